@@ -1,0 +1,24 @@
+"""jaxsched decides which task runs on which machine, and when.
+
+The names in `__all__` are the public interface. Whatever lies in a module with a leading underscore
+may change.
+"""
+
+from jaxsched._model.check import check
+from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError
+from jaxsched._model.padding import stack, unstack
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Result, Schedule, Solution
+
+__all__ = [
+    "InputError",
+    "InvalidScheduleError",
+    "NoScheduleError",
+    "Problem",
+    "Result",
+    "Schedule",
+    "Solution",
+    "check",
+    "stack",
+    "unstack",
+]

@@ -1,0 +1,1 @@
+"""From genes to schedules: each decoder as JAX loops, with its kernel in `cuda`."""

@@ -1,0 +1,1 @@
+"""One-pass schedulers and lower bounds."""

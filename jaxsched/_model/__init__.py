@@ -1,0 +1,1 @@
+"""Problems, schedules and results, with their validation and the checker."""

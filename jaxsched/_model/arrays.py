@@ -1,0 +1,21 @@
+"""Arrays that are NumPy on the host and JAX under a transformation."""
+
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+# A NumPy or a JAX array. As a union it would need a cast at nearly every use.
+AnyArray: TypeAlias = Any
+
+
+def is_traced(*trees: object) -> bool:
+    """Whether any leaf belongs to a running `jit`, `vmap` or `grad`."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def namespace(*trees: object) -> ModuleType:
+    """NumPy, which keeps float64, unless a leaf is traced."""
+    return jnp if is_traced(*trees) else np

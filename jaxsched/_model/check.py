@@ -1,0 +1,120 @@
+"""The checker: plain float64 NumPy that shares no logic with the decoders."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from jaxsched._model.errors import InvalidScheduleError
+from jaxsched._model.padding import unpadded
+from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.schedule import Schedule
+
+_ROUNDINGS = 4
+_FAULTS_SHOWN = 5
+
+
+def check(problem: Problem, schedule: Schedule) -> None:
+    """Raises `InvalidScheduleError`, naming the tasks at fault, unless the schedule is feasible.
+
+    Two times may be off by 4 roundings: `4 * eps` of the schedule's own dtype, relative to the
+    larger of the two. Being late after `due` is no fault.
+    """
+    padded_tasks = len(problem.times)
+    problem = unpadded(problem)
+    tasks = len(problem.times)
+    arrays = {name: np.asarray(getattr(schedule, name)) for name in ("processor", "start", "finish", "order")}
+    for name, values in arrays.items():
+        if values.shape not in ((tasks,), (padded_tasks,)):
+            raise InvalidScheduleError(f"{name} has shape {values.shape}, but the problem has {tasks} tasks")
+    dtype = arrays["finish"].dtype
+    slack = _ROUNDINGS * float(np.finfo(dtype if dtype.kind == "f" else np.float64).eps)
+    plan = _Plan(problem, slack, *(values[:tasks].astype(np.float64) for values in arrays.values()))
+
+    # Each group of rules relies on the groups before it.
+    for faults in plan.bad_indices(), plan.bad_places(), plan.bad_times(float(schedule.makespan)):
+        found = list(faults)
+        if found:
+            more = len(found) - _FAULTS_SHOWN
+            shown = found[:_FAULTS_SHOWN] + ([f"and {more} more"] if more > 0 else [])
+            raise InvalidScheduleError(f"the schedule is infeasible: {'; '.join(shown)}")
+
+
+class _Plan:
+    """A schedule beside its problem. Each method yields one sentence a fault."""
+
+    def __init__(self, problem: Problem, slack: float, *columns: np.ndarray) -> None:
+        self.problem, self.slack, self.labels = problem, slack, labels_of(problem)
+        self.given_processor, self.start, self.finish, self.order = columns
+        self.tasks = np.arange(len(self.start))
+        self.known = np.isin(self.given_processor, np.arange(problem.times.shape[1]))
+        self.processor = np.where(self.known, self.given_processor, 0).astype(int)
+        self.duration = problem.times[self.tasks, self.processor]
+        self.source, self.target = problem.edges.T
+        self.link = self.processor[self.source], self.processor[self.target]
+        self.remote = self.link[0] != self.link[1]
+
+    def before(self, time: np.ndarray, limit: np.ndarray) -> np.ndarray:
+        """Indices at which `time` is before `limit` by more than rounding."""
+        return np.flatnonzero(time < limit - self.slack * np.maximum(np.abs(time), np.abs(limit)))
+
+    def bad_indices(self) -> Iterator[str]:
+        for task in np.flatnonzero(~self.known):
+            yield f"{self.labels.task(task)} is on the unknown processor {self.given_processor[task]:g}"
+        for task in np.setdiff1d(self.tasks, self.order):
+            yield f"{self.labels.task(task)} is missing from the order"
+
+    def bad_places(self) -> Iterator[str]:
+        name, processor = self.labels.task, self.labels.processor
+        for task in np.flatnonzero(np.isinf(self.duration)):
+            yield f"{name(task)} cannot run on {processor(self.processor[task])}"
+        for edge in np.flatnonzero(self.remote & (self.problem.bandwidth[self.link] == 0)):
+            yield (
+                f"{name(self.target[edge])} follows {name(self.source[edge])}, but there is no link "
+                f"from {processor(self.link[0][edge])} to {processor(self.link[1][edge])}"
+            )
+        for task in np.flatnonzero(~np.isfinite(self.start) | ~np.isfinite(self.finish)):
+            yield f"{name(task)} has no finite start and finish"
+
+    def bad_times(self, makespan: float) -> Iterator[str]:
+        problem, name, start, finish = self.problem, self.labels.task, self.start, self.finish
+        end = start + self.duration
+        for task in np.union1d(self.before(finish, end), self.before(end, finish)):
+            given, needed = finish[task] - start[task], self.duration[task]
+            yield f"{name(task)} is given {given:.10g}, but takes {needed:.10g}"
+        release = problem.release if problem.release.ndim == 1 else problem.release[self.tasks, self.processor]
+        for task in self.before(start, release):
+            yield f"{name(task)} starts at {start[task]:.10g}, before its release at {release[task]:.10g}"
+        for task in self.before(start, problem.available[self.processor]):
+            where = self.labels.processor(self.processor[task])
+            yield f"{name(task)} starts at {start[task]:.10g}, before {where} is available"
+        yield from self._early_children()
+        yield from self._overlaps()
+        if not abs(makespan - finish.max()) <= self.slack * finish.max():
+            yield f"the makespan is given as {makespan:.10g}, but the last task ends at {finish.max():.10g}"
+
+    def _early_children(self) -> Iterator[str]:
+        problem, name = self.problem, self.labels.task
+        bandwidth = np.where(self.remote, problem.bandwidth[self.link], 1.0)
+        delay = np.where(self.remote, problem.latency[self.link] + problem.data / bandwidth, 0.0)
+        arrival = self.finish[self.source] + delay
+        for edge in self.before(self.start[self.target], arrival):
+            yield (
+                f"{name(self.target[edge])} starts at {self.start[self.target[edge]]:.10g}, before its "
+                f"input from {name(self.source[edge])} arrives at {arrival[edge]:.10g}"
+            )
+        position = np.argsort(self.order)
+        for edge in np.flatnonzero(position[self.target] < position[self.source]):
+            yield f"the order has {name(self.target[edge])} before its parent, {name(self.source[edge])}"
+
+    def _overlaps(self) -> Iterator[str]:
+        """In the stated order, each task on a processor must start after the one before it ends."""
+        busy = self.order.astype(int)
+        busy = busy[self.duration[busy] > 0]
+        busy = busy[np.argsort(self.processor[busy], kind="stable")]
+        shared = self.processor[busy[:-1]] == self.processor[busy[1:]]
+        first, second = busy[:-1][shared], busy[1:][shared]
+        for pair in self.before(self.start[second], self.finish[first]):
+            one, other = first[pair], second[pair]
+            fault = "overlap" if self.finish[other] > self.start[one] else "run against the stated order"
+            where = self.labels.processor(self.processor[one])
+            yield f"{self.labels.task(one)} and {self.labels.task(other)} {fault} on {where}"

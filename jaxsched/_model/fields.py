@@ -1,0 +1,156 @@
+"""The numeric fields of a problem: their shapes, and the values that they may hold."""
+
+import collections
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxsched._model.errors import InputError
+
+# Sums and products of a few such numbers stay finite in float32.
+LARGEST = 1e24
+
+
+class Field(NamedTuple):
+    """How one field is shaped, validated and padded.
+
+    Attributes:
+        shapes: the accepted shapes, a letter an axis: `n` tasks, `m` processors, `e` edges.
+            A scalar is broadcast to the first.
+        padding: what a padded task, processor or edge holds.
+        infinite: whether `inf` has a meaning.
+    """
+
+    shapes: tuple[str, ...]
+    padding: float
+    infinite: bool = False
+
+
+FIELDS = {
+    "times": Field(("nm",), np.inf, infinite=True),
+    "data": Field(("e",), 0.0),
+    "bandwidth": Field(("mm",), 1.0, infinite=True),
+    "latency": Field(("mm",), 0.0),
+    "release": Field(("n", "nm"), 0.0),
+    "available": Field(("m",), 0.0),
+    "due": Field(("n",), np.inf, infinite=True),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Labels:
+    """Says in a message which task, processor or edge is meant."""
+
+    task_names: Sequence[str] | None = None
+    processor_names: Sequence[str] | None = None
+    edges: Any = None
+
+    def task(self, index: Any) -> str:
+        return f"task {self.task_names[index]!r}" if self.task_names else f"task {index}"
+
+    def processor(self, index: Any) -> str:
+        return f"processor {self.processor_names[index]!r}" if self.processor_names else f"processor {index}"
+
+    def edge(self, index: Any) -> str:
+        source, target = self.edges[index]
+        return f"edge {index} ({self.task(source)} -> {self.task(target)})"
+
+    def cell(self, axes: str, index: Sequence[int]) -> str:
+        label = {"n": self.task, "m": self.processor, "e": self.edge}
+        parts = [label[axis](at) for axis, at in zip(axes, index, strict=True)]
+        return (" to " if axes == "mm" else " on ").join(parts)
+
+
+def as_floats(name: str, value: Any) -> np.ndarray:
+    """A float64 copy of `value`, or an error that names the row at fault."""
+    try:
+        return np.array(value, np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        rows = value if isinstance(value, list | tuple) else ()
+        lengths = [len(row) if isinstance(row, list | tuple | np.ndarray) else 1 for row in rows]
+        if len(set(lengths)) > 1:
+            counts = collections.Counter(lengths)
+            usual = max(counts, key=lambda length: (counts[length], length))
+            row = next(row for row, length in enumerate(lengths) if length != usual)
+            raise InputError(f"row {row} of {name} has length {lengths[row]}, but others {usual}") from None
+        raise InputError(f"{name} must hold numbers: {error}") from None
+
+
+def axes_of(name: str, shape: tuple[int, ...], sizes: dict[str, int]) -> str:
+    """Which of the field's shapes an array has, given the size of each axis."""
+    options = {tuple(sizes[axis] for axis in axes): axes for axes in FIELDS[name].shapes}
+    if not shape:
+        return FIELDS[name].shapes[0]
+    if shape not in options:
+        wanted = " or ".join(map(str, options))
+        raise InputError(f"{name} has shape {shape}, but must be one number or have shape {wanted}")
+    return options[shape]
+
+
+def validate_values(name: str, values: np.ndarray, axes: str, labels: Labels) -> None:
+    """Raises unless every value of a scalar or of a full array is allowed."""
+    allowed = (values >= 0) & (values <= LARGEST)
+    if FIELDS[name].infinite:
+        allowed |= values == np.inf
+    if axes == "mm" and values.ndim:
+        np.fill_diagonal(allowed, True)
+    if not allowed.all():
+        index = tuple(np.argwhere(~allowed)[0]) if values.ndim else ()
+        where = f" for {labels.cell(axes, index)}" if index else ""
+        value = values[index]
+        rule = f"be at most {LARGEST:g}" if value > LARGEST else "not be negative or NaN"
+        raise InputError(f"{name}{where} is {value:g}, but must {rule}")
+    if name == "times":
+        nowhere = np.flatnonzero(np.isinf(np.atleast_2d(values)).all(axis=1))
+        if len(nowhere):
+            raise InputError(f"{labels.task(nowhere[0])} cannot run on any processor")
+
+
+def split_edges(edges: Any, tasks: int, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """Splits `(u, v, data)` or `(u, v)` rows into `[e, 2]` indices and `[e]` data."""
+    rows = as_floats("edges", edges)
+    rows = rows.reshape(0, 3) if rows.shape == (0,) else rows
+    if rows.ndim != 2 or rows.shape[1] not in (2, 3):
+        raise InputError(f"edges has shape {rows.shape}, but must be rows of (parent, child, data)")
+    ends = rows[:, :2]
+    unknown = np.argwhere(~((ends >= 0) & (ends < tasks) & (ends == np.floor(ends))))
+    if len(unknown):
+        edge, side = unknown[0]
+        raise InputError(
+            f"edge {edge} ({ends[edge, 0]:g} -> {ends[edge, 1]:g}) names task {ends[edge, side]:g}, "
+            f"but the tasks are 0 to {tasks - 1}"
+        )
+    indices = ends.astype(np.int32)
+    loops = np.flatnonzero(indices[:, 0] == indices[:, 1])
+    if len(loops):
+        raise InputError(f"{labels.task(indices[loops[0], 0])} depends on itself (edge {loops[0]})")
+    return indices, rows[:, 2].copy() if rows.shape[1] == 3 else np.zeros(len(rows))
+
+
+def as_names(field: str, names: Iterable[object] | None, count: int) -> tuple[str, ...] | None:
+    """`count` different names, as text."""
+    if names is None:
+        return None
+    if isinstance(names, str | dict) or not isinstance(names, Iterable):
+        raise InputError(f"{field} must be a list of names")
+    texts = tuple(str(name) for name in names)
+    if len(texts) != count:
+        raise InputError(f"{field} has {len(texts)} names, but must have {count}")
+    repeated = [name for name, times in collections.Counter(texts).items() if times > 1]
+    if repeated:
+        raise InputError(f"{field} has the name {repeated[0]!r} more than once")
+    return texts
+
+
+def as_machines(machine: Any, processors: int) -> np.ndarray:
+    """`[m]`, the machine of each processor; by default each has its own."""
+    if machine is None:
+        return np.arange(processors, dtype=np.int32)
+    values = as_floats("machine", machine)
+    if values.shape not in ((), (processors,)):
+        raise InputError(f"machine has shape {values.shape}, but must have shape {(processors,)}")
+    if not np.isin(values, np.arange(processors)).all():
+        raise InputError(f"machine must hold whole numbers from 0 to {processors - 1}")
+    return np.broadcast_to(values, processors).astype(np.int32)

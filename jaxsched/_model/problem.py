@@ -1,0 +1,186 @@
+"""The scheduling problem."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxsched._model import fields
+from jaxsched._model.arrays import AnyArray, is_traced, namespace
+from jaxsched._model.errors import InputError
+from jaxsched._model.topology import Topology, build_topology
+
+NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
+
+
+@functools.partial(
+    jax.tree_util.register_dataclass,
+    data_fields=[*fields.FIELDS, "edges", "machine", "extras", "_topology"],
+    meta_fields=[],
+    drop_fields=NAME_FIELDS,
+)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Problem:
+    """`n` tasks, joined by `e` edges, to run on `m` processors. Make one with `Problem.create`.
+
+    It is a pytree whose arrays keep the user's numbering. Names are no part of the tree: they never
+    cause compiling, and are gone after any tree operation.
+    """
+
+    times: AnyArray
+    edges: AnyArray
+    data: AnyArray
+    bandwidth: AnyArray
+    latency: AnyArray
+    release: AnyArray
+    available: AnyArray
+    due: AnyArray
+    machine: AnyArray
+    extras: Any
+    _topology: Topology
+    name: str | None = None
+    task_names: tuple[str, ...] | None = None
+    processor_names: tuple[str, ...] | None = None
+    machine_names: tuple[str, ...] | None = None
+
+    @classmethod
+    def create(
+        cls,
+        times: Any,
+        edges: Any = (),
+        bandwidth: Any = 1.0,
+        latency: Any = 0.0,
+        *,
+        release: Any = 0.0,
+        available: Any = 0.0,
+        due: Any = np.inf,
+        machine: Any = None,
+        task_names: Iterable[object] | None = None,
+        processor_names: Iterable[object] | None = None,
+        machine_names: Iterable[object] | None = None,
+        name: str | None = None,
+        extras: Any = None,
+    ) -> "Problem":
+        """Validates a problem. Apart from `times` and `edges`, one number may stand for a whole array.
+
+        Args:
+            times: `[n, m]` run times. `inf` forbids the processor; 0 is a real time.
+            edges: `(parent, child, data)` rows, or `(parent, child)` rows for no data.
+            bandwidth: `[m, m]`, data per unit of time from the row's processor to the column's. 0 means
+                no link, for an edge without data too. The diagonal is never read.
+            latency: `[m, m]`, added to every transfer between two processors.
+            release: `[n]` or `[n, m]`, the earliest start of each task.
+            available: `[m]`, the earliest start on each processor.
+            due: `[n]`, the time after which a task is late.
+            machine: `[m]`, the machine that each processor is a core of; by default one each.
+            task_names: `n` different names; likewise `processor_names` and `machine_names`.
+            name: the problem's own name.
+            extras: any pytree, for a user's objective.
+
+        Raises:
+            InputError: naming what is wrong, and where.
+        """
+        numbers = {"bandwidth": bandwidth, "latency": latency, "release": release, "available": available}
+        numbers["due"] = due
+        if is_traced([value for value in (times, edges, *numbers.values()) if hasattr(value, "shape")]):
+            raise InputError("Problem.create needs concrete values: under jit or grad, use problem.replace")
+        times = fields.as_floats("times", times)
+        if times.shape[:1] == (0,):
+            raise InputError("times is empty: there are no tasks")
+        if times.ndim != 2:
+            raise InputError(f"times has shape {times.shape}, but must be a table of tasks by processors")
+        tasks, processors = times.shape
+        if not processors:
+            raise InputError("times has empty rows: there are no processors")
+        task_names = fields.as_names("task_names", task_names, tasks)
+        processor_names = fields.as_names("processor_names", processor_names, processors)
+        machine = fields.as_machines(machine, processors)
+        ends, data = fields.split_edges(edges, tasks, fields.Labels(task_names))
+
+        labels = fields.Labels(task_names, processor_names, ends)
+        sizes = {"n": tasks, "m": processors, "e": len(ends)}
+        fields.validate_values("times", times, "nm", labels)
+        return cls(
+            times=times,
+            edges=ends,
+            machine=machine,
+            extras=extras,
+            _topology=build_topology(ends, tasks, processors, task_names),
+            name=None if name is None else str(name),
+            task_names=task_names,
+            processor_names=processor_names,
+            machine_names=fields.as_names("machine_names", machine_names, int(machine.max()) + 1),
+            **{key: _full(key, value, sizes, labels) for key, value in (numbers | {"data": data}).items()},
+        )
+
+    def replace(self, **changes: Any) -> "Problem":
+        """The same graph with new numbers or `extras`. Traceable; one number stands for a whole array.
+
+        Names stay, and so do forbidden processors and missing links, whatever is given for them.
+        """
+        unknown = changes.keys() - {*fields.FIELDS, "extras"}
+        if unknown:
+            raise InputError(
+                f"replace takes {', '.join(fields.FIELDS)} and extras; for {min(unknown)} use Problem.create"
+            )
+        sizes, labels = sizes_of(self), labels_of(self)
+        new = {
+            key: value if key == "extras" else _full(key, value, sizes, labels)
+            for key, value in changes.items()
+        }
+        if "times" in new:
+            xp = namespace(self.times, new["times"])
+            new["times"] = xp.where(xp.isinf(self.times), np.inf, new["times"])
+        if "bandwidth" in new:
+            xp = namespace(self.bandwidth, new["bandwidth"])
+            new["bandwidth"] = xp.where(self.bandwidth == 0, 0.0, new["bandwidth"])
+        return dataclasses.replace(self, **new)
+
+    def scaled(self, speed: Any = 1.0, bandwidth: Any = 1.0) -> "Problem":
+        """Divides times by `speed` (`[m]`), and multiplies bandwidths by `bandwidth` (`[m, m]`).
+
+        Either may be one number. Forbidden processors and infinite bandwidths give no NaN gradients.
+        """
+        xp = namespace(self, speed, bandwidth)
+        speed, factor = xp.asarray(speed), xp.asarray(bandwidth)
+        if speed.shape not in ((), self.available.shape):
+            raise InputError(f"speed has shape {speed.shape}, but must have shape {self.available.shape}")
+        if xp is np and not (speed > 0).all():
+            raise InputError("speed must be above 0")
+        fields.axes_of("bandwidth", factor.shape, sizes_of(self))
+        unlimited = xp.isinf(self.bandwidth)
+        return self.replace(
+            times=xp.where(xp.isinf(self.times), 0.0, self.times) / speed,
+            bandwidth=xp.where(unlimited, np.inf, xp.where(unlimited, 1.0, self.bandwidth) * factor),
+        )
+
+    def __repr__(self) -> str:
+        if not hasattr(self.times, "shape") or not hasattr(self.data, "shape"):
+            return object.__repr__(self)
+        *batch, tasks, processors = self.times.shape
+        title = f"{self.name!r}: " if self.name else f"{' x '.join(map(str, batch))} of " if batch else ""
+        return f"Problem({title}{tasks} tasks, {self.data.shape[-1]} edges, {processors} processors)"
+
+
+def sizes_of(problem: Problem) -> dict[str, int]:
+    """The size of each axis of one problem, padding included."""
+    if problem.times.ndim != 2:
+        raise InputError("this is a stack of problems: use jax.vmap over it, or jaxsched.unstack")
+    return {"n": problem.times.shape[0], "m": problem.times.shape[1], "e": problem.data.shape[0]}
+
+
+def labels_of(problem: Problem) -> fields.Labels:
+    return fields.Labels(problem.task_names, problem.processor_names, problem.edges)
+
+
+def _full(name: str, value: Any, sizes: dict[str, int], labels: fields.Labels) -> AnyArray:
+    """A field's whole array, validated unless it is traced."""
+    xp = namespace(value)
+    values = fields.as_floats(name, value) if xp is np else xp.asarray(value, float)
+    axes = fields.axes_of(name, values.shape, sizes)
+    if xp is np:
+        fields.validate_values(name, values, axes, labels)
+    return values if values.ndim else xp.broadcast_to(values, tuple(sizes[axis] for axis in axes))

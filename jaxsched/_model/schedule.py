@@ -1,0 +1,92 @@
+"""Schedules, and the results that carry them."""
+
+import dataclasses
+
+import jax
+import numpy as np
+
+from jaxsched._model.arrays import AnyArray, is_traced
+
+
+def _show(value: AnyArray) -> str:
+    if is_traced(value) or not hasattr(value, "dtype"):
+        return repr(value)
+    return f"{value:.10g}" if np.ndim(value) == 0 else np.array2string(np.asarray(value), threshold=6)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Schedule:
+    """Where and when each task runs, in the problem's numbering.
+
+    Attributes:
+        processor: `[n]`; -1 for padding.
+        start: `[n]`.
+        finish: `[n]`.
+        order: `[n]`, the tasks in an order that is topological and is each processor's own.
+        makespan: the last finish; `inf` if the plan uses a forbidden processor or a missing link.
+    """
+
+    processor: AnyArray
+    start: AnyArray
+    finish: AnyArray
+    order: AnyArray
+    makespan: AnyArray
+
+    def __repr__(self) -> str:
+        tasks = getattr(self.processor, "shape", ("?",))[-1]
+        return f"Schedule(makespan={_show(self.makespan)}, {tasks} tasks)"
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What a search found.
+
+    Attributes:
+        schedule: the best one.
+        objective: its value; the makespan unless another objective was given.
+        evaluations: the work done, in passes over all tasks.
+        history: `[generations]`, the best objective so far after each.
+    """
+
+    schedule: Schedule
+    objective: AnyArray
+    evaluations: AnyArray
+    history: AnyArray
+
+    @property
+    def makespan(self) -> AnyArray:
+        return self.schedule.makespan
+
+    def __repr__(self) -> str:
+        shown = {name: _show(getattr(self, name)) for name in ("makespan", "objective", "evaluations")}
+        return f"Result({', '.join(f'{name}={text}' for name, text in shown.items())})"
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution(Result):
+    """A `Result` of `solve`: in float64, and checked.
+
+    Attributes:
+        lower_bound: no schedule has a shorter makespan.
+        optimal: whether the objective is proven to be the least possible.
+        heft_makespan: HEFT's on the same problem; `inf` if it ran into a missing link.
+        seconds: the time taken, without compiling.
+        compile_seconds: the time spent compiling, or loading compiled programs.
+        interrupted: whether Ctrl-C ended the search.
+        device: what it ran on, in words.
+    """
+
+    lower_bound: float
+    optimal: bool
+    heft_makespan: float
+    seconds: float
+    compile_seconds: float
+    interrupted: bool
+    device: str = dataclasses.field(metadata={"static": True})
+
+    def __repr__(self) -> str:
+        proof = "optimal" if self.optimal else f"lower_bound={self.lower_bound:.10g}"
+        return f"Solution(makespan={self.makespan:.10g}, {proof}, seconds={self.seconds:.2f})"

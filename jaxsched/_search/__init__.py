@@ -1,0 +1,1 @@
+"""The generation loop, its operators and its recipes."""
