@@ -4,6 +4,7 @@ The names in `__all__` are the public interface. Whatever lies in a module with 
 may change.
 """
 
+from jaxsched import generators, metrics
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError
 from jaxsched._model.padding import stack, unstack
@@ -19,6 +20,8 @@ __all__ = [
     "Schedule",
     "Solution",
     "check",
+    "generators",
+    "metrics",
     "stack",
     "unstack",
 ]

@@ -1,0 +1,34 @@
+"""What the generators demand of their arguments."""
+
+import math
+import numbers
+
+import numpy as np
+
+from jaxsched._model.errors import InputError
+
+_MOST_CELLS = 2**27
+
+
+def require_whole(least: int = 1, **values: object) -> None:
+    """Raises unless each value is a whole number from `least` up."""
+    for name, value in values.items():
+        if not isinstance(value, numbers.Integral) or int(value) < least:
+            raise InputError(f"{name} is {value!r}, but must be a whole number of at least {least}")
+
+
+def require_within(least: float, most: float = math.inf, **values: float) -> None:
+    """Raises unless each value is a finite number from `least` to `most`."""
+    for name, value in values.items():
+        if not (isinstance(value, numbers.Real) and math.isfinite(value) and least <= value <= most):
+            rule = f"from {least:g} to {most:g}" if math.isfinite(most) else f"of at least {least:g}"
+            raise InputError(f"{name} is {value!r}, but must be a number {rule}")
+
+
+def generator_for(tasks: int, processors: int, seed: int) -> np.random.Generator:
+    """The random numbers for one problem. A mistyped size is refused here, before it fills the memory."""
+    require_whole(processors=processors)
+    require_whole(0, seed=seed)
+    if int(tasks) * int(processors) > _MOST_CELLS:
+        raise InputError(f"{tasks} tasks on {processors} processors are more than {_MOST_CELLS} run times")
+    return np.random.default_rng(seed)

@@ -1,0 +1,56 @@
+"""Measures of a schedule, in pure JAX. Padding is never counted."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+
+
+@jax.jit
+def speedup(problem: Problem, schedule: Schedule) -> Array:
+    """The 2013 paper's speedup_q: the time of all tasks on the best single processor, over the makespan.
+
+    It is `inf` if no processor can run every task.
+    """
+    return _ratio(problem.times.sum(axis=0).min(), schedule.makespan)
+
+
+@jax.jit
+def schedule_length_ratio(problem: Problem, schedule: Schedule) -> Array:
+    """The makespan over the longest path, with each task at its fastest and transfers free. At least 1."""
+    fastest = problem.times.min(axis=1)
+    position = jnp.argsort(problem._topology.order)
+    in_order = jnp.argsort(position[problem.edges[:, 1]])
+
+    def relax(finish: Array, edge: tuple[Array, Array]) -> tuple[Array, None]:
+        (parent, child), real = edge
+        return finish.at[child].max(jnp.where(real, finish[parent] + fastest[child], 0)), None
+
+    finish, _ = lax.scan(relax, fastest, (problem.edges[in_order], in_order < problem._topology.edges))
+    return _ratio(schedule.makespan, finish.max())
+
+
+@jax.jit
+def utilisation(problem: Problem, schedule: Schedule) -> Array:
+    """The share of all processors' time, from 0 to the makespan, in which they run tasks."""
+    tasks = jnp.arange(len(problem.times))
+    busy = jnp.where(tasks < problem._topology.tasks, problem.times[tasks, schedule.processor], 0).sum()
+    return _ratio(busy, problem._topology.processors * schedule.makespan)
+
+
+@jax.jit
+def transfer_time(problem: Problem, schedule: Schedule) -> Array:
+    """The sum of the delays on all edges between two processors. Transfers overlap, so it may be large."""
+    source, target = schedule.processor[problem.edges].T
+    # A padded edge joins task 0 to itself, and so is local.
+    remote = source != target
+    bandwidth = jnp.where(remote, problem.bandwidth[source, target], 1)
+    delay = jnp.where(bandwidth > 0, problem.latency[source, target] + problem.data / bandwidth, jnp.inf)
+    return jnp.where(remote, delay, 0).sum()
+
+
+def _ratio(above: Array, below: Array) -> Array:
+    """A quotient in which 0 over 0 is 1: where no task takes time, nothing is gained or lost."""
+    return jnp.where((above == 0) & (below == 0), 1, above / below)

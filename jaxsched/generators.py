@@ -1,0 +1,24 @@
+"""Seeded families of problems. Each is `family(size, processors=8, *, ..., seed=0) -> Problem`."""
+
+from jaxsched._generators.cholesky import cholesky
+from jaxsched._generators.etc import etc_cv, etc_range
+from jaxsched._generators.fft import fft
+from jaxsched._generators.fork_join import fork_join
+from jaxsched._generators.gauss_jordan import gauss_jordan
+from jaxsched._generators.laplace import laplace
+from jaxsched._generators.layered import layered
+from jaxsched._generators.montage import montage
+from jaxsched._generators.tree import tree
+
+__all__ = [
+    "cholesky",
+    "etc_cv",
+    "etc_range",
+    "fft",
+    "fork_join",
+    "gauss_jordan",
+    "laplace",
+    "layered",
+    "montage",
+    "tree",
+]
