@@ -5,6 +5,7 @@ may change.
 """
 
 from jaxsched import generators, metrics
+from jaxsched._heuristics.bounds import lower_bound
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError
 from jaxsched._model.padding import stack, unstack
@@ -21,6 +22,7 @@ __all__ = [
     "Solution",
     "check",
     "generators",
+    "lower_bound",
     "metrics",
     "stack",
     "unstack",

@@ -38,7 +38,7 @@ def layered(
     for layer in range(1, layers):
         oldest, above, own, end = first[max(layer - 2, 0)], *first[layer - 1 : layer + 2]
         for task in range(own, end):
-            nearest = random.integers(above, own)
+            nearest = int(random.integers(above, own))
             choices = own - oldest - 1
             others = oldest + random.choice(choices, min(random.poisson(density - 1), choices), replace=False)
             edges += [(parent, task) for parent in sorted([nearest, *(others + (others >= nearest))])]

@@ -24,7 +24,9 @@ def montage(
     require_whole(2, size=size)
     random = generator_for(5 * size, processors, seed)
     names: list[str] = []
-    work, edges, volume = [], [], []
+    work: list[float] = []
+    edges: list[tuple[int, int]] = []
+    volume: list[float] = []
 
     def add(program: str, time: float, images: list[int], tables: list[int]) -> int:
         task = len(names)

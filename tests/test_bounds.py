@@ -1,0 +1,84 @@
+import csv
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import brute_force
+from strategies import padded, problems
+
+import jaxsched as js
+from jaxsched._heuristics import margins
+
+INF = np.inf
+
+
+def on_equal_processors(problem):
+    """The same graph where every processor is like the first that can run each task."""
+    times = np.broadcast_to(problem.times.min(axis=1, keepdims=True), problem.times.shape)
+    return js.Problem.create(times, np.column_stack([problem.edges, problem.data]))
+
+
+@settings(max_examples=200)
+@given(problems() | problems(whole=False), st.booleans())
+def test_the_bound_never_passes_the_optimum(problem, equal):
+    problem = on_equal_processors(problem) if equal else problem
+    assert js.lower_bound(problem) <= brute_force(problem)
+
+
+@pytest.mark.parametrize("limit", ["_MOST_LEVELS", "_SMALL_LEVEL"])
+@given(problem=problems())
+def test_the_ways_taken_on_large_graphs_are_true_too(limit, problem):
+    usual = js.lower_bound(problem)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(margins, limit, 0)
+        bound = js.lower_bound(problem)
+    assert bound == usual if limit == "_SMALL_LEVEL" else bound <= brute_force(problem)
+
+
+@given(problems())
+def test_padding_changes_nothing(problem):
+    assert js.lower_bound(padded(problem)) == pytest.approx(js.lower_bound(problem))
+
+
+def equal(times, processors):
+    return np.repeat(np.array(times, float)[:, None], processors, axis=1)
+
+
+TIGHT = {
+    "a transfer or a slow processor": js.Problem.create([[1, 9], [9, 1]], [(0, 1, 5)]),
+    "parents that queue": js.Problem.create(equal([3, 3, 3, 1], 4), [(t, 3, 20) for t in range(3)]),
+    "children that queue": js.Problem.create(equal([1, 3, 3, 3], 4), [(0, t, 20) for t in (1, 2, 3)]),
+    "a repeated edge": js.Problem.create(equal([3, 1], 2), [(0, 1, 20), (0, 1, 30)]),
+    "a wide middle": js.Problem.create(
+        equal([5, 2, 2, 2, 2, 7], 2), [edge for t in (1, 2, 3, 4) for edge in ((0, t), (t, 5))]
+    ),
+    "a late second processor": js.Problem.create(equal([1] * 7, 2), [(0, t, 2) for t in range(1, 7)]),
+    "two tasks that must share": js.Problem.create(equal([5, 5, 5], 2)),
+    "rounding up": js.Problem.create(equal([2, 2, 1, 1, 1], 2)),
+    "a busy processor": js.Problem.create(equal([1] * 6, 3), available=[0, 2, 50]),
+    "late tasks": js.Problem.create(equal([1] * 5, 2), release=[0, 9, 9, 9, 9]),
+    "one scarce processor": js.Problem.create([[4, INF, INF]] * 3 + [[1, 2, 2]] * 3),
+    "a dead end": js.Problem.create([[1, INF], [INF, 1]], [(0, 1)], bandwidth=0),
+}
+
+
+@pytest.mark.parametrize("case", TIGHT)
+def test_each_argument_reaches_the_optimum_where_it_applies(case):
+    assert js.lower_bound(TIGHT[case]) == brute_force(TIGHT[case])
+
+
+def test_a_long_chain_is_bounded_by_its_length():
+    times = np.random.default_rng(0).uniform(1, 2, 20_000)
+    chain = js.Problem.create(equal(times, 4), [(task, task + 1, 1) for task in range(len(times) - 1)])
+    assert math.fsum(times) * (1 - 1e-9) <= js.lower_bound(chain) <= math.fsum(times)
+
+
+def test_prices_come_within_a_thousandth_of_the_linear_programme(data):
+    with open(data / "etc/computed.csv") as file:
+        rows = [row for row in csv.DictReader(file) if row["file"].startswith("braun")]
+    assert len(rows) == 12
+    for row in rows:
+        problem = js.Problem.create(np.loadtxt(data / "etc" / row["file"]).reshape(512, 16))
+        assert 0.999 <= js.lower_bound(problem) / float(row["lp_bound"]) <= 1
