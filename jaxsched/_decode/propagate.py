@@ -1,0 +1,87 @@
+"""Longest paths over a topological order: the one scan behind ranks and replays.
+
+Twin of `cuda/propagate.cu`.
+"""
+
+import functools
+from typing import Any
+
+import chex
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxsched._decode.batching import Decoder, batched
+from jaxsched._decode.cuda import kernels
+from jaxsched._decode.graph import Graph
+from jaxsched._decode.place import reverse
+from jaxsched._decode.scalars import get, larger, put
+from jaxsched._model.problem import Problem
+
+
+def propagate(
+    problem: Problem,
+    graph: Graph,
+    time: Array,
+    delay: Array,
+    *,
+    backward: ArrayLike = 0,
+    earliest: ArrayLike = 0.0,
+    queues: tuple[Array, Array] | None = None,
+) -> tuple[Array, Array]:
+    """Starts each task as soon as it may, and returns `[n]` starts and `[n]` finishes.
+
+    Args:
+        time: `[n]`, how long each task takes.
+        delay: `[e]`, how long each edge takes.
+        backward: 1 to work on the reversed graph.
+        earliest: `[n]` or one number, the soonest start.
+        queues: `[n]` processors and an `[n]` topological order. Each task then also waits for the one
+            before it on its processor, unless it takes no time.
+    """
+    (n, m), dtype, topology = graph.times.shape, graph.times.dtype, problem._topology
+    chex.assert_shape([time, delay], (None,))
+    if queues is None:
+        queue, order = jnp.full(n, m), reverse(graph, jnp.asarray(topology.order), backward)
+    else:
+        queue, order = jnp.where(time > 0, queues[0], m), queues[1]
+    edge = jnp.append(jnp.ravel(topology.edge_index), jnp.int32(0))
+    numbers = time, jnp.append(delay, 0), jnp.broadcast_to(earliest, n)
+    own = jnp.int32(order), jnp.int32(queue), *(x.astype(dtype) for x in numbers), jnp.int32(backward)
+    start = _decoder(m)((graph.offsets, graph.neighbour, edge), own)
+    return start, start + time
+
+
+def propagate_scan(processors: int, shared: Any, own: Any) -> Array:
+    """`propagate` for one individual; returns the starts. Queue number `processors` is no queue."""
+    offsets, neighbour, edge = shared
+    order, queue, time, delay, earliest, backward = own
+
+    def start_task(state: tuple[Array, Array], task: Array) -> tuple[tuple[Array, Array], None]:
+        starts, free = state
+
+        def wait(arc: Array, ready: Array) -> Array:
+            parent = get(neighbour, arc)
+            return larger(get(starts, parent) + get(time, parent) + get(delay, get(edge, arc)), ready)
+
+        own_queue = get(queue, task)
+        ready = larger(get(free, own_queue), get(earliest, task))
+        start = lax.fori_loop(get(offsets, backward, task), get(offsets, backward, task + 1), wait, ready)
+        finish = jnp.where(own_queue < processors, start + get(time, task), -jnp.inf)
+        return (put(starts, task, start), put(free, own_queue, finish)), None
+
+    free = jnp.full(processors + 1, -jnp.inf, time.dtype)
+    return lax.scan(start_task, (jnp.zeros_like(time), free), order)[0][0]
+
+
+@functools.cache
+def _decoder(processors: int) -> Decoder:
+    return batched(
+        functools.partial(propagate_scan, processors), functools.partial(kernels.propagate, processors)
+    )
+
+
+def by_rank(problem: Problem, graph: Graph, rank: Array, backward: ArrayLike = 0) -> Array:
+    """`[n]`, tasks by falling rank. Ties keep a topological order, as tasks of time 0 need."""
+    order = reverse(graph, jnp.asarray(problem._topology.order), backward)
+    return lax.sort((jnp.where(graph.real, -rank[order], jnp.inf), order), num_keys=1, is_stable=True)[1]

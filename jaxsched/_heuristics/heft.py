@@ -1,0 +1,80 @@
+"""HEFT (Topcuoglu, Hariri and Wu, 2002), and list scheduling by a user's own choices."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxsched._decode.graph import Graph, graph_of, transfer_time
+from jaxsched._decode.place import FREE, Placement, place, schedule_of
+from jaxsched._decode.propagate import by_rank, propagate
+from jaxsched._model.errors import InputError
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+
+
+def mean_costs(problem: Problem, graph: Graph) -> tuple[Array, Array]:
+    """`[n]` mean times over the processors allowed, and `[e]` mean delays over the links that exist."""
+    time = jnp.mean(graph.times, axis=1, where=jnp.isfinite(graph.times))
+    index = jnp.arange(graph.times.shape[1])
+    row, column = index[:, None], index[None]
+    exists = (row != column) & (jnp.maximum(row, column) < graph.processors)
+    exists &= graph.links[0, ..., 0] < graph.horizon
+    link = jnp.sum(graph.links[0], axis=(0, 1), where=exists[..., None]) / jnp.maximum(exists.sum(), 1)
+    delay = transfer_time(link, jax.lax.stop_gradient(jnp.asarray(problem.data, time.dtype)))
+    return time, jnp.where(jnp.arange(len(delay)) < problem._topology.edges, delay, 0)
+
+
+def mean_rank(problem: Problem, graph: Graph) -> Array:
+    """`[n]`, `upward_rank` on a graph that is already laid out."""
+    return propagate(problem, graph, *mean_costs(problem, graph), backward=1)[1]
+
+
+def place_heft(problem: Problem, graph: Graph) -> Placement:
+    """`heft` on a graph that is already laid out."""
+    order = by_rank(problem, graph, mean_rank(problem, graph))
+    return place(graph, order, jnp.full_like(order, FREE))
+
+
+@jax.jit
+def upward_rank(problem: Problem) -> Array:
+    """`[n]`, the longest path from each task's start to the end, in mean times and mean delays."""
+    return mean_rank(problem, graph_of(problem))
+
+
+@jax.jit
+def heft(problem: Problem) -> Schedule:
+    """Takes tasks by falling upward rank, and gives each the gap in which it finishes first."""
+    graph = graph_of(problem)
+    return schedule_of(graph, place_heft(problem, graph))
+
+
+def evaluate(problem: Problem, processor: ArrayLike | None = None, priority: ArrayLike | None = None) -> Schedule:
+    """The schedule that follows from an assignment and priorities. With neither it is HEFT's.
+
+    Args:
+        processor: `[n]`. A task with -1 goes where it finishes first. The makespan is `inf` if a task
+            is sent where it cannot run, or an edge over a missing link.
+        priority: `[n]`, any real numbers, the highest placed first; by default the upward rank. A task
+            inherits the priority of a descendant with a higher one.
+    """
+    given = [None if values is None else jnp.asarray(values) for values in (processor, priority)]
+    for name, values in zip(("processor", "priority"), given, strict=True):
+        if values is not None and values.shape != problem.times.shape[:1]:
+            raise InputError(f"{name} has shape {values.shape}, but must have shape {problem.times.shape[:1]}")
+    if given[0] is not None and not jnp.issubdtype(given[0].dtype, jnp.integer):
+        raise InputError(f"processor must hold integers, but has dtype {given[0].dtype}")
+    return _evaluate(problem, *given)
+
+
+@jax.jit
+def _evaluate(problem: Problem, processor: Array | None, priority: Array | None) -> Schedule:
+    graph = graph_of(problem)
+    if priority is None:
+        rank = mean_rank(problem, graph)
+    else:
+        no_time, no_delay = jnp.zeros(len(priority)), jnp.zeros(len(problem.data))
+        rank, _ = propagate(problem, graph, no_time, no_delay, backward=1, earliest=jnp.nan_to_num(priority))
+    pins = jnp.full(len(rank), FREE) if processor is None else jnp.where(graph.real, processor, FREE)
+    placed = place(graph, by_rank(problem, graph, rank), pins)
+    return schedule_of(graph, placed._replace(finish=jnp.where(pins < graph.processors, placed.finish, jnp.inf)))

@@ -1,0 +1,53 @@
+"""Random problems with every awkward feature."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+import jaxsched as js
+from jaxsched._model.padding import resize
+
+
+def random_problem(seed, tasks, processors, *, missing_links=True, whole=True):
+    """Zero times, forbidden processors, missing links, repeated edges and shuffled numbering.
+
+    With `whole`, all times and delays are multiples of a quarter, so float32 is exact.
+    """
+    rng = np.random.default_rng(seed)
+
+    def numbers(high, *shape):
+        return rng.integers(0, high, shape).astype(float) if whole else rng.uniform(0, high, shape)
+
+    def sometimes(share, *shape):
+        return rng.random(shape) < share * rng.integers(2)
+
+    times = np.where(sometimes(0.3, tasks, processors) | sometimes(0.2, tasks, 1), 0, numbers(10, tasks, processors))
+    forbidden = sometimes(0.4, tasks, processors)
+    forbidden[np.arange(tasks), rng.integers(processors, size=tasks)] = False
+    pairs = np.sort(rng.integers(tasks, size=(rng.integers(2 * tasks + 1), 2)), axis=1)
+    pairs = rng.permutation(tasks)[pairs[pairs[:, 0] < pairs[:, 1]]]
+    bandwidth = rng.choice([0.5, 1, 2, 4, np.inf], (processors, processors))
+    release_shape = (tasks,) if rng.integers(2) else (tasks, processors)
+    return js.Problem.create(
+        np.where(forbidden, np.inf, times),
+        np.column_stack([pairs, numbers(8, len(pairs))]),
+        np.where(sometimes(0.3 * missing_links, processors, processors), 0, bandwidth),
+        numbers(3, processors, processors) * rng.integers(2),
+        release=numbers(12, *release_shape) * sometimes(0.4, *release_shape),
+        available=numbers(8, processors) * rng.integers(2),
+    )
+
+
+def problems(max_tasks=6, max_processors=3, **features):
+    return st.builds(
+        random_problem,
+        st.integers(0, 2**32 - 1),
+        st.integers(1, max_tasks),
+        st.integers(1, max_processors),
+        **{name: st.just(value) for name, value in features.items()},
+    )
+
+
+def padded(problem, tasks=16, processors=4):
+    """The problem in one fixed shape, so that a property test compiles once."""
+    release = np.broadcast_to(problem.release.reshape(len(problem.times), -1), problem.times.shape)
+    return resize(problem.replace(release=release), {"n": tasks, "m": processors, "e": 2 * tasks})
