@@ -1,0 +1,1 @@
+"""Other solvers, to measure against."""
