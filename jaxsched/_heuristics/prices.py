@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from jaxsched._model.arrays import AnyArray, namespace
 
-_FIRST_HEAT, _LAST_HEAT = 0.2, 0.001
+_FIRST_HEAT, LAST_HEAT = 0.2, 0.001
 _STEP_PER_HEAT = 0.5
 _TINY = 1e-30
 
@@ -46,7 +46,7 @@ def tuned_prices(times: Array, available: Array, steps: Array | int) -> Array:
 
     def step(count: Array, state: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
         log_prices, moments = state
-        heat = _FIRST_HEAT * (_LAST_HEAT / _FIRST_HEAT) ** (count / steps)
+        heat = _FIRST_HEAT * (LAST_HEAT / _FIRST_HEAT) ** (count / steps)
         share = jax.nn.softmax(-(log_times + log_prices[None]) / heat, axis=1)
         load = (share * finite_times).sum(axis=0)
         prices = jax.nn.softmax(log_prices, where=usable)

@@ -1,0 +1,96 @@
+"""The classic greedy rules for independent tasks. On a graph they choose among the tasks that are ready."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._decode.graph import Graph, graph_of, transfer_time
+from jaxsched._decode.place import FREE, place, schedule_of
+from jaxsched._heuristics.min_min import independent_min_min
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+
+
+@jax.jit
+def mct(problem: Problem) -> Schedule:
+    """Minimum completion time: each task, in the order given but parents first, goes where it ends first."""
+    graph, order = graph_of(problem), jnp.asarray(problem._topology.order)
+    return schedule_of(graph, place(graph, order, jnp.full_like(order, FREE)))
+
+
+@jax.jit
+def min_min(problem: Problem) -> Schedule:
+    """Again and again, the ready task that can finish first goes where it does.
+
+    Without edges and release times this takes `O(n m log n)`; with them, `O(n^2 m)`.
+    """
+    graph = graph_of(problem)
+    independent = (problem._topology.edges == 0) & ~jnp.any(problem.release)
+    # Each way gets either all tasks or none. Under `vmap`, a `cond` would run both in full.
+    quick = independent_min_min(graph.times, graph.margin[0, 0], graph.real & independent)
+    order, processor = _most_urgent_first(graph, lambda finish: -finish.min(axis=1), ~independent)
+    return schedule_of(graph, place(graph, order, jnp.where(independent, quick, processor)))
+
+
+@jax.jit
+def max_min(problem: Problem) -> Schedule:
+    """Again and again, the ready task whose soonest finish is the latest takes it. `O(n^2 m)`."""
+    graph = graph_of(problem)
+    return schedule_of(graph, place(graph, *_most_urgent_first(graph, lambda finish: finish.min(axis=1))))
+
+
+@jax.jit
+def sufferage(problem: Problem) -> Schedule:
+    """Again and again, the ready task with the most to lose on its second choice goes first. `O(n^2 m)`."""
+    graph = graph_of(problem)
+    return schedule_of(graph, place(graph, *_most_urgent_first(graph, _regret)))
+
+
+def _regret(finish: Array) -> Array:
+    is_best = jnp.arange(finish.shape[1])[None] == finish.argmin(axis=1, keepdims=True)
+    return jnp.where(is_best, jnp.inf, finish).min(axis=1) - finish.min(axis=1)
+
+
+class _Inputs(NamedTuple):
+    """`[n, m]` arrivals of the inputs made so far, and `[n]` parents still to come, -1 once placed."""
+
+    arrival: Array
+    waiting: Array
+
+
+def _most_urgent_first(
+    graph: Graph, urgency: Callable[[Array], Array], needed: Array | bool = True
+) -> tuple[Array, Array]:
+    """An `[n]` order and `[n]` processors. `urgency` maps `[n, m]` possible finish times to `[n]`."""
+    n, m = graph.times.shape
+
+    def append(
+        count: Array, state: tuple[_Inputs, Array, Array, Array]
+    ) -> tuple[_Inputs, Array, Array, Array]:
+        inputs, free, order, processor = state
+
+        def finish(tasks: Array | slice) -> Array:
+            return jnp.maximum(inputs.arrival[tasks], free[None]) + graph.times[tasks]
+
+        task = jnp.where(inputs.waiting == 0, urgency(finish(slice(None))), -jnp.inf).argmax()
+        offers = finish(task[None])[0]
+        chosen, end = offers.argmin(), offers.min()
+
+        def send(arc: Array, inputs: _Inputs) -> _Inputs:
+            child, delay = graph.neighbour[arc], transfer_time(graph.links[0, chosen], graph.data[arc])
+            return _Inputs(inputs.arrival.at[child].max(end + delay), inputs.waiting.at[child].add(-1))
+
+        inputs = inputs._replace(waiting=inputs.waiting.at[task].set(-1))
+        return (
+            lax.fori_loop(graph.offsets[1, task], graph.offsets[1, task + 1], send, inputs),
+            free.at[chosen].max(jnp.where(graph.times[task, chosen] > 0, end, 0)),
+            order.at[count].set(jnp.int32(task)),
+            processor.at[task].set(jnp.int32(chosen)),
+        )
+
+    inputs = _Inputs(graph.margin[0], jnp.where(graph.real, jnp.diff(graph.offsets[0]), -1))
+    first = inputs, jnp.zeros(m, graph.times.dtype), jnp.arange(n, dtype=jnp.int32), jnp.zeros(n, jnp.int32)
+    return lax.fori_loop(0, jnp.where(needed, graph.tasks, 0), append, first)[2:]

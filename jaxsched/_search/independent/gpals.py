@@ -1,0 +1,146 @@
+"""gPALS (Iturriaga, Nesmachnow, Luna and Alba, 2015): parallel local search for independent tasks."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxsched._decode.graph import graph_of
+from jaxsched._decode.place import place, schedule_of
+from jaxsched._heuristics.greedy import mct
+from jaxsched._heuristics.min_min import chunked_min_min
+from jaxsched._model.arrays import is_traced
+from jaxsched._model.errors import InputError
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Result
+from jaxsched._search.independent.exchanges import (
+    STEPS_A_GENERATION,
+    Assignment,
+    Bag,
+    Best,
+    Exchange,
+    assignment_of,
+    bag_of,
+    best_of_each_group,
+    keep_best,
+    loads_after,
+    make,
+)
+
+_GROUPS, _CANDIDATES = 128, 256
+EXCHANGES_A_GENERATION = STEPS_A_GENERATION * _GROUPS * _CANDIDATES
+# Rounds of settling conflicts between two tests for their end, which cost a GPU more than the rounds.
+_ROUNDS = 4
+
+
+class State(NamedTuple):
+    """`[n]` processors, the best so far, and the next key."""
+
+    processor: Array
+    best: Best
+    key: Array
+
+
+def gpals(key: Array, problem: Problem, generations: int = 100, start: str = "min_min") -> Result:
+    """gPALS as published, in pure JAX: `jit` and `vmap` apply. `solve`'s own search is stronger.
+
+    Args:
+        problem: without edges and release times.
+        generations: each is 32 steps, and a step tries 32,768 moves and swaps. Static.
+        start: "min_min" (on 12 chunks of the tasks, merged) or "mct". Static.
+    """
+    if start not in ("min_min", "mct"):
+        raise InputError(f"start is {start!r}, but must be 'min_min' or 'mct'")
+    if not isinstance(generations, int | np.integer) or generations < 0:
+        raise InputError(f"generations is {generations!r}, but must be a whole number from 0 up")
+    if not is_traced(problem):
+        require_independent(problem)
+    return _gpals(key, problem, generations, start)
+
+
+def is_independent(problem: Problem) -> bool:
+    """Whether only the loads matter: there are no edges, and no task waits for its release."""
+    return not np.any(problem._topology.edges) and not np.any(problem.release)
+
+
+def require_independent(problem: Problem) -> None:
+    if not is_independent(problem):
+        raise InputError("gPALS is for independent tasks, but this problem has edges or release times")
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def _gpals(key: Array, problem: Problem, generations: int, start: str) -> Result:
+    bag, graph = bag_of(problem), graph_of(problem)
+
+    def advance(state: State, _: None) -> tuple[State, Array]:
+        state = next_generation(state, bag)
+        return state, state.best.makespan
+
+    last, history = lax.scan(advance, first_state(key, problem, start), length=generations)
+    schedule = schedule_of(graph, place(graph, jnp.asarray(problem._topology.order), last.best.processor))
+    return Result(
+        schedule, schedule.makespan, float(generations * EXCHANGES_A_GENERATION) / bag.tasks, history
+    )
+
+
+def first_state(key: Array, problem: Problem, start: str) -> State:
+    bag = bag_of(problem)
+    if start == "mct":
+        now = assignment_of(bag, jnp.maximum(mct(problem).processor, 0))
+    else:
+        now = assignment_of(bag, chunked_min_min(bag.times, bag.available, bag.real))
+    return State(now.processor, Best(now.processor, now.makespan), key)
+
+
+def next_generation(state: State, bag: Bag) -> State:
+    def step(carry: tuple[Assignment, Best], draws: Array) -> tuple[tuple[Assignment, Best], None]:
+        now, best = carry
+        offers = _offers(bag, now, draws)
+        winners, score = best_of_each_group(offers, _score(bag, now, offers))
+        now = make(bag, now, winners, _best_first(now, winners, score))
+        return (now, keep_best(best, now)), None
+
+    key, draw_key = jax.random.split(state.key)
+    draws = jnp.int32(jax.random.bits(draw_key, (STEPS_A_GENERATION, 2, _GROUPS, 1), jnp.uint32) >> 2)
+    (now, best), _ = lax.scan(step, (assignment_of(bag, state.processor), state.best), draws)
+    return State(now.processor, best, key)
+
+
+def _offers(bag: Bag, now: Assignment, draws: Array) -> Exchange:
+    """`[groups, candidates]`: even groups swap one task with a run of others, odd groups move it."""
+    run = draws[1] + jnp.arange(_CANDIDATES, dtype=jnp.int32)[None]
+    swaps = jnp.arange(_GROUPS)[:, None] % 2 == 0
+    partner = run % bag.tasks
+    target = jnp.where(swaps, now.processor[partner], run % bag.processors)
+    return Exchange(draws[0] % bag.tasks, jnp.where(swaps, partner, len(now.time)), target)
+
+
+def _score(bag: Bag, now: Assignment, offers: Exchange) -> Array:
+    """The pair's new loads less twice the makespan; `inf` if either passes the larger of the old ones."""
+    source = now.processor[offers.task]
+    source_load, target_load = loads_after(bag, now, offers)
+    harmless = jnp.maximum(source_load, target_load) <= jnp.maximum(now.load[source], now.load[offers.target])
+    return jnp.where(
+        harmless & (source != offers.target), source_load + target_load - 2 * now.makespan, jnp.inf
+    )
+
+
+def _best_first(now: Assignment, winners: Exchange, score: Array) -> Array:
+    """`[groups]`: going from the best score down, the exchanges whose processors are both untouched."""
+    ends, group = jnp.stack([now.processor[winners.task], winners.target]), jnp.arange(_GROUPS)
+    shares = (ends[:, None, :, None] == ends[None, :, None, :]).any(axis=(0, 1))
+    tied = (score[None] == score[:, None]) & (group[None] < group[:, None])
+    yields_to = shares & ((score[None] < score[:, None]) | tied)
+
+    # The sequential choice is the only one in which all go ahead that yield to none that goes ahead.
+    def settle(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        chosen = state[1]
+        for _ in range(_ROUNDS):
+            before, chosen = chosen, (score < jnp.inf) & ~(yields_to & chosen[None]).any(axis=1)
+        return before, chosen
+
+    unsettled = jnp.zeros(_GROUPS, bool), score < jnp.inf
+    return lax.while_loop(lambda state: (state[0] != state[1]).any(), settle, unsettled)[1]
