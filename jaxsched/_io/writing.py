@@ -1,0 +1,45 @@
+"""Problems and schedules out, in the format that a file's suffix names."""
+
+import os
+from collections.abc import Callable, Mapping
+
+from jaxsched._io import dot, native, schedules, trace
+from jaxsched._io.source import FilePath
+from jaxsched._model.atomic import write_atomically
+from jaxsched._model.display import single
+from jaxsched._model.errors import InputError
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Result, Schedule
+
+Writers = Mapping[str, Callable[..., str]]
+PROBLEM_WRITERS: Writers = {".json": native.dump, ".dot": dot.dump, ".gv": dot.dump}
+SCHEDULE_WRITERS: Writers = {
+    ".trace.json": trace.dump,
+    ".trace": trace.dump,
+    ".json": schedules.to_json,
+    ".csv": schedules.to_csv,
+}
+
+
+def write(problem: Problem, path: FilePath, schedule: Schedule | Result | None = None) -> None:
+    """Writes the problem, or a schedule of it, atomically.
+
+    Args:
+        path: for a problem `.json` or `.dot`; for a schedule `.json`, `.csv` or `.trace.json`.
+
+    Raises:
+        InputError: for another suffix, or if the file cannot be written.
+    """
+    problem = single(problem)
+    if schedule is None:
+        text = writer_for(path, PROBLEM_WRITERS)(problem)
+    else:
+        text = writer_for(path, SCHEDULE_WRITERS)(problem, schedule)
+    write_atomically(path, text.encode())
+
+
+def writer_for(path: FilePath, writers: Writers) -> Callable[..., str]:
+    for suffix, writer in writers.items():
+        if os.fspath(path).lower().endswith(suffix):
+            return writer
+    raise InputError(f"cannot write {path}: its name must end in one of {', '.join(writers)}")

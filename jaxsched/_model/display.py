@@ -1,0 +1,60 @@
+"""Problems and schedules as files and pictures show them: without padding, and with a name for everything."""
+
+import dataclasses
+
+import numpy as np
+
+from jaxsched._model.errors import InputError
+from jaxsched._model.padding import unpadded
+from jaxsched._model.problem import NAME_FIELDS, Problem
+from jaxsched._model.schedule import Result, Schedule
+
+
+def single(problem: Problem) -> Problem:
+    """One problem, without padding and with its names."""
+    if not isinstance(problem, Problem):
+        raise InputError(f"the first argument must be a Problem, not a {type(problem).__name__}")
+    return dataclasses.replace(unpadded(problem), **{key: getattr(problem, key) for key in NAME_FIELDS})
+
+
+def plan_of(problem: Problem, result: Schedule | Result) -> Schedule:
+    """One schedule of a problem that `single` gave, in NumPy float64 and without padding."""
+    schedule = result.schedule if isinstance(result, Result) else result
+    if not isinstance(schedule, Schedule):
+        raise InputError(f"a Schedule or a Result is needed, not a {type(schedule).__name__}")
+    tasks, processors = problem.times.shape
+    processor = np.asarray(schedule.processor)
+    if processor.ndim != 1 or (processor >= 0).sum() != tasks or processor.max() >= processors:
+        raise InputError(f"this is not one schedule of {tasks} tasks on {processors} processors")
+    if not np.isfinite(schedule.makespan):
+        raise InputError("the schedule is infeasible: its makespan is infinite")
+    start, finish = (np.asarray(times, np.float64)[:tasks] for times in (schedule.start, schedule.finish))
+    return Schedule(processor[:tasks], start, finish, np.asarray(schedule.order)[:tasks], finish.max())
+
+
+def task_names_of(problem: Problem) -> tuple[str, ...]:
+    """`[n]`; a task without a name goes by its index."""
+    return problem.task_names or tuple(map(str, range(len(problem.times))))
+
+
+def processor_names_of(problem: Problem) -> tuple[str, ...]:
+    """`[m]`; a processor without a name goes by its index."""
+    return problem.processor_names or tuple(map(str, range(len(problem.machine))))
+
+
+def machine_names_of(problem: Problem) -> tuple[str, ...]:
+    """`[m]`, the name of each processor's machine. A machine of one core goes by that core's name."""
+    machine = np.asarray(problem.machine).tolist()
+    if problem.machine_names:
+        return tuple(problem.machine_names[index] for index in machine)
+    if problem.processor_names and len(set(machine)) == len(machine):
+        return problem.processor_names
+    return tuple(map(str, machine))
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelt out, so that they cannot act on a terminal or break a chart."""
+    return "".join(
+        ascii(character)[1:-1] if character < " " or "\x7f" <= character < "\xa0" else character
+        for character in text
+    )
