@@ -28,12 +28,14 @@ class Loaded:
 
     Attributes:
         machine_memory: the bytes of each of the problem's machines, if a platform was given.
+        has_processors: whether the file or the user gave any.
     """
 
     problem: Problem
     workflow: Workflow
     format: str
     machine_memory: np.ndarray | None = None
+    has_processors: bool = True
 
 
 def read(
@@ -78,8 +80,13 @@ def load(
     bandwidth: Any = None,
     edges: Any = None,
     format: str | None = None,
+    processors_needed: bool = True,
 ) -> Loaded:
-    """As `read`, but warnings and assumptions are returned in the workflow."""
+    """As `read`, but warnings and assumptions are returned in the workflow.
+
+    Args:
+        processors_needed: if not, a file without processors is put on one, just to be described.
+    """
     if platform is not None and (processors is not None or bandwidth is not None):
         raise InputError("a platform file sets the processors and bandwidths: give it alone")
     if processors is not None:
@@ -93,7 +100,12 @@ def load(
             _add_edges(workflow, edges)
         limits.check_size(*workflow.times.shape[:2])
         memory = None
-        if platform is None:
+        has_processors = bool(
+            processors or platform or workflow.times.ndim > 1 or workflow.speeds is not None
+        )
+        if not has_processors and not processors_needed:
+            arguments: dict[str, Any] = {"times": workflow.times[:, None]}
+        elif platform is None:
             arguments = _on_processors(workflow, processors)
             arguments |= _links(workflow, arguments, bandwidth)
         else:
@@ -105,7 +117,7 @@ def load(
         _refuse_broken_text(problem)
     if workflow.expects_edges and len(problem.times) > 1 and not len(problem.edges):
         workflow.warnings.append("there are no dependencies at all, so the tasks may run in any order")
-    return Loaded(problem, workflow, format, memory)
+    return Loaded(problem, workflow, format, memory, has_processors)
 
 
 def _is_path(source: Any) -> bool:

@@ -58,3 +58,8 @@ def printable(text: str) -> str:
         ascii(character)[1:-1] if character < " " or "\x7f" <= character < "\xa0" else character
         for character in text
     )
+
+
+def figure_text(value: float) -> str:
+    """A time for people to read: six digits, and no exponent for a large one."""
+    return f"{value:,.0f}" if 1e5 <= value < 1e15 else f"{value:,.6g}"

@@ -1,0 +1,54 @@
+"""The `jaxsched` program: its commands, and how it ends."""
+
+import importlib.metadata
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from jaxsched._cli import terminal
+from jaxsched._cli.check import check
+from jaxsched._cli.compare import compare
+from jaxsched._cli.convert import convert
+from jaxsched._cli.generate import generate
+from jaxsched._cli.info import info
+from jaxsched._cli.solve import demo, solve
+from jaxsched._model.errors import InputError, NoScheduleError
+
+_BAD_INPUT = 2
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in demo, solve, check, info, compare, convert, generate:
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        terminal.say(f"jaxsched {importlib.metadata.version('jaxsched')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Decides which task runs on which machine, and when."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs one command, and exits."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: terminal.complain("warning", message)  # type: ignore[assignment]
+            app(arguments, prog_name="jaxsched")
+    except (InputError, NoScheduleError) as error:
+        terminal.complain("error", error)
+        sys.exit(_BAD_INPUT)

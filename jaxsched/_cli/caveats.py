@@ -1,0 +1,148 @@
+"""What the model leaves out, said only where it matters for this schedule."""
+
+import heapq
+import itertools
+
+import numpy as np
+
+from jaxsched._io.reading import Loaded
+from jaxsched._io.units import in_bytes
+from jaxsched._io.values import counted
+from jaxsched._model.critical_path import sending_times
+from jaxsched._model.display import figure_text, machine_names_of
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+
+# Something matters if it can cost this share of the makespan.
+_MATTERS = 0.01
+# Measured CPU use runs a little over whole cores.
+_CORE_ALLOWANCE = 1.1
+
+
+def caveats(loaded: Loaded, plan: Schedule) -> list[str]:
+    """At most one sentence for each thing that we do not model."""
+    found = (
+        _unfetched(loaded, plan),
+        _crowded_link(loaded.problem, plan),
+        _cores(loaded, plan),
+        _memory(loaded, plan),
+    )
+    return [sentence for sentence in found if sentence]
+
+
+def _unfetched(loaded: Loaded, plan: Schedule) -> str | None:
+    """Files that no edge carries. Each machine would have to fetch those that its tasks read."""
+    problem, workflow = loaded.problem, loaded.workflow
+    reads = [*workflow.inputs, *workflow.detours]
+    links = problem.bandwidth[problem.machine[:, None] != problem.machine]
+    links = links[links > 0]
+    if not reads or not len(links):
+        return None
+    machine = problem.machine[plan.processor].tolist()
+    needed = {(machine[read.task], read.file): read.size for read in reads}
+    delay = np.bincount([at for at, _ in needed], list(needed.values())).max() / np.median(links)
+    if delay <= _MATTERS * plan.makespan:
+        return None
+    sizes = {read.file: read.size for read in reads}
+    hint = "; [[inputs]] in a platform file says where input files lie" if workflow.inputs else ""
+    return (
+        f"nobody fetches the {in_bytes(sum(sizes.values()))} in {counted(len(sizes), 'file')} that tasks read "
+        f"and no parent writes, which would take one machine {figure_text(delay)} s{hint}"
+    )
+
+
+def _crowded_link(problem: Problem, plan: Schedule) -> str | None:
+    """A link is one direction between two machines."""
+    parent, child = problem.edges.T
+    sender, receiver = plan.processor[parent], plan.processor[child]
+    duration = sending_times(problem, plan)
+    link = problem.machine[sender] * len(problem.machine) + problem.machine[receiver]
+    ready, due = plan.finish[parent], plan.start[child] - problem.latency[sender, receiver]
+    used = np.flatnonzero((duration > 0) & (problem.machine[sender] != problem.machine[receiver]))
+    used = used[np.lexsort((ready[used], link[used]))]
+    late = {
+        edges[0]: _least_lateness(np.stack([ready[edges], due[edges], duration[edges]], axis=1).tolist())
+        for edges in np.split(used, np.flatnonzero(np.diff(link[used])) + 1)
+        if len(edges) > 1
+    }
+    crowded = [edge for edge, lateness in late.items() if lateness > _MATTERS * plan.makespan]
+    if not crowded:
+        return None
+    worst, names = max(crowded, key=late.__getitem__), machine_names_of(problem)
+    others = f" (and so {'is' if len(crowded) == 2 else 'are'} {counted(len(crowded) - 1, 'other')})"
+    return (
+        f"the link from machine {names[sender[worst]]} to {names[receiver[worst]]} is asked to carry more than it "
+        f"can{others if len(crowded) > 1 else ''}: if transfers share it, one is at least "
+        f"{figure_text(late[worst])} late"
+    )
+
+
+def _least_lateness(transfers: list[list[float]]) -> float:
+    """How late the latest transfer must be on a shared link: earliest due first is the best order.
+
+    Args:
+        transfers: `(ready, due, duration)` rows, by rising `ready`.
+    """
+    waiting: list[list[float]] = []
+    worst = 0.0
+    for (now, due, duration), (following, *_) in itertools.pairwise([*transfers, [np.inf]]):
+        heapq.heappush(waiting, [due, duration])
+        while waiting and now + waiting[0][1] <= following:
+            due, duration = heapq.heappop(waiting)
+            now += duration
+            worst = max(worst, now - due)
+        if waiting:
+            waiting[0][1] -= following - now
+    return worst
+
+
+def _cores(loaded: Loaded, plan: Schedule) -> str | None:
+    has = np.bincount(loaded.problem.machine)
+    found = _overload(
+        loaded.problem, plan, loaded.workflow.cores, has * _CORE_ALLOWANCE, _MATTERS * plan.makespan
+    )
+    if not found:
+        return None
+    name, machine, peak = found
+    return (
+        f"tasks that run together on machine {name} used {peak:.3g} cores, and it has {has[machine]}: "
+        "the plan gives each task one core, so they may take longer"
+    )
+
+
+def _memory(loaded: Loaded, plan: Schedule) -> str | None:
+    has = loaded.machine_memory
+    if has is None or not (
+        found := _overload(loaded.problem, plan, loaded.workflow.memory, has * (1 + 1e-9), 0)
+    ):
+        return None
+    name, machine, peak = found
+    return (
+        f"tasks that run together on machine {name} need {in_bytes(peak)} of memory, and it has "
+        f"{in_bytes(has[machine])}: the plan only sees that each fits alone"
+    )
+
+
+def _overload(
+    problem: Problem, plan: Schedule, need: np.ndarray | None, capacity: np.ndarray, tolerated: float
+) -> tuple[str, int, float] | None:
+    """The name, index and peak load of the machine that is most over its capacity.
+
+    Args:
+        need: `[n]`, what each task holds while it runs.
+        tolerated: for how long in all a machine may be over.
+    """
+    if need is None:
+        return None
+    machine, time = np.tile(problem.machine[plan.processor], 2), np.append(plan.start, plan.finish)
+    events = np.lexsort((time, machine))
+    # Each machine's changes add up to 0, so one running sum serves them all.
+    load = np.append(need, -need)[events].cumsum()[:-1]
+    machine, lasts = machine[events][:-1], np.diff(time[events])
+    over = (load > capacity[machine]) & (lasts > 0)
+    over &= np.bincount(machine, lasts * over)[machine] > tolerated
+    if not over.any():
+        return None
+    worst = np.flatnonzero(over)[(load[over] - capacity[machine[over]]).argmax()]
+    core = np.flatnonzero(problem.machine == machine[worst])[0]
+    return machine_names_of(problem)[core], machine[worst], load[worst]

@@ -1,0 +1,90 @@
+"""`jaxsched compare`."""
+
+import pathlib
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+import jaxsched as js
+from jaxsched._cli import options, searching, summary, terminal
+from jaxsched._io import json_text
+from jaxsched._model.display import figure_text
+from jaxsched._run.methods import METHODS
+
+_Row = dict[str, Any]
+
+
+@options.reads_problems
+def compare(
+    files: Annotated[list[pathlib.Path], typer.Argument(metavar="FILE...", help="One problem or many.")],
+    reader: options.Reader,
+    seconds: options.Seconds = None,
+    generations: options.Generations = None,
+    seed: options.Seed = 0,
+    method: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this method. May be repeated.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Set the methods side by side. Each search gets the same time on each file."""
+    methods = list(dict.fromkeys(map(searching.check_method, method or METHODS)))
+    # A bad file is reported before any time is spent.
+    problems = {str(file): reader.read(file).problem for file in files}
+    rows: list[_Row] = []
+    try:
+        for file, problem in problems.items():
+            for name in methods:
+                found = _run(problem, name, seconds=seconds, generations=generations, seed=seed)
+                rows.append({"file": file, "method": name} | found)
+    except KeyboardInterrupt:
+        terminal.complain("warning", "stopped by Ctrl-C; these are the runs that had finished")
+    if as_json:
+        terminal.show_json(json_text.dump({"results": rows}))
+    else:
+        _show(rows)
+
+
+def _run(problem: js.Problem, method: str, **settings: Any) -> _Row:
+    try:
+        solution = searching.search(problem, method, method=method, **settings)
+    except js.NoScheduleError:
+        return {"makespan": None, "lower_bound": None, "seconds": None}
+    if solution.interrupted:
+        raise KeyboardInterrupt
+    return {key: float(getattr(solution, key)) for key in ("makespan", "lower_bound", "seconds")}
+
+
+def _show(rows: list[_Row]) -> None:
+    """A table for each file, best first, and for many files each method's mean."""
+    files = list(dict.fromkeys(row["file"] for row in rows))
+    gaps: dict[str, list[float]] = {row["method"]: [] for row in rows}
+    for file in files:
+        runs = [row for row in rows if row["file"] == file]
+        solved = sorted((row for row in runs if row["makespan"] is not None), key=lambda row: row["makespan"])
+        cells = [("method", "makespan", "over the best", "seconds")]
+        for row in solved:
+            gap = round(row["makespan"] / solved[0]["makespan"] - 1, 9) if solved[0]["makespan"] else 0.0
+            gaps[row["method"]].append(gap)
+            cells.append(
+                (row["method"], figure_text(row["makespan"]), summary.percent(gap), f"{row['seconds']:.2f}")
+            )
+        cells += [(row["method"], "none found", "", "") for row in runs if row["makespan"] is None]
+        if solved:
+            cells.append(("lower bound", figure_text(max(row["lower_bound"] for row in solved)), "", ""))
+        terminal.say(file)
+        terminal.show_table(cells, right=(1, 2, 3))
+        terminal.say()
+    if len(files) > 1:
+        ranked = sorted(filter(gaps.get, gaps), key=lambda name: (-len(gaps[name]), np.mean(gaps[name])))
+        means = [
+            (
+                name,
+                summary.percent(float(np.mean(gaps[name]))),
+                str(gaps[name].count(0)),
+                str(len(gaps[name])),
+            )
+            for name in ranked
+        ]
+        terminal.say(f"all {len(files)} files")
+        terminal.show_table([("method", "mean over the best", "best on", "solved"), *means], right=(1, 2, 3))

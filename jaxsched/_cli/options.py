@@ -1,0 +1,90 @@
+"""The options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+import os
+import pathlib
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+import typer
+
+from jaxsched._cli import terminal
+from jaxsched._io.formats import FORMATS
+from jaxsched._io.reading import Loaded, load
+from jaxsched._model.atomic import ensure_writable
+from jaxsched._model.errors import InputError
+
+ProblemFile = Annotated[pathlib.Path, typer.Argument(metavar="FILE", help="A workflow, task graph or table.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Seconds = Annotated[
+    float | None, typer.Option(metavar="S", help="Search for this long; 5 if nothing is given.")
+]
+Generations = Annotated[
+    int | None,
+    typer.Option(metavar="G", help="Search for this many generations, so that the seed fixes the result."),
+]
+Seed = Annotated[int, typer.Option(metavar="K", help="Seeds the search.")]
+
+
+def _reading(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading the problem")
+
+
+@dataclasses.dataclass(frozen=True)
+class Reader:
+    """Reads problem files as the options say."""
+
+    processors: Annotated[int | None, _reading("N", "This many equal processors.")] = None
+    platform: Annotated[pathlib.Path | None, _reading("FILE", "A TOML file that describes the machines.")] = (
+        None
+    )
+    bandwidth: Annotated[str | None, _reading("B", 'A number, "1 Gbit/s", or a CSV file with a matrix.')] = (
+        None
+    )
+    edges: Annotated[pathlib.Path | None, _reading("FILE", "A CSV file with a list or matrix of edges.")] = (
+        None
+    )
+    format: Annotated[str | None, _reading("NAME", f"{', '.join(FORMATS)}; by default it is recognised.")] = (
+        None
+    )
+
+    def read(self, path: pathlib.Path, processors_needed: bool = True) -> Loaded:
+        loaded = load(path, **dataclasses.asdict(self), processors_needed=processors_needed)
+        for warning in loaded.workflow.warnings:
+            terminal.complain("warning", f"{path}: {warning}")
+        return loaded
+
+    @property
+    def files(self) -> list[pathlib.Path]:
+        return [pathlib.Path(path) for path in (self.platform, self.bandwidth, self.edges) if path]
+
+
+def reads_problems(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer the fields of `Reader` as options, in place of the command's parameter `reader`."""
+    shared = inspect.signature(Reader).parameters
+    own = [
+        parameter
+        for parameter in inspect.signature(command).parameters.values()
+        if parameter.name != "reader"
+    ]
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        command(reader=Reader(**{name: arguments.pop(name) for name in shared}), **arguments)
+
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
+
+
+def check_outputs(outputs: Iterable[pathlib.Path | None], inputs: Iterable[pathlib.Path]) -> None:
+    """Raises before any work is done if an output cannot be written, or would replace another file in use."""
+    taken = {os.path.realpath(path): "an input" for path in inputs}
+    for path in filter(None, outputs):
+        if role := taken.get(os.path.realpath(path)):
+            raise InputError(f"cannot write {path}: it is also {role} of this command")
+        taken[os.path.realpath(path)] = "another output"
+        ensure_writable(path)

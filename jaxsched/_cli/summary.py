@@ -1,0 +1,99 @@
+"""A problem and its solution in a few lines."""
+
+import numpy as np
+
+from jaxsched._cli import terminal
+from jaxsched._io import schedules
+from jaxsched._io.reading import Loaded
+from jaxsched._io.values import counted
+from jaxsched._model.display import figure_text, processor_names_of
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Solution
+
+Line = tuple[str, str]
+_MOST_TASKS_LISTED = 25
+
+
+def time_text(loaded: Loaded, time: float) -> str:
+    """With the unit, where the file has one."""
+    return figure_text(time) + (" s" if loaded.workflow.counts_bytes else "")
+
+
+def size_line(loaded: Loaded) -> Line:
+    problem = loaded.problem
+    tasks, processors = problem.times.shape
+    machines = len(np.unique(problem.machine))
+    where = counted(processors, "processor") if loaded.has_processors else "no processors given"
+    where += f" in {counted(machines, 'machine')}" if machines < processors else ""
+    title = f"{problem.name}: " if problem.name else ""
+    return "problem", f"{title}{counted(tasks, 'task')}, {counted(len(problem.edges), 'edge')}, {where}"
+
+
+def recorded_lines(loaded: Loaded) -> list[Line]:
+    makespan, cores = loaded.workflow.recorded_makespan, loaded.workflow.recorded_cores
+    if makespan is None:
+        return []
+    where = f" on {counted(cores, 'core')}" if cores else ""
+    return [
+        (
+            "recorded",
+            f"{time_text(loaded, makespan)}{where}: the real run, with overheads that no plan counts",
+        )
+    ]
+
+
+def assumed_lines(loaded: Loaded) -> list[Line]:
+    return [("" if at else "assumed", text) for at, text in enumerate(loaded.workflow.assumptions)]
+
+
+def show_solution(loaded: Loaded, solution: Solution) -> None:
+    """The schedule itself if it is short, then the summary."""
+    problem, makespan = loaded.problem, float(solution.makespan)
+    if len(problem.times) <= _MOST_TASKS_LISTED:
+        _show_tasks(problem, solution)
+    verdict = "checked, optimal" if solution.optimal else "checked"
+    search = f"{solution.seconds:.2f} s on {solution.device}, and {solution.compile_seconds:.1f} s to compile"
+    terminal.show_table(
+        [
+            size_line(loaded),
+            ("makespan", f"{time_text(loaded, makespan)} ({verdict})"),
+            *recorded_lines(loaded),
+            ("HEFT", _against_heft(loaded, makespan, solution.heft_makespan)),
+            ("lower bound", _against_bound(loaded, solution)),
+            ("search", search + ("; stopped by Ctrl-C" if solution.interrupted else "")),
+            *assumed_lines(loaded),
+        ]
+    )
+
+
+def _show_tasks(problem: Problem, solution: Solution) -> None:
+    processors = processor_names_of(problem)
+    rows = sorted(schedules.rows_of(problem, solution), key=lambda row: (row["start"], -row["priority"]))
+    cells = [
+        (row["name"], processors[row["processor"]], figure_text(row["start"]), figure_text(row["finish"]))
+        for row in rows
+    ]
+    terminal.show_table([("task", "processor", "start", "finish"), *cells], right=(2, 3))
+    terminal.say()
+
+
+def percent(share: float) -> str:
+    return (
+        f"{share:.1%}" if share >= 0.01 or share == 0 else f"{share:.2%}" if share >= 1e-4 else "under 0.01%"
+    )
+
+
+def _against_heft(loaded: Loaded, makespan: float, heft: float) -> str:
+    if not np.isfinite(heft):
+        return "finds no schedule"
+    if abs(makespan - heft) <= 1e-9 * heft or not heft:
+        return time_text(loaded, heft) + (": the same" if heft or not makespan else "")
+    change = f"{percent(abs(makespan / heft - 1))} {'shorter' if makespan < heft else 'longer'}"
+    return f"{time_text(loaded, heft)}: this plan is {change}"
+
+
+def _against_bound(loaded: Loaded, solution: Solution) -> str:
+    bound = time_text(loaded, solution.lower_bound)
+    if solution.optimal or not solution.lower_bound:
+        return bound
+    return f"{bound}: this plan is {percent(max(solution.makespan / solution.lower_bound - 1, 0))} above it"

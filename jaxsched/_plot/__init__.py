@@ -1,0 +1,1 @@
+"""Pictures, one module each. Matplotlib is imported only to draw one."""
