@@ -4,20 +4,34 @@ The names in `__all__` are the public interface. Whatever lies in a module with 
 may change.
 """
 
-from jaxsched import generators, metrics
+from jaxsched import generators, metrics, operators
 from jaxsched._heuristics.bounds import lower_bound
 from jaxsched._heuristics.cpop import cpop
 from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
-from jaxsched._heuristics.heft import heft
+from jaxsched._heuristics.heft import evaluate, heft, upward_rank
 from jaxsched._heuristics.peft import peft
+from jaxsched._io.networkx_graphs import to_networkx
+from jaxsched._io.pandas_tables import to_pandas
+from jaxsched._io.reading import read
+from jaxsched._io.schedules import read_schedule
+from jaxsched._io.writing import write
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError
 from jaxsched._model.padding import stack, unstack
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
+from jaxsched._plot.convergence import plot_convergence
+from jaxsched._plot.gantt import plot_gantt
+from jaxsched._plot.graph import plot_graph
+from jaxsched._run.solve import solve
+from jaxsched._search.config import Config
+from jaxsched._search.evolve import evolve, init, step
 from jaxsched._search.independent.gpals import gpals
+from jaxsched._search.loop import State
+from jaxsched._search.memetic import memetic
 
 __all__ = [
+    "Config",
     "InputError",
     "InvalidScheduleError",
     "NoScheduleError",
@@ -25,18 +39,35 @@ __all__ = [
     "Result",
     "Schedule",
     "Solution",
+    "State",
     "check",
     "cpop",
+    "evaluate",
+    "evolve",
     "generators",
     "gpals",
     "heft",
+    "init",
     "lower_bound",
     "max_min",
     "mct",
+    "memetic",
     "metrics",
     "min_min",
+    "operators",
     "peft",
+    "plot_convergence",
+    "plot_gantt",
+    "plot_graph",
+    "read",
+    "read_schedule",
+    "solve",
     "stack",
+    "step",
     "sufferage",
+    "to_networkx",
+    "to_pandas",
     "unstack",
+    "upward_rank",
+    "write",
 ]

@@ -20,7 +20,9 @@ def random_problem(seed, tasks, processors, *, missing_links=True, whole=True):
     def sometimes(share, *shape):
         return rng.random(shape) < share * rng.integers(2)
 
-    times = np.where(sometimes(0.3, tasks, processors) | sometimes(0.2, tasks, 1), 0, numbers(10, tasks, processors))
+    times = np.where(
+        sometimes(0.3, tasks, processors) | sometimes(0.2, tasks, 1), 0, numbers(10, tasks, processors)
+    )
     forbidden = sometimes(0.4, tasks, processors)
     forbidden[np.arange(tasks), rng.integers(processors, size=tasks)] = False
     pairs = np.sort(rng.integers(tasks, size=(rng.integers(2 * tasks + 1), 2)), axis=1)

@@ -35,7 +35,9 @@ class Placement(NamedTuple):
     makespan: Array
 
 
-def place(graph: Graph, order: Array, pins: Array, bias: ArrayLike = 0.0, backward: ArrayLike = 0) -> Placement:
+def place(
+    graph: Graph, order: Array, pins: Array, bias: ArrayLike = 0.0, backward: ArrayLike = 0
+) -> Placement:
     """Puts each task in turn into the earliest gap that fits.
 
     Args:

@@ -85,3 +85,9 @@ def by_rank(problem: Problem, graph: Graph, rank: Array, backward: ArrayLike = 0
     """`[n]`, tasks by falling rank. Ties keep a topological order, as tasks of time 0 need."""
     order = reverse(graph, jnp.asarray(problem._topology.order), backward)
     return lax.sort((jnp.where(graph.real, -rank[order], jnp.inf), order), num_keys=1, is_stable=True)[1]
+
+
+def inherited(problem: Problem, graph: Graph, priority: Array) -> Array:
+    """`[n]`, the highest priority among each task and its descendants: a rank that respects the edges."""
+    no_time, no_delay = jnp.zeros(len(priority)), jnp.zeros(len(problem.data))
+    return propagate(problem, graph, no_time, no_delay, backward=1, earliest=jnp.nan_to_num(priority))[0]

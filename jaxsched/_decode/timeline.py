@@ -77,7 +77,9 @@ def earliest_slot(line: Timeline, processor: Array, ready: Array, time: Array, g
     return lax.while_loop(may_fit, step_back, (last, last.previous, jnp.int32(0)))[0]
 
 
-def best_slot(offer: Callable[[Array], tuple[Array, Slot]], pin: Array, processors: Array, like: Array) -> Slot:
+def best_slot(
+    offer: Callable[[Array], tuple[Array, Slot]], pin: Array, processors: Array, like: Array
+) -> Slot:
     """The slot of the pinned processor or, if `pin` is negative, the first with the least cost.
 
     Args:

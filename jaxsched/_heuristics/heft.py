@@ -7,7 +7,7 @@ from jax.typing import ArrayLike
 
 from jaxsched._decode.graph import Graph, graph_of, transfer_time
 from jaxsched._decode.place import FREE, Placement, place, schedule_of
-from jaxsched._decode.propagate import by_rank, propagate
+from jaxsched._decode.propagate import by_rank, inherited, propagate
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
@@ -49,7 +49,9 @@ def heft(problem: Problem) -> Schedule:
     return schedule_of(graph, place_heft(problem, graph))
 
 
-def evaluate(problem: Problem, processor: ArrayLike | None = None, priority: ArrayLike | None = None) -> Schedule:
+def evaluate(
+    problem: Problem, processor: ArrayLike | None = None, priority: ArrayLike | None = None
+) -> Schedule:
     """The schedule that follows from an assignment and priorities. With neither it is HEFT's.
 
     Args:
@@ -61,7 +63,9 @@ def evaluate(problem: Problem, processor: ArrayLike | None = None, priority: Arr
     given = [None if values is None else jnp.asarray(values) for values in (processor, priority)]
     for name, values in zip(("processor", "priority"), given, strict=True):
         if values is not None and values.shape != problem.times.shape[:1]:
-            raise InputError(f"{name} has shape {values.shape}, but must have shape {problem.times.shape[:1]}")
+            raise InputError(
+                f"{name} has shape {values.shape}, but must have shape {problem.times.shape[:1]}"
+            )
     if given[0] is not None and not jnp.issubdtype(given[0].dtype, jnp.integer):
         raise InputError(f"processor must hold integers, but has dtype {given[0].dtype}")
     return _evaluate(problem, *given)
@@ -70,11 +74,9 @@ def evaluate(problem: Problem, processor: ArrayLike | None = None, priority: Arr
 @jax.jit
 def _evaluate(problem: Problem, processor: Array | None, priority: Array | None) -> Schedule:
     graph = graph_of(problem)
-    if priority is None:
-        rank = mean_rank(problem, graph)
-    else:
-        no_time, no_delay = jnp.zeros(len(priority)), jnp.zeros(len(problem.data))
-        rank, _ = propagate(problem, graph, no_time, no_delay, backward=1, earliest=jnp.nan_to_num(priority))
+    rank = mean_rank(problem, graph) if priority is None else inherited(problem, graph, priority)
     pins = jnp.full(len(rank), FREE) if processor is None else jnp.where(graph.real, processor, FREE)
     placed = place(graph, by_rank(problem, graph, rank), pins)
-    return schedule_of(graph, placed._replace(finish=jnp.where(pins < graph.processors, placed.finish, jnp.inf)))
+    return schedule_of(
+        graph, placed._replace(finish=jnp.where(pins < graph.processors, placed.finish, jnp.inf))
+    )

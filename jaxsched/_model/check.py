@@ -81,7 +81,9 @@ class _Plan:
         for task in np.union1d(self.before(finish, end), self.before(end, finish)):
             given, needed = finish[task] - start[task], self.duration[task]
             yield f"{name(task)} is given {given:.10g}, but takes {needed:.10g}"
-        release = problem.release if problem.release.ndim == 1 else problem.release[self.tasks, self.processor]
+        release = (
+            problem.release if problem.release.ndim == 1 else problem.release[self.tasks, self.processor]
+        )
         for task in self.before(start, release):
             yield f"{name(task)} starts at {start[task]:.10g}, before its release at {release[task]:.10g}"
         for task in self.before(start, problem.available[self.processor]):

@@ -6,6 +6,7 @@ The custom call that does so is internal to XLA, so this file alone knows of it.
 import concurrent.futures
 import functools
 import importlib.resources
+import re
 import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +16,6 @@ import jax.numpy as jnp
 from jax import Array
 
 _TARGET = "__gpu$xla.gpu.ptx"
-_HEADER = "timeline.cuh"
 
 
 class Card(NamedTuple):
@@ -65,8 +65,9 @@ def source(name: str, constants: dict[str, int]) -> str:
     """The whole text of the kernel in `name.cu`, for one set of sizes."""
     folder = importlib.resources.files(__package__)
     definitions = [f"constexpr int {key} = {int(value)};" for key, value in constants.items()]
-    include, body = f'#include "{_HEADER}"', (folder / f"{name}.cu").read_text("utf-8")
-    return "\n".join([*definitions, body.replace(include, (folder / _HEADER).read_text("utf-8"))])
+    body = (folder / f"{name}.cu").read_text("utf-8")
+    whole = re.sub(r'#include "(.+)"', lambda match: (folder / match[1]).read_text("utf-8"), body)
+    return "\n".join([*definitions, whole])
 
 
 @functools.cache
@@ -96,4 +97,6 @@ def launch(
         f"grid_x = {blocks}, grid_y = 1, grid_z = 1, block_x = {threads}, block_y = 1, block_z = 1, "
         f"shared_mem_bytes = {shared_bytes}, output_indices = {written}}}"
     )
-    return jax.ffi.ffi_call(_TARGET, outputs, custom_call_api_version=2, legacy_backend_config=config)(*inputs)
+    return jax.ffi.ffi_call(_TARGET, outputs, custom_call_api_version=2, legacy_backend_config=config)(
+        *inputs
+    )

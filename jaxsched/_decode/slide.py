@@ -1,0 +1,193 @@
+"""A pass that slides a window along the order, and anneals inside it. Twin of `cuda/slide.cu`.
+
+A move then costs a window and not a schedule, and its score has no plateaus.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._decode import dice
+from jaxsched._decode.batching import Decoder, batched
+from jaxsched._decode.cuda import kernels
+from jaxsched._decode.graph import Graph
+from jaxsched._decode.moves import Arrangement, Move, draw_move, no_move, try_move, turn_before
+from jaxsched._decode.place import Placement, by_finish, placement_of, reverse
+from jaxsched._decode.scalars import choose, get, larger, product, put
+from jaxsched._decode.window import ARCS_PER_SEAT, Pass, Window, cut_window
+
+
+class Settings(NamedTuple):
+    """What a pass does. It is a fixed function of these.
+
+    Attributes:
+        seed: uint32.
+        width: tasks in a window; from 2 up to the number of seats.
+        rounds: how often moves are tried in each window.
+        freed: a move frees up to about this many tasks.
+        bias: the most that a move's free tasks mind their run time.
+        softness: the difference in length that halves a path's weight in the score; above 0.
+        temperature: the rise in score that halves a move's chance.
+    """
+
+    seed: Array
+    width: Array
+    rounds: Array
+    freed: Array
+    bias: Array
+    softness: Array
+    temperature: Array
+
+
+def slide(graph: Graph, last: Placement, settings: Settings, *, seats: int, at_once: int) -> Placement:
+    """Places the tasks again, against the direction of the `last` pass, whose times serve as tails.
+
+    Args:
+        graph: in float32.
+        seats: the most tasks in a window.
+        at_once: moves tried from the same state in each round, of which the best may be kept.
+    """
+    order, backward = reverse(graph, by_finish(graph, last)), 1 - last.backward
+    whole = [settings.seed.astype(jnp.uint32).view(jnp.int32), *settings[1:4], backward]
+    real = [settings.bias, settings.temperature, settings.softness, 1 / settings.softness]
+    own = order, last.processor, last.finish, jnp.array(whole, jnp.int32), jnp.array(real, jnp.float32)
+    return placement_of(graph, *_decoder(seats, at_once)(graph, own), backward)
+
+
+@functools.cache
+def _decoder(seats: int, at_once: int) -> Decoder:
+    kernel = functools.partial(kernels.slide, seats, ARCS_PER_SEAT * seats, at_once)
+    return batched(functools.partial(slide_loops, seats, at_once), kernel)
+
+
+def slide_loops(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array, Array, Array, Array]:
+    """`slide` for one individual; returns `(processor, start, finish, order)`."""
+    order, processor, remaining, (seed, width, rounds, freed, backward), real = own
+    seed, bias, temperature, softness = seed.view(jnp.uint32), real[0], real[1], real[2:]
+    position, behind, rest = _survey(graph, order, processor, remaining)
+
+    def advance(state: Pass) -> Pass:
+        window_seed, left = dice.roll(seed, state.fixed), graph.tasks - state.fixed
+        window = cut_window(
+            graph, state, remaining, backward, jnp.minimum(jnp.clip(width, 2, seats), left), seats
+        )
+
+        def enter(seat: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            rest, processors = carry
+            task = get(window.task, seat)
+            old = get(processor, task)
+            rest = put(rest, old, jnp.minimum(get(rest, old), get(behind, task)))
+            return rest, put(processors, seat, get(state.processor, task))
+
+        seated = jnp.arange(seats, dtype=jnp.int32)
+        rest, processors = lax.fori_loop(jnp.int32(0), window.size, enter, (state.rest, 0 * seated))
+        state = state._replace(rest=rest)
+
+        def score(plan: Arrangement, move: Move) -> Any:
+            return try_move(graph, state, window, plan, move, backward, softness)
+
+        def draw(plan: Arrangement, trial: Array) -> tuple[Move, Array]:
+            """A move, and by how much its score is forgiven."""
+            move_seed = dice.roll(window_seed, trial)
+            luck = 32 - dice.log2(dice.roll(move_seed, 7) | 1)
+            return draw_move(move_seed, graph, window, plan, freed, bias), product(luck, temperature)
+
+        plan, start, finish = _anneal(score, draw, Arrangement(processors, seated, seated), rounds, at_once)
+        # The half that starts first is final. The first window fixes any number, so that seams vary.
+        half = jnp.maximum(window.size // 2, 1)
+        count = jnp.where(state.fixed == 0, 1 + dice.below(window_seed, half), half)
+        return _commit(state, window, plan, start, finish, jnp.where(window.size == left, left, count))
+
+    zeros = jnp.zeros_like(remaining)
+    state = Pass(order, position, processor, zeros, zeros, jnp.int32(0), jnp.zeros_like(rest), rest)
+    state = lax.while_loop(lambda state: state.fixed < graph.tasks, advance, state)
+    return state.processor, state.start, state.finish, state.order
+
+
+def _survey(graph: Graph, order: Array, processor: Array, remaining: Array) -> tuple[Array, Array, Array]:
+    """`[n]` positions, `[n]` times remaining at the next task on the same processor, `[m]` at the first."""
+
+    def step_back(steps: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        position, behind, rest = carry
+        task = get(order, graph.tasks - 1 - steps)
+        where = get(processor, task)
+        later, busy = get(rest, where), get(graph.times, task, where) > 0
+        return (
+            put(position, task, graph.tasks - 1 - steps),
+            put(behind, task, jnp.where(busy, later, jnp.inf)),
+            put(rest, where, jnp.where(busy, get(remaining, task), later)),
+        )
+
+    first = order, jnp.zeros_like(remaining), jnp.zeros(graph.times.shape[1], jnp.float32)
+    return lax.fori_loop(jnp.int32(0), graph.tasks, step_back, first)
+
+
+def _anneal(
+    score: Any, draw: Any, plan: Arrangement, rounds: Array, at_once: int
+) -> tuple[Arrangement, Array, Array]:
+    """Runs the rounds on one window, and returns the last arrangement with its `[w]` starts and finishes."""
+    seats = len(plan.sequence)
+
+    def run_round(number: Array, carry: tuple[Arrangement, Array, Any]) -> tuple[Arrangement, Array, Any]:
+        plan, current, times = carry
+        # Round 0 only scores the arrangement that the window came with.
+        opening = number == 0
+
+        def attempt(trial: Array, best: Any) -> Any:
+            move, forgiven = draw(plan, number * at_once + trial)
+            move = choose(opening, no_move(), move)
+            line, value = score(plan, move)
+            merit = larger(value - forgiven, 0.0)
+            # Most moves change nothing, and would crowd out those that do.
+            wins = opening | ((merit < best[0]) & (value != current))
+            return choose(
+                wins, (merit, value, move, line.processor, (line.closes[:seats], line.finish)), best
+            )
+
+        stay = current, current, no_move(), plan.processor, times
+        _, current, move, processor, times = lax.fori_loop(
+            jnp.int32(0), jnp.where(opening, 1, at_once).astype(jnp.int32), attempt, stay
+        )
+
+        def shift(steps: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            turn = move.target + steps
+            seat = get(plan.sequence, turn_before(move, turn))
+            return put(carry[0], turn, seat), put(carry[1], seat, turn)
+
+        shifted = jnp.where(move.source > move.target, move.source - move.target + 1, 0)
+        return Arrangement(processor, *lax.fori_loop(jnp.int32(0), shifted, shift, plan[1:])), current, times
+
+    unset = jnp.zeros(seats, jnp.float32)
+    plan, _, times = lax.fori_loop(
+        jnp.int32(0), rounds + 1, run_round, (plan, jnp.float32(0), (unset, unset))
+    )
+    return plan, *times
+
+
+def _commit(
+    state: Pass, window: Window, plan: Arrangement, start: Array, finish: Array, count: Array
+) -> Pass:
+    """Writes the window back in the order of its starts, and makes the first `count` final."""
+    seated = jnp.arange(len(start)) < window.size
+
+    def write(seat: Array, state: Pass) -> Pass:
+        task, processor, begin, end, turn = (
+            get(x, seat) for x in (window.task, plan.processor, start, finish, plan.turn)
+        )
+        sooner = (start < begin) | (
+            (start == begin) & ((finish < end) | ((finish == end) & (plan.turn < turn)))
+        )
+        rank = jnp.sum(sooner & seated, dtype=jnp.int32)
+        final = (rank < count) & (get(window.times, seat, processor) > 0)
+        return state._replace(
+            order=put(state.order, state.fixed + rank, task),
+            position=put(state.position, task, state.fixed + rank),
+            processor=put(state.processor, task, processor),
+            start=put(state.start, task, begin),
+            finish=put(state.finish, task, end),
+            done=put(state.done, processor, larger(jnp.where(final, end, 0), get(state.done, processor))),
+        )
+
+    return lax.fori_loop(jnp.int32(0), window.size, write, state)._replace(fixed=state.fixed + count)

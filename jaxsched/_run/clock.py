@@ -1,0 +1,50 @@
+"""A stopwatch that stands still while JAX compiles."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+from typing import Any, Self
+
+import jax
+
+
+class Clock:
+    """Use it in a `with` block, inside which it hears of every compilation."""
+
+    def __init__(self) -> None:
+        # JAX reports in wall-clock time.
+        self._began = time.time()
+        self._pauses: list[tuple[float, float]] = []
+
+    def __enter__(self) -> Self:
+        jax.monitoring.register_event_time_span_listener(self._hear)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        jax.monitoring.unregister_event_time_span_listener(self._hear)
+
+    def _hear(self, event: str, start_time: float, end_time: float, **details: Any) -> None:
+        if event.startswith("/jax/core/compile/"):
+            self._pauses.append((start_time, end_time))
+
+    @contextlib.contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Counts a block as compiling. A GPU does part of that on a program's first run, unheard."""
+        began = time.time()
+        try:
+            yield
+        finally:
+            self._pauses.append((began, time.time()))
+
+    @property
+    def compile_seconds(self) -> float:
+        total, covered = 0.0, -math.inf
+        for start, end in sorted(self._pauses):
+            total += max(end - max(start, covered), 0)
+            covered = max(covered, end)
+        return total
+
+    @property
+    def seconds(self) -> float:
+        return time.time() - self._began - self.compile_seconds

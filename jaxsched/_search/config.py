@@ -1,0 +1,140 @@
+"""The settings of a search."""
+
+import dataclasses
+import functools
+import numbers
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+
+from jaxsched._model.errors import InputError
+from jaxsched._search.objectives import OBJECTIVES
+
+PARTS = ("initialisation", "selection", "crossover", "mutation", "survival")
+_LEAVES = ("crossover_rate", "mutation_rate", "temperature", "final_temperature")
+_SIZES = ("population", "generations", "sampling_rate", "_paper", "_at_once")
+
+
+class Tuning(NamedTuple):
+    """The default recipe's private numbers. `solve` fits the first two to the clock.
+
+    Attributes:
+        starts: randomised list schedules for each individual.
+        rounds: rounds of moves in each window.
+        freed: a move frees up to about this many tasks.
+        bias: the most that a free task minds its run time.
+        softness: of a window's score at first, in units of a typical task; it falls to `final_softness`.
+        turnover: the share of the population that gives way to copies of the best in each generation.
+        narrowest: a pass takes windows between this share of the seats and all of them.
+    """
+
+    starts: Any = 8
+    rounds: Any = 4
+    freed: Any = 8
+    bias: Any = 6.0
+    softness: Any = 0.5
+    final_softness: Any = 0.1
+    turnover: Any = 0.125
+    narrowest: Any = 0.5
+    idle: Any = 0.5
+    comm: Any = 0.16
+    moves: Any = 2
+
+
+@functools.partial(
+    jax.tree_util.register_dataclass,
+    data_fields=[*_LEAVES, "_tuning"],
+    meta_fields=[*_SIZES, *PARTS, "neighbourhoods", "objective"],
+)
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config:
+    """How to search. `Config()` is our default algorithm, and `Config.paper()` the one of 2013.
+
+    Rates of crossover and mutation and the temperatures are leaves of this pytree: they can change, or
+    be swept with `vmap`, without compiling again. All else is static.
+
+    The parts are pure functions, and `None` keeps the algorithm's own. For a schedule, `genes` are the
+    `[n]` processors of the tasks; the default algorithm also takes -1, and then chooses the processor
+    itself. `solution` is the `Schedule`, and in `memetic` the genes themselves.
+
+    Attributes:
+        population: how many individuals.
+        generations: how many generations `evolve` and `memetic` run, and `step` cools over.
+        crossover_rate: the chance that a child has two parents.
+        mutation_rate: the chance that a gene mutates.
+        sampling_rate: the share of the children that VNS improves; 0 is a plain genetic algorithm.
+        temperature: the default algorithm at first accepts changes that are about this much worse, in
+            units of a typical task. It cools to `final_temperature`.
+        initialisation: `(key, problem) -> genes`.
+        selection: `(key, fitness, count) -> [count]` indices; lower fitness is better.
+        crossover: `(key, genes, genes) -> genes`.
+        mutation: `(key, problem, genes, rate) -> genes`.
+        neighbourhoods: each `(key, problem, solution) -> genes`.
+        survival: `(key, parents' fitness, children's fitness) -> [population]` indices into both.
+        objective: "makespan", "tardiness" or `(problem, solution) -> number`, to be made small.
+    """
+
+    population: int = 16
+    generations: int = 100
+    crossover_rate: Any = 0.5
+    mutation_rate: Any = 0.01
+    sampling_rate: float = 0.5
+    temperature: Any = 0.08
+    final_temperature: Any = 0.002
+    initialisation: Callable[..., Any] | None = None
+    selection: Callable[..., Any] | None = None
+    crossover: Callable[..., Any] | None = None
+    mutation: Callable[..., Any] | None = None
+    neighbourhoods: Sequence[Callable[..., Any]] | None = None
+    survival: Callable[..., Any] | None = None
+    objective: str | Callable[..., Any] = "makespan"
+    _paper: bool = dataclasses.field(default=False, repr=False)
+    _at_once: int = dataclasses.field(default=8, repr=False)
+    _tuning: Tuning = dataclasses.field(default=Tuning(), repr=False)
+
+    @classmethod
+    def paper(cls, **changes: Any) -> "Config":
+        """The algorithm of Mirsoleimani, Karami and Khunjush (2013), with the values of its Table 2."""
+        table = {"population": 512, "crossover_rate": 1.0, "mutation_rate": 0.1, "sampling_rate": 0.1}
+        return cls(**{**table, **changes}, _paper=True)
+
+    def __post_init__(self) -> None:
+        for name, least in ("population", 1), ("generations", 0):
+            value = getattr(self, name)
+            if not isinstance(value, numbers.Integral) or value < least:
+                raise InputError(f"{name} must be a whole number, {least} or more, but is {value!r}")
+        if not isinstance(self.sampling_rate, numbers.Real):
+            raise InputError(f"sampling_rate must be one number, but is {self.sampling_rate!r}")
+        # JAX also builds this class around tracers and placeholders, so only plain numbers are judged.
+        for name in (*_LEAVES, "sampling_rate"):
+            value, is_rate = getattr(self, name), name.endswith("rate")
+            if isinstance(value, float | int) and not 0 <= value <= (1 if is_rate else 1e30):
+                raise InputError(
+                    f"{name} must be {'from 0 to 1' if is_rate else '0 or more'}, but is {value}"
+                )
+        self._validate_parts()
+
+    def _validate_parts(self) -> None:
+        for name in PARTS:
+            if getattr(self, name) is not None and not callable(getattr(self, name)):
+                raise InputError(f"{name} must be a function, but is {getattr(self, name)!r}")
+        if (given := self.neighbourhoods) is not None:
+            if not isinstance(given, Sequence) or not given or not all(map(callable, given)):
+                raise InputError(f"neighbourhoods must be a list of functions, but is {given!r}")
+            object.__setattr__(self, "neighbourhoods", tuple(given))
+        if not callable(self.objective) and self.objective not in tuple(OBJECTIVES):
+            raise InputError(
+                f"objective must be {', '.join(OBJECTIVES)} or a function, but is {self.objective!r}"
+            )
+
+    @property
+    def _sample(self) -> int:
+        """How many children VNS improves: at least one, unless the rate is 0."""
+        return max(round(self.sampling_rate * self.population), int(self.sampling_rate > 0))
+
+    @property
+    def _reads_problem(self) -> bool:
+        """Whether a user's function sees the problem or its genes, and so must not meet our padding."""
+        parts = self.initialisation, self.crossover, self.mutation, self.neighbourhoods
+        return callable(self.objective) or any(part is not None for part in parts)

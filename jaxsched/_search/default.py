@@ -1,0 +1,191 @@
+"""Our default algorithm: a population that anneals, with windows as its neighbourhoods."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._decode.place import Placement
+from jaxsched._decode.scalars import choose
+from jaxsched._decode.slide import Settings, slide
+from jaxsched._heuristics.heft import mean_costs
+from jaxsched._search import operators, plans, starts, sweeps
+from jaxsched._search.genetic import VNS_LIMIT, any_of
+from jaxsched._search.loop import Individual, Recipe
+from jaxsched._search.objectives import INFEASIBLE
+from jaxsched._search.parts import checked, checked_selection, checked_survival
+from jaxsched._search.setting import Setting
+from jaxsched._search.vns import Candidate, accepts, vns
+
+_SWEEP_NEIGHBOURHOODS = 8
+
+
+def seats_for(tasks: int, processors: int) -> int:
+    """The most tasks in a window."""
+    return min(max(4 * processors, 32), 96, tasks + 1)
+
+
+def default_recipe(setting: Setting, seeds: Array) -> Recipe:
+    """The recipe, with the `[k, 2n]` genes in `seeds`, of which there is at least one, among its starts."""
+    cfg, graph = setting.cfg, setting.graph
+
+    def crossover(key: Array, first: Array, second: Array) -> Array:
+        if not cfg.crossover:
+            return plans.cut_in_time(graph, key, first, second)
+        processor, order = plans.split(first)
+        cross = checked("crossover", cfg.crossover, processor.shape, jnp.int32)
+        return plans.join(graph, cross(key, processor, plans.split(second)[0]), order)
+
+    def mutate(key: Array, genes: Array) -> Array:
+        if not cfg.mutation:
+            return sweeps.loosen(
+                setting, key, genes, jnp.minimum(cfg.mutation_rate * graph.tasks, sweeps.MOST_FREED)
+            )
+        processor, order = plans.split(genes)
+        return plans.join(
+            graph, setting.users("mutation", cfg.mutation)(key, processor, cfg.mutation_rate), order
+        )
+
+    def admit(key: Array, child: Individual, parent: Individual, progress: Array) -> Individual:
+        temperature = _temperature(setting, parent.fitness, progress)
+        return choose(accepts(key, child.fitness, parent.fitness, temperature), child, parent)
+
+    slides = cfg.objective == "makespan" and not cfg.neighbourhoods
+    return Recipe(
+        initialise=functools.partial(_initialise, setting, seeds),
+        select=checked_selection(cfg.selection or _everyone_and_a_mate),
+        crossover=crossover,
+        mutate=mutate,
+        evaluate=functools.partial(_evaluate, setting),
+        admit=admit,
+        improve=functools.partial(_improve_by_windows if slides else _improve_by_sweeps, setting),
+        survive=checked_survival(cfg.survival or functools.partial(_turn_over, cfg._tuning.turnover)),
+    )
+
+
+def _evaluate(setting: Setting, genes: Array) -> Individual:
+    placed = plans.decode(setting.graph, genes)
+    return Individual(plans.join(setting.graph, placed.processor, placed.order), setting.fitness(placed))
+
+
+def _initialise(setting: Setting, seeds: Array, key: Array) -> tuple[Individual, Array]:
+    """The best of the seeds and of several batches of random starts."""
+    cfg, size = setting.cfg, setting.cfg.population
+    evaluate = jax.vmap(functools.partial(_evaluate, setting))
+
+    def start(key: Array) -> Array:
+        if not cfg.initialisation:
+            return starts.random_start(setting, key)
+        processor = setting.users("initialisation", cfg.initialisation)(key)
+        return plans.join(setting.graph, processor, plans.split(seeds[-1])[1])
+
+    def add_batch(number: Array, people: Individual) -> Individual:
+        drawn = evaluate(jax.vmap(start)(jax.random.split(jax.random.fold_in(key, number), size)))
+        both = jax.tree.map(lambda *halves: jnp.concatenate(halves), people, drawn)
+        return jax.tree.map(lambda values: values[jnp.argsort(both.fitness)[:size]], both)
+
+    # Copies of the seeds fill the population, ranked last so that any start displaces them.
+    seeded, place = evaluate(seeds), jnp.arange(size)
+    index = jnp.argsort(seeded.fitness)[place % len(seeds)]
+    is_copy = (place >= len(seeds)) & (cfg._tuning.starts > 0)
+    people = Individual(seeded.genes[index], jnp.where(is_copy, jnp.inf, seeded.fitness[index]))
+    passes = jnp.float32(cfg._tuning.starts) * size * (starts.PASSES + 1) + len(seeds)
+    return lax.fori_loop(0, cfg._tuning.starts, add_batch, people), passes
+
+
+def _everyone_and_a_mate(key: Array, fitness: Array, count: int) -> Array:
+    """Each individual has one child, so that its line of annealing goes on."""
+    return jnp.concatenate(
+        [jnp.arange(len(fitness)), operators.tournament(key, fitness, count - len(fitness))]
+    )
+
+
+def _turn_over(share: Array, key: Array, parents: Array, children: Array) -> Array:
+    """Children succeed their parents, but the worst `share` of them give way to copies of the best."""
+    size, rank = len(children), jnp.arange(len(children))
+    copies = jnp.minimum(jnp.int32(share * size + jax.random.uniform(key, dtype=jnp.float32)), size // 2)
+    return size + jnp.argsort(children)[jnp.where(rank < 2 * copies, rank // 2, rank - copies)]
+
+
+def _cooled(first: Array, last: Array, progress: Array) -> Array:
+    return jnp.float32(first) ** (1 - progress) * jnp.float32(last) ** progress
+
+
+def _typical_task(setting: Setting) -> Array:
+    """The scale of a move's effect on a path: the mean task, and a share of the mean transfer."""
+    time, delay = mean_costs(setting.problem, setting.graph)
+    edges = jnp.maximum(setting.problem._topology.edges, 1)
+    return jnp.maximum(
+        time.sum() / setting.graph.tasks + setting.cfg._tuning.comm * delay.sum() / edges, 1e-30
+    )
+
+
+def _temperature(setting: Setting, fitness: Array, progress: Array, placed: Placement | None = None) -> Array:
+    cfg, graph = setting.cfg, setting.graph
+    heat = _cooled(cfg.temperature, cfg.final_temperature, progress)
+    if cfg.objective != "makespan":
+        return jnp.where(fitness < INFEASIBLE, heat * jnp.abs(fitness) / graph.tasks, 0)
+    work = graph.times.min(axis=1).sum()
+    idle = jnp.clip(1 - work / jnp.maximum(fitness * graph.processors, 1e-30), 0, 1)
+    return heat * _typical_task(setting) * (2 * idle + 1 / graph.processors) ** cfg._tuning.idle
+
+
+def _improve_by_windows(
+    setting: Setting, key: Array, child: Individual, progress: Array
+) -> tuple[Individual, Array]:
+    """Slides windows backward and forward in turn: narrow ones while they gain, else wide ones."""
+    cfg, graph, tuning = setting.cfg, setting.graph, setting.cfg._tuning
+    seats = seats_for(*graph.times.shape)
+    softness = _cooled(tuning.softness, tuning.final_softness, progress) * _typical_task(setting)
+    temperature = _temperature(setting, child.fitness, progress)
+
+    def move(key: Array, last: Placement, k: Array) -> Candidate:
+        seed, size = jax.random.bits(key, (2,), jnp.uint32)
+        share = tuning.narrowest + (1 - tuning.narrowest) * (k + (size >> 8) * 2.0**-24) / 2
+        width = jnp.int32(jnp.ceil(share * seats))
+        settings = Settings(seed, width, tuning.rounds, tuning.freed, tuning.bias, softness, temperature)
+        placed = slide(graph, last, settings, seats=seats, at_once=cfg._at_once)
+        return Candidate(placed, placed.makespan)
+
+    placed = plans.decode(graph, child.genes)
+    # A pass has already judged each of its moves, so only one that breaks an edge is refused.
+    tolerance = graph.horizon / 8
+    final, passes = vns(
+        key,
+        Candidate(placed, placed.makespan),
+        move,
+        neighbourhoods=2,
+        limit=tuning.moves,
+        temperature=tolerance,
+    )
+    # Windows overlap by half, so each move of a round is tried on every task about twice.
+    evaluations = 2 + passes * 2.0 * (1 + tuning.rounds * cfg._at_once)
+    return _evaluate(setting, plans.genes_of(graph, final.solution)), evaluations
+
+
+def _improve_by_sweeps(
+    setting: Setting, key: Array, child: Individual, progress: Array
+) -> tuple[Individual, Array]:
+    """Places the whole schedule for every move. Neighbourhood `k` frees about `k` tasks, or is a user's."""
+    graph, users = setting.graph, setting.users_neighbourhoods()
+
+    def candidate(genes: Array, bias: Array | float = 1.0) -> Candidate:
+        placed = plans.decode(graph, genes, bias)
+        return Candidate(placed, setting.fitness(placed))
+
+    def move(key: Array, last: Placement, k: Array) -> Candidate:
+        if users:
+            return candidate(plans.join(graph, any_of(users, key, last, k), last.order))
+        shake_key, bias_key = jax.random.split(key)
+        genes = sweeps.shake(setting, shake_key, plans.join(graph, last.processor, last.order), k)
+        return candidate(genes, 3 * jax.random.uniform(bias_key, dtype=jnp.float32) ** 2)
+
+    temperature = _temperature(setting, child.fitness, progress)
+    count = len(users) or _SWEEP_NEIGHBOURHOODS
+    final, moves = vns(
+        key, candidate(child.genes), move, neighbourhoods=count, limit=VNS_LIMIT, temperature=temperature
+    )
+    return Individual(
+        plans.join(graph, final.solution.processor, final.solution.order), final.fitness
+    ), moves + 1

@@ -1,0 +1,105 @@
+"""The search for a schedule as pure JAX: `init`, `step` and `evolve`."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxsched._decode.graph import GAPS_IN_SEARCH, Graph, graph_of
+from jaxsched._decode.place import schedule_of
+from jaxsched._decode.propagate import by_rank, inherited
+from jaxsched._decode.ranked import ranked
+from jaxsched._decode.scalars import choose
+from jaxsched._heuristics.heft import heft
+from jaxsched._model.errors import InputError
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Result, Schedule
+from jaxsched._search import plans
+from jaxsched._search.config import Config
+from jaxsched._search.default import default_recipe
+from jaxsched._search.loop import Recipe, State, first_generation, next_generation, run_generations
+from jaxsched._search.objectives import INFEASIBLE, objective_of
+from jaxsched._search.paper import paper_recipe
+from jaxsched._search.setting import Setting
+
+Initial = Schedule | Sequence[Schedule] | None
+_DEFAULT = Config()
+
+
+@jax.jit
+def init(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial = None) -> State:
+    """The first generation.
+
+    Args:
+        initial: schedules to start from. Only their processors and order count.
+    """
+    return first_generation(key, recipe_for(problem, cfg, _with_heft(problem, cfg, initial)))
+
+
+@jax.jit
+def step(state: State, problem: Problem, cfg: Config = _DEFAULT, progress: ArrayLike | None = None) -> State:
+    """One generation, as one XLA program.
+
+    Args:
+        progress: from 0 to 1, how far the search has cooled. By default it follows `state.generation`.
+    """
+    return next_generation(state, recipe_for(problem, cfg), cfg, progress)
+
+
+@jax.jit
+def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial = None) -> Result:
+    """Searches for `cfg.generations`. The makespan is `inf` if no feasible schedule was found.
+
+    The default algorithm never returns a schedule worse than HEFT's.
+
+    Args:
+        initial: schedules to start from. Only their processors and order count.
+    """
+    seeds = _with_heft(problem, cfg, initial)
+    state, history = run_generations(key, recipe_for(problem, cfg, seeds), cfg)
+    schedule = schedule_from(problem, graph_of(problem, gaps=GAPS_IN_SEARCH), cfg, state.best)
+    value = objective_of(cfg.objective, problem, schedule)
+    if not cfg._paper:
+        # The search ranks in float32, so in float64 HEFT may still be ahead by a rounding.
+        rival = objective_of(cfg.objective, problem, seeds[-1])
+        schedule, value = choose(rival < value, (seeds[-1], rival), (schedule, value))
+    return Result(schedule, value, state.evaluations, jnp.where(history < INFEASIBLE, history, jnp.inf))
+
+
+def recipe_for(problem: Problem, cfg: Config, seeds: Sequence[Schedule] = ()) -> Recipe:
+    """The recipe that `cfg` names. To make a first generation, the default one needs a seed."""
+    setting = Setting.of(problem, cfg)
+    graph, n = setting.graph, len(problem.times)
+    for seed in seeds:
+        if seed.processor.shape != (n,):
+            raise InputError(f"an initial schedule has shape {seed.processor.shape}, but there are {n} tasks")
+    processors, orders = (
+        jnp.array([getattr(s, name) for s in seeds], jnp.int32).reshape(-1, n)
+        for name in ("processor", "order")
+    )
+    if cfg._paper:
+        return paper_recipe(setting, jnp.maximum(processors, 0))
+
+    def genes(processor: Array, order: Array) -> Array:
+        priority = -jnp.argsort(order).astype(jnp.float32)
+        return plans.join(graph, processor, by_rank(problem, graph, inherited(problem, graph, priority)))
+
+    return default_recipe(setting, jax.vmap(genes)(processors, orders) if seeds else orders)
+
+
+def schedule_from(problem: Problem, graph: Graph, cfg: Config, genes: Array) -> Schedule:
+    """The schedule that one individual stands for."""
+    return schedule_of(graph, ranked(problem, graph, genes) if cfg._paper else plans.decode(graph, genes))
+
+
+def listed(initial: Initial) -> list[Schedule]:
+    schedules = [] if initial is None else list(initial) if isinstance(initial, list | tuple) else [initial]
+    if not all(isinstance(schedule, Schedule) for schedule in schedules):
+        raise InputError("initial must be a Schedule or a list of them; of a result, take .schedule")
+    return schedules  # type: ignore[return-value]
+
+
+def _with_heft(problem: Problem, cfg: Config, initial: Initial) -> list[Schedule]:
+    return listed(initial) + ([] if cfg._paper else [heft(problem)])

@@ -1,0 +1,127 @@
+"""The memetic loop. It knows nothing of tasks: each algorithm is a `Recipe` on top of it."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxsched._decode.scalars import choose
+from jaxsched._search.config import Config
+
+
+class Individual(NamedTuple):
+    """`genes`, `[length]`, and their `fitness`, of which lower is better."""
+
+    genes: Array
+    fitness: Array
+
+
+class Recipe(NamedTuple):
+    """The parts of one algorithm. Apart from the first and `select` and `survive`, each sees one individual.
+
+    Attributes:
+        initialise: `key -> ([population] individuals, evaluations)`.
+        select: `(key, fitness, count) -> [count]` indices. The first half are crossed with the second.
+        crossover: `(key, genes, genes) -> genes`.
+        mutate: `(key, genes) -> genes`.
+        evaluate: `genes -> individual`. It may rewrite the genes.
+        admit: `(key, child, parent, progress) -> individual`, the one of the two that goes on.
+        improve: `(key, individual, progress) -> (individual, evaluations)`, the local search.
+        survive: `(key, parents' fitness, children's fitness) -> [population]` indices into both.
+    """
+
+    initialise: Callable[[Array], tuple[Individual, ArrayLike]]
+    select: Callable[[Array, Array, int], Array]
+    crossover: Callable[[Array, Array, Array], Array]
+    mutate: Callable[[Array, Array], Array]
+    evaluate: Callable[[Array], Individual]
+    admit: Callable[[Array, Individual, Individual, Array], Individual]
+    improve: Callable[[Array, Individual, Array], tuple[Individual, ArrayLike]]
+    survive: Callable[[Array, Array, Array], Array]
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class State:
+    """A search between two generations.
+
+    Attributes:
+        population: `[population, length]` genes.
+        fitness: `[population]`, lower is better.
+        best: `[length]`, the fittest genes so far, which may have left the population.
+        best_fitness: theirs.
+        generation: how many are done.
+        evaluations: the work done, in float32 because a GPU overflows int32 within a minute.
+        key: the source of the next generation's randomness.
+    """
+
+    population: Array
+    fitness: Array
+    best: Array
+    best_fitness: Array
+    generation: Array
+    evaluations: Array
+    key: Array
+
+
+def first_generation(key: Array, recipe: Recipe) -> State:
+    key, start_key = jax.random.split(key)
+    people, evaluations = recipe.initialise(start_key)
+    people = _take(people, jnp.argsort(people.fitness))
+    return State(*people, *_take(people, 0), jnp.int32(0), jnp.float32(evaluations), key)
+
+
+def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLike | None = None) -> State:
+    """Selects, crosses, mutates, improves a sample of the children, and merges them with the parents."""
+    size = len(state.population)
+    if progress is None:
+        progress = state.generation / max(cfg.generations - 1, 1)
+    cooled = jnp.clip(jnp.float32(progress), 0, 1)
+    key, select_key, breed_key, improve_key, survive_key = jax.random.split(state.key, 5)
+    parents = Individual(state.population, state.fitness)
+
+    def breed(key: Array, first: Individual, second: Individual) -> Individual:
+        chance_key, cross_key, mutate_key, admit_key = jax.random.split(key, 4)
+        crosses = jax.random.uniform(chance_key, dtype=jnp.float32) < cfg.crossover_rate
+        genes = jnp.where(crosses, recipe.crossover(cross_key, first.genes, second.genes), first.genes)
+        return recipe.admit(admit_key, recipe.evaluate(recipe.mutate(mutate_key, genes)), first, cooled)
+
+    mates = recipe.select(select_key, state.fitness, 2 * size).reshape(2, size)
+    children = jax.vmap(breed)(jax.random.split(breed_key, size), *(_take(parents, row) for row in mates))
+    bred, evaluations = children, jnp.float32(size)
+    if sample := cfg._sample:
+        # Children come in the order of selection, so the first are as good a sample as any.
+        improved, spent = jax.vmap(recipe.improve, (0, 0, None))(
+            jax.random.split(improve_key, sample), _take(children, slice(sample)), cooled
+        )
+        children = _join(improved, _take(children, slice(sample, None)))
+        evaluations += jnp.sum(jnp.float32(spent))
+
+    survivors = _take(_join(parents, children), recipe.survive(survive_key, state.fitness, children.fitness))
+    best = Individual(state.best, state.best_fitness)
+    for group in bred, children:
+        fittest = _take(group, group.fitness.argmin())
+        best = choose(fittest.fitness < best.fitness, fittest, best)
+    return State(*survivors, *best, state.generation + 1, state.evaluations + evaluations, key)
+
+
+def run_generations(key: Array, recipe: Recipe, cfg: Config) -> tuple[State, Array]:
+    """The last state of a whole search, and the `[generations]` best fitness after each generation."""
+
+    def advance(state: State, _: None) -> tuple[State, Array]:
+        state = next_generation(state, recipe, cfg)
+        return state, state.best_fitness
+
+    return lax.scan(advance, first_generation(key, recipe), length=cfg.generations)
+
+
+def _take(people: Individual, index: ArrayLike | slice) -> Individual:
+    return Individual(people.genes[index], people.fitness[index])
+
+
+def _join(first: Individual, second: Individual) -> Individual:
+    return jax.tree.map(lambda *halves: jnp.concatenate(halves), first, second)

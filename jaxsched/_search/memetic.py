@@ -1,0 +1,64 @@
+"""The memetic loop for problems other than scheduling."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxsched._model.errors import InputError
+from jaxsched._search.config import Config
+from jaxsched._search.genetic import genetic_recipe
+from jaxsched._search.loop import run_generations
+from jaxsched._search.parts import checked
+
+
+class Found(NamedTuple):
+    """The best `genes`, their `objective`, the `evaluations` spent, and the `[generations]` `history`."""
+
+    genes: Array
+    objective: Array
+    evaluations: Array
+    history: Array
+
+
+@jax.jit
+def memetic(key: Array, problem: Any, cfg: Config) -> Found:
+    """Runs the 2013 paper's loop on genes of your own: one vector an individual.
+
+    Args:
+        problem: any pytree. It is only handed to your functions.
+        cfg: needs `initialisation` and `objective`. Without `mutation`, a mutated gene is drawn anew by
+            `initialisation`. Without `neighbourhoods` there is no VNS. Temperatures play no part.
+    """
+    if cfg.initialisation is None or not callable(cfg.objective):
+        raise InputError("memetic needs a Config with an initialisation function and an objective function")
+    sample = jax.eval_shape(cfg.initialisation, key, problem)
+    length, dtype = getattr(sample, "size", 1), getattr(sample, "dtype", float)
+    draw = checked("initialisation", cfg.initialisation, (length,), dtype)
+    objective = checked("objective", cfg.objective, (), float)
+
+    def first_genes(key: Array) -> Array:
+        return jax.vmap(draw, (0, None))(jax.random.split(key, cfg.population), problem)
+
+    def develop(genes: Array) -> tuple[Array, Array]:
+        value = objective(problem, genes)
+        return genes, jnp.where(jnp.isnan(value), jnp.inf, value)
+
+    def mutate(key: Array, genes: Array) -> Array:
+        if cfg.mutation:
+            return checked("mutation", cfg.mutation, (length,), dtype)(key, problem, genes, cfg.mutation_rate)
+        which_key, new_key = jax.random.split(key)
+        return jnp.where(
+            jax.random.uniform(which_key, (length,)) < cfg.mutation_rate, draw(new_key, problem), genes
+        )
+
+    def neighbour(function: Any, key: Array, genes: Array) -> Array:
+        return checked("neighbourhood", function, (length,), dtype)(key, problem, genes)
+
+    neighbourhoods = [functools.partial(neighbour, function) for function in cfg.neighbourhoods or ()]
+    state, history = run_generations(
+        key, genetic_recipe(cfg, first_genes, develop, mutate, neighbourhoods), cfg
+    )
+    return Found(state.best, state.best_fitness, state.evaluations, history)

@@ -1,0 +1,48 @@
+"""What a search makes small."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxsched._decode.graph import Graph, edge_delays
+from jaxsched._decode.place import Placement, schedule_of
+from jaxsched._model.arrays import AnyArray, namespace
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+from jaxsched._search.parts import checked
+
+# An infeasible plan has this fitness for each edge that it sends over a missing link.
+INFEASIBLE = 1e30
+
+
+def _makespan(problem: Problem, schedule: Schedule) -> AnyArray:
+    return schedule.makespan
+
+
+def _tardiness(problem: Problem, schedule: Schedule) -> AnyArray:
+    """By how much the tasks finish after they are due, in all."""
+    return namespace(problem, schedule).maximum(schedule.finish - problem.due, 0).sum()
+
+
+OBJECTIVES = {"makespan": _makespan, "tardiness": _tardiness}
+
+
+def objective_of(objective: str | Callable[..., Any], problem: Problem, schedule: Schedule) -> AnyArray:
+    """A schedule's value, which is `inf` if it is infeasible or the value is NaN."""
+    if isinstance(objective, str):
+        value = OBJECTIVES[objective](problem, schedule)
+    else:
+        value = checked("objective", objective, (), float)(problem, schedule)
+    xp = namespace(value, schedule)
+    return xp.where(xp.isfinite(schedule.makespan) & ~xp.isnan(value), value, xp.inf)
+
+
+def fitness_of(
+    objective: str | Callable[..., Any], problem: Problem, graph: Graph, placed: Placement
+) -> Array:
+    """The objective of a forward placement. Infeasible ones rank last, by their count of broken edges."""
+    value = jnp.float32(objective_of(objective, problem, schedule_of(graph, placed)))
+    broken = jnp.sum(edge_delays(problem, graph, placed.processor) >= graph.horizon, dtype=jnp.float32)
+    return jnp.where(placed.makespan < graph.horizon, value, INFEASIBLE * (1 + broken))

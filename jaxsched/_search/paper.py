@@ -1,0 +1,80 @@
+"""The algorithm of Mirsoleimani, Karami and Khunjush (2013). Genes are the `[n]` processors of the tasks."""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxsched._decode.graph import on
+from jaxsched._decode.place import Placement
+from jaxsched._decode.ranked import ranked
+from jaxsched._search.assignments import pick
+from jaxsched._search.genetic import genetic_recipe
+from jaxsched._search.loop import Recipe
+from jaxsched._search.setting import Setting
+
+Move = Callable[[Setting, Array, Array, Array], Array]
+
+
+def paper_recipe(setting: Setting, seeds: Array) -> Recipe:
+    """The recipe, with the first individuals taken from the `[k, n]` processors in `seeds`."""
+    problem, cfg, graph, choices = setting
+
+    def first_genes(key: Array) -> Array:
+        draw = setting.users("initialisation", cfg.initialisation) if cfg.initialisation else choices.draw
+        drawn = jax.vmap(draw)(jax.random.split(key, cfg.population))
+        return jnp.concatenate([seeds, drawn])[: cfg.population]
+
+    def develop(genes: Array) -> tuple[Placement, Array]:
+        placed = ranked(problem, graph, genes)
+        return placed, setting.fitness(placed)
+
+    def mutate(key: Array, genes: Array) -> Array:
+        if cfg.mutation:
+            return setting.users("mutation", cfg.mutation)(key, genes, cfg.mutation_rate)
+        which_key, where_key = jax.random.split(key)
+        mutates = jax.random.uniform(which_key, genes.shape, jnp.float32) < cfg.mutation_rate
+        return jnp.where(mutates, choices.draw(where_key), genes)
+
+    published = [functools.partial(_shake_and_search, setting, move) for move in (unload, gather)]
+    return genetic_recipe(cfg, first_genes, develop, mutate, setting.users_neighbourhoods() or published)
+
+
+def _shake_and_search(setting: Setting, move: Move, key: Array, placed: Placement) -> Array:
+    """The paper does not describe its local search. Ours is one more move of the same neighbourhood."""
+    shake_key, search_key = jax.random.split(key)
+    return move(setting, search_key, move(setting, shake_key, placed.processor, placed.finish), placed.finish)
+
+
+def _by_processor(setting: Setting, processor: Array, values: Array) -> Array:
+    """`[n, m]`, each real task's value in the column of its processor, and 0 elsewhere."""
+    columns = jnp.arange(setting.graph.times.shape[1])
+    return jnp.where((processor[:, None] == columns[None]) & setting.graph.real[:, None], values[:, None], 0)
+
+
+def _load(setting: Setting, processor: Array) -> Array:
+    return _by_processor(setting, processor, on(setting.graph.times, processor)).sum(axis=0)
+
+
+def unload(setting: Setting, key: Array, processor: Array, finish: Array) -> Array:
+    """Equation 5: a random task leaves the processor with the most work."""
+    task_key, where_key = jax.random.split(key)
+    busiest = _load(setting, processor).argmax()
+    candidates = (processor == busiest) & setting.graph.real
+    task = pick(task_key, candidates)
+    moved = (jnp.arange(len(processor)) == task) & candidates
+    return jnp.where(moved, setting.choices.draw_other(where_key, task, busiest), processor)
+
+
+def gather(setting: Setting, key: Array, processor: Array, finish: Array) -> Array:
+    """Equation 6: the processor that waits longest takes over a random remote parent of its tasks."""
+    problem, graph = setting.problem, setting.graph
+    waiting = _by_processor(setting, processor, finish).max(axis=0) - _load(setting, processor)
+    idlest = jnp.int32(waiting.argmax())
+    source, target = jnp.asarray(problem.edges).T
+    feeds = (processor[target] == idlest) & (source != target)
+    candidates = jnp.zeros(len(processor), jnp.int32).at[source].max(jnp.int32(feeds)) > 0
+    candidates &= (processor != idlest) & jnp.isfinite(graph.times[:, idlest])
+    return jnp.where((jnp.arange(len(processor)) == pick(key, candidates)) & candidates, idlest, processor)

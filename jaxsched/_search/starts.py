@@ -1,0 +1,42 @@
+"""Randomised list schedules, from which the default algorithm starts."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._decode.place import FREE, Placement, by_finish, place, reverse
+from jaxsched._decode.propagate import by_rank, propagate
+from jaxsched._heuristics.heft import mean_costs
+from jaxsched._search import plans
+from jaxsched._search.setting import Setting
+
+PASSES = 3
+_MOST_BIAS = 6.0
+
+
+def random_start(setting: Setting, key: Array) -> Array:
+    """Genes from noisy ranks in a random direction, two free passes, and a pinned one that compacts."""
+    problem, cfg, graph, _ = setting
+    knob_key, noise_key = jax.random.split(key)
+    side, transfers, noise, bias = jax.random.uniform(knob_key, (4,), jnp.float32)
+    time, delay = mean_costs(problem, graph)
+    time *= 1 + noise**2 * jax.random.uniform(noise_key, time.shape, jnp.float32, -0.5, 0.5)
+
+    # Other objectives gain nothing from passes that pack the schedule against its end.
+    packs = cfg.objective == "makespan"
+    backward = jnp.int32(packs & (side < 0.5))
+    due = lax.stop_gradient(jnp.asarray(problem.due, jnp.float32))
+    urgency = 0.0 if packs else 2 * side * jnp.maximum(jnp.max(due, where=due < jnp.inf, initial=0) - due, 0)
+    _, rank = propagate(
+        problem, graph, time, 1.5 * transfers * delay, backward=1 - backward, earliest=urgency
+    )
+    order = by_rank(problem, graph, rank, backward)
+
+    def next_pass(number: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        order, processor, backward = carry
+        pins = jnp.where(number == PASSES - 1, processor, FREE)
+        placed: Placement = place(graph, order, pins, _MOST_BIAS * bias**2, backward)
+        return reverse(graph, by_finish(graph, placed)), placed.processor, 1 - backward
+
+    order, processor, backward = lax.fori_loop(0, PASSES if packs else 1, next_pass, (order, order, backward))
+    return plans.join(graph, processor, reverse(graph, order, backward))
