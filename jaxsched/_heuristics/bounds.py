@@ -1,19 +1,17 @@
 """A lower bound on the makespan, in float64 NumPy."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from jaxsched._heuristics.margins import Margin, heads_and_tails
-from jaxsched._heuristics.prices import speed_prices, tuned_prices, water_level
+from jaxsched._heuristics.prices import TUNING_STEPS, exact_prices, tuned_prices, water_level
 from jaxsched._model.padding import bucket, unpadded
 from jaxsched._model.problem import Problem
 
 _THRESHOLDS = 48
 # Prices are tuned on a sample of this many tasks a processor, in at most this many cells.
 _SAMPLED_TASKS, _SAMPLED_CELLS = 256, 2**25
-_TUNING_STEPS = 80
 
 
 def lower_bound(problem: Problem) -> float:
@@ -36,14 +34,18 @@ def bound_at_prices(problem: Problem, prices: np.ndarray | None) -> float:
         return path
     head, tail = _least(heads.always, times), _least(tails.always, times)
     idle = _idle(heads, times) + _idle(tails, times)
+    if prices is None:
+        prices = exact_prices(times)
+    if prices is None:
+        prices = _sampled_prices(times, idle)
+    prices = np.maximum(prices, 1e-12 * prices.max(), dtype=float)
+    work = (times * prices).min(axis=1)
     bounds = [path, _crowding(fastest, head, tail, times.shape[1])]
-    for choice in _prices_to_try(times, idle) if prices is None else [prices.astype(float)]:
-        choice = np.maximum(choice, 1e-12 * choice.max())
-        work = (times * choice).min(axis=1)
+    if work.any():
         bounds += [
-            water_level(work.sum(), choice, idle) if work.any() else 0,
-            _first_and_last(work, choice, _least(heads.outermost, times), _least(tails.outermost, times)),
-            _inner_load(work, choice, head, tail, problem.available),
+            water_level(work.sum(), prices, idle),
+            _first_and_last(work, prices, _least(heads.outermost, times), _least(tails.outermost, times)),
+            _inner_load(work, prices, head, tail, problem.available),
         ]
     # Our sums and a schedule's are rounded in different orders.
     bound = float(max(bounds)) * (1 - 2 * sum(times.shape) * np.finfo(float).eps.item())
@@ -64,22 +66,15 @@ def _idle(margin: Margin, times: np.ndarray) -> np.ndarray:
     return outermost.min(axis=0, where=(times > 0) & (times < np.inf), initial=1e30)
 
 
-def _prices_to_try(times: np.ndarray, idle: np.ndarray) -> Iterator[np.ndarray]:
-    """Prices by speed; then, unless splitting each task by speed shows those to be the best, tuned ones."""
+def _sampled_prices(times: np.ndarray, idle: np.ndarray) -> np.ndarray:
+    """`[m]` tuned prices. A sample of the tasks gives nearly the same ones, and any give a true bound."""
     tasks, processors = times.shape
-    first = speed_prices(times)
-    yield first
-    # A sample gives nearly the same prices, and whatever they are the bound is true.
     stride = math.ceil(max(tasks / (_SAMPLED_TASKS * processors), times.size / _SAMPLED_CELLS))
     sample = times[::stride]
-    with np.errstate(divide="ignore"):
-        split = (1 / (1 / sample).sum(axis=1)).sum()
-    if split <= (1 + 1e-9) * (sample * np.maximum(first, 1e-300)).min(axis=1).sum():
-        return
     padded = np.full((bucket(len(sample), 32), bucket(processors, 4)), np.inf, np.float32)
     padded[: len(sample), :processors], padded[len(sample) :, :processors] = sample, 0
     padded_idle = np.pad(idle / stride, (0, padded.shape[1] - processors)).astype(np.float32)
-    yield np.asarray(tuned_prices(padded, padded_idle, _TUNING_STEPS), float)[:processors]
+    return np.asarray(tuned_prices(padded, padded_idle, TUNING_STEPS), float)[:processors]
 
 
 def _crowding(fastest: np.ndarray, head: np.ndarray, tail: np.ndarray, processors: int) -> float:
@@ -101,7 +96,7 @@ def _first_and_last(work: np.ndarray, prices: np.ndarray, first: np.ndarray, las
     used = min(len(work), len(prices))
     dearest = np.sort(prices)[::-1][:used]
     idle = np.sort(first)[:used] + np.sort(last)[:used]
-    return ((work.sum() + (dearest * idle).cumsum()) / dearest.cumsum()).min() if work.any() else 0
+    return ((work.sum() + (dearest * idle).cumsum()) / dearest.cumsum()).min()
 
 
 def _inner_load(

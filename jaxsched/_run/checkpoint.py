@@ -26,6 +26,7 @@ class Checkpoint(NamedTuple):
         best: `[rows, n]`, the best individual so far, with its `best_fitness`.
         history: `[generations]`, the best fitness after each.
         evaluations: the work done so far, in `seconds`.
+        surcharges: `[individuals, m]`, in the search for independent tasks alone.
     """
 
     population: np.ndarray
@@ -35,6 +36,7 @@ class Checkpoint(NamedTuple):
     history: np.ndarray
     evaluations: np.ndarray
     seconds: np.ndarray
+    surcharges: np.ndarray = np.zeros(0)
 
 
 def fingerprint(problem: Problem) -> str:

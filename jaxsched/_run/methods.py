@@ -3,13 +3,19 @@
 from collections.abc import Callable
 
 from jaxsched._heuristics.cpop import cpop
+from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
 from jaxsched._heuristics.heft import heft
 from jaxsched._heuristics.peft import peft
 from jaxsched._model.errors import InputError
 from jaxsched._run.evolution import memetic_search
+from jaxsched._run.independent import gpals_search, only_loads_matter, priced_search
 from jaxsched._run.job import Job
 from jaxsched._run.one_pass import one_pass
 from jaxsched._search.config import Config
+
+
+def _auto(job: Job) -> None:
+    (priced_search if only_loads_matter(job) else memetic_search)(job)
 
 
 def _paper(job: Job) -> None:
@@ -20,9 +26,15 @@ def _paper(job: Job) -> None:
 
 
 METHODS: dict[str, Callable[[Job], None]] = {
-    "auto": memetic_search,
+    "auto": _auto,
     "paper": _paper,
     "heft": one_pass(heft),
     "cpop": one_pass(cpop),
     "peft": one_pass(peft),
+    "mct": one_pass(mct),
+    "min_min": one_pass(min_min),
+    "max_min": one_pass(max_min),
+    "sufferage": one_pass(sufferage),
+    "gpals": gpals_search("min_min"),
+    "gpals_mct": gpals_search("mct"),
 }

@@ -47,6 +47,14 @@ class Best(NamedTuple):
     makespan: Array
 
 
+class Chain(NamedTuple):
+    """A search between two generations: `[n]` processors, the best so far, and `[m]` surcharges on prices."""
+
+    processor: Array
+    best: Best
+    surcharge: Array
+
+
 class Exchange(NamedTuple):
     """Arrays of one shape: `task` goes to `target`, and `partner` comes back. Partner `n` is nobody."""
 
@@ -63,7 +71,14 @@ def bag_of(problem: Problem, dtype: DTypeLike = float) -> Bag:
 def assignment_of(bag: Bag, processor: Array) -> Assignment:
     time, processor = on(bag.times, processor), jnp.int32(processor)
     size = jnp.zeros(len(bag.available), jnp.int32).at[processor].add(jnp.int32(bag.real))
-    return Assignment(processor, time, bag.available.at[processor].add(time), size)
+    # A scatter would be cheaper, but a GPU adds its terms in an order that changes from run to run.
+    work = jnp.where(processor[:, None] == jnp.arange(len(size))[None], time[:, None], 0).sum(axis=0)
+    return Assignment(processor, time, bag.available + work, size)
+
+
+def chain_from(bag: Bag, processor: Array) -> Chain:
+    start = assignment_of(bag, processor)
+    return Chain(start.processor, Best(start.processor, start.makespan), jnp.zeros_like(start.load))
 
 
 def keep_best(best: Best, now: Assignment) -> Best:
@@ -84,7 +99,8 @@ def best_of_each_group(exchange: Exchange, score: Array) -> tuple[Exchange, Arra
     """From `[groups, candidates]` to `[groups]`, by least score."""
     column = score.argmin(axis=1)
     winners = (on(jnp.broadcast_to(values, score.shape), column) for values in exchange)
-    return Exchange(*winners), score.min(axis=1)
+    # With `score.min`, XLA would compute every score twice.
+    return Exchange(*winners), on(score, column)
 
 
 def make(bag: Bag, now: Assignment, exchange: Exchange, chosen: Array) -> Assignment:

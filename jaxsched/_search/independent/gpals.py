@@ -1,12 +1,12 @@
 """gPALS (Iturriaga, Nesmachnow, Luna and Alba, 2015): parallel local search for independent tasks."""
 
 import functools
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.typing import DTypeLike
 
 from jaxsched._decode.graph import graph_of
 from jaxsched._decode.place import place, schedule_of
@@ -21,27 +21,22 @@ from jaxsched._search.independent.exchanges import (
     Assignment,
     Bag,
     Best,
+    Chain,
     Exchange,
     assignment_of,
     bag_of,
     best_of_each_group,
+    chain_from,
     keep_best,
     loads_after,
     make,
 )
 
+STARTS = "min_min", "mct"
 _GROUPS, _CANDIDATES = 128, 256
 EXCHANGES_A_GENERATION = STEPS_A_GENERATION * _GROUPS * _CANDIDATES
 # Rounds of settling conflicts between two tests for their end, which cost a GPU more than the rounds.
 _ROUNDS = 4
-
-
-class State(NamedTuple):
-    """`[n]` processors, the best so far, and the next key."""
-
-    processor: Array
-    best: Best
-    key: Array
 
 
 def gpals(key: Array, problem: Problem, generations: int = 100, start: str = "min_min") -> Result:
@@ -52,7 +47,7 @@ def gpals(key: Array, problem: Problem, generations: int = 100, start: str = "mi
         generations: each is 32 steps, and a step tries 32,768 moves and swaps. Static.
         start: "min_min" (on 12 chunks of the tasks, merged) or "mct". Static.
     """
-    if start not in ("min_min", "mct"):
+    if start not in STARTS:
         raise InputError(f"start is {start!r}, but must be 'min_min' or 'mct'")
     if not isinstance(generations, int | np.integer) or generations < 0:
         raise InputError(f"generations is {generations!r}, but must be a whole number from 0 up")
@@ -75,27 +70,25 @@ def require_independent(problem: Problem) -> None:
 def _gpals(key: Array, problem: Problem, generations: int, start: str) -> Result:
     bag, graph = bag_of(problem), graph_of(problem)
 
-    def advance(state: State, _: None) -> tuple[State, Array]:
-        state = next_generation(state, bag)
-        return state, state.best.makespan
+    def advance(chain: Chain, key: Array) -> tuple[Chain, Array]:
+        chain = next_generation(key, chain, bag)
+        return chain, chain.best.makespan
 
-    last, history = lax.scan(advance, first_state(key, problem, start), length=generations)
+    last, history = lax.scan(advance, first_chain(problem, start), jax.random.split(key, generations))
     schedule = schedule_of(graph, place(graph, jnp.asarray(problem._topology.order), last.best.processor))
     return Result(
         schedule, schedule.makespan, float(generations * EXCHANGES_A_GENERATION) / bag.tasks, history
     )
 
 
-def first_state(key: Array, problem: Problem, start: str) -> State:
-    bag = bag_of(problem)
+def first_chain(problem: Problem, start: str, dtype: DTypeLike = float) -> Chain:
+    bag = bag_of(problem, dtype)
     if start == "mct":
-        now = assignment_of(bag, jnp.maximum(mct(problem).processor, 0))
-    else:
-        now = assignment_of(bag, chunked_min_min(bag.times, bag.available, bag.real))
-    return State(now.processor, Best(now.processor, now.makespan), key)
+        return chain_from(bag, jnp.maximum(mct(problem).processor, 0))
+    return chain_from(bag, chunked_min_min(bag.times, bag.available, bag.real))
 
 
-def next_generation(state: State, bag: Bag) -> State:
+def next_generation(key: Array, chain: Chain, bag: Bag) -> Chain:
     def step(carry: tuple[Assignment, Best], draws: Array) -> tuple[tuple[Assignment, Best], None]:
         now, best = carry
         offers = _offers(bag, now, draws)
@@ -103,10 +96,9 @@ def next_generation(state: State, bag: Bag) -> State:
         now = make(bag, now, winners, _best_first(now, winners, score))
         return (now, keep_best(best, now)), None
 
-    key, draw_key = jax.random.split(state.key)
-    draws = jnp.int32(jax.random.bits(draw_key, (STEPS_A_GENERATION, 2, _GROUPS, 1), jnp.uint32) >> 2)
-    (now, best), _ = lax.scan(step, (assignment_of(bag, state.processor), state.best), draws)
-    return State(now.processor, best, key)
+    draws = jnp.int32(jax.random.bits(key, (STEPS_A_GENERATION, 2, _GROUPS, 1), jnp.uint32) >> 2)
+    (now, best), _ = lax.scan(step, (assignment_of(bag, chain.processor), chain.best), draws)
+    return chain._replace(processor=now.processor, best=best)
 
 
 def _offers(bag: Bag, now: Assignment, draws: Array) -> Exchange:

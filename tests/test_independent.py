@@ -1,0 +1,138 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import brute_force
+from strategies import problems
+
+import jaxsched as js
+from jaxsched._search.independent import gpals
+from jaxsched._search.independent.exchanges import Bag, Exchange, assignment_of, make
+
+KEY = jax.random.key(0)
+BAG = js.generators.etc_range(192, 8, consistency="semi-consistent")
+
+
+def independent(problem):
+    return js.Problem.create(problem.times, available=problem.available)
+
+
+@settings(max_examples=60)
+@given((problems(max_tasks=6, max_processors=4) | problems(whole=False)).map(independent))
+def test_small_bags_are_solved_to_the_optimum(problem):
+    assert js.solve(problem, generations=40).makespan == pytest.approx(brute_force(problem), rel=1e-6)
+
+
+def test_a_late_processor_is_left_empty_even_by_a_task_of_no_time():
+    times = np.column_stack([BAG.times[:, :7], np.where(np.arange(192) % 9, BAG.times[:, 7], 0)])
+    solution = js.solve(js.Problem.create(times, available=[0] * 7 + [1e9]), generations=100)
+    assert solution.makespan < 1.02 * js.lower_bound(js.Problem.create(times[:, :7]))
+
+
+@pytest.mark.parametrize("share_forbidden", [0, 0.6])
+def test_the_default_nears_the_bound_and_beats_min_min(share_forbidden):
+    forbidden = np.random.default_rng(0).random(BAG.times.shape) < share_forbidden
+    forbidden[np.arange(192), np.arange(192) % 8] = False
+    problem = js.Problem.create(np.where(forbidden, np.inf, BAG.times))
+    solution = js.solve(problem, generations=200)
+    assert solution.lower_bound == pytest.approx(js.lower_bound(problem), rel=1e-3)
+    assert solution.makespan < 1.02 * solution.lower_bound < js.solve(problem, method="min_min").makespan
+    assert len(solution.history) == 200
+    assert solution.history[-1] == pytest.approx(solution.makespan, rel=1e-5)
+
+
+def test_equal_processors_are_filled_evenly():
+    work = np.random.default_rng(0).integers(1000, 2000, (190, 1))
+    solution = js.solve(js.Problem.create(work * np.ones(8)), generations=200)
+    assert solution.makespan == np.ceil(work.sum() / 8) < solution.heft_makespan
+    assert solution.optimal
+
+
+def test_release_times_go_to_the_general_search():
+    # By loads alone the late task would take the fast processor first, and hold up the other.
+    problem = js.Problem.create([[1, 9], [5, 9]], release=[5, 0])
+    assert js.solve(problem, generations=1).makespan == 6
+
+
+@pytest.mark.parametrize("method", ["auto", "gpals_mct"])
+def test_a_broken_run_resumes_and_ends_as_an_unbroken_one(tmp_path, monkeypatch, method):
+    monkeypatch.setattr("jaxsched._run.independent._SECONDS_BETWEEN_CHECKPOINTS", 0.0)
+    options = {"generations": 16, "method": method, "seed": 3}
+
+    def interrupt(done, best):
+        if done >= 0.5:
+            raise KeyboardInterrupt
+
+    broken = js.solve(BAG, checkpoint=tmp_path / "run", _progress=interrupt, **options)
+    assert broken.interrupted
+    assert len(broken.history) == 8
+    shown = []
+    resumed = js.solve(
+        BAG, checkpoint=tmp_path / "run", _progress=lambda done, _: shown.append(done), **options
+    )
+    whole = js.solve(BAG, **options)
+    assert shown[0] == 0.5
+    np.testing.assert_array_equal(resumed.schedule.processor, whole.schedule.processor)
+    np.testing.assert_array_equal(resumed.history, whole.history)
+
+
+@pytest.mark.filterwarnings("error")
+def test_float64_gives_a_checked_schedule_too():
+    with jax.enable_x64(True):
+        solution = js.solve(BAG, generations=100)
+    assert solution.makespan < 1.03 * solution.lower_bound
+
+
+def test_gpals_improves_each_of_a_stack_of_bags():
+    bags = [BAG, js.generators.etc_cv(100, 5).replace(available=[0, 0, 500, 0, 0])]
+    batch = jax.vmap(lambda key, bag: js.gpals(key, bag, 4))(jax.random.split(KEY, 2), js.stack(bags))
+    for bag, result in zip(bags, js.unstack(batch), strict=True):
+        js.check(bag, result.schedule)
+        assert (np.diff(result.history) <= 0).all()
+        assert result.makespan == pytest.approx(result.history[-1], rel=1e-5)
+        assert result.makespan < 1.1 * js.lower_bound(bag)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: js.gpals(KEY, js.generators.laplace(2)), "edges or release times"),
+        (lambda: js.solve(BAG.replace(release=1.0), method="gpals"), "edges or release times"),
+        (lambda: js.solve(BAG, method="gpals", objective="tardiness"), "no objective"),
+        (lambda: js.gpals(KEY, BAG, start="heft"), "start is 'heft'"),
+        (lambda: js.gpals(KEY, BAG, generations=-1), "generations is -1"),
+    ],
+)
+def test_gpals_refuses_what_it_cannot_do(call, cause):
+    with pytest.raises(js.InputError, match=cause):
+        call()
+
+
+@jax.jit
+def one_step_of_gpals(times, processor, winners, score):
+    bag = Bag(times, jnp.zeros(times.shape[1]), *times.shape)
+    now = assignment_of(bag, processor)
+    return make(bag, now, winners, gpals._best_first(now, winners, score))
+
+
+@given(st.integers(0, 1000))
+def test_a_step_of_gpals_equals_the_sequential_rule(seed):
+    random, (n, m) = np.random.default_rng(seed), (300, 64)
+    times, processor = random.integers(99, size=(n, m)).astype(float), random.integers(m, size=n)
+    task, partner = random.integers(n, size=(2, 128))
+    target = processor[partner]
+    partner[::2] = n
+    score = np.where(target == processor[task], np.inf, random.integers(30, size=128))
+    after = one_step_of_gpals(times, processor, Exchange(*np.int32([task, partner, target])), score)
+
+    expected, touched = np.append(processor, 0), set()
+    for group in np.argsort(score, kind="stable"):
+        pair = processor[task[group]], target[group]
+        if score[group] < np.inf and touched.isdisjoint(pair):
+            expected[partner[group]], expected[task[group]] = pair
+            touched.update(pair)
+    np.testing.assert_array_equal(after.processor, expected[:n])
+    np.testing.assert_array_equal(after.load, np.bincount(expected[:n], times[np.arange(n), expected[:n]], m))
+    np.testing.assert_array_equal(after.size, np.bincount(expected[:n], minlength=m))
