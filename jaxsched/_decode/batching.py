@@ -35,10 +35,9 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
     def grid(shared: Any, own: Any) -> Any:
         if jax.default_backend() == "cpu":
             return loops(shared, own)
-        branches = {"cpu": loops, "default": jax.vmap(jax.vmap(one, (None, 0)))}
         if all(leaf.dtype.itemsize == 4 for leaf in jax.tree.leaves((shared, own))) and launcher.available():
-            branches["cuda"] = kernel
-        return lax.platform_dependent(shared, own, **branches)
+            return lax.platform_dependent(shared, own, cuda=kernel, default=loops)
+        return lax.platform_dependent(shared, own, cpu=loops, default=jax.vmap(jax.vmap(one, (None, 0))))
 
     @grid.def_vmap
     def fold_axis_in(size: int, is_batched: list[Any], shared: Any, own: Any) -> tuple[Any, Any]:

@@ -9,52 +9,53 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsched._decode.graph import GAPS_IN_SEARCH, graph_of
+from jaxsched._decode.graph import GAPS_IN_ONE_PASS
+from jaxsched._decode.place import schedule_of
+from jaxsched._heuristics.heft import place_heft
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._run.job import Job
 from jaxsched._search.config import Config
 from jaxsched._search.evolve import recipe_for, schedule_from
+from jaxsched._search.keys import light_key
 from jaxsched._search.loop import State, first_generation, next_generation
+from jaxsched._search.setting import Setting
 
 MOST_GENERATIONS_AT_ONCE = 64
 
 
-def _key(words: Array) -> Array:
-    return jax.random.wrap_key_data(words, impl="threefry2x32")
+@jax.jit
+def lay_out(problem: Problem) -> tuple[Setting, Schedule]:
+    """What all the programs below read, less the config, and HEFT's schedule."""
+    setting = Setting.of(problem, Config())
+    graph = setting.graph._replace(gaps=jnp.int32(GAPS_IN_ONE_PASS))
+    return setting._replace(problem=None, cfg=None), schedule_of(graph, place_heft(problem, graph))
 
 
 @jax.jit
-def _begin(words: Array, problem: Problem, cfg: Config, seeds: list[Schedule]) -> tuple[Array, Array, Array]:
-    state = first_generation(_key(words), recipe_for(problem, cfg, seeds))
+def _begin(words: Array, setting: Setting, seeds: Array) -> tuple[Array, Array, Array]:
+    state = first_generation(light_key(words), recipe_for(setting, seeds))
     return state.population, state.fitness, state.evaluations
 
 
 @jax.jit
 def _advance(
-    words: Array,
-    problem: Problem,
-    cfg: Config,
-    population: Array,
-    fitness: Array,
-    count: Array,
-    progress: Array,
+    words: Array, setting: Setting, population: Array, fitness: Array, count: Array, progress: Array
 ) -> tuple[State, Array]:
     """`count` generations, each at its entry of `progress`. Returns the best fitness after each too."""
-    recipe = recipe_for(problem, cfg)
+    recipe = recipe_for(setting, population[:1])
 
     def generation(number: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
-        state = next_generation(carry[0], recipe, cfg, progress[number])
+        state = next_generation(carry[0], recipe, setting.cfg, progress[number])
         return state, carry[1].at[number].set(state.best_fitness)
 
-    state = State(population, fitness, population[0], fitness[0], jnp.int32(0), jnp.float32(0), _key(words))
-    state, history = lax.fori_loop(jnp.int32(0), count, generation, (state, jnp.zeros_like(progress)))
-    return dataclasses.replace(state, key=words), history
+    state = State(population, fitness, population[0], fitness[0], jnp.int32(0), jnp.float32(0), words)
+    return lax.fori_loop(jnp.int32(0), count, generation, (state, jnp.zeros_like(progress)))
 
 
 @jax.jit
-def _decode(problem: Problem, cfg: Config, genes: Array) -> Schedule:
-    return schedule_from(problem, graph_of(problem, jnp.float32, GAPS_IN_SEARCH), cfg, genes)
+def _decode(setting: Setting, genes: Array) -> Schedule:
+    return schedule_from(setting.problem, setting.graph, setting.cfg, genes)
 
 
 class Archipelago:
@@ -65,14 +66,19 @@ class Archipelago:
         best: `[length]`, the fittest genes so far; `best_fitness` is theirs.
     """
 
-    def __init__(self, job: Job, cfg: Config, islands: int, seeds: list[Schedule]) -> None:
+    def __init__(self, job: Job, setting: Setting, cfg: Config, islands: int, seeds: list[Schedule]) -> None:
         # The host counts the generations, so their number must not make a program of its own.
         self.job, self.cfg, self.islands = job, dataclasses.replace(cfg, generations=0), islands
-        self._seeds = seeds
+        self._setting = setting._replace(problem=job.padded, cfg=self.cfg)
         self._threads = concurrent.futures.ThreadPoolExecutor(max(islands, 2))
         n = len(job.padded.times)
         self.population = np.zeros((islands * cfg.population, n if cfg._paper else 2 * n), np.int32)
         self.population[:, n:] = np.arange(self.population.shape[1] - n)
+        self._seeds = np.repeat(self.population[:1], len(seeds), axis=0)
+        for genes, seed in zip(
+            self._seeds.reshape(len(seeds), 1 if cfg._paper else 2, n), seeds, strict=True
+        ):
+            genes[:, : len(seed.order)] = [seed.processor, seed.order][: len(genes)]
         self.fitness = np.full(len(self.population), np.inf, np.float32)
         self.best, self.best_fitness = self.population[0], np.float32(np.inf)
 
@@ -84,7 +90,7 @@ class Archipelago:
         calls = [
             (_advance, *self._advance_arguments(0, 0, np.zeros(0), self.cfg._tuning.rounds)),
             (_begin, *self._begin_arguments(0, 0)),
-            (_decode, self.job.padded, self.cfg, self.best),
+            (_decode, self._setting, self.best),
         ]
         list(self._threads.map(lambda call: self.job.warm_up(*call), calls))
 
@@ -124,7 +130,7 @@ class Archipelago:
             self.best, self.best_fitness = genes, fitness
 
     def best_schedule(self) -> Schedule:
-        return _decode(self.job.padded, self.cfg, self.best)
+        return _decode(self._setting, self.best)
 
     def _each(self, program: Any, arguments: list[tuple[Any, ...]]) -> list[Any]:
         return list(self._threads.map(lambda given: jax.device_get(program(*given)), arguments))
@@ -133,11 +139,13 @@ class Archipelago:
         """A key that depends on nothing but the seed and its place, so that a resumed run draws the same."""
         return np.random.SeedSequence(self.job.seed, spawn_key=path).generate_state(2)
 
-    def _tuned(self, **changes: int) -> Config:
-        return dataclasses.replace(self.cfg, _tuning=self.cfg._tuning._replace(**changes))
+    def _tuned(self, **changes: int) -> Setting:
+        return self._setting._replace(
+            cfg=dataclasses.replace(self.cfg, _tuning=self.cfg._tuning._replace(**changes))
+        )
 
     def _begin_arguments(self, island: int, starts: int) -> tuple[Any, ...]:
-        return self._words(island), self.job.padded, self._tuned(starts=starts), self._seeds
+        return self._words(island), self._tuned(starts=starts), self._seeds
 
     def _advance_arguments(
         self, island: int, generation: int, progress: np.ndarray, rounds: int
@@ -146,4 +154,4 @@ class Archipelago:
         cooling = np.pad(progress, (0, MOST_GENERATIONS_AT_ONCE - len(progress))).astype(np.float32)
         people = self.population[share], self.fitness[share]
         words = self._words(island, generation)
-        return words, self.job.padded, self._tuned(rounds=rounds), *people, np.int32(len(progress)), cooling
+        return words, self._tuned(rounds=rounds), *people, np.int32(len(progress)), cooling

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import threading
 import time
 from collections.abc import Iterator
 from typing import Any, Self
@@ -10,11 +11,12 @@ import jax
 
 
 class Clock:
-    """Use it in a `with` block, inside which it hears of every compilation."""
+    """Use it in a `with` block, inside which it hears of every compilation on this thread."""
 
     def __init__(self) -> None:
         # JAX reports in wall-clock time.
         self._began = time.time()
+        self._thread = threading.get_ident()
         self._pauses: list[tuple[float, float]] = []
 
     def __enter__(self) -> Self:
@@ -25,7 +27,7 @@ class Clock:
         jax.monitoring.unregister_event_time_span_listener(self._hear)
 
     def _hear(self, event: str, start_time: float, end_time: float, **details: Any) -> None:
-        if event.startswith("/jax/core/compile/"):
+        if event.startswith("/jax/core/compile/") and threading.get_ident() == self._thread:
             self._pauses.append((start_time, end_time))
 
     @contextlib.contextmanager

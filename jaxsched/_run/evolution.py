@@ -4,14 +4,15 @@ import contextlib
 import dataclasses
 import math
 
+import jax
 import numpy as np
 
-from jaxsched._model.schedule import Schedule
 from jaxsched._run import checkpoint, sizing
-from jaxsched._run.archipelago import Archipelago
+from jaxsched._run.archipelago import Archipelago, lay_out
 from jaxsched._run.job import Job
-from jaxsched._run.one_pass import around_missing_links, measure_heft
+from jaxsched._run.one_pass import around_missing_links
 from jaxsched._run.pace import Pace
+from jaxsched._run.replay import replay
 from jaxsched._search import starts
 from jaxsched._search.config import Config
 from jaxsched._search.objectives import INFEASIBLE
@@ -29,9 +30,12 @@ def memetic_search(job: Job) -> None:
     stored = _Store(job, cfg)
     saved = stored.load()
 
+    job.warm_up(lay_out, job.padded)
     began = job.clock.seconds
-    heft = measure_heft(job)
+    setting, plan = jax.block_until_ready(lay_out(job.padded))
     pass_seconds = job.clock.seconds - began
+    heft = replay(job.problem, np.asarray(plan.processor), np.asarray(plan.order))
+    job.heft_makespan = float(heft.makespan)
     seeds = [job.offer(schedule) for schedule in job.initial]
     if not cfg._paper:
         feasible = heft if math.isfinite(heft.makespan) else around_missing_links(job) or heft
@@ -43,8 +47,7 @@ def memetic_search(job: Job) -> None:
     # A user's population is the whole population wherever the result must not depend on the machine.
     alone = job.config is not None and (cfg._paper or math.isinf(job.seconds))
     job.workers = 1 if alone else sizing.islands()
-    padded_seeds = [_padded(seed, len(job.padded.times)) for seed in seeds]
-    with contextlib.closing(Archipelago(job, cfg, job.workers, padded_seeds)) as islands:
+    with contextlib.closing(Archipelago(job, setting, cfg, job.workers, seeds)) as islands:
         islands.compile()
         if saved is None:
             islands.begin(_affordable_starts(job, cfg, pass_seconds))
@@ -91,12 +94,6 @@ def _affordable_starts(job: Job, cfg: Config, pass_seconds: float) -> int:
     if 3 * batch_seconds > job.seconds - job.clock.seconds and not cfg.initialisation:
         return 0
     return int(np.clip(_SHARE_FOR_STARTS * job.seconds / max(batch_seconds, 1e-9), 1, cfg._tuning.starts))
-
-
-def _padded(seed: Schedule, tasks: int) -> Schedule:
-    """The seed's processors and order, for the padded problem."""
-    padding = np.arange(len(seed.order), tasks, dtype=np.int32)
-    return Schedule(np.append(seed.processor, 0 * padding), None, None, np.append(seed.order, padding), None)
 
 
 class _Store:

@@ -9,12 +9,11 @@ from jax import Array, lax
 from jaxsched._decode.place import Placement
 from jaxsched._decode.scalars import choose
 from jaxsched._decode.slide import Settings, slide
-from jaxsched._heuristics.heft import mean_costs
 from jaxsched._search import operators, plans, starts, sweeps
 from jaxsched._search.genetic import VNS_LIMIT, any_of
 from jaxsched._search.loop import Individual, Recipe
 from jaxsched._search.objectives import INFEASIBLE
-from jaxsched._search.parts import checked, checked_selection, checked_survival
+from jaxsched._search.parts import guarded
 from jaxsched._search.setting import Setting
 from jaxsched._search.vns import Candidate, accepts, vns
 
@@ -34,7 +33,7 @@ def default_recipe(setting: Setting, seeds: Array) -> Recipe:
         if not cfg.crossover:
             return plans.cut_in_time(graph, key, first, second)
         processor, order = plans.split(first)
-        cross = checked("crossover", cfg.crossover, processor.shape, jnp.int32)
+        cross = guarded("crossover", cfg.crossover, processor.shape)
         return plans.join(graph, cross(key, processor, plans.split(second)[0]), order)
 
     def mutate(key: Array, genes: Array) -> Array:
@@ -54,13 +53,13 @@ def default_recipe(setting: Setting, seeds: Array) -> Recipe:
     slides = cfg.objective == "makespan" and not cfg.neighbourhoods
     return Recipe(
         initialise=functools.partial(_initialise, setting, seeds),
-        select=checked_selection(cfg.selection or _everyone_and_a_mate),
+        select=_everyone_and_a_mate,
         crossover=crossover,
         mutate=mutate,
         evaluate=functools.partial(_evaluate, setting),
         admit=admit,
         improve=functools.partial(_improve_by_windows if slides else _improve_by_sweeps, setting),
-        survive=checked_survival(cfg.survival or functools.partial(_turn_over, cfg._tuning.turnover)),
+        survive=functools.partial(_turn_over, cfg._tuning.turnover),
     )
 
 
@@ -72,25 +71,24 @@ def _evaluate(setting: Setting, genes: Array) -> Individual:
 def _initialise(setting: Setting, seeds: Array, key: Array) -> tuple[Individual, Array]:
     """The best of the seeds and of several batches of random starts."""
     cfg, size = setting.cfg, setting.cfg.population
-    evaluate = jax.vmap(functools.partial(_evaluate, setting))
 
-    def start(key: Array) -> Array:
+    def start(key: Array) -> Individual:
         if not cfg.initialisation:
             return starts.random_start(setting, key)
         processor = setting.users("initialisation", cfg.initialisation)(key)
-        return plans.join(setting.graph, processor, plans.split(seeds[-1])[1])
+        return _evaluate(setting, plans.join(setting.graph, processor, plans.split(seeds[-1])[1]))
 
     def add_batch(number: Array, people: Individual) -> Individual:
-        drawn = evaluate(jax.vmap(start)(jax.random.split(jax.random.fold_in(key, number), size)))
+        drawn = jax.vmap(start)(jax.random.split(jax.random.fold_in(key, number), size))
         both = jax.tree.map(lambda *halves: jnp.concatenate(halves), people, drawn)
         return jax.tree.map(lambda values: values[jnp.argsort(both.fitness)[:size]], both)
 
     # Copies of the seeds fill the population, ranked last so that any start displaces them.
-    seeded, place = evaluate(seeds), jnp.arange(size)
+    seeded, place = jax.vmap(functools.partial(_evaluate, setting))(seeds), jnp.arange(size)
     index = jnp.argsort(seeded.fitness)[place % len(seeds)]
     is_copy = (place >= len(seeds)) & (cfg._tuning.starts > 0)
     people = Individual(seeded.genes[index], jnp.where(is_copy, jnp.inf, seeded.fitness[index]))
-    passes = jnp.float32(cfg._tuning.starts) * size * (starts.PASSES + 1) + len(seeds)
+    passes = jnp.float32(cfg._tuning.starts) * size * starts.PASSES + len(seeds)
     return lax.fori_loop(0, cfg._tuning.starts, add_batch, people), passes
 
 
@@ -114,11 +112,7 @@ def _cooled(first: Array, last: Array, progress: Array) -> Array:
 
 def _typical_task(setting: Setting) -> Array:
     """The scale of a move's effect on a path: the mean task, and a share of the mean transfer."""
-    time, delay = mean_costs(setting.problem, setting.graph)
-    edges = jnp.maximum(setting.problem._topology.edges, 1)
-    return jnp.maximum(
-        time.sum() / setting.graph.tasks + setting.cfg._tuning.comm * delay.sum() / edges, 1e-30
-    )
+    return jnp.maximum(setting.typical_time + setting.cfg._tuning.comm * setting.typical_delay, 1e-30)
 
 
 def _temperature(setting: Setting, fitness: Array, progress: Array, placed: Placement | None = None) -> Array:
@@ -126,8 +120,7 @@ def _temperature(setting: Setting, fitness: Array, progress: Array, placed: Plac
     heat = _cooled(cfg.temperature, cfg.final_temperature, progress)
     if cfg.objective != "makespan":
         return jnp.where(fitness < INFEASIBLE, heat * jnp.abs(fitness) / graph.tasks, 0)
-    work = graph.times.min(axis=1).sum()
-    idle = jnp.clip(1 - work / jnp.maximum(fitness * graph.processors, 1e-30), 0, 1)
+    idle = jnp.clip(1 - setting.least_load / jnp.maximum(fitness, 1e-30), 0, 1)
     return heat * _typical_task(setting) * (2 * idle + 1 / graph.processors) ** cfg._tuning.idle
 
 
@@ -160,8 +153,8 @@ def _improve_by_windows(
         temperature=tolerance,
     )
     # Windows overlap by half, so each move of a round is tried on every task about twice.
-    evaluations = 2 + passes * 2.0 * (1 + tuning.rounds * cfg._at_once)
-    return _evaluate(setting, plans.genes_of(graph, final.solution)), evaluations
+    evaluations = 1 + passes * 2.0 * (1 + tuning.rounds * cfg._at_once)
+    return Individual(plans.genes_of(graph, final.solution), setting.fitness(final.solution)), evaluations
 
 
 def _improve_by_sweeps(

@@ -35,7 +35,7 @@ def init(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial 
     Args:
         initial: schedules to start from. Only their processors and order count.
     """
-    return first_generation(key, recipe_for(problem, cfg, _with_heft(problem, cfg, initial)))
+    return first_generation(key, _seeded_recipe(problem, cfg, _with_heft(problem, cfg, initial)))
 
 
 @jax.jit
@@ -45,7 +45,7 @@ def step(state: State, problem: Problem, cfg: Config = _DEFAULT, progress: Array
     Args:
         progress: from 0 to 1, how far the search has cooled. By default it follows `state.generation`.
     """
-    return next_generation(state, recipe_for(problem, cfg), cfg, progress)
+    return next_generation(state, recipe_for(Setting.of(problem, cfg), state.population[:1]), cfg, progress)
 
 
 @jax.jit
@@ -58,35 +58,37 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
         initial: schedules to start from. Only their processors and order count.
     """
     seeds = _with_heft(problem, cfg, initial)
-    state, history = run_generations(key, recipe_for(problem, cfg, seeds), cfg)
+    state, history = run_generations(key, _seeded_recipe(problem, cfg, seeds), cfg)
     schedule = schedule_from(problem, graph_of(problem, gaps=GAPS_IN_SEARCH), cfg, state.best)
     value = objective_of(cfg.objective, problem, schedule)
     if not cfg._paper:
         # The search ranks in float32, so in float64 HEFT may still be ahead by a rounding.
         rival = objective_of(cfg.objective, problem, seeds[-1])
         schedule, value = choose(rival < value, (seeds[-1], rival), (schedule, value))
-    return Result(schedule, value, state.evaluations, jnp.where(history < INFEASIBLE, history, jnp.inf))
+    # Decoding the winner once more may have compacted it.
+    history = jnp.where(history < INFEASIBLE, history, jnp.inf).at[-1:].min(jnp.float32(value))
+    return Result(schedule, value, state.evaluations, history)
 
 
-def recipe_for(problem: Problem, cfg: Config, seeds: Sequence[Schedule] = ()) -> Recipe:
-    """The recipe that `cfg` names. To make a first generation, the default one needs a seed."""
-    setting = Setting.of(problem, cfg)
-    graph, n = setting.graph, len(problem.times)
-    for seed in seeds:
+def recipe_for(setting: Setting, seeds: Array) -> Recipe:
+    """The recipe that the config names, with `[k, length]` genes for its first generation."""
+    return (paper_recipe if setting.cfg._paper else default_recipe)(setting, seeds)
+
+
+def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> Recipe:
+    setting, n = Setting.of(problem, cfg), len(problem.times)
+
+    def genes(seed: Schedule) -> Array:
         if seed.processor.shape != (n,):
             raise InputError(f"an initial schedule has shape {seed.processor.shape}, but there are {n} tasks")
-    processors, orders = (
-        jnp.array([getattr(s, name) for s in seeds], jnp.int32).reshape(-1, n)
-        for name in ("processor", "order")
-    )
-    if cfg._paper:
-        return paper_recipe(setting, jnp.maximum(processors, 0))
+        if cfg._paper:
+            return jnp.maximum(seed.processor, 0)
+        # The order may be of another graph, and only a topological one can be decoded.
+        rank = inherited(problem, setting.graph, -jnp.argsort(seed.order).astype(jnp.float32))
+        return plans.join(setting.graph, seed.processor, by_rank(problem, setting.graph, rank))
 
-    def genes(processor: Array, order: Array) -> Array:
-        priority = -jnp.argsort(order).astype(jnp.float32)
-        return plans.join(graph, processor, by_rank(problem, graph, inherited(problem, graph, priority)))
-
-    return default_recipe(setting, jax.vmap(genes)(processors, orders) if seeds else orders)
+    rows = [genes(seed) for seed in seeds]
+    return recipe_for(setting, jnp.array(rows, jnp.int32) if rows else jnp.zeros((0, n), jnp.int32))
 
 
 def schedule_from(problem: Problem, graph: Graph, cfg: Config, genes: Array) -> Schedule:

@@ -10,7 +10,7 @@ from jax import Array
 from jaxsched._search import operators, survival
 from jaxsched._search.config import Config
 from jaxsched._search.loop import Individual, Recipe
-from jaxsched._search.parts import checked, checked_selection, checked_survival
+from jaxsched._search.parts import guarded
 from jaxsched._search.vns import Candidate, vns
 
 # Few individuals need more moves than this, and under vmap all would wait for them.
@@ -59,16 +59,17 @@ def genetic_recipe(
         return Individual(final.solution[0], final.fitness), moves
 
     def crossover(key: Array, first: Array, second: Array) -> Array:
-        cross = checked("crossover", cfg.crossover or operators.uniform_crossover, first.shape, first.dtype)
-        return cross(key, first, second)
+        if cfg.crossover:
+            return guarded("crossover", cfg.crossover, first.shape, first.dtype)(key, first, second)
+        return operators.uniform_crossover(key, first, second)
 
     return Recipe(
         initialise=lambda key: (jax.vmap(evaluate)(first_genes(key)), cfg.population),
-        select=checked_selection(cfg.selection or operators.tournament),
+        select=operators.tournament,
         crossover=crossover,
         mutate=mutate,
         evaluate=evaluate,
         admit=lambda key, child, parent, progress: child,
         improve=improve,
-        survive=checked_survival(cfg.survival or survival.fittest),
+        survive=survival.fittest,
     )

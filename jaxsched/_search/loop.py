@@ -11,6 +11,8 @@ from jax.typing import ArrayLike
 
 from jaxsched._decode.scalars import choose
 from jaxsched._search.config import Config
+from jaxsched._search.keys import light_key, words_of
+from jaxsched._search.parts import guarded
 
 
 class Individual(NamedTuple):
@@ -56,7 +58,7 @@ class State:
         best_fitness: theirs.
         generation: how many are done.
         evaluations: the work done, in float32 because a GPU overflows int32 within a minute.
-        key: the source of the next generation's randomness.
+        key: `[2]` uint32, the source of the next generation's randomness.
     """
 
     population: Array
@@ -69,10 +71,11 @@ class State:
 
 
 def first_generation(key: Array, recipe: Recipe) -> State:
-    key, start_key = jax.random.split(key)
+    """The state before any breeding. `key` is of any kind."""
+    key, start_key = jax.random.split(light_key(words_of(key)))
     people, evaluations = recipe.initialise(start_key)
     people = _take(people, jnp.argsort(people.fitness))
-    return State(*people, *_take(people, 0), jnp.int32(0), jnp.float32(evaluations), key)
+    return State(*people, *_take(people, 0), jnp.int32(0), jnp.float32(evaluations), words_of(key))
 
 
 def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLike | None = None) -> State:
@@ -81,8 +84,10 @@ def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLi
     if progress is None:
         progress = state.generation / max(cfg.generations - 1, 1)
     cooled = jnp.clip(jnp.float32(progress), 0, 1)
-    key, select_key, breed_key, improve_key, survive_key = jax.random.split(state.key, 5)
+    key, select_key, breed_key, improve_key, survive_key = jax.random.split(light_key(state.key), 5)
     parents = Individual(state.population, state.fitness)
+    select = guarded("selection", cfg.selection, (2 * size,)) if cfg.selection else recipe.select
+    survive = guarded("survival", cfg.survival, (size,)) if cfg.survival else recipe.survive
 
     def breed(key: Array, first: Individual, second: Individual) -> Individual:
         chance_key, cross_key, mutate_key, admit_key = jax.random.split(key, 4)
@@ -90,7 +95,7 @@ def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLi
         genes = jnp.where(crosses, recipe.crossover(cross_key, first.genes, second.genes), first.genes)
         return recipe.admit(admit_key, recipe.evaluate(recipe.mutate(mutate_key, genes)), first, cooled)
 
-    mates = recipe.select(select_key, state.fitness, 2 * size).reshape(2, size)
+    mates = select(select_key, state.fitness, 2 * size).reshape(2, size)
     children = jax.vmap(breed)(jax.random.split(breed_key, size), *(_take(parents, row) for row in mates))
     bred, evaluations = children, jnp.float32(size)
     if sample := cfg._sample:
@@ -101,12 +106,12 @@ def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLi
         children = _join(improved, _take(children, slice(sample, None)))
         evaluations += jnp.sum(jnp.float32(spent))
 
-    survivors = _take(_join(parents, children), recipe.survive(survive_key, state.fitness, children.fitness))
+    survivors = _take(_join(parents, children), survive(survive_key, state.fitness, children.fitness))
     best = Individual(state.best, state.best_fitness)
     for group in bred, children:
         fittest = _take(group, group.fitness.argmin())
         best = choose(fittest.fitness < best.fitness, fittest, best)
-    return State(*survivors, *best, state.generation + 1, state.evaluations + evaluations, key)
+    return State(*survivors, *best, state.generation + 1, state.evaluations + evaluations, words_of(key))
 
 
 def run_generations(key: Array, recipe: Recipe, cfg: Config) -> tuple[State, Array]:

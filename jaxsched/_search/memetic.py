@@ -11,7 +11,7 @@ from jaxsched._model.errors import InputError
 from jaxsched._search.config import Config
 from jaxsched._search.genetic import genetic_recipe
 from jaxsched._search.loop import run_generations
-from jaxsched._search.parts import checked
+from jaxsched._search.parts import checked, guarded
 
 
 class Found(NamedTuple):
@@ -36,26 +36,26 @@ def memetic(key: Array, problem: Any, cfg: Config) -> Found:
         raise InputError("memetic needs a Config with an initialisation function and an objective function")
     sample = jax.eval_shape(cfg.initialisation, key, problem)
     length, dtype = getattr(sample, "size", 1), getattr(sample, "dtype", float)
-    draw = checked("initialisation", cfg.initialisation, (length,), dtype)
-    objective = checked("objective", cfg.objective, (), float)
+    draw = guarded("initialisation", cfg.initialisation, (length,), dtype)
+    objective = cfg.objective
 
     def first_genes(key: Array) -> Array:
         return jax.vmap(draw, (0, None))(jax.random.split(key, cfg.population), problem)
 
     def develop(genes: Array) -> tuple[Array, Array]:
-        value = objective(problem, genes)
+        value = checked("objective", objective, objective(problem, genes), (), float)
         return genes, jnp.where(jnp.isnan(value), jnp.inf, value)
 
     def mutate(key: Array, genes: Array) -> Array:
         if cfg.mutation:
-            return checked("mutation", cfg.mutation, (length,), dtype)(key, problem, genes, cfg.mutation_rate)
+            return guarded("mutation", cfg.mutation, (length,), dtype)(key, problem, genes, cfg.mutation_rate)
         which_key, new_key = jax.random.split(key)
         return jnp.where(
             jax.random.uniform(which_key, (length,)) < cfg.mutation_rate, draw(new_key, problem), genes
         )
 
     def neighbour(function: Any, key: Array, genes: Array) -> Array:
-        return checked("neighbourhood", function, (length,), dtype)(key, problem, genes)
+        return guarded("neighbourhood", function, (length,), dtype)(key, problem, genes)
 
     neighbourhoods = [functools.partial(neighbour, function) for function in cfg.neighbourhoods or ()]
     state, history = run_generations(

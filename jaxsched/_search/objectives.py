@@ -34,7 +34,7 @@ def objective_of(objective: str | Callable[..., Any], problem: Problem, schedule
     if isinstance(objective, str):
         value = OBJECTIVES[objective](problem, schedule)
     else:
-        value = checked("objective", objective, (), float)(problem, schedule)
+        value = checked("objective", objective, objective(problem, schedule), (), float)
     xp = namespace(value, schedule)
     return xp.where(xp.isfinite(schedule.makespan) & ~xp.isnan(value), value, xp.inf)
 
@@ -42,7 +42,12 @@ def objective_of(objective: str | Callable[..., Any], problem: Problem, schedule
 def fitness_of(
     objective: str | Callable[..., Any], problem: Problem, graph: Graph, placed: Placement
 ) -> Array:
-    """The objective of a forward placement. Infeasible ones rank last, by their count of broken edges."""
-    value = jnp.float32(objective_of(objective, problem, schedule_of(graph, placed)))
+    """A placement's objective. Infeasible ones rank last, by their count of broken edges.
+
+    Only the makespan can be read from a backward placement.
+    """
+    value = placed.makespan
+    if objective != "makespan":
+        value = jnp.float32(objective_of(objective, problem, schedule_of(graph, placed)))
     broken = jnp.sum(edge_delays(problem, graph, placed.processor) >= graph.horizon, dtype=jnp.float32)
     return jnp.where(placed.makespan < graph.horizon, value, INFEASIBLE * (1 + broken))

@@ -26,7 +26,7 @@ Move = Callable[[Setting, Array, Array, Array], Array]
 
 def paper_recipe(setting: Setting, seeds: Array) -> Recipe:
     """The recipe, with the first individuals taken from the `[k, n]` processors in `seeds`."""
-    problem, cfg, graph, choices = setting
+    problem, cfg, graph, choices = setting[:4]
 
     def first_genes(key: Array) -> Array:
         draw = setting.users("initialisation", cfg.initialisation) if cfg.initialisation else choices.draw

@@ -8,35 +8,25 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from jaxsched._model.errors import InputError
+from jaxsched._search.keys import standard_key
+
+Part = Callable[..., Any]
 
 
-def checked(
-    role: str, function: Callable[..., Any], shape: tuple[int, ...], dtype: DTypeLike
-) -> Callable[..., Array]:
-    """`function`, with its result cast to `dtype`. It must have `shape`, and be whole if `dtype` is."""
+def checked(role: str, function: Part, result: Any, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """A function's result, cast to `dtype`. It must have `shape`, and be whole if `dtype` is."""
     whole = jnp.issubdtype(dtype, jnp.integer)
+    found = f"a {type(result).__name__}"
+    if isinstance(result, int | float) or hasattr(result, "dtype"):
+        result = jnp.asarray(result)
+        if result.shape == shape and (jnp.issubdtype(result.dtype, jnp.integer) or not whole):
+            return result.astype(dtype)
+        found = f"{result.dtype} of shape {result.shape}"
+    wanted = f"{'integers' if whole else 'numbers'} of shape {shape}" if shape else "one number"
     name = getattr(function, "__name__", repr(function))
-
-    def call(*arguments: Any) -> Array:
-        result = function(*arguments)
-        if isinstance(result, int | float) or hasattr(result, "dtype"):
-            result = jnp.asarray(result)
-            if result.shape == shape and (jnp.issubdtype(result.dtype, jnp.integer) or not whole):
-                return result.astype(dtype)
-            found = f"{result.dtype} of shape {result.shape}"
-        else:
-            found = f"a {type(result).__name__}"
-        wanted = f"{'integers' if whole else 'numbers'} of shape {shape}" if shape else "one number"
-        raise InputError(f"the {role} function {name} returned {found}, but must return {wanted}")
-
-    return call
+    raise InputError(f"the {role} function {name} returned {found}, but must return {wanted}")
 
 
-def checked_selection(function: Callable[..., Any]) -> Callable[[Array, Array, int], Array]:
-    return lambda key, fitness, count: checked("selection", function, (count,), jnp.int32)(
-        key, fitness, count
-    )
-
-
-def checked_survival(function: Callable[..., Any]) -> Callable[[Array, Array, Array], Array]:
-    return lambda key, *fitness: checked("survival", function, fitness[0].shape, jnp.int32)(key, *fitness)
+def guarded(role: str, function: Part, shape: tuple[int, ...], dtype: DTypeLike = jnp.int32) -> Part:
+    """A user's function of `(key, ...)`, with its result `checked`."""
+    return lambda key, *rest: checked(role, function, function(standard_key(key), *rest), shape, dtype)

@@ -6,20 +6,20 @@ from jax import Array, lax
 
 from jaxsched._decode.place import FREE, Placement, by_finish, place, reverse
 from jaxsched._decode.propagate import by_rank, propagate
-from jaxsched._heuristics.heft import mean_costs
 from jaxsched._search import plans
+from jaxsched._search.loop import Individual
 from jaxsched._search.setting import Setting
 
 PASSES = 3
 _MOST_BIAS = 6.0
 
 
-def random_start(setting: Setting, key: Array) -> Array:
-    """Genes from noisy ranks in a random direction, two free passes, and a pinned one that compacts."""
-    problem, cfg, graph, _ = setting
+def random_start(setting: Setting, key: Array) -> Individual:
+    """A plan from noisy ranks in a random direction, two free passes, and a pinned one that compacts."""
+    problem, cfg, graph = setting[:3]
     knob_key, noise_key = jax.random.split(key)
     side, transfers, noise, bias = jax.random.uniform(knob_key, (4,), jnp.float32)
-    time, delay = mean_costs(problem, graph)
+    time, delay = setting.mean_time, setting.mean_delay
     time *= 1 + noise**2 * jax.random.uniform(noise_key, time.shape, jnp.float32, -0.5, 0.5)
 
     # Other objectives gain nothing from passes that pack the schedule against its end.
@@ -32,11 +32,13 @@ def random_start(setting: Setting, key: Array) -> Array:
     )
     order = by_rank(problem, graph, rank, backward)
 
-    def next_pass(number: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        order, processor, backward = carry
-        pins = jnp.where(number == PASSES - 1, processor, FREE)
-        placed: Placement = place(graph, order, pins, _MOST_BIAS * bias**2, backward)
-        return reverse(graph, by_finish(graph, placed)), placed.processor, 1 - backward
+    def next_pass(number: Array, carry: tuple[Array, Placement]) -> tuple[Array, Placement]:
+        order, last = carry
+        pins = jnp.where(number == PASSES - 1, last.processor, FREE)
+        placed = place(graph, order, pins, _MOST_BIAS * bias**2, 1 - last.backward)
+        return reverse(graph, by_finish(graph, placed)), placed
 
-    order, processor, backward = lax.fori_loop(0, PASSES if packs else 1, next_pass, (order, order, backward))
-    return plans.join(graph, processor, reverse(graph, order, backward))
+    unplaced = Placement(order, time, time, order, 1 - backward, bias)
+    order, placed = lax.fori_loop(0, PASSES if packs else 1, next_pass, (order, unplaced))
+    order = reverse(graph, order, 1 - placed.backward) if packs else placed.order
+    return Individual(plans.join(graph, placed.processor, order), setting.fitness(placed))

@@ -21,7 +21,6 @@ _TARGET = "__gpu$xla.gpu.ptx"
 class Card(NamedTuple):
     """What the launches need to know of the GPU."""
 
-    architecture: str
     multiprocessors: int
     shared_bytes: int
 
@@ -30,9 +29,8 @@ class Card(NamedTuple):
 def card() -> Card:
     from cuda.core import Device
 
-    device = Device(jax.local_devices(backend="cuda")[0].local_hardware_id)
-    properties = device.properties
-    return Card(device.arch, properties.multiprocessor_count, properties.max_shared_memory_per_block_optin)
+    properties = Device(jax.local_devices(backend="cuda")[0].local_hardware_id).properties
+    return Card(properties.multiprocessor_count, properties.max_shared_memory_per_block_optin)
 
 
 @functools.cache
@@ -71,12 +69,26 @@ def source(name: str, constants: dict[str, int]) -> str:
 
 
 @functools.cache
-def _ptx(text: str) -> str:
-    from cuda.core import Program, ProgramOptions
+def ptx(text: str) -> str:
+    """PTX that any driver compiles for any card from Turing on."""
+    from cuda.bindings import nvrtc
 
     # A fused multiply-add would round differently from the scans.
-    options = ProgramOptions(arch=f"compute_{card().architecture}", fma=False, std="c++17")
-    return bytes(Program(text, "c++", options).compile("ptx").code).decode().rstrip("\0")
+    options = [b"-arch=compute_75", b"-fmad=false", b"-std=c++17", b"-default-device"]
+    _, program = nvrtc.nvrtcCreateProgram(text.encode(), b"kernel.cu", 0, [], [])
+    (failed,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    size, fetch = (
+        (nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
+        if failed
+        else (nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)
+    )
+    buffer = bytearray(size(program)[1])
+    fetch(program, buffer)
+    nvrtc.nvrtcDestroyProgram(program)
+    if failed:
+        raise RuntimeError(f"NVRTC failed: {buffer.decode()}")
+    # NVRTC stamps its own version, which a driver older than it refuses, though we use nothing new.
+    return re.sub(r"(?m)^\.version .*", ".version 8.0", buffer.decode().rstrip("\0"))
 
 
 def launch(
@@ -90,7 +102,7 @@ def launch(
     shared_bytes: int = 0,
 ) -> Sequence[Array]:
     """Runs the kernel `name`, whose parameters are pointers to the inputs and then the outputs."""
-    code = _ptx(source(name, constants)).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    code = ptx(source(name, constants)).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     written = list(range(len(inputs), len(inputs) + len(outputs)))
     config = (
         f'{{name = "{name}", kernel_type = "ptx", kernel_data = "{code}", '

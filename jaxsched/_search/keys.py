@@ -1,0 +1,52 @@
+"""Random keys that are cheap to compile.
+
+A generation draws from some thirty keys. With JAX's own generator each draw is a loop on the CPU, and
+together they take longer to compile than all the rest.
+"""
+
+import math
+
+import jax
+import jax.extend.random
+import jax.numpy as jnp
+from jax import Array
+
+
+def _mix(bits: Array) -> Array:
+    for shift, factor in (16, 0x21F0AAAD), (15, 0x735A2D97):
+        bits = (bits ^ (bits >> shift)) * jnp.uint32(factor)
+    return bits ^ (bits >> 15)
+
+
+def _words(key: Array, shape: tuple[int, ...], purpose: int | Array) -> Array:
+    counter = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
+    return _mix(_mix(key[0] + counter * jnp.uint32(0x9E3779B9)) ^ (key[1] + jnp.uint32(purpose)))
+
+
+def _random_bits(key: Array, width: int, shape: tuple[int, ...]) -> Array:
+    bits = _words(key, shape, 0).astype(f"uint{width}")
+    return bits if width <= 32 else bits << 32 | _words(key, shape, 1).astype(bits.dtype)
+
+
+_LIGHT = jax.extend.random.define_prng_impl(
+    key_shape=(2,),
+    seed=lambda seed: jnp.full(2, seed, jnp.uint32),
+    split=lambda key, shape: _words(key, (*shape, 2), 2),
+    random_bits=_random_bits,
+    fold_in=lambda key, number: _words(key, (2,), 3 + jnp.uint32(number)),
+    name="jaxsched_light",
+)
+
+
+def words_of(key: Array) -> Array:
+    """`[2]` uint32 that stand for a key of any kind."""
+    return jax.random.bits(key, (2,), jnp.uint32)
+
+
+def light_key(words: Array) -> Array:
+    return jax.random.wrap_key_data(words, impl=_LIGHT)
+
+
+def standard_key(key: Array) -> Array:
+    """A key of JAX's own for a user's function, since some distributions take no other."""
+    return jax.random.wrap_key_data(words_of(key), impl="threefry2x32")

@@ -1,0 +1,107 @@
+"""Each CUDA kernel against its scan, bit for bit. The scan runs on the CPU."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from strategies import padded, random_problem
+
+import jaxsched as js
+from jaxsched._decode.cuda import launcher
+from jaxsched._decode.graph import graph_of
+from jaxsched._decode.place import place, reverse
+from jaxsched._decode.ranked import ranked
+from jaxsched._decode.slide import Settings, slide
+from jaxsched._search.assignments import Choices
+
+pytestmark = pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs an NVIDIA GPU")
+
+# From one lane to several processors a lane, and from shared memory to global.
+SIZES = [(1, 1), (40, 3), (300, 16), (200, 40), (150, 1024), (20_000, 8), (70_000, 2)]
+
+
+def assert_same_on_both_devices(function, *arguments):
+    program = jax.jit(function)
+    on_gpu, on_cpu = (jax.device_put(arguments, jax.devices(name)[0]) for name in ("gpu", "cpu"))
+    assert "xla.gpu.ptx" in program.lower(*on_gpu).as_text()
+    jax.tree.map(
+        np.testing.assert_array_equal, jax.device_get(program(*on_gpu)), jax.device_get(program(*on_cpu))
+    )
+
+
+def stacked(tasks, processors, instances=2):
+    """Problems of unequal sizes and their graphs, which both devices then share."""
+    sizes = [(max(tasks - 3 * seed, 1), max(processors - seed, 1)) for seed in range(instances)]
+    problems = [random_problem(tasks + seed, *size, whole=False) for seed, size in enumerate(sizes)]
+    batch = js.stack([padded(problem, tasks, processors) for problem in problems])
+    return batch, jax.jit(jax.vmap(graph_of))(batch)
+
+
+def random_placement(problem, graph, key):
+    pin_key, free_key, side_key = jax.random.split(key, 3)
+    pins = Choices.of(graph).draw(pin_key)
+    pins = jnp.where(jax.random.bernoulli(free_key, 0.3, pins.shape), -1, pins)
+    backward = jax.random.randint(side_key, (), 0, 2)
+    return place(graph, reverse(graph, problem._topology.order, backward), pins, 0.7, backward)
+
+
+def over_instances_and_keys(function):
+    return jax.vmap(jax.vmap(jax.vmap(function, (None, None, 0)), (0, 0, None)), (None, None, 0))
+
+
+KEYS = np.arange(2 * 5 * 2, dtype=np.uint32).reshape(2, 5, 2)
+
+
+def test_kernels_are_available():
+    assert launcher.available()
+
+
+@pytest.mark.parametrize("size", SIZES, ids=str)
+def test_place(size):
+    assert_same_on_both_devices(over_instances_and_keys(random_placement), *stacked(*size), KEYS)
+
+
+@pytest.mark.parametrize("size", SIZES, ids=str)
+def test_rank_and_makespan(size):
+    def decode(problem, graph, key):
+        return ranked(problem, graph, Choices.of(graph).draw(key))
+
+    assert_same_on_both_devices(over_instances_and_keys(decode), *stacked(*size), KEYS)
+
+
+@pytest.mark.parametrize(
+    ("size", "at_once"), list(zip(SIZES, [1, 200, 32, 50, 3, 2, 1], strict=True)), ids=str
+)
+def test_slide(size, at_once):
+    def search(problem, graph, key):
+        settings = Settings(
+            key[0], width=20 + key[1] % 16, rounds=3, freed=8, bias=5.0, softness=2.0, temperature=0.3
+        )
+        return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=at_once)
+
+    assert_same_on_both_devices(over_instances_and_keys(search), *stacked(*size), KEYS)
+
+
+def test_slide_where_dense_edges_end_windows_early():
+    edges = [(u, v, 1.0) for v in range(60) for u in range(v) if (u + v) % 5]
+    problem = js.Problem.create(np.random.default_rng(0).uniform(1, 9, (60, 4)), edges)
+
+    def search(problem, graph, key):
+        settings = Settings(key[0], width=32, rounds=3, freed=8, bias=5.0, softness=2.0, temperature=0.3)
+        return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=8)
+
+    assert_same_on_both_devices(search, problem, graph_of(problem), KEYS[0, 1])
+
+
+def test_a_failed_probe_warns_and_falls_back_on_the_scan(monkeypatch):
+    problem = random_problem(1, 11, 3, missing_links=False)
+    expected = js.heft(problem).finish
+    monkeypatch.setattr(launcher, "_TARGET", "no_such_target")
+    launcher.available.cache_clear()
+    jax.clear_caches()
+    try:
+        with pytest.warns(UserWarning, match="kernels do not run here"):
+            np.testing.assert_array_equal(js.heft(problem).finish, expected)
+    finally:
+        launcher.available.cache_clear()
+        jax.clear_caches()

@@ -1,0 +1,30 @@
+"""The kernels compile for the oldest and a recent card. This needs NVRTC, but no GPU."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import pytest
+from strategies import padded, random_problem
+
+from jaxsched._decode.cuda import kernels, launcher
+from jaxsched._decode.graph import graph_of
+
+pytest.importorskip("cuda.bindings.nvrtc")
+
+
+@pytest.mark.parametrize("card", [launcher.Card(40, 64 * 1024), launcher.Card(132, 227 * 1024)])
+@pytest.mark.parametrize(("n", "m"), [(48, 3), (70_000, 64)])
+def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch):
+    monkeypatch.setattr(launcher, "card", lambda: card)
+    graph = jax.eval_shape(graph_of, padded(random_problem(0, 3, 2), n, m))
+    graph = jax.tree.map(lambda x: jax.ShapeDtypeStruct((1, *x.shape), x.dtype), graph)
+    row = jax.ShapeDtypeStruct((1, 5, n), jnp.int32)
+    for kernel, shared, inputs in [
+        (kernels.place, graph, 4),
+        (functools.partial(kernels.slide, 32, 256, 8), graph, 5),
+        (functools.partial(kernels.propagate, m), (graph.offsets, graph.neighbour, graph.neighbour), 6),
+    ]:
+        text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))
+        assert ".target sm_75" in text
+        assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= card.shared_bytes
