@@ -45,18 +45,22 @@ def genetic_recipe(
 
     def candidate(genes: Array) -> Candidate:
         solution, fitness = develop(genes)
-        return Candidate((genes, solution), fitness)
+        return Candidate((genes, solution, fitness), fitness)
 
-    def move(key: Array, current: tuple[Array, Any], k: Array) -> Candidate:
-        return candidate(any_of(neighbourhoods, key, current[1], k))
+    def first_gain(key: Array, current: tuple[Array, Any, Array], k: Array) -> Candidate:
+        """Tries all neighbourhoods at once. That walks as trying them in turn does, in fewer rounds."""
+        _, solution, fitness = current
+        keys = jax.random.split(key, len(neighbourhoods))
+        drawn = [draw(own, solution) for draw, own in zip(neighbourhoods, keys, strict=True)]
+        tried = jax.vmap(candidate)(jnp.stack(drawn))
+        first = jnp.argmax(tried.fitness < fitness)
+        return jax.tree.map(lambda values: values[first], tried)
 
     def improve(key: Array, child: Individual, progress: Array) -> tuple[Individual, Any]:
         if not neighbourhoods:
             return child, 0
-        final, moves = vns(
-            key, candidate(child.genes), move, neighbourhoods=len(neighbourhoods), limit=VNS_LIMIT
-        )
-        return Individual(final.solution[0], final.fitness), moves
+        final, rounds = vns(key, candidate(child.genes), first_gain, neighbourhoods=1, limit=VNS_LIMIT)
+        return Individual(final.solution[0], final.fitness), rounds * len(neighbourhoods)
 
     def crossover(key: Array, first: Array, second: Array) -> Array:
         if cfg.crossover:

@@ -1,6 +1,5 @@
 """The algorithm of Mirsoleimani, Karami and Khunjush (2013). Genes are the `[n]` processors of the tasks."""
 
-import dataclasses
 import functools
 from collections.abc import Callable
 
@@ -44,10 +43,12 @@ def paper_recipe(setting: Setting, seeds: Array) -> Recipe:
         mutates = jax.random.uniform(which_key, genes.shape, jnp.float32) < cfg.mutation_rate
         return jnp.where(mutates, choices.draw(where_key), genes)
 
-    selection = cfg.selection or functools.partial(tournament, size=TOURNAMENT_SIZE)
-    cfg = dataclasses.replace(cfg, selection=selection, crossover=cfg.crossover or one_point_crossover)
     published = [functools.partial(_shake_and_search, setting, move) for move in (unload, gather)]
-    return genetic_recipe(cfg, first_genes, develop, mutate, setting.users_neighbourhoods() or published)
+    recipe = genetic_recipe(cfg, first_genes, develop, mutate, setting.users_neighbourhoods() or published)
+    return recipe._replace(
+        select=functools.partial(tournament, size=TOURNAMENT_SIZE),
+        crossover=recipe.crossover if cfg.crossover else one_point_crossover,
+    )
 
 
 def _shake_and_search(setting: Setting, move: Move, key: Array, placed: Placement) -> Array:
