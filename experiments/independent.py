@@ -1,0 +1,108 @@
+"""Independent tasks: Min-Min, gPALS, our default and HiGHS, side by side at equal time, starts included.
+
+python -m experiments.independent braun [--seconds 2]
+python -m experiments.independent 8192x256:20 [32768x1024:3 ...] [--gpals-seconds 30] [--highs]
+"""
+
+import argparse
+import csv
+
+import jax
+import numpy as np
+
+import jaxsched as js
+from experiments.peers import highs
+from experiments.report import data_folder, hardware, print_table, spread
+
+# The share under Min-Min that Iturriaga et al. report after 30 s of search, which their start precedes.
+PUBLISHED = {(8192, 256): 7.72, (16384, 512): 7.91, (32768, 1024): 8.18}
+
+
+def braun(seconds: float, seeds: int) -> None:
+    folder = data_folder() / "etc"
+    with open(folder / "computed.csv") as file:
+        references = [row for row in csv.DictReader(file) if row["file"].startswith("braun")]
+    rows, table, by_seed = [], [], []
+    for reference in references:
+        problem, lp_bound = js.read(folder / reference["file"]), float(reference["lp_bound"])
+        ours = [js.solve(problem, seconds, seed=seed) for seed in range(seeds)]
+        min_min, gpals = (js.solve(problem, seconds, method=method) for method in ("min_min", "gpals"))
+        mip = highs.solve(problem, seconds)
+        by_seed.append([100 * (solution.makespan / lp_bound - 1) for solution in ours])
+        makespans = ours[0].lower_bound, min_min.makespan, gpals.makespan, mip.makespan if mip else np.inf
+        table.append([100 * (makespan / lp_bound - 1) for makespan in makespans])
+        rows.append([reference["file"].split("/")[1], table[-1], by_seed[-1]])
+    rows.append(["mean", np.mean(table, axis=0), np.mean(by_seed, axis=0)])
+    print_table(
+        f"Per cent over the LP bound in {seconds:g} s (default: {seeds} seeds; the others: one run)",
+        ("matrix", "our bound", "Min-Min", "gPALS", "HiGHS", "default"),
+        [
+            [name, f"{gaps[0]:.3f}", *(f"{gap:.2f}" for gap in gaps[1:]), spread(own)]
+            for name, gaps, own in rows
+        ],
+    )
+
+
+def generated(size: tuple[int, int], seconds: float, first: bool, options: argparse.Namespace) -> None:
+    problem = js.generators.etc_cv(*size)
+    ours = [js.solve(problem, seconds, seed=seed) for seed in range(options.seeds)]
+    peak = (jax.devices()[0].memory_stats() or {}).get("peak_bytes_in_use")
+    min_min = js.solve(problem, method="min_min")
+    results = {"Min-Min": [min_min], "default": ours}
+    results["gPALS from Min-Min"] = [js.solve(problem, seconds, method="gpals")]
+    results["gPALS from MCT"] = [js.solve(problem, seconds, method="gpals_mct")]
+    if options.gpals_seconds:
+        results["gPALS from Min-Min, longer"] = [js.solve(problem, options.gpals_seconds, method="gpals")]
+
+    def quality(makespans: list[float]) -> list[str]:
+        return [
+            spread(gaps) if len(gaps) > 1 else f"{gaps[0]:.2f}"
+            for gaps in (
+                100 * (1 - np.array(makespans) / min_min.makespan),
+                100 * (np.array(makespans) / ours[0].lower_bound - 1),
+            )
+        ]
+
+    rows = [
+        [
+            name,
+            *quality([run.makespan for run in runs]),
+            f"{max(run.seconds for run in runs):.2f}",
+            f"{runs[0].compile_seconds:.1f}",
+        ]
+        for name, runs in results.items()
+    ]
+    if options.highs:
+        mip = highs.solve(problem, seconds)
+        rows.append(
+            ["HiGHS", *(quality([mip.makespan]) if mip else ["no schedule", ""]), f"{seconds:.2f}", ""]
+        )
+    if size in PUBLISHED:
+        rows.append(["gPALS in its paper", PUBLISHED[size], "", "", ""])
+    header = "method", "% under Min-Min", "% over the bound", "seconds", "compiling, s"
+    print_table(f"{problem.name}, seed 0 (default: {options.seeds} seeds; the others: one run)", header, rows)
+    # The peak never falls, so it is the default's own only in a run's first case.
+    if peak and first:
+        print(f"\nMost device memory in use during the default's runs: {peak / 1e9:.2f} GB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("cases", nargs="+", help="braun, or TASKSxPROCESSORS:SECONDS for a generated matrix")
+    parser.add_argument("--seconds", type=float, default=2, help="for each of Braun's matrices")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--gpals-seconds", type=float, help="one more run of gPALS, of this length")
+    parser.add_argument("--highs", action="store_true", help="on generated matrices too; it takes gigabytes")
+    options = parser.parse_args()
+    print(hardware())
+    for case in options.cases:
+        if case == "braun":
+            braun(options.seconds, options.seeds)
+        else:
+            size, seconds = case.split(":")
+            tasks, processors = map(int, size.split("x"))
+            generated((tasks, processors), float(seconds), case == options.cases[0], options)
+
+
+if __name__ == "__main__":
+    main()

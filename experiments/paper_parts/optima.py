@@ -1,0 +1,28 @@
+"""The columns that the paper lacks: HEFT, our default, and CP-SAT with its proofs."""
+
+import numpy as np
+
+import jaxsched as js
+from experiments.paper_parts.benchmarks import BENCHMARKS, MATRICES, checked_speedup
+from experiments.report import print_table
+
+OUR_SECONDS, CP_SAT_SECONDS = 1, 10
+
+
+def report() -> None:
+    from experiments.peers import cp_sat  # Only this part needs OR-Tools.
+
+    rows = []
+    for benchmark in BENCHMARKS:
+        speedups, proven, equalled = [], 0, 0
+        for problem in benchmark.problems():
+            ours, peer = js.solve(problem, seconds=OUR_SECONDS), cp_sat.solve(problem, CP_SAT_SECONDS)
+            schedules = js.heft(problem), ours.schedule, peer.schedule
+            speedups.append([checked_speedup(problem, schedule) for schedule in schedules])
+            proven += peer.proven
+            equalled += peer.proven and ours.makespan == peer.schedule.makespan
+        rows.append(
+            [benchmark.name, *(f"{mean:.3f}" for mean in np.mean(speedups, axis=0)), proven, equalled]
+        )
+    header = "graph", "HEFT", f"default, {OUR_SECONDS} s", f"CP-SAT, {CP_SAT_SECONDS} s", "proven", "equalled"
+    print_table(f"speedup_q: mean of {MATRICES} matrices, seed 0", header, rows)
