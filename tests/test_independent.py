@@ -50,6 +50,12 @@ def test_equal_processors_are_filled_evenly():
     assert solution.optimal
 
 
+def test_a_run_out_of_time_still_has_a_useful_bound():
+    solution = js.solve(BAG, seconds=1e-6)
+    assert solution.makespan == solution.heft_makespan
+    assert solution.lower_bound > 0.7 * js.lower_bound(BAG)
+
+
 def test_release_times_go_to_the_general_search():
     # By loads alone the late task would take the fast processor first, and hold up the other.
     problem = js.Problem.create([[1, 9], [5, 9]], release=[5, 0])

@@ -60,10 +60,12 @@ def tuned_prices(times: Array, available: Array, steps: Array | int) -> Array:
     finite_times = jnp.where(jnp.isfinite(times), times, 0)
     available = available - jnp.where(usable, available, jnp.inf).min()
     adam = optax.scale_by_adam(b1=0.7, b2=0.95)
+    # Too few steps could not settle after long ones, and would end worse than they began.
+    first_heat = _FIRST_HEAT * jnp.minimum(steps / TUNING_STEPS, 1)
 
     def step(count: Array, state: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
         log_prices, moments = state
-        heat = _FIRST_HEAT * (LAST_HEAT / _FIRST_HEAT) ** jnp.asarray(count / steps, times.dtype)
+        heat = jnp.asarray(first_heat * (LAST_HEAT / first_heat) ** (count / steps), times.dtype)
         share = jax.nn.softmax(-(log_times + log_prices[None]) / heat, axis=1)
         load = (share * finite_times).sum(axis=0)
         prices = jax.nn.softmax(log_prices, where=usable)
