@@ -45,9 +45,10 @@ def _unfetched(loaded: Loaded, plan: Schedule) -> str | None:
         return None
     sizes = {read.file: read.size for read in reads}
     hint = "; [[inputs]] in a platform file says where input files lie" if workflow.inputs else ""
+    files = f"{in_bytes(sum(sizes.values()))} in {counted(len(sizes), 'file')}"
     return (
-        f"nobody fetches the {in_bytes(sum(sizes.values()))} in {counted(len(sizes), 'file')} that tasks read "
-        f"and no parent writes, which would take one machine {figure_text(delay)} s{hint}"
+        f"nobody fetches the {files} that tasks read and no parent writes, "
+        f"which would take one machine {figure_text(delay)} s{hint}"
     )
 
 
@@ -69,11 +70,10 @@ def _crowded_link(problem: Problem, plan: Schedule) -> str | None:
     if not crowded:
         return None
     worst, names = max(crowded, key=late.__getitem__), machine_names_of(problem)
-    others = f" (and so {'is' if len(crowded) == 2 else 'are'} {counted(len(crowded) - 1, 'other')})"
+    others = f" (as {len(crowded)} links are in all)" if len(crowded) > 1 else ""
     return (
-        f"the link from machine {names[sender[worst]]} to {names[receiver[worst]]} is asked to carry more than it "
-        f"can{others if len(crowded) > 1 else ''}: if transfers share it, one is at least "
-        f"{figure_text(late[worst])} late"
+        f"the link from machine {names[sender[worst]]} to {names[receiver[worst]]} is asked to carry more "
+        f"than it can{others}: if transfers share it, one is at least {figure_text(late[worst])} late"
     )
 
 

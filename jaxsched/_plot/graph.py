@@ -53,7 +53,7 @@ def plot_graph(problem: Problem, path: str | os.PathLike[str] | None = None) -> 
         axes.text(x, y, text, ha="center", va="center", size=8, bbox=box, in_layout=False, **canvas.LITERAL)
     time = problem.times.min(axis=1)
     areas = 5 + 70 * time / (time.max() or 1)
-    axes.scatter(*points[~named].T, s=areas[~named], color="#3977ad", lw=0, zorder=2)
+    axes.scatter(points[~named, 0], points[~named, 1], s=areas[~named], color="#3977ad", lw=0, zorder=2)
     return canvas.saved(figure, path)
 
 
