@@ -6,5 +6,5 @@ from jax import Array, lax
 
 def fittest(key: Array, parents: Array, children: Array) -> Array:
     """The better half of both `[population]` fitnesses, the best first."""
-    # Against a sort, a bitonic network and a merge, this wins or ties at every size: see docs/paper.md.
+    # No other way to sort is notably faster at any size, on either device: see docs/paper.md.
     return lax.top_k(-jnp.concatenate([parents, children]), len(parents))[1]
