@@ -33,7 +33,7 @@ def find(sheet: Sheet) -> Grid:
             raise InputError(
                 f"line {row.line} has only {len(row.cells)} of {used[-1] + 1} cells; is the file truncated?"
             )
-    wordy = [at for at in used if any(table.texts(at)) and not any(map(decimals.is_number, table.texts(at)))]
+    wordy = [at for at in used if _holds_words(table.texts(at))]
     label = table.column(NAMES)
     if label is None and (used[0] in wordy or not header[used[0]] or _labels_first(table, used[0])):
         label = used[0] if header[used[0]] or not wordy else wordy[0]
@@ -43,6 +43,12 @@ def find(sheet: Sheet) -> Grid:
     if not columns:
         raise InputError(f"no column under line {table.header.line} holds numbers")
     return Grid(table, label, columns, [at for at in wordy if at != label])
+
+
+def _holds_words(cells: list[str]) -> bool:
+    """Whether a column is text, and not one of numbers that are all missing."""
+    missing = all(cell.casefold() in ("", "-", "n/a", "na", "nan", "#n/a") for cell in cells)
+    return not missing and not any(map(decimals.is_number, cells))
 
 
 def _labels_first(table: Table, column: int) -> bool:

@@ -12,7 +12,7 @@ def parse(text: str) -> dict[str, Any]:
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        cut = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
+        cut = error.msg.startswith("Unterminated") or (error.pos > 0 and "}" not in text[error.pos :])
         cause = "the file ends too early; is it truncated?" if cut else f"not valid JSON ({error.msg})"
         raise InputError(f"line {error.lineno}, column {error.colno}: {cause}") from None
     except RecursionError:

@@ -108,14 +108,10 @@ def _square(found: grid.Grid, names: Sequence[str], noun: str) -> np.ndarray:
         raise InputError(f"the matrix is {shape[0]} x {shape[1]}, but there are {len(names)} {noun}")
     labels = None if found.label is None else found.table.texts(found.label)
     across, down = found.column_names, labels or found.column_names
-    if across and down and sorted(across) == sorted(down) and not _are_names(down, names):
-        # Labels of the matrix's own: the rows count by position, and the columns follow them.
-        return found.table.numbers(found.columns)[:, _order(across, down)]
-    return found.table.numbers(found.columns)[np.ix_(_order(down, names), _order(across, names))]
-
-
-def _are_names(labels: list[str], names: Sequence[str]) -> bool:
-    return set(map(Lookup(list(names)).get, labels)) == set(range(len(names)))
+    rows = _order(down, names)
+    same_labels = across and down and sorted(across) == sorted(down)
+    columns = _order(across, down or ())[rows] if same_labels else _order(across, names)
+    return found.table.numbers(found.columns)[np.ix_(rows, columns)]
 
 
 def _order(labels: list[str] | None, names: Sequence[str]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What every reader returns: the content of a file, before processors are chosen."""
 
 import dataclasses
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -77,6 +78,10 @@ class Numbering:
         try:
             return self.index[str(name)]
         except KeyError:
+            # An accent can be stored in two ways that look the same.
+            for form in "NFC", "NFD":
+                if (other := unicodedata.normalize(form, str(name))) in self.index:  # type: ignore[arg-type]
+                    return self.index[other]
             raise InputError(f"{where} names the unknown {self.noun} {shown(name)}") from None
 
     @property
