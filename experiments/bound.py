@@ -3,7 +3,6 @@
 python -m experiments.bound
 """
 
-import csv
 import pathlib
 import warnings
 from collections.abc import Iterator
@@ -11,26 +10,21 @@ from collections.abc import Iterator
 import numpy as np
 
 import jaxsched as js
-from experiments.report import data_folder, hardware, print_table, timed
-
-
-def rows_of(path: pathlib.Path) -> list[dict[str, str]]:
-    with open(path) as file:
-        return list(csv.DictReader(file))
+from experiments.report import data_folder, hardware, print_table, read_csv, timed
 
 
 def solved(folder: pathlib.Path) -> Iterator[tuple[str, js.Problem, float]]:
     """Each problem with the name of its set and its optimum, or in the last set its best known makespan."""
-    for row in rows_of(folder / "tiny/reference.csv"):
+    for row in read_csv("tiny/reference.csv"):
         yield "tiny", js.read(folder / "tiny" / row["file"]), float(row["optimum"])
-    for row in rows_of(folder / "stg/reference.csv"):
+    for row in read_csv("stg/reference.csv"):
         if row["proven_optimal"] == "1":
             problem = js.read(folder / "stg" / row["file"], processors=int(row["processors"]))
             yield "stg", problem, float(row["upper"])
-    for row in rows_of(folder / "sinnen/optimal.csv"):
+    for row in read_csv("sinnen/optimal.csv"):
         problem = js.read(folder / "sinnen" / row["file"], processors=int(row["processors"]))
         yield "sinnen", problem, float(row["optimal_length"])
-    for row in rows_of(folder / "dag-suite/reference.csv"):
+    for row in read_csv("dag-suite/reference.csv"):
         name = "dag-suite, proven" if row["best_known"] == row["lower_bound"] else "dag-suite, best known"
         yield name, js.read(folder / "dag-suite" / row["file"]), float(row["best_known"])
 

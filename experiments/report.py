@@ -1,5 +1,6 @@
 """What the experiments share: the hardware line, the data folder, the stopwatch and tables."""
 
+import csv
 import os
 import pathlib
 import platform
@@ -25,6 +26,12 @@ def data_folder() -> pathlib.Path:
     if not os.environ.get("JAXSCHED_DATA"):
         sys.exit("Set JAXSCHED_DATA to the folder of data sets.")
     return pathlib.Path(os.environ["JAXSCHED_DATA"])
+
+
+def read_csv(name: str) -> list[dict[str, str]]:
+    """The rows of a table in the data folder."""
+    with (data_folder() / name).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 class Timing(NamedTuple):

@@ -63,8 +63,7 @@ def test_release_times_go_to_the_general_search():
 
 
 @pytest.mark.parametrize("method", ["auto", "gpals_mct"])
-def test_a_broken_run_resumes_and_ends_as_an_unbroken_one(tmp_path, monkeypatch, method):
-    monkeypatch.setattr("jaxsched._run.independent._SECONDS_BETWEEN_CHECKPOINTS", 0.0)
+def test_a_broken_run_resumes_and_ends_as_an_unbroken_one(tmp_path, method):
     options = {"generations": 16, "method": method, "seed": 3}
 
     def interrupt(done, best):

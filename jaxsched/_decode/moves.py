@@ -141,4 +141,4 @@ def try_move(
         dice.half_power((longest - lengths) * softness[1]).sum(dtype=jnp.uint32)
         for lengths in (paths, onward)
     )
-    return line, longest + product(dice.log2(weight | 1) - dice.ONE_BITS, softness[0])
+    return line, longest + product(dice.log2(jnp.uint32(weight | 1)) - dice.ONE_BITS, softness[0])

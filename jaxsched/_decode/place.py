@@ -49,7 +49,7 @@ def place(
     chex.assert_shape([order, pins], graph.times.shape[:1])
     order, backward = jnp.int32(order), jnp.int32(backward)
     own = order, jnp.int32(pins), jnp.asarray(bias, graph.times.dtype), backward
-    return placement_of(graph, *_place(graph, own), order, backward)
+    return placement_of(graph, (*_place(graph, own), order), backward)
 
 
 def place_scan(graph: Graph, own: Any) -> tuple[Array, Array, Array]:
@@ -80,10 +80,9 @@ def place_scan(graph: Graph, own: Any) -> tuple[Array, Array, Array]:
 _place = batched(place_scan, kernels.place)
 
 
-def placement_of(
-    graph: Graph, processor: Array, start: Array, finish: Array, order: Array, backward: Array
-) -> Placement:
-    """Adds the makespan to a decoder's output."""
+def placement_of(graph: Graph, decoded: tuple[Array, ...], backward: Array) -> Placement:
+    """Adds the makespan to a decoder's `(processor, start, finish, order)`."""
+    processor, start, finish, order = decoded
     tail = jnp.where(backward, on(graph.margin[0], processor), on(graph.margin[1], processor))
     return Placement(processor, start, finish, order, backward, (finish + tail).max())
 

@@ -10,12 +10,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._decode import dice
+from jaxsched._decode.anneal import Outcome, anneal
 from jaxsched._decode.batching import Decoder, batched
 from jaxsched._decode.cuda import kernels
 from jaxsched._decode.graph import Graph
-from jaxsched._decode.moves import Arrangement, Move, draw_move, no_move, try_move, turn_before
+from jaxsched._decode.moves import Arrangement, Move, draw_move, try_move
 from jaxsched._decode.place import Placement, by_finish, placement_of, reverse
-from jaxsched._decode.scalars import choose, get, larger, product, put
+from jaxsched._decode.scalars import get, larger, product, put
 from jaxsched._decode.window import ARCS_PER_SEAT, Pass, Window, cut_window
 
 
@@ -53,7 +54,7 @@ def slide(graph: Graph, last: Placement, settings: Settings, *, seats: int, at_o
     whole = [settings.seed.astype(jnp.uint32).view(jnp.int32), *settings[1:4], backward]
     real = [settings.bias, settings.temperature, settings.softness, 1 / settings.softness]
     own = order, last.processor, last.finish, jnp.array(whole, jnp.int32), jnp.array(real, jnp.float32)
-    return placement_of(graph, *_decoder(seats, at_once)(graph, own), backward)
+    return placement_of(graph, _decoder(seats, at_once)(graph, own), backward)
 
 
 @functools.cache
@@ -94,11 +95,11 @@ def slide_loops(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array
             luck = 32 - dice.log2(dice.roll(move_seed, 7) | 1)
             return draw_move(move_seed, graph, window, plan, freed, bias), product(luck, temperature)
 
-        plan, start, finish = _anneal(score, draw, Arrangement(processors, seated, seated), rounds, at_once)
+        plan, outcome = anneal(Arrangement(processors, seated, seated), draw, score, rounds, at_once)
         # The half that starts first is final. The first window fixes any number, so that seams vary.
         half = jnp.maximum(window.size // 2, 1)
         count = jnp.where(state.fixed == 0, 1 + dice.below(window_seed, half), half)
-        return _commit(state, window, plan, start, finish, jnp.where(window.size == left, left, count))
+        return _commit(state, window, plan, outcome, jnp.where(window.size == left, left, count))
 
     zeros = jnp.zeros_like(remaining)
     state = Pass(order, position, processor, zeros, zeros, jnp.int32(0), jnp.zeros_like(rest), rest)
@@ -124,52 +125,9 @@ def _survey(graph: Graph, order: Array, processor: Array, remaining: Array) -> t
     return lax.fori_loop(jnp.int32(0), graph.tasks, step_back, first)
 
 
-def _anneal(
-    score: Any, draw: Any, plan: Arrangement, rounds: Array, at_once: int
-) -> tuple[Arrangement, Array, Array]:
-    """Runs the rounds on one window, and returns the last arrangement with its `[w]` starts and finishes."""
-    seats = len(plan.sequence)
-
-    def run_round(number: Array, carry: tuple[Arrangement, Array, Any]) -> tuple[Arrangement, Array, Any]:
-        plan, current, times = carry
-        # Round 0 only scores the arrangement that the window came with.
-        opening = number == 0
-
-        def attempt(trial: Array, best: Any) -> Any:
-            move, forgiven = draw(plan, number * at_once + trial)
-            move = choose(opening, no_move(), move)
-            line, value = score(plan, move)
-            merit = larger(value - forgiven, 0.0)
-            # Most moves change nothing, and would crowd out those that do.
-            wins = opening | ((merit < best[0]) & (value != current))
-            return choose(
-                wins, (merit, value, move, line.processor, (line.closes[:seats], line.finish)), best
-            )
-
-        stay = current, current, no_move(), plan.processor, times
-        _, current, move, processor, times = lax.fori_loop(
-            jnp.int32(0), jnp.where(opening, 1, at_once).astype(jnp.int32), attempt, stay
-        )
-
-        def shift(steps: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-            turn = move.target + steps
-            seat = get(plan.sequence, turn_before(move, turn))
-            return put(carry[0], turn, seat), put(carry[1], seat, turn)
-
-        shifted = jnp.where(move.source > move.target, move.source - move.target + 1, 0)
-        return Arrangement(processor, *lax.fori_loop(jnp.int32(0), shifted, shift, plan[1:])), current, times
-
-    unset = jnp.zeros(seats, jnp.float32)
-    plan, _, times = lax.fori_loop(
-        jnp.int32(0), rounds + 1, run_round, (plan, jnp.float32(0), (unset, unset))
-    )
-    return plan, *times
-
-
-def _commit(
-    state: Pass, window: Window, plan: Arrangement, start: Array, finish: Array, count: Array
-) -> Pass:
+def _commit(state: Pass, window: Window, plan: Arrangement, outcome: Outcome, count: Array) -> Pass:
     """Writes the window back in the order of its starts, and makes the first `count` final."""
+    start, finish = outcome.start, outcome.finish
     seated = jnp.arange(len(start)) < window.size
 
     def write(seat: Array, state: Pass) -> Pass:

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import FIELDS
-from jaxsched._model.problem import NAME_FIELDS, Problem, sizes_of
+from jaxsched._model.problem import Problem, sizes_of
 from jaxsched._model.schedule import Result, Schedule
 
 Stackable = TypeVar("Stackable", Problem, Schedule, Result)
@@ -73,7 +73,7 @@ def stack(problems: Iterable[Problem]) -> Problem:
     if not problems:
         raise InputError("there are no problems to stack")
     sizes = {axis: max(sizes_of(problem)[axis] for problem in problems) for axis in "nme"}
-    padded = [dataclasses.replace(resize(p, sizes), **dict.fromkeys(NAME_FIELDS)) for p in problems]
+    padded = [resize(problem, sizes) for problem in problems]
     if any(problem.release.ndim == 2 for problem in padded):
         shape = sizes["n"], sizes["m"]
         padded = [p.replace(release=np.broadcast_to(p.release.reshape(shape[0], -1), shape)) for p in padded]

@@ -153,7 +153,7 @@ class Problem:
         fields.axes_of("bandwidth", factor.shape, sizes_of(self))
         unlimited = xp.isinf(self.bandwidth)
         return self.replace(
-            times=xp.where(xp.isinf(self.times), 0.0, self.times) / speed,
+            times=xp.where(xp.isinf(self.times), 0.0, self.times) / speed.reshape(1, -1),
             bandwidth=xp.where(unlimited, np.inf, xp.where(unlimited, 1.0, self.bandwidth) * factor),
         )
 

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -14,22 +15,23 @@ from jaxsched._decode.place import schedule_of
 from jaxsched._heuristics.heft import place_heft
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._run.checkpoint import Snapshot
 from jaxsched._run.job import Job
+from jaxsched._run.pace import as_cooling
 from jaxsched._search.config import Config
 from jaxsched._search.evolve import recipe_for, schedule_from
 from jaxsched._search.keys import light_key
 from jaxsched._search.loop import State, first_generation, next_generation
 from jaxsched._search.setting import Setting
 
-MOST_GENERATIONS_AT_ONCE = 64
-
 
 @jax.jit
 def lay_out(problem: Problem) -> tuple[Setting, Schedule]:
-    """What all the programs below read, less the config, and HEFT's schedule."""
+    """What all the programs below read, less the problem and config, and HEFT's schedule."""
     setting = Setting.of(problem, Config())
     graph = setting.graph._replace(gaps=jnp.int32(GAPS_IN_ONE_PASS))
-    return setting._replace(problem=None, cfg=None), schedule_of(graph, place_heft(problem, graph))
+    left_out: Any = None
+    return setting._replace(problem=left_out, cfg=left_out), schedule_of(graph, place_heft(problem, graph))
 
 
 @jax.jit
@@ -59,28 +61,19 @@ def _decode(setting: Setting, genes: Array) -> Schedule:
 
 
 class Archipelago:
-    """Each island has `cfg.population` individuals, and a thread of its own.
+    """Each of the job's workers is an island with `cfg.population` individuals, and a thread of its own."""
 
-    Attributes:
-        population: `[individuals, length]` of all islands, the fittest first; `fitness` is theirs.
-        best: `[length]`, the fittest genes so far; `best_fitness` is theirs.
-    """
-
-    def __init__(self, job: Job, setting: Setting, cfg: Config, islands: int, seeds: list[Schedule]) -> None:
+    def __init__(self, job: Job, setting: Setting, cfg: Config, seeds: list[Schedule]) -> None:
         # The host counts the generations, so their number must not make a program of its own.
-        self.job, self.cfg, self.islands = job, dataclasses.replace(cfg, generations=0), islands
-        self._setting = setting._replace(problem=job.padded, cfg=self.cfg)
-        self._threads = concurrent.futures.ThreadPoolExecutor(max(islands, 2))
-        n = len(job.padded.times)
-        self.population = np.zeros((islands * cfg.population, n if cfg._paper else 2 * n), np.int32)
-        self.population[:, n:] = np.arange(self.population.shape[1] - n)
-        self._seeds = np.repeat(self.population[:1], len(seeds), axis=0)
-        for genes, seed in zip(
-            self._seeds.reshape(len(seeds), 1 if cfg._paper else 2, n), seeds, strict=True
-        ):
-            genes[:, : len(seed.order)] = [seed.processor, seed.order][: len(genes)]
-        self.fitness = np.full(len(self.population), np.inf, np.float32)
-        self.best, self.best_fitness = self.population[0], np.float32(np.inf)
+        self._setting = setting._replace(problem=job.padded, cfg=dataclasses.replace(cfg, generations=0))
+        self._job, self._rows = job, 1 if cfg._paper else 2
+        self._threads = concurrent.futures.ThreadPoolExecutor(max(job.workers, 2))
+        plans = np.array([[seed.processor, seed.order][: self._rows] for seed in seeds])
+        self._seeds = self._padded(plans.reshape(len(seeds), self._rows, len(job.problem.times)))
+        # All islands' individuals, the fittest first.
+        self._population = self._padded(np.zeros((job.workers * cfg.population, self._rows, 0)))
+        self._fitness = np.full(len(self._population), np.inf, np.float32)
+        self._best, self.best_fitness = self._population[0], np.float32(np.inf)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -88,70 +81,83 @@ class Archipelago:
     def compile(self) -> None:
         """Compiles the programs side by side, by running them with nothing to do."""
         calls = [
-            (_advance, *self._advance_arguments(0, 0, np.zeros(0), self.cfg._tuning.rounds)),
-            (_begin, *self._begin_arguments(0, 0)),
-            (_decode, self._setting, self.best),
+            (_advance, *self._advance_arguments(0, 0, np.zeros(0), rounds=0)),
+            (_begin, *self._begin_arguments(0, starts=0)),
+            (_decode, self._setting, self._best),
         ]
-        list(self._threads.map(lambda call: self.job.warm_up(*call), calls))
+        list(self._threads.map(lambda call: self._job.warm_up(*call), calls))
 
     def begin(self, starts: int) -> None:
         """Makes the first generation from `starts` random starts for each individual."""
-        results = self._each(
-            _begin, [self._begin_arguments(island, starts) for island in range(self.islands)]
-        )
+        results = self._on_each(_begin, lambda island: self._begin_arguments(island, starts))
         populations, fitnesses, evaluations = zip(*results, strict=True)
-        self.adopt(np.concatenate(populations), np.concatenate(fitnesses))
-        self.job.evaluations += float(sum(evaluations))
+        self._adopt(np.concatenate(populations), np.concatenate(fitnesses))
+        self._job.evaluations += float(sum(evaluations))
 
     def advance(self, generation: int, progress: np.ndarray, rounds: int) -> np.ndarray:
-        """Runs one generation for each entry of `progress`, and returns the best fitness after each."""
-        arguments = [
-            self._advance_arguments(island, generation, progress, rounds) for island in range(self.islands)
-        ]
-        states, histories = zip(*self._each(_advance, arguments), strict=True)
+        results = self._on_each(
+            _advance, lambda island: self._advance_arguments(island, generation, progress, rounds)
+        )
+        states, histories = zip(*results, strict=True)
         history = np.minimum(np.min(histories, axis=0)[: len(progress)], self.best_fitness)
         for state in states:
-            self.consider(state.best, state.best_fitness)
-        self.adopt(
-            *(np.concatenate([getattr(s, name) for s in states]) for name in ("population", "fitness"))
+            self._consider(state.best, state.best_fitness)
+        self._adopt(
+            np.concatenate([s.population for s in states]), np.concatenate([s.fitness for s in states])
         )
-        self.job.evaluations += float(sum(state.evaluations for state in states))
+        self._job.evaluations += float(sum(state.evaluations for state in states))
         return history
 
-    def adopt(self, population: np.ndarray, fitness: np.ndarray) -> None:
+    def best_plan(self) -> Schedule:
+        return _decode(self._setting, self._best)
+
+    def snapshot(self) -> Snapshot:
+        """Row 1 of the default algorithm's individuals is the order."""
+        genes = np.concatenate([self._best[None], self._population])
+        rows = genes.reshape(len(genes), self._rows, -1)[..., : len(self._job.problem.times)]
+        return Snapshot(rows[1:], self._fitness, rows[0], np.asarray(self.best_fitness))
+
+    def restore(self, saved: Snapshot) -> None:
+        self._consider(self._padded(saved.best[None])[0], np.float32(saved.best_fitness))
+        self._adopt(self._padded(saved.population), saved.fitness)
+
+    def _padded(self, rows: np.ndarray) -> np.ndarray:
+        """`[k, length]` genes from `[k, rows, tasks]` processors and orders."""
+        n = len(self._job.padded.times)
+        genes = np.zeros((len(rows), self._rows, n), np.int32)
+        genes[:, 1:] = np.arange(n)
+        genes[..., : rows.shape[2]] = rows
+        return genes.reshape(len(rows), self._rows * n)
+
+    def _adopt(self, population: np.ndarray, fitness: np.ndarray) -> None:
         """Takes over individuals; if they are too many the fittest, and if too few, copies."""
-        ranking = np.argsort(fitness, kind="stable")
-        kept = ranking[np.sort(np.arange(len(self.fitness)) % len(fitness))]
-        self.population, self.fitness = population[kept], fitness[kept]
-        self.consider(self.population[0], self.fitness[0])
+        kept = np.argsort(fitness, kind="stable")[np.sort(np.arange(len(self._fitness)) % len(fitness))]
+        self._population, self._fitness = population[kept], fitness[kept]
+        self._consider(self._population[0], self._fitness[0])
 
-    def consider(self, genes: np.ndarray, fitness: np.float32) -> None:
+    def _consider(self, genes: np.ndarray, fitness: np.float32) -> None:
         if fitness < self.best_fitness:
-            self.best, self.best_fitness = genes, fitness
+            self._best, self.best_fitness = genes, fitness
 
-    def best_schedule(self) -> Schedule:
-        return _decode(self._setting, self.best)
-
-    def _each(self, program: Any, arguments: list[tuple[Any, ...]]) -> list[Any]:
-        return list(self._threads.map(lambda given: jax.device_get(program(*given)), arguments))
-
-    def _words(self, *path: int) -> np.ndarray:
-        """A key that depends on nothing but the seed and its place, so that a resumed run draws the same."""
-        return np.random.SeedSequence(self.job.seed, spawn_key=path).generate_state(2)
+    def _on_each(self, program: Callable[..., Any], arguments: Callable[[int], tuple[Any, ...]]) -> list[Any]:
+        calls = map(arguments, range(self._job.workers))
+        return list(self._threads.map(lambda call: jax.device_get(program(*call)), calls))
 
     def _tuned(self, **changes: int) -> Setting:
-        return self._setting._replace(
-            cfg=dataclasses.replace(self.cfg, _tuning=self.cfg._tuning._replace(**changes))
-        )
+        cfg = self._setting.cfg
+        return self._setting._replace(cfg=dataclasses.replace(cfg, _tuning=cfg._tuning._replace(**changes)))
 
     def _begin_arguments(self, island: int, starts: int) -> tuple[Any, ...]:
-        return self._words(island), self._tuned(starts=starts), self._seeds
+        return self._job.random_words(island), self._tuned(starts=starts), self._seeds
 
     def _advance_arguments(
         self, island: int, generation: int, progress: np.ndarray, rounds: int
     ) -> tuple[Any, ...]:
-        share = slice(island, None, self.islands)
-        cooling = np.pad(progress, (0, MOST_GENERATIONS_AT_ONCE - len(progress))).astype(np.float32)
-        people = self.population[share], self.fitness[share]
-        words = self._words(island, generation)
-        return words, self._tuned(rounds=rounds), *people, np.int32(len(progress)), cooling
+        share, words = slice(island, None, self._job.workers), self._job.random_words(island, generation)
+        return (
+            words,
+            self._tuned(rounds=rounds),
+            self._population[share],
+            self._fitness[share],
+            *as_cooling(progress),
+        )

@@ -1,4 +1,7 @@
-"""A search's state in a file, free of padding and of the device that it ran on."""
+"""A search's state in a file, free of padding and of the device that it ran on.
+
+The file is a NumPy `.npz` with `version`, `problem`, `search`, and the fields of `Snapshot` and `Spent`.
+"""
 
 import hashlib
 import io
@@ -17,15 +20,13 @@ VERSION = 1
 _FINGERPRINTED = ("times", "edges", "data", "bandwidth", "latency", "release", "available", "due")
 
 
-class Checkpoint(NamedTuple):
-    """A NumPy `.npz` file holds these under their names, with `version`, `problem` and `search`.
+class Snapshot(NamedTuple):
+    """A search's individuals.
 
     Attributes:
-        population: `[individuals, rows, n]`. Row 0 has the processors, and row 1, if any, the order.
+        population: `[individuals, rows, n]`. Row 0 has the processors; the search gives row 1 its meaning.
         fitness: `[individuals]`.
         best: `[rows, n]`, the best individual so far, with its `best_fitness`.
-        history: `[generations]`, the best fitness after each.
-        evaluations: the work done so far, in `seconds`.
         surcharges: `[individuals, m]`, in the search for independent tasks alone.
     """
 
@@ -33,10 +34,15 @@ class Checkpoint(NamedTuple):
     fitness: np.ndarray
     best: np.ndarray
     best_fitness: np.ndarray
-    history: np.ndarray
-    evaluations: np.ndarray
-    seconds: np.ndarray
     surcharges: np.ndarray = np.zeros(0)
+
+
+class Spent(NamedTuple):
+    """The `[generations]` best objective after each, and the work and time that they took."""
+
+    history: np.ndarray
+    evaluations: float
+    seconds: float
 
 
 def fingerprint(problem: Problem) -> str:
@@ -47,14 +53,16 @@ def fingerprint(problem: Problem) -> str:
     return digest.hexdigest()
 
 
-def save(path: str | os.PathLike[str], problem: str, search: str, checkpoint: Checkpoint) -> None:
+def save(path: str | os.PathLike[str], problem: str, search: str, snapshot: Snapshot, spent: Spent) -> None:
     """Writes atomically. `problem` is a fingerprint, and `search` names the algorithm and the objective."""
     content = io.BytesIO()
-    np.savez(content, version=VERSION, problem=problem, search=search, **checkpoint._asdict())
+    np.savez(
+        content, version=VERSION, problem=problem, search=search, **snapshot._asdict(), **spent._asdict()
+    )
     write_atomically(path, content.getvalue())
 
 
-def load(path: str | os.PathLike[str], problem: str, search: str) -> Checkpoint | None:
+def load(path: str | os.PathLike[str], problem: str, search: str) -> tuple[Snapshot, Spent] | None:
     """`None` if there is no file yet. Refuses one that `save` did not write with the same arguments."""
     if not os.path.exists(path):
         return None
@@ -64,7 +72,8 @@ def load(path: str | os.PathLike[str], problem: str, search: str) -> Checkpoint 
         version = int(stored["version"])
         if version <= VERSION:
             owner = str(stored["problem"]), str(stored["search"])
-            checkpoint = Checkpoint(*(stored[name] for name in Checkpoint._fields))
+            snapshot = Snapshot(*(stored[name] for name in Snapshot._fields))
+            spent = Spent(stored["history"], float(stored["evaluations"]), float(stored["seconds"]))
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a checkpoint, or is damaged: {error}") from None
     if version > VERSION:
@@ -73,4 +82,4 @@ def load(path: str | os.PathLike[str], problem: str, search: str) -> Checkpoint 
         raise InputError(f"{path} is a checkpoint of another problem")
     if owner[1] != search:
         raise InputError(f"{path} is a checkpoint of another search ({owner[1]}, not {search})")
-    return checkpoint
+    return snapshot, spent

@@ -85,9 +85,9 @@ class Job:
             extras=None,
         )
         sizes = sizes_of(problem)
-        n = bucket(sizes["n"], 16)
+        n = bucket(sizes["n"], 32)
         # Padded edges cost next to nothing, so their buckets are wide.
-        e = max(4 * n, 1 << max(sizes["e"] - 1, 0).bit_length())
+        e = max(4 * n, 512, 1 << max(sizes["e"] - 1, 0).bit_length())
         return jax.device_put(resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e}))
 
     @property
@@ -108,12 +108,21 @@ class Job:
 
     def offer(self, plan: Schedule) -> Schedule:
         """Replays a plan's processors and order in float64, and keeps the result if it is the best so far."""
-        schedule = replay(self.problem, np.asarray(plan.processor), np.asarray(plan.order))
+        schedule = replay(self.problem, plan.processor, plan.order)
         if math.isfinite(schedule.makespan):
             value = float(objective_of(self.objective, self.problem, schedule))
             if self.best is None or value < self.value:
                 self.best, self.value = schedule, value
         return schedule
+
+    def random_words(self, *path: int) -> np.ndarray:
+        """`[2]` uint32 that depend on the seed and the path alone, so that a resumed run draws the same."""
+        return np.random.SeedSequence(self.seed, spawn_key=path).generate_state(2)
+
+    def run(self, program: Callable[..., Any], *arguments: Any) -> Any:
+        """Runs a jitted program on the clock, and compiles it off the clock."""
+        self.warm_up(program, *arguments)
+        return jax.block_until_ready(program(*arguments))
 
     def warm_up(self, program: Callable[..., Any], *arguments: Any) -> None:
         """Runs a jitted program off the clock, unless it has already run on arguments of these shapes."""

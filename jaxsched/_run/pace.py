@@ -4,14 +4,19 @@ import math
 
 import numpy as np
 
-from jaxsched._run.archipelago import MOST_GENERATIONS_AT_ONCE
 from jaxsched._run.job import Job
 
 # Between two runs the islands mix, progress is shown and Ctrl-C is heard.
 _SECONDS_AT_ONCE = 0.05
 _COUNTED_AT_ONCE = 8
+_MOST_AT_ONCE = 64
 # Effort falls until about this many generations fit into the time.
 _GENERATIONS_WANTED = 40
+
+
+def as_cooling(progress: np.ndarray) -> tuple[np.int32, np.ndarray]:
+    """A run as programs take it: its count of generations, and their progress in an array of fixed size."""
+    return np.int32(len(progress)), np.pad(progress, (0, _MOST_AT_ONCE - len(progress))).astype(np.float32)
 
 
 class Pace:
@@ -44,7 +49,7 @@ class Pace:
         if self._timed:
             left, at_once = job.seconds - self.seconds, min(_SECONDS_AT_ONCE, job.seconds / 10)
             count = max(int(at_once / self._each), 1) if self._measured else 1
-            count = min(count, MOST_GENERATIONS_AT_ONCE, round(left / self._each))
+            count = min(count, _MOST_AT_ONCE, round(left / self._each))
         if job.generations is not None:
             count = min(count, job.generations - done)
         steps = np.arange(max(count, 0))

@@ -13,7 +13,7 @@ def replay(problem: Problem, processor: AnyArray, order: AnyArray) -> Schedule:
     The problem has no padding; the plan may. The makespan is `inf` if the plan is infeasible.
     """
     tasks = len(problem.times)
-    processor, order = np.array(processor[:tasks], np.int32), np.array(order[:tasks], np.int32)
+    processor, order = (np.array(values, np.int32)[:tasks] for values in (processor, order))
     cell = np.arange(tasks), processor
     time = problem.times[cell]
     release = problem.release if problem.release.ndim == 1 else problem.release[cell]

@@ -109,13 +109,16 @@ def _finish(job: Job, method: str, interrupted: bool) -> Solution:
         outlook = 'one exists, and the method "auto" finds it' if possible else "one may still exist"
         raise NoScheduleError(f'no feasible schedule was found by the method "{method}", but {outlook}')
     check(job.problem, job.best)
+    # The search ranked in float32, and decoding the winner once more may have compacted it.
+    history = np.maximum(job.history, job.value)
+    history[-1:] = job.value
     bound, device = min(job.bound, float(job.best.makespan)), jax.devices()[0]
     cores = f"CPU, {job.workers} core{'s' * (job.workers > 1)}"
     return Solution(
         schedule=job.best,
         objective=job.value,
         evaluations=job.evaluations,
-        history=np.array(job.history),
+        history=history,
         lower_bound=bound,
         optimal=job.optimal,
         heft_makespan=job.heft_makespan,

@@ -10,10 +10,10 @@ from jaxsched._decode.graph import Graph, on
 
 
 class Choices(NamedTuple):
-    """Task `t` may run on `processors[t, :count[t]]`; the shapes are `[n, m]` and `[n]`."""
+    """Task `t` may run on `processors[t, :number[t]]`; the shapes are `[n, m]` and `[n]`."""
 
     processors: Array
-    count: Array
+    number: Array
 
     @classmethod
     def of(cls, graph: Graph) -> "Choices":
@@ -26,11 +26,11 @@ class Choices(NamedTuple):
 
     def draw(self, key: Array) -> Array:
         """`[n]`, a random processor for every task."""
-        return on(self.processors, _below(key, self.count))
+        return on(self.processors, _below(key, self.number))
 
     def draw_other(self, key: Array, task: Array, processor: Array) -> Array:
         """A random processor for one task, other than its present one if there is any."""
-        last = self.count[task] - 1
+        last = self.number[task] - 1
         drawn = self.processors[task, _below(key, last)]
         return jnp.where(drawn == processor, self.processors[task, last], drawn)
 

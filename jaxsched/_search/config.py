@@ -31,8 +31,8 @@ class Tuning(NamedTuple):
 
     starts: Any = 8
     rounds: Any = 4
-    freed: Any = 8
-    bias: Any = 6.0
+    freed: Any = 10
+    bias: Any = 8.0
     softness: Any = 0.5
     final_softness: Any = 0.1
     turnover: Any = 0.125
@@ -78,9 +78,9 @@ class Config:
     population: int = 16
     generations: int = 100
     crossover_rate: Any = 0.5
-    mutation_rate: Any = 0.01
+    mutation_rate: Any = 0.0
     sampling_rate: float = 0.5
-    temperature: Any = 0.08
+    temperature: Any = 0.1
     final_temperature: Any = 0.002
     initialisation: Callable[..., Any] | None = None
     selection: Callable[..., Any] | None = None

@@ -7,9 +7,13 @@ struct Schedules {
   Timeline<N> lines[GROUPS];
 };
 
-// What is known of a task before its turn. It is fetched a step ahead, to hide the wait for memory.
-struct Next {
+// What is known of a task before its turn. A pass mostly waits for memory, so each part is fetched a
+// step after the part that it depends on, and before it is needed.
+struct Upcoming {
   int task, pin, first_arc, end_arc;
+  // For the processor that has the lane's number, and for the first arc.
+  float time, head, tail, data;
+  int parent;
 };
 
 extern "C" __global__ void __launch_bounds__(GROUPS * LANES)
@@ -29,25 +33,33 @@ extern "C" __global__ void __launch_bounds__(GROUPS * LANES)
   Timeline<N>& line = block_memory<Schedules>(spill).lines[group];
   line.clear([](int) { return 0.0f; });
 
-  auto fetch = [&](int task) { return Next{task, pins[task], graph.arcs_in[task], graph.arcs_in[task + 1]}; };
-  Next next = fetch(order[0]);
-  int after_next = order[min(1, N - 1)];
+  auto with_arcs = [&](int task) {
+    return Upcoming{task, pins[task], graph.arcs_in[task], graph.arcs_in[task + 1]};
+  };
+  auto with_cell = [&](Upcoming next, int p) {
+    const int cell = next.task * M + min(p, M - 1);
+    next.time = graph.times[cell], next.head = graph.head[cell], next.tail = graph.tail[cell];
+    next.parent = graph.neighbour[next.first_arc], next.data = graph.data[next.first_arc];
+    return next;
+  };
+  Upcoming next = with_cell(with_arcs(order[0]), lane()), second = with_arcs(order[min(1, N - 1)]);
+  int third = order[min(2, N - 1)];
   for (int position = 0; position < graph.tasks; ++position) {
-    const Next now = next;
-    next = fetch(after_next);
-    after_next = order[min(position + 2, N - 1)];
+    const Upcoming now = next;
+    next = with_cell(second, lane());
+    second = with_arcs(third);
+    third = order[min(position + 3, N - 1)];
     line.place(now.task, now.pin, graph.processors, [&](int p) {
-      const int cell = now.task * M + p;
-      const float time = graph.times[cell], tail = graph.tail[cell];
-      float ready = graph.head[cell];
-#pragma unroll 2
-      for (int arc = now.first_arc; arc < now.end_arc; ++arc) {
-        const int parent = graph.neighbour[arc];
-        const float2 link = graph.links[line.processor[parent] * M + p];
-        ready = fmaxf(ready, line.finish[parent] + transfer_time(link, graph.data[arc]));
+      const Upcoming here = M <= LANES || p < LANES ? now : with_cell(now, p);
+      float ready = here.head, data = now.data;
+      for (int arc = now.first_arc, parent = now.parent; arc < now.end_arc;) {
+        const float arrival = line.finish[parent] + transfer_time(graph.links[line.processor[parent] * M + p], data);
+        // There is one spare arc at the end.
+        ++arc, parent = graph.neighbour[arc], data = graph.data[arc];
+        ready = fmaxf(ready, arrival);
       }
-      Slot slot = line.earliest_slot(p, ready, time, graph.gaps);
-      slot.cost = slot.finish + tail + product(bias, time);
+      Slot slot = line.earliest_slot(p, ready, here.time, graph.gaps);
+      slot.cost = slot.finish + here.tail + product(bias, here.time);
       return slot;
     });
   }

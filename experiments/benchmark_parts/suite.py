@@ -1,0 +1,115 @@
+"""`dag-suite`: each method's gap to the best known makespans, against time."""
+
+import concurrent.futures
+import functools
+
+import jax
+import numpy as np
+
+import jaxsched as js
+from experiments import report
+from experiments.peers import native
+
+
+def run(options):
+    rows = report.read_csv("dag-suite/reference.csv")
+    problems = [js.read(report.data_folder() / "dag-suite" / row["file"]) for row in rows]
+    best, cp_sat = (np.array([float(row[name]) for row in rows]) for name in ("best_known", "cp_sat_60s"))
+    compiling = []
+
+    def ours(method, seconds, problem, seed):
+        solution = js.solve(problem, seconds, seed=seed, method=method)
+        compiling.append(solution.compile_seconds)
+        if solution.seconds > 1.1 * seconds or (method == "auto" and solution.seconds < 0.9 * seconds):
+            print(f"{problem.name}, {method}, given {seconds:g} s: {solution}")
+        return solution.makespan
+
+    def measure(name, seconds, method, seeds=options.seeds):
+        found[name, seconds] = np.array(
+            [[method(seconds, p, seed) for p in problems] for seed in range(seeds)]
+        )
+        print(f"{name}, {seconds:g} s: {report.spread(gaps(found[name, seconds]).mean(axis=1))}%", flush=True)
+
+    def gaps(makespans, reference=best):
+        return 100 * (makespans / reference[None] - 1)
+
+    found = {}
+    # Beside a GPU the host's cores are idle, so the one-core peer runs meanwhile; otherwise it runs alone.
+    with concurrent.futures.ThreadPoolExecutor(1 if jax.default_backend() == "cpu" else len(rows)) as cores:
+        pending = {
+            seconds: [cores.submit(native.makespan, options.native, problem, seconds) for problem in problems]
+            for seconds in (options.native_seconds if options.native else ())
+        }
+        if jax.default_backend() == "cpu":
+            cores.shutdown()
+        measure("HEFT", 0, lambda _, problem, seed: js.solve(problem, method="heft").makespan, seeds=1)
+        for seconds in options.seconds:
+            measure("jaxsched", seconds, functools.partial(ours, "auto"))
+        for seconds in options.paper_seconds:
+            measure("Config.paper()", seconds, functools.partial(ours, "paper"))
+    found |= {
+        ("windows in C++", s): np.array([[job.result() for job in jobs]]) for s, jobs in pending.items()
+    }
+    if options.cp_sat_seconds:
+        found |= _cp_sat(problems, options)
+
+    labels = [f"{name}, {seconds:g} s" if seconds else name for name, seconds in found]
+    by_instance = np.array([gaps(makespans).mean(axis=0) for makespans in found.values()]).T
+    cells = [[p.name, *(f"{gap:.1f}" for gap in row)] for p, row in zip(problems, by_instance, strict=True)]
+    report.print_table("dag-suite: gap to the best known (%), mean over seeds", ["instance", *labels], cells)
+    proven = best == np.array([float(row["lower_bound"]) for row in rows])
+    summary = [
+        [
+            label,
+            len(m),
+            report.spread(gaps(m).mean(axis=1)),
+            f"{gaps(m, cp_sat).mean(axis=0).max():+.1f}",
+            f"{(m == best[None])[:, proven].sum()} of {proven.sum() * len(m)}",
+        ]
+        for label, m in zip(labels, found.values(), strict=True)
+    ]
+    header = (
+        "method",
+        "seeds",
+        "mean gap (%)",
+        "worst against CP-SAT's recorded 60 s (%)",
+        "proven optima found",
+    )
+    report.print_table(f"dag-suite; compiling took at most {max(compiling):.1f} s a size", header, summary)
+    if options.plot:
+        _plot({key: gaps(makespans).mean(axis=1) for key, makespans in found.items()}, options.plot)
+
+
+def _cp_sat(problems, options):
+    """One run for the longest time gives the shorter ones too."""
+    from experiments.peers import cp_sat
+
+    longest = max(options.cp_sat_seconds)
+    runs = [[cp_sat.solve(p, longest, 2, seed).progress for p in problems] for seed in range(options.seeds)]
+    return {
+        ("CP-SAT", limit): np.array(
+            [[min(m for at, m in steps if at <= limit) for steps in run] for run in runs]
+        )
+        for limit in options.cp_sat_seconds
+    }
+
+
+def _plot(mean_gaps, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.axhline(mean_gaps.pop(("HEFT", 0))[0], color="grey", linestyle="--", label="HEFT")
+    for method in dict.fromkeys(name for name, _ in mean_gaps):
+        seconds = sorted(s for name, s in mean_gaps if name == method)
+        values = np.array([mean_gaps[method, s] for s in seconds])
+        middle = values.mean(axis=1)
+        bars = np.abs([middle - values.min(axis=1), values.max(axis=1) - middle])
+        axes.errorbar(seconds, middle, bars, marker="o", capsize=3, label=method)
+    axes.set(xscale="log", xlabel="seconds", ylabel="makespan over the best known (%)")
+    axes.set_yscale("symlog", linthresh=2)
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_title(report.hardware(), fontsize=9)
+    axes.legend()
+    figure.savefig(path, dpi=110)

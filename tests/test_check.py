@@ -1,0 +1,56 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+import jaxsched as js
+
+PROBLEM = js.Problem.create(
+    [[2, 2, 2], [3, 3, 3], [1, 1, np.inf], [0, 0, 0]],
+    [(0, 1, 4)],
+    bandwidth=[[1, 2, 0], [1, 1, 1], [1, 1, 1]],
+    latency=1,
+    release=[0, 0, 2, 0],
+    available=[0, 1, 0],
+    task_names=["fetch", "build", "test", "mark"],
+)
+# The task of time 0 lies inside another, which is allowed.
+GOOD = js.Schedule(
+    np.array([0, 1, 0, 0]), np.array([0.0, 5, 2, 1]), np.array([2.0, 8, 3, 1]), np.array([0, 3, 2, 1]), 8.0
+)
+
+
+def test_a_feasible_schedule_passes():
+    assert js.check(PROBLEM, GOOD) is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"processor": [0, 1, 0]}, "has 4 tasks"),
+        ({"processor": [0, 3, 0, 0]}, "'build' is on the unknown processor 3"),
+        ({"processor": [0, 1, 2, 0]}, "'test' cannot run on processor 2"),
+        ({"processor": [0, 2, 0, 0]}, "no link from processor 0 to processor 2"),
+        ({"processor": [1, 1, 0, 0]}, "'fetch' starts at 0, before processor 1 is available"),
+        ({"start": [0, np.nan, 2, 1]}, "'build' has no finite start"),
+        ({"finish": [2, 8, 2.5, 1]}, "'test' is given 0.5, but takes 1"),
+        ({"finish": [2, 8, 4, 1]}, "'test' is given 2, but takes 1"),
+        ({"start": [0, 4.9, 2, 1], "finish": [2, 7.9, 3, 1]}, "input from task 'fetch' arrives at 5"),
+        ({"start": [0, 5, 1, 1], "finish": [2, 8, 2, 1]}, "release at 2.*'fetch' and task 'test' overlap"),
+        ({"order": [0, 0, 2, 1]}, "'mark' is missing from the order"),
+        ({"order": [1, 0, 3, 2]}, "'build' before its parent"),
+        ({"order": [2, 0, 3, 1]}, "against the stated order"),
+        ({"makespan": 7.0}, "given as 7"),
+        ({"makespan": np.inf}, "given as inf"),
+    ],
+)
+def test_each_fault_is_found_and_named(changes, message):
+    with pytest.raises(js.InvalidScheduleError, match=message):
+        js.check(PROBLEM, dataclasses.replace(GOOD, **changes))
+
+
+def test_the_tolerance_is_that_of_the_schedules_own_dtype():
+    start = np.array([0, 5 - 1e-6, 2, 1])
+    js.check(PROBLEM, dataclasses.replace(GOOD, start=np.float32(start), finish=np.float32(GOOD.finish)))
+    with pytest.raises(js.InvalidScheduleError, match="build"):
+        js.check(PROBLEM, dataclasses.replace(GOOD, start=start))
