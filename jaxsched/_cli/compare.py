@@ -1,6 +1,7 @@
 """`jaxsched compare`."""
 
 import pathlib
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from jaxsched._model.display import figure_text
 from jaxsched._run.methods import METHODS
 
 _Row = dict[str, Any]
+_MEASURES = ("makespan", "lower_bound", "seconds")
 
 
 @options.reads_problems
@@ -34,9 +36,8 @@ def compare(
     rows: list[_Row] = []
     try:
         for file, problem in problems.items():
-            for name in methods:
-                found = _run(problem, name, seconds=seconds, generations=generations, seed=seed)
-                rows.append({"file": file, "method": name} | found)
+            for row in _runs(problem, methods, seconds=seconds, generations=generations, seed=seed):
+                rows.append({"file": file} | row)
     except KeyboardInterrupt:
         terminal.complain("warning", "stopped by Ctrl-C; these are the runs that had finished")
     if as_json:
@@ -45,14 +46,24 @@ def compare(
         _show(rows)
 
 
-def _run(problem: js.Problem, method: str, **settings: Any) -> _Row:
-    try:
-        solution = searching.search(problem, method, method=method, **settings)
-    except js.NoScheduleError:
-        return {"makespan": None, "lower_bound": None, "seconds": None}
-    if solution.interrupted:
-        raise KeyboardInterrupt
-    return {key: float(getattr(solution, key)) for key in ("makespan", "lower_bound", "seconds")}
+def _runs(problem: js.Problem, methods: list[str], **settings: Any) -> Iterator[_Row]:
+    """A row for each method that applies. If all refuse, the fault is the user's, and is raised."""
+    refusals = []
+    for method in methods:
+        try:
+            solution = searching.search(problem, method, method=method, **settings)
+        except js.InputError as error:
+            refusals.append(error)
+        except js.NoScheduleError:
+            yield {"method": method} | dict.fromkeys(_MEASURES)
+        else:
+            if solution.interrupted:
+                raise KeyboardInterrupt
+            yield {"method": method} | {key: float(getattr(solution, key)) for key in _MEASURES}
+    if len(refusals) == len(methods):
+        raise refusals[0]
+    for reason in dict.fromkeys(map(str, refusals)):
+        terminal.complain("left out", reason)
 
 
 def _show(rows: list[_Row]) -> None:

@@ -1,0 +1,42 @@
+"""Each thing that is not modelled is warned of where it matters, and only there."""
+
+import pytest
+from samples import plan, saved
+
+from jaxsched._cli.caveats import caveats
+from jaxsched._io.reading import load
+
+PLATFORM = 'bandwidth = 10\nmachines = [{name = "m", count = 2, cores = 2, memory = "10 GB"}]\n'
+
+
+def warned(tmp_path, workflow, processor, start, platform=PLATFORM):
+    loaded = load(saved(tmp_path, "workflow", workflow), platform=saved(tmp_path, "p.toml", platform))
+    return "\n".join(caveats(loaded, plan(loaded.problem, processor, start)))
+
+
+@pytest.mark.parametrize(
+    ("column", "each", "words"),
+    [("cores", 1.5, "used 3 cores, and it has 2"), ("memory (GB)", 6, "need 12 GB")],
+)
+def test_tasks_that_share_a_machine(tmp_path, column, each, words):
+    tasks = f"task,duration,{column}\na,5,{each}\nb,5,{each}\n"
+    assert words in warned(tmp_path, tasks, [2, 3], [0, 4])
+    assert "m-1" in warned(tmp_path, tasks, [2, 3], [0, 4])
+    assert not warned(tmp_path, tasks, [2, 3], [0, 5])
+    assert not warned(tmp_path, tasks, [0, 2], [0, 0])
+
+
+def test_a_link_is_crowded_only_if_no_order_of_its_transfers_would_do(tmp_path):
+    tasks = "task,duration,data,after\na,1,40,\nb,2,20,\nc,1,,a\nd,1,,b\n"
+    crowded = warned(tmp_path, tasks, [0, 1, 2, 3], [0, 0, 5, 4])
+    assert "from machine m-0 to m-1" in crowded
+    assert "at least 2 late" in crowded
+    assert not warned(tmp_path, tasks, [0, 1, 2, 3], [0, 0, 7, 4])
+    assert not warned(tmp_path, tasks, [0, 2, 3, 1], [0, 0, 5, 4])
+
+
+def test_inputs_are_warned_of_until_the_platform_places_them(tmp_path):
+    job = '<adag><job id="a" runtime="100"><uses file="x" link="input" size="{}"/></job></adag>'.format
+    assert "nobody fetches the 2 kB in 1 file" in warned(tmp_path, job(2000), [0], [0])
+    assert not warned(tmp_path, job(2), [0], [0])
+    assert not warned(tmp_path, job(2000), [0], [0], PLATFORM + 'inputs = [{at = "m-0"}]')
