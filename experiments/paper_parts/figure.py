@@ -23,12 +23,13 @@ def draw(path: pathlib.Path, populations: list[int], runs: int) -> None:
     configs = [js.Config.paper(**{"population": 256, name: value}) for name, value in points]
     programs = compile_all(js.evolve.lower(keys[0], problems[0], cfg) for cfg in configs)
 
+    searches = list(zip(programs, configs, strict=True))
+    timings = [timed(functools.partial(program, keys[0], problems[0], cfg)) for program, cfg in searches]
     measured = {}
-    for point, program, cfg in zip(points, programs, configs, strict=True):
-        millis = 1e3 * timed(functools.partial(program, keys[0], problems[0], cfg)).median
+    for point, (program, cfg), timing in zip(points, searches, timings, strict=True):
         quality = [[checked_speedup(p, program(key, p, cfg).schedule) for p in problems] for key in keys]
         by_run = np.mean(quality, axis=1)
-        measured[point] = millis, by_run.mean(), np.ptp(by_run) / 2
+        measured[point] = 1e3 * timing.median, by_run.mean(), np.ptp(by_run) / 2
     rows = [[*point, f"{t:.1f}", f"{q:.3f} ± {half:.3f}"] for point, (t, q, half) in measured.items()]
     title = f"Figure 5: GJ-21, from population 256 and 100 generations (± half the range of {runs} runs)"
     print_table(title, ("setting", "value", "ms", "speedup_q"), rows)
