@@ -8,21 +8,35 @@ from experiments import report
 SECONDS = 1.0
 
 
+def _until_reached(problem, optimum, seed):
+    """Ends the search as Ctrl-C would once it has the optimum, which it is never told."""
+
+    def watch(share, best):
+        if best <= optimum:
+            raise KeyboardInterrupt
+
+    return js.solve(problem, SECONDS, seed=seed, _progress=watch)
+
+
 def sinnen(options):
     rows = report.read_csv("sinnen/optimal.csv")
-    found = []
-    for seed in range(options.small_seeds):
-        misses = 0
-        for row in rows:
-            solution = js.solve(js.read(report.data_folder() / "sinnen" / row["file"]), SECONDS, seed=seed)
-            if solution.makespan > float(row["optimal_length"]):
-                misses += 1
-                print(
-                    f"{row['file']}, seed {seed}: {solution.makespan:g} for {row['optimal_length']}",
-                    flush=True,
-                )
-        found.append(len(rows) - misses)
-    print(f"\nsinnen: of {len(rows)} proven optima, found in {SECONDS:g} s, by seed: {found}", flush=True)
+    found, seconds = [0] * options.small_seeds, []
+    for row in rows:
+        problem, optimum = (
+            js.read(report.data_folder() / "sinnen" / row["file"]),
+            float(row["optimal_length"]),
+        )
+        for seed in range(options.small_seeds):
+            solution = _until_reached(problem, optimum, seed)
+            found[seed] += bool(solution.makespan <= optimum)
+            seconds.append(solution.seconds)
+            if solution.makespan > optimum:
+                print(f"{row['file']}, seed {seed}: {solution.makespan:g} for {optimum:g}", flush=True)
+    print(f"\nsinnen: of {len(rows)} proven optima, found in {SECONDS:g} s, by seed: {found}")
+    print(
+        f"Half took under {np.median(seconds):.3f} s, and 95% under {np.quantile(seconds, 0.95):.3f} s",
+        flush=True,
+    )
 
 
 def _saga_problem(name):

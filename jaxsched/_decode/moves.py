@@ -13,6 +13,9 @@ from jaxsched._decode.window import Pass, Window
 
 _FREE = -1
 
+# The bits of a move's coins that give it each of its parts. Clearing them leaves the part out.
+SHIFT, FORCE, CASCADE, FORESIGHT = 6, 17, 8, 255 << 8
+
 
 class Arrangement(NamedTuple):
     """A window's plan: each seat's `processor`, the `sequence` of seats, and each seat's `turn` in it."""
@@ -51,10 +54,10 @@ def no_move() -> Move:
 
 
 def draw_move(
-    seed: Array, graph: Graph, window: Window, plan: Arrangement, freed: Array, bias: Array
+    seed: Array, graph: Graph, window: Window, plan: Arrangement, freed: Array, bias: Array, without: Array
 ) -> Move:
-    """A move that frees up to about `freed` tasks, with a bias of up to `bias`."""
-    coins = dice.roll(seed, 0)
+    """A move that frees up to about `freed` tasks, with a bias of up to `bias`, `without` some parts."""
+    coins = dice.roll(seed, 0) & ~jnp.uint32(without)
     source = dice.below(coins, window.size)
     seat = get(plan.sequence, source)
 
@@ -75,14 +78,14 @@ def draw_move(
     return Move(
         source=source,
         target=jnp.where(
-            coins & 6 != 0, soonest + dice.below(dice.roll(seed, 3), source - soonest + 1), source
+            coins & SHIFT != 0, soonest + dice.below(dice.roll(seed, 3), source - soonest + 1), source
         ),
-        pin=jnp.where((coins & 17 == 0) & (way_through(better) < jnp.inf), better, _FREE),
+        pin=jnp.where((coins & FORCE == FORCE) & (way_through(better) < jnp.inf), better, _FREE),
         salt=dice.roll(seed, 6),
         share=(dice.roll(seed, 4) >> 16) * jnp.uint32(freed) // jnp.uint32(window.size),
-        cascades=coins & 8 != 0,
+        cascades=coins & CASCADE != 0,
         bias=fraction * fraction * bias,
-        foresight=jnp.float32(coins >> 8 & 255) * 2.0**-8,
+        foresight=jnp.float32(coins & FORESIGHT) * 2.0**-16,
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxsched._decode import dice
 from jaxsched._decode.anneal import Outcome, anneal
@@ -31,6 +32,7 @@ class Settings(NamedTuple):
         bias: the most that a move's free tasks mind their run time.
         softness: the difference in length that halves a path's weight in the score; above 0.
         temperature: the rise in score that halves a move's chance.
+        without: the parts that no move has, as a sum of `moves.SHIFT` and its like.
     """
 
     seed: Array
@@ -40,6 +42,7 @@ class Settings(NamedTuple):
     bias: Array
     softness: Array
     temperature: Array
+    without: ArrayLike = 0
 
 
 def slide(graph: Graph, last: Placement, settings: Settings, *, seats: int, at_once: int) -> Placement:
@@ -51,7 +54,7 @@ def slide(graph: Graph, last: Placement, settings: Settings, *, seats: int, at_o
         at_once: moves tried from the same state in each round, of which the best may be kept.
     """
     order, backward = reverse(graph, by_finish(graph, last)), 1 - last.backward
-    whole = [settings.seed.astype(jnp.uint32).view(jnp.int32), *settings[1:4], backward]
+    whole = [settings.seed.astype(jnp.uint32).view(jnp.int32), *settings[1:4], settings.without, backward]
     real = [settings.bias, settings.temperature, settings.softness, 1 / settings.softness]
     own = order, last.processor, last.finish, jnp.array(whole, jnp.int32), jnp.array(real, jnp.float32)
     return placement_of(graph, _decoder(seats, at_once)(graph, own), backward)
@@ -65,7 +68,7 @@ def _decoder(seats: int, at_once: int) -> Decoder:
 
 def slide_loops(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array, Array, Array, Array]:
     """`slide` for one individual; returns `(processor, start, finish, order)`."""
-    order, processor, remaining, (seed, width, rounds, freed, backward), real = own
+    order, processor, remaining, (seed, width, rounds, freed, without, backward), real = own
     seed, bias, temperature, softness = seed.view(jnp.uint32), real[0], real[1], real[2:]
     position, behind, rest = _survey(graph, order, processor, remaining)
 
@@ -93,7 +96,7 @@ def slide_loops(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array
             """A move, and by how much its score is forgiven."""
             move_seed = dice.roll(window_seed, trial)
             luck = 32 - dice.log2(dice.roll(move_seed, 7) | 1)
-            return draw_move(move_seed, graph, window, plan, freed, bias), product(luck, temperature)
+            return draw_move(move_seed, graph, window, plan, freed, bias, without), product(luck, temperature)
 
         plan, outcome = anneal(Arrangement(processors, seated, seated), draw, score, rounds, at_once)
         # The half that starts first is final. The first window fixes any number, so that seams vary.

@@ -40,6 +40,8 @@ class Tuning(NamedTuple):
     idle: Any = 0.5
     comm: Any = 0.16
     moves: Any = 2
+    widest: Any = 1.0
+    without: Any = 0
 
 
 @functools.partial(

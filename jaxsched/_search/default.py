@@ -135,9 +135,11 @@ def _improve_by_windows(
 
     def move(key: Array, last: Placement, k: Array) -> Candidate:
         seed, size = jax.random.bits(key, (2,), jnp.uint32)
-        share = tuning.narrowest + (1 - tuning.narrowest) * (k + (size >> 8) * 2.0**-24) / 2
+        share = tuning.narrowest + (tuning.widest - tuning.narrowest) * (k + (size >> 8) * 2.0**-24) / 2
         width = jnp.int32(jnp.ceil(share * seats))
-        settings = Settings(seed, width, tuning.rounds, tuning.freed, tuning.bias, softness, temperature)
+        settings = Settings(
+            seed, width, tuning.rounds, tuning.freed, tuning.bias, softness, temperature, tuning.without
+        )
         placed = slide(graph, last, settings, seats=seats, at_once=cfg._at_once)
         return Candidate(placed, placed.makespan)
 

@@ -1,5 +1,7 @@
 // Random moves on a window, and their score. Twin of moves.py.
 
+constexpr unsigned SHIFT = 6, FORCE = 17, CASCADE = 8, FORESIGHT = 255 << 8;
+
 struct Arrangement {
   int processor[SEATS], sequence[SEATS], turn[SEATS];
 };
@@ -16,8 +18,8 @@ struct Move {
 };
 
 __device__ inline Move draw_move(unsigned seed, const Graph& graph, const Window& window,
-                                 const Arrangement& plan, unsigned freed, float bias) {
-  const unsigned coins = roll(seed, 0);
+                                 const Arrangement& plan, unsigned freed, float bias, unsigned without) {
+  const unsigned coins = roll(seed, 0) & ~without;
   const int source = below(coins, window.size), seat = plan.sequence[source];
   auto way_through = [&](int p) {
     const Window::Cell cell = window.cells[seat][p];
@@ -32,13 +34,13 @@ __device__ inline Move draw_move(unsigned seed, const Graph& graph, const Window
   const float fraction = float(roll(seed, 5) >> 16) * 0x1p-16f;
   Move move;
   move.source = source;
-  move.target = coins & 6 ? soonest + below(roll(seed, 3), source - soonest + 1) : source;
-  move.pin = !(coins & 17) && way_through(better) < infinity() ? better : -1;
+  move.target = coins & SHIFT ? soonest + below(roll(seed, 3), source - soonest + 1) : source;
+  move.pin = (coins & FORCE) == FORCE && way_through(better) < infinity() ? better : -1;
   move.salt = roll(seed, 6);
   move.share = (roll(seed, 4) >> 16) * freed / window.size;
-  move.cascades = coins & 8;
+  move.cascades = coins & CASCADE;
   move.bias = fraction * fraction * bias;
-  move.foresight = float(coins >> 8 & 255) * 0x1p-8f;
+  move.foresight = float(coins & FORESIGHT) * 0x1p-16f;
   return move;
 }
 

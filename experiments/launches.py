@@ -1,0 +1,37 @@
+"""One full launch of the kernels `place` and `slide` at each of two sizes, for a profiler to look at.
+
+ncu --clock-control none --set full -k regex:'^(place|slide)$' python -m experiments.launches
+"""
+
+import jax
+import jax.numpy as jnp
+
+import jaxsched as js
+from jaxsched._decode.graph import GAPS_IN_SEARCH, graph_of
+from jaxsched._decode.place import FREE, place
+from jaxsched._decode.slide import Settings, slide
+from jaxsched._run.sizing import fitted_config
+from jaxsched._search.default import seats_for
+
+
+def launch(tasks, processors):
+    problem, cfg = js.generators.layered(tasks, processors), fitted_config(tasks, processors)
+    seats, order = seats_for(tasks, processors), jnp.asarray(problem._topology.order)
+
+    @jax.jit
+    def both(graph, biases):
+        placed = jax.vmap(lambda bias: place(graph, order, jnp.full(tasks, FREE), bias))(biases)
+
+        def improve(last, seed):
+            settings = Settings(seed, seats, rounds=4, freed=10, bias=8.0, softness=10.0, temperature=1.0)
+            return slide(graph, last, settings, seats=seats, at_once=cfg._at_once).makespan
+
+        sample = jax.tree.map(lambda values: values[: cfg.population], placed)
+        return jax.vmap(improve)(sample, jnp.arange(cfg.population, dtype=jnp.uint32))
+
+    return both(graph_of(problem, gaps=GAPS_IN_SEARCH), jnp.linspace(0, 3, 2**22 // tasks)).min()
+
+
+if __name__ == "__main__":
+    for size in (100, 8), (1000, 16):
+        print(size, launch(*size))
