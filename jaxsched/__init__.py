@@ -17,6 +17,7 @@ from jaxsched._io.schedules import read_schedule
 from jaxsched._io.writing import write
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError
+from jaxsched._model.money import cost, energy
 from jaxsched._model.padding import stack, unstack
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
@@ -41,7 +42,9 @@ __all__ = [
     "Solution",
     "State",
     "check",
+    "cost",
     "cpop",
+    "energy",
     "evaluate",
     "evolve",
     "generators",
