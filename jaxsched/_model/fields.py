@@ -17,8 +17,8 @@ class Field(NamedTuple):
     """How one field is shaped, validated and padded.
 
     Attributes:
-        shapes: the accepted shapes, a letter an axis: `n` tasks, `m` processors, `e` edges.
-            A scalar is broadcast to the first.
+        shapes: the accepted shapes, a letter an axis: `n` tasks, `m` processors, `e` edges,
+            `k` machines. A scalar is broadcast to the first.
         padding: what a padded task, processor or edge holds.
         infinite: whether `inf` has a meaning.
     """
@@ -36,6 +36,12 @@ FIELDS = {
     "release": Field(("n", "nm"), 0.0),
     "available": Field(("m",), 0.0),
     "due": Field(("n",), np.inf, infinite=True),
+    "price": Field(("m",), 0.0),
+    "rent": Field(("k",), 0.0),
+    "billing_period": Field(("k",), 0.0),
+    "transfer_price": Field(("mm",), 0.0),
+    "power": Field(("m",), 0.0),
+    "idle_power": Field(("k",), 0.0),
 }
 
 
@@ -46,6 +52,7 @@ class Labels:
     task_names: Sequence[str] | None = None
     processor_names: Sequence[str] | None = None
     edges: Any = None
+    machine_names: Sequence[str] | None = None
 
     def task(self, index: Any) -> str:
         return f"task {self.task_names[index]!r}" if self.task_names else f"task {index}"
@@ -53,12 +60,15 @@ class Labels:
     def processor(self, index: Any) -> str:
         return f"processor {self.processor_names[index]!r}" if self.processor_names else f"processor {index}"
 
+    def machine(self, index: Any) -> str:
+        return f"machine {self.machine_names[index]!r}" if self.machine_names else f"machine {index}"
+
     def edge(self, index: Any) -> str:
         source, target = self.edges[index]
         return f"edge {index} ({self.task(source)} -> {self.task(target)})"
 
     def cell(self, axes: str, index: Sequence[int]) -> str:
-        label = {"n": self.task, "m": self.processor, "e": self.edge}
+        label = {"n": self.task, "m": self.processor, "e": self.edge, "k": self.machine}
         parts = [label[axis](at) for axis, at in zip(axes, index, strict=True)]
         return (" to " if axes == "mm" else " on ").join(parts)
 
@@ -85,7 +95,8 @@ def axes_of(name: str, shape: tuple[int, ...], sizes: dict[str, int]) -> str:
         return FIELDS[name].shapes[0]
     if shape not in options:
         wanted = " or ".join(map(str, options))
-        raise InputError(f"{name} has shape {shape}, but must be one number or have shape {wanted}")
+        each = ", one for each machine" if FIELDS[name].shapes == ("k",) else ""
+        raise InputError(f"{name} has shape {shape}, but must be one number or have shape {wanted}{each}")
     return options[shape]
 
 

@@ -16,7 +16,11 @@ Stackable = TypeVar("Stackable", Problem, Schedule, Result)
 
 
 def resize(problem: Problem, sizes: dict[str, int]) -> Problem:
-    """The problem, in NumPy arrays, with axes `n`, `m` and `e` padded or cut to `sizes`."""
+    """The problem, in NumPy arrays, with axes `n`, `m`, `e` and `k` padded or cut to `sizes`.
+
+    Without a `k` there is room for a machine for each processor, so that their number causes no compiling.
+    """
+    sizes = {"k": sizes["m"]} | sizes
     topology = jax.device_get(problem._topology)
     tasks, processors = int(topology.tasks), int(topology.processors)
 
@@ -37,7 +41,7 @@ def resize(problem: Problem, sizes: dict[str, int]) -> Problem:
     return dataclasses.replace(
         problem,
         edges=fit(problem.edges, [e, 2], 0, np.int32),
-        machine=fit(problem.machine, [m], np.arange(m), np.int32),
+        machine=fit(problem.machine, [m], np.minimum(np.arange(m), sizes["k"] - 1), np.int32),
         _topology=dataclasses.replace(
             topology,
             order=fit(topology.order, [n], np.arange(n), np.int32),
@@ -52,6 +56,7 @@ def unpadded(problem: Problem) -> Problem:
     """The problem without padding, in NumPy float64."""
     sizes, topology = sizes_of(problem), problem._topology
     real = {"n": int(topology.tasks), "m": int(topology.processors), "e": int(topology.edges)}
+    real["k"] = int(np.asarray(problem.machine)[: real["m"]].max()) + 1
     arrays = [getattr(problem, name) for name in FIELDS]
     if real == sizes and all(isinstance(array, np.ndarray) and array.dtype == np.float64 for array in arrays):
         return problem
@@ -72,7 +77,7 @@ def stack(problems: Iterable[Problem]) -> Problem:
     problems = list(problems)
     if not problems:
         raise InputError("there are no problems to stack")
-    sizes = {axis: max(sizes_of(problem)[axis] for problem in problems) for axis in "nme"}
+    sizes = {axis: max(sizes_of(problem)[axis] for problem in problems) for axis in "nmek"}
     padded = [resize(problem, sizes) for problem in problems]
     if any(problem.release.ndim == 2 for problem in padded):
         shape = sizes["n"], sizes["m"]

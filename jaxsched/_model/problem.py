@@ -24,10 +24,10 @@ NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
 )
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Problem:
-    """`n` tasks, joined by `e` edges, to run on `m` processors. Make one with `Problem.create`.
+    """`n` tasks, joined by `e` edges, to run on the `m` processors of `k` machines.
 
-    It is a pytree whose arrays keep the user's numbering. Names are no part of the tree: they never
-    cause compiling, and are gone after any tree operation.
+    Make one with `Problem.create`. It is a pytree whose arrays keep the user's numbering. Names are no
+    part of the tree: they never cause compiling, and are gone after any tree operation.
     """
 
     times: AnyArray
@@ -38,6 +38,12 @@ class Problem:
     release: AnyArray
     available: AnyArray
     due: AnyArray
+    price: AnyArray
+    rent: AnyArray
+    billing_period: AnyArray
+    transfer_price: AnyArray
+    power: AnyArray
+    idle_power: AnyArray
     machine: AnyArray
     extras: Any
     _topology: Topology
@@ -58,6 +64,12 @@ class Problem:
         available: Any = 0.0,
         due: Any = np.inf,
         machine: Any = None,
+        price: Any = 0.0,
+        rent: Any = 0.0,
+        billing_period: Any = 0.0,
+        transfer_price: Any = 0.0,
+        power: Any = 0.0,
+        idle_power: Any = 0.0,
         task_names: Iterable[object] | None = None,
         processor_names: Iterable[object] | None = None,
         machine_names: Iterable[object] | None = None,
@@ -76,6 +88,14 @@ class Problem:
             available: `[m]`, the earliest start on each processor.
             due: `[n]`, the time after which a task is late.
             machine: `[m]`, the machine that each processor is a core of; by default one each.
+            price: `[m]`, money per unit of time in which the processor is busy.
+            rent: `[k]`, money per unit of time from a machine's first start to its last finish.
+            billing_period: `[k]`, the time that a machine is rented for is rounded up to a multiple of
+                this; 0 for no rounding.
+            transfer_price: `[m, m]`, money per unit of data from the row's processor to the column's.
+                The diagonal is never read.
+            power: `[m]`, energy per unit of time in which the processor is busy.
+            idle_power: `[k]`, energy per unit of the makespan, for a machine that runs anything.
             task_names: `n` different names; likewise `processor_names` and `machine_names`.
             name: the problem's own name.
             extras: any pytree, for a user's objective.
@@ -84,7 +104,8 @@ class Problem:
             InputError: naming what is wrong, and where.
         """
         numbers = {"bandwidth": bandwidth, "latency": latency, "release": release, "available": available}
-        numbers["due"] = due
+        numbers |= {"due": due, "price": price, "rent": rent, "billing_period": billing_period}
+        numbers |= {"transfer_price": transfer_price, "power": power, "idle_power": idle_power}
         if is_traced([value for value in (times, edges, *numbers.values()) if hasattr(value, "shape")]):
             raise InputError("Problem.create needs concrete values: under jit or grad, use problem.replace")
         times = fields.as_floats("times", times)
@@ -100,8 +121,9 @@ class Problem:
         machine = fields.as_machines(machine, processors)
         ends, data = fields.split_edges(edges, tasks, fields.Labels(task_names))
 
-        labels = fields.Labels(task_names, processor_names, ends)
-        sizes = {"n": tasks, "m": processors, "e": len(ends)}
+        sizes = {"n": tasks, "m": processors, "e": len(ends), "k": int(machine.max()) + 1}
+        machine_names = fields.as_names("machine_names", machine_names, sizes["k"])
+        labels = fields.Labels(task_names, processor_names, ends, machine_names)
         fields.validate_values("times", times, "nm", labels)
         return cls(
             times=times,
@@ -112,7 +134,7 @@ class Problem:
             name=None if name is None else str(name),
             task_names=task_names,
             processor_names=processor_names,
-            machine_names=fields.as_names("machine_names", machine_names, int(machine.max()) + 1),
+            machine_names=machine_names,
             **{key: _full(key, value, sizes, labels) for key, value in (numbers | {"data": data}).items()},
         )
 
@@ -169,11 +191,12 @@ def sizes_of(problem: Problem) -> dict[str, int]:
     """The size of each axis of one problem, padding included."""
     if problem.times.ndim != 2:
         raise InputError("this is a stack of problems: use jax.vmap over it, or jaxsched.unstack")
-    return {"n": problem.times.shape[0], "m": problem.times.shape[1], "e": problem.data.shape[0]}
+    n, m = problem.times.shape
+    return {"n": n, "m": m, "e": problem.data.shape[0], "k": problem.rent.shape[0]}
 
 
 def labels_of(problem: Problem) -> fields.Labels:
-    return fields.Labels(problem.task_names, problem.processor_names, problem.edges)
+    return fields.Labels(problem.task_names, problem.processor_names, problem.edges, problem.machine_names)
 
 
 def _full(name: str, value: Any, sizes: dict[str, int], labels: fields.Labels) -> AnyArray:

@@ -72,7 +72,8 @@ class Config:
         mutation: `(key, problem, genes, rate) -> genes`.
         neighbourhoods: each `(key, problem, solution) -> genes`.
         survival: `(key, parents' fitness, children's fitness) -> [population]` indices into both.
-        objective: "makespan", "tardiness" or `(problem, solution) -> number`, to be made small.
+        objective: "makespan", "cost", "energy", "tardiness" or `(problem, solution) -> number`, to be
+            made small.
     """
 
     population: int = 16

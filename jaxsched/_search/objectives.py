@@ -9,6 +9,7 @@ from jax import Array
 from jaxsched._decode.graph import Graph, edge_delays
 from jaxsched._decode.place import Placement, schedule_of
 from jaxsched._model.arrays import AnyArray, namespace
+from jaxsched._model.money import cost, energy
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._search.parts import checked
@@ -26,7 +27,7 @@ def _tardiness(problem: Problem, schedule: Schedule) -> AnyArray:
     return namespace(problem, schedule).maximum(schedule.finish - problem.due, 0).sum()
 
 
-OBJECTIVES = {"makespan": _makespan, "tardiness": _tardiness}
+OBJECTIVES = {"makespan": _makespan, "cost": cost, "energy": energy, "tardiness": _tardiness}
 
 
 def objective_of(objective: str | Callable[..., Any], problem: Problem, schedule: Schedule) -> AnyArray:

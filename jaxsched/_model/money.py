@@ -1,0 +1,153 @@
+"""What a schedule costs in money and in energy.
+
+Both are computed in NumPy float64, unless an argument is traced. The work is linear in the tasks, edges
+and machines, so a search can afford them for every individual.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxsched._model.arrays import AnyArray, namespace
+from jaxsched._model.errors import InputError
+from jaxsched._model.problem import Problem, sizes_of
+from jaxsched._model.schedule import Schedule
+
+# A time is a sum with up to one rounding for each task, but long runs of roundings mostly cancel.
+_FEWEST_ROUNDINGS, _MOST_ROUNDINGS = 4, 256
+
+
+class Bill(NamedTuple):
+    """The three parts of a cost: for `busy` time, in `rent`, and for `transfers`."""
+
+    busy: AnyArray
+    rent: AnyArray
+    transfers: AnyArray
+
+
+def cost(problem: Problem, schedule: Schedule) -> AnyArray:
+    """The money that a schedule costs; `inf` if it is infeasible.
+
+    It is `price` for each task's run time, plus `rent` for each machine from its first start to its last
+    finish, rounded up to whole billing periods, plus `transfer_price` for the data of each edge between
+    two processors. A task of time 0 occupies nothing, and an unused machine costs nothing.
+    """
+    return _unless_infeasible(schedule, sum(bill(problem, schedule)))
+
+
+def energy(problem: Problem, schedule: Schedule) -> AnyArray:
+    """The energy that a schedule uses; `inf` if it is infeasible.
+
+    It is `power` for each task's run time, plus `idle_power` from time 0 to the makespan for each machine
+    that runs anything.
+    """
+    use = _Use(problem, schedule)
+    xp = use.xp
+    makespan = xp.where(xp.isfinite(schedule.makespan), use.floats(schedule.makespan), 0)
+    idle = xp.where(use.on_machines(use.time) > 0, use.floats(problem.idle_power), 0).sum()
+    return _unless_infeasible(schedule, use.while_busy(problem.power) + idle * makespan)
+
+
+def bill(problem: Problem, schedule: Schedule, forgiving: bool = True) -> Bill:
+    """A feasible schedule's cost in its parts.
+
+    Args:
+        forgiving: whether a lease may overrun a billing period by `rounding_of` its end.
+    """
+    use = _Use(problem, schedule)
+    xp = use.xp
+    opens, closes = use.leases()
+    span, period = closes - opens, use.floats(problem.billing_period)
+    slack = closes * rounding_of(problem, schedule) if forgiving else 0
+    periods = xp.maximum(xp.ceil((span - slack) / xp.where(period > 0, period, 1)), 1)
+    billed = xp.where(closes > 0, xp.where(period > 0, periods * period, span), 0)
+
+    # A padded edge joins task 0 to itself, and so is local.
+    source, target = use.processor[xp.asarray(problem.edges)].T
+    tariff = xp.where(source != target, xp.asarray(problem.transfer_price)[source, target], 0)
+    return Bill(
+        busy=use.while_busy(problem.price),
+        rent=(use.floats(problem.rent) * billed).sum(),
+        transfers=(tariff * use.floats(problem.data)).sum(),
+    )
+
+
+def leases(problem: Problem, schedule: Schedule) -> tuple[AnyArray, AnyArray]:
+    """`[k]` first starts and `[k]` last finishes of the machines; both 0 for an unused one."""
+    return _Use(problem, schedule).leases()
+
+
+def rounding_of(problem: Problem, schedule: Schedule) -> AnyArray:
+    """The relative error that a schedule's times may have gathered in their own dtype."""
+    xp = namespace(problem, schedule)
+    dtype = xp.asarray(schedule.finish).dtype
+    eps = float(np.finfo(dtype if dtype.kind == "f" else np.float64).eps)
+    return eps * xp.minimum(_FEWEST_ROUNDINGS + problem._topology.tasks // 2, _MOST_ROUNDINGS)
+
+
+def has_prices(problem: Problem) -> bool:
+    """Whether any schedule of a concrete problem could cost money."""
+    remote = ~np.eye(len(problem.price), dtype=bool)
+    return bool(np.any(problem.price) or np.any(problem.rent) or np.any(problem.transfer_price[remote]))
+
+
+def has_power(problem: Problem) -> bool:
+    """Whether any schedule of a concrete problem could use energy."""
+    return bool(np.any(problem.power) or np.any(problem.idle_power))
+
+
+def _unless_infeasible(schedule: Schedule, value: AnyArray) -> AnyArray:
+    xp = namespace(schedule, value)
+    return xp.where(xp.isfinite(schedule.makespan), value, np.inf)[()]
+
+
+class _Use:
+    """Where a schedule keeps processors busy.
+
+    Attributes:
+        processor: `[n]`, 0 for padding.
+        time: `[n]` run times; 0 for padding and on a forbidden processor, so that no gradient is NaN.
+    """
+
+    def __init__(self, problem: Problem, schedule: Schedule) -> None:
+        if not isinstance(problem, Problem) or not isinstance(schedule, Schedule):
+            raise InputError("a Problem and a Schedule are needed; of a result, take .schedule")
+        self.problem, self.schedule, self.xp = problem, schedule, namespace(problem, schedule)
+        xp, sizes, shape = self.xp, sizes_of(problem), np.shape(schedule.processor)
+        if len(shape) != 1:
+            raise InputError("this is a stack of schedules: use jax.vmap over it, or jaxsched.unstack")
+        given = xp.asarray(schedule.processor)
+        if xp is np:
+            tasks, processors = int(problem._topology.tasks), int(problem._topology.processors)
+            if (given >= 0).sum() != tasks or (given.max() >= processors and np.isfinite(schedule.makespan)):
+                raise InputError(f"this is not a schedule of {tasks} tasks on {processors} processors")
+        # Either may have padding that the other lacks.
+        self._tasks = min(sizes["n"], len(given))
+        self.processor = xp.clip(given[: self._tasks], 0, sizes["m"] - 1)
+        time = self.floats(xp.asarray(problem.times)[xp.arange(self._tasks), self.processor])
+        self.time = xp.where(xp.isfinite(time) & (given[: self._tasks] >= 0), time, 0)
+
+    def floats(self, values: Any) -> AnyArray:
+        return np.asarray(values, np.float64) if self.xp is np else self.xp.asarray(values)
+
+    def while_busy(self, rate: AnyArray) -> AnyArray:
+        """The sum of an `[m]` rate over all busy time."""
+        return (self.floats(rate)[self.processor] * self.time).sum()
+
+    def on_machines(self, values: AnyArray) -> AnyArray:
+        """`[k]`, the largest of `[n]` values among the tasks that occupy each machine, or `-inf`."""
+        xp, machines = self.xp, len(self.problem.rent)
+        machine = xp.asarray(self.problem.machine)[self.processor]
+        values = xp.where((self.time > 0) & xp.isfinite(values), values, -np.inf)
+        if xp is not np:
+            return jax.ops.segment_max(values, machine, machines)
+        largest = np.full(machines, -np.inf)
+        np.maximum.at(largest, machine, values)
+        return largest
+
+    def leases(self) -> tuple[AnyArray, AnyArray]:
+        start, finish = (self.floats(x)[: self._tasks] for x in (self.schedule.start, self.schedule.finish))
+        opens, closes = -self.on_machines(-start), self.on_machines(finish)
+        used = closes > -np.inf
+        return self.xp.where(used, opens, 0), self.xp.where(used, closes, 0)
