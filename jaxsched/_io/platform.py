@@ -42,8 +42,9 @@ class Platform:
     """`k` machines. One with no cores only stores files.
 
     Attributes:
-        cores: `[k]`; likewise `speed`, `memory` and `overhead`.
-        bandwidth: `[k, k]`; NaN where the file gives none. Likewise `latency`, which is 0 there.
+        cores: `[k]`; likewise `speed`, `memory`, `overhead`, `rent`, `billing_period` and `idle_power`.
+        price: `[k]`, of each of a machine's cores; likewise `power`.
+        bandwidth: `[k, k]`; NaN where the file gives none. `latency` and `transfer_price` are 0 there.
     """
 
     names: list[str]
@@ -51,8 +52,14 @@ class Platform:
     speed: np.ndarray
     memory: np.ndarray
     overhead: np.ndarray
+    price: np.ndarray
+    rent: np.ndarray
+    billing_period: np.ndarray
+    power: np.ndarray
+    idle_power: np.ndarray
     bandwidth: np.ndarray
     latency: np.ndarray
+    transfer_price: np.ndarray
     task_rules: list[TaskRule]
     input_rules: list[InputRule]
 
@@ -92,6 +99,12 @@ def arguments_on(platform: Platform, workflow: Workflow, default_bandwidth: floa
         "times": times[:, host],
         "bandwidth": bandwidth[np.ix_(host, host)],
         "latency": latency[np.ix_(host, host)],
+        "transfer_price": np.where(local, 0.0, platform.transfer_price)[np.ix_(host, host)],
+        "price": platform.price[host],
+        "power": platform.power[host],
+        "rent": platform.rent[working],
+        "billing_period": platform.billing_period[working],
+        "idle_power": platform.idle_power[working],
         "machine": machine,
         "machine_names": [platform.names[index] for index in working],
         "processor_names": [

@@ -1,5 +1,6 @@
 """The TOML file that describes a platform."""
 
+import collections
 import re
 import tomllib
 from typing import Any
@@ -9,16 +10,25 @@ import numpy as np
 from jaxsched._io import limits, values
 from jaxsched._io.platform import InputRule, Platform, TaskRule, matches
 from jaxsched._io.source import FilePath, as_text, blamed_on, read_bytes
-from jaxsched._io.units import amount
+from jaxsched._io.units import amount, split_currency
 from jaxsched._io.workflow import Numbering
 from jaxsched._model.errors import InputError
 
 _VERSION = 1
 _LARGEST_FILE = 2**24
 _Entry = dict[str, Any]
+# Keys that hold an amount, each with its kind.
+_RUNNING = {
+    "price": "price of time",
+    "rent": "price of time",
+    "billing_period": "time",
+    "power": "power",
+    "idle_power": "power",
+}
+_LINK = {"bandwidth": "rate", "latency": "time", "transfer_price": "price of data"}
 _KEYS = {
-    "machines": ("name", "count", "cores", "speed", "memory", "overhead"),
-    "links": ("between", "from", "to", "bandwidth", "latency"),
+    "machines": ("name", "count", "cores", "speed", "memory", "overhead", *_RUNNING),
+    "links": ("between", "from", "to", *_LINK),
     "tasks": ("name", "only", "speed", "memory"),
     "inputs": ("files", "at"),
 }
@@ -28,16 +38,14 @@ def read(path: FilePath) -> Platform:
     with blamed_on(path):
         document = _parse(as_text(read_bytes(path, _LARGEST_FILE)))
         values.check_version(document.get("version"), _VERSION)
-        values.refuse_unknown(
-            document, [*_KEYS, "version", "bandwidth", "latency", "overhead"], "the platform"
-        )
+        values.refuse_unknown(document, [*_KEYS, "version", *_LINK, "overhead"], "the platform")
         machines = _Machines(_entries(document, "machines"), document.get("overhead", 0))
-        bandwidth, latency = _links(document, machines)
+        links = _links(document, machines)
+        _refuse_mixed_currencies(document)
         return Platform(
             names=machines.names,
             **{key: np.array(column) for key, column in machines.columns.items()},
-            bandwidth=bandwidth,
-            latency=latency,
+            **links,
             task_rules=[_task_rule(entry, where, machines) for where, entry in _entries(document, "tasks")],
             input_rules=[
                 InputRule(
@@ -72,6 +80,14 @@ def _entries(document: _Entry, key: str) -> list[tuple[str, _Entry]]:
     return found
 
 
+def _refuse_mixed_currencies(document: _Entry) -> None:
+    entries = [document, *document["machines"], *document.get("links", [])]
+    prices = (entry.get(key) for entry in entries for key in ("price", "rent", "transfer_price"))
+    named = {split_currency(price)[1] for price in prices if isinstance(price, str)}
+    if len(currencies := sorted(filter(None, named))) > 1:
+        raise InputError(f"prices are in {' and in '.join(currencies)}: write them all in one currency")
+
+
 def _speed(value: Any, what: str) -> float:
     speed = values.number(value, what)
     if speed < 1e-24:
@@ -85,7 +101,7 @@ class _Machines:
     def __init__(self, entries: list[tuple[str, _Entry]], overhead: Any) -> None:
         numbering = Numbering(noun="machine")
         self.groups: list[str] = []
-        self.columns: dict[str, list[float]] = {"cores": [], "speed": [], "memory": [], "overhead": []}
+        self.columns: dict[str, list[float]] = collections.defaultdict(list)
         processors = 0
         for where, entry in entries:
             name = values.identifier(entry.get("name"), f"the name of {where}")
@@ -101,7 +117,10 @@ class _Machines:
                 if "memory" in entry
                 else np.inf,
                 "overhead": amount(entry.get("overhead", overhead), "time", f"the overhead {of}"),
+                **{key: amount(entry.get(key, 0), kind, f"the {key} {of}") for key, kind in _RUNNING.items()},
             }
+            if row["billing_period"] and row["price"] and not row["rent"]:
+                raise InputError(f"the billing_period {of} rounds up its rent, but it has only a price")
             for copy in range(count):
                 numbering.add(name if count == 1 else f"{name}-{copy}", where)
             self.groups += [name] * count
@@ -124,15 +143,15 @@ class _Machines:
         return chosen
 
 
-def _links(document: _Entry, machines: _Machines) -> tuple[np.ndarray, np.ndarray]:
-    """`[k, k]` bandwidths and latencies: the file's defaults, then each link over those before it."""
+def _links(document: _Entry, machines: _Machines) -> dict[str, np.ndarray]:
+    """A `[k, k]` table for each key of a link: the file's defaults, then each link over those before it."""
     shape = (len(machines.names),) * 2
-    bandwidth, latency = np.full(shape, np.nan), np.zeros(shape)
+    tables = {key: np.full(shape, np.nan if key == "bandwidth" else 0.0) for key in _LINK}
 
     def apply(entry: _Entry, where: str, pairs: Any) -> None:
-        for key, kind, matrix in ("bandwidth", "rate", bandwidth), ("latency", "time", latency):
+        for key, kind in _LINK.items():
             if key in entry:
-                matrix[pairs] = amount(entry[key], kind, f"the {key} of {where}")
+                tables[key][pairs] = amount(entry[key], kind, f"the {key} of {where}")
 
     apply(document, "the platform", ...)
     for where, entry in _entries(document, "links"):
@@ -140,13 +159,13 @@ def _links(document: _Entry, machines: _Machines) -> tuple[np.ndarray, np.ndarra
         ways = entry.keys() & {"between", "from", "to"}
         if ways not in ({"between"}, {"from", "to"}) or not isinstance(ends, list) or len(ends) != 2:
             raise InputError(f'{where} needs either between = ["one", "other"], or both from and to')
-        if not entry.keys() & {"bandwidth", "latency"}:
-            raise InputError(f"{where} gives neither a bandwidth nor a latency")
+        if not entry.keys() & _LINK.keys():
+            raise InputError(f"{where} gives neither a bandwidth nor a latency nor a transfer_price")
         senders, receivers = (machines.named(end, f"an end of {where}") for end in ends)
         apply(entry, where, np.ix_(senders, receivers))
         if "between" in entry:
             apply(entry, where, np.ix_(receivers, senders))
-    return bandwidth, latency
+    return tables
 
 
 def _task_rule(entry: _Entry, where: str, machines: _Machines) -> TaskRule:

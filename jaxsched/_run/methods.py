@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from jaxsched._heuristics.cost_aware import cheapest_first, cost_weighted
 from jaxsched._heuristics.cpop import cpop
 from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
 from jaxsched._heuristics.heft import heft
@@ -35,6 +36,8 @@ METHODS: dict[str, Callable[[Job], None]] = {
     "min_min": one_pass(min_min),
     "max_min": one_pass(max_min),
     "sufferage": one_pass(sufferage),
+    "cheapest_first": one_pass(cheapest_first),
+    "cost_weighted": one_pass(cost_weighted),
     "gpals": gpals_search("min_min"),
     "gpals_mct": gpals_search("mct"),
 }
