@@ -1,4 +1,4 @@
-"""OR-Tools CP-SAT on the whole model, started from HEFT."""
+"""OR-Tools CP-SAT on the whole model, started from HEFT: the shortest plan, or the cheapest in time."""
 
 import math
 from collections.abc import Callable
@@ -19,9 +19,9 @@ class Answer(NamedTuple):
 
     Attributes:
         schedule: replayed in float64 and checked; `None` if there is none.
-        bound: no makespan is shorter.
+        bound: no makespan is shorter, or no plan cheaper.
         proven: whether the search ended. Where times are fractional, that is up to their rounding.
-        progress: `(seconds, makespan)` of the start and of each improvement.
+        progress: `(seconds, objective)` of the start and of each improvement.
     """
 
     schedule: js.Schedule | None
@@ -53,14 +53,8 @@ def solve(problem: js.Problem, seconds: float, workers: int = 2, seed: int = 0) 
     if hint:
         model.hint(hint)
 
-    solver = cp_model.CpSolver()
-    solver.parameters.max_time_in_seconds = seconds
-    solver.parameters.num_workers = workers
-    solver.parameters.random_seed = seed
     recorder = _Recorder(scale, [(0.0, float(heft.makespan))] if heft else [])
-    status = solver.solve(model.model, recorder)
-    if status == cp_model.MODEL_INVALID:
-        raise ValueError(f"CP-SAT refuses the model: {model.model.validate()}")
+    solver, status = _run(model.model, recorder, seconds, workers, seed)
     if status == cp_model.INFEASIBLE:
         return Answer(None, math.inf, True, [])
     found = [heft] if heft else []
@@ -70,6 +64,51 @@ def solve(problem: js.Problem, seconds: float, workers: int = 2, seed: int = 0) 
     if best:
         js.check(problem, best)
     return Answer(best, solver.best_objective_bound / scale, status == cp_model.OPTIMAL, recorder.progress)
+
+
+def cheapest(problem: js.Problem, deadline: float, seconds: float, workers: int = 2, seed: int = 0) -> Answer:
+    """The cheapest plan that ends by `deadline`. Starts are free, so a machine may be rented late.
+
+    Fractional times are rounded up, so that the plan is truly in time. Its bound holds up to that rounding.
+    """
+    first, problem = trimmed_schedule(js.heft(problem)), unpadded(problem)
+    whole = (
+        _is_whole(problem, _numbers(problem, lambda values: values))
+        and not (problem.billing_period % 1).any()
+    )
+    # A power of ten keeps billing periods whole.
+    scale = 1.0 if whole else 10.0 ** math.floor(math.log10(_TICKS / deadline))
+    ticks = _numbers(problem, lambda values: np.ceil(np.round(values * scale, 6)))
+    model = _PricedModel(problem, ticks, math.floor(deadline * scale), scale)
+    if np.isfinite(first.makespan):
+        hint = _replay(problem, ticks, np.asarray(first.processor), np.asarray(first.order))
+        if hint.makespan <= model.horizon:
+            model.hint(hint)
+
+    recorder = _Recorder(1.0, [])
+    solver, status = _run(model.model, recorder, seconds, workers, seed)
+    if status in (cp_model.INFEASIBLE, cp_model.UNKNOWN):
+        proven = status == cp_model.INFEASIBLE
+        return Answer(None, math.inf if proven else 0.0, proven, [])
+    processor, order = model.plan(solver)
+    start = np.array([solver.value(time) for time in model.start]) / scale
+    finish = start + problem.times[np.arange(len(start)), processor]
+    schedule = js.Schedule(processor, start, finish, order, finish.max())
+    js.check(problem, schedule)
+    return Answer(schedule, solver.best_objective_bound, status == cp_model.OPTIMAL, recorder.progress)
+
+
+def _run(
+    model: cp_model.CpModel, recorder: "_Recorder", seconds: float, workers: int, seed: int
+) -> tuple[cp_model.CpSolver, cp_model.CpSolverStatus]:
+    solver = cp_model.CpSolver()
+    solver.parameters.max_time_in_seconds = seconds
+    solver.parameters.num_workers = workers
+    solver.parameters.random_seed = seed
+    status = solver.solve(model, recorder)
+    if status == cp_model.MODEL_INVALID:
+        raise ValueError(f"CP-SAT refuses the model: {model.validate()}")
+    return solver, status
 
 
 class _Model:
@@ -158,6 +197,73 @@ class _Model:
         processor = [next(p for p, on in choices.items() if solver.value(on)) for choices in self.on]
         start, finish = ([solver.value(time) for time in times] for times in (self.start, self.finish))
         return np.array(processor), np.lexsort((np.argsort(self.problem._topology.order), finish, start))
+
+
+class _PricedModel(_Model):
+    """The same, with the horizon as the deadline, a lease for each rented machine, and the bill to lower."""
+
+    def __init__(self, problem: js.Problem, numbers: _Numbers, horizon: int, scale: float) -> None:
+        super().__init__(problem, numbers, horizon)
+        self.leases: list[tuple[int, int, list[cp_model.IntVar]]] = []
+        self.crossings: list[tuple[int, list[int], int, list[int], cp_model.IntVar]] = []
+        for task in np.flatnonzero(problem.due < np.inf):
+            self.model.add(self.finish[task] <= math.floor(problem.due[task] * scale))
+        busy = sum(
+            problem.price[p] * problem.times[task, p] * on
+            for task, choices in enumerate(self.on)
+            for p, on in choices.items()
+        )
+        rent = sum(self._rent(machine, scale) for machine in np.flatnonzero(problem.rent))
+        self.model.minimize(busy + rent + sum(map(self._transfer, range(len(problem.edges)))))
+
+    def _rent(self, machine: int, scale: float) -> cp_model.LinearExpr:
+        model, times = self.model, self.numbers.times
+        period = max(round(self.problem.billing_period[machine] * scale), 1)
+        opens, closes = (model.new_int_var(0, self.horizon, "") for _ in range(2))
+        periods = model.new_int_var(0, -(-self.horizon // period), "")
+        model.add(closes - opens <= period * periods)
+        for p in np.flatnonzero(self.problem.machine == machine).tolist():
+            tasks = [task for task, choices in enumerate(self.on) if p in choices and times[task, p]]
+            for task in tasks:
+                model.add(self.start[task] >= opens).only_enforce_if(self.on[task][p])
+                model.add(self.finish[task] <= closes).only_enforce_if(self.on[task][p])
+            # Redundant, but it gives the linear relaxation a price for each task.
+            model.add(sum(int(times[task, p]) * self.on[task][p] for task in tasks) <= period * periods)
+        self.leases.append((machine, period, [opens, closes, periods]))
+        return self.problem.rent[machine] * period / scale * periods
+
+    def _transfer(self, edge: int) -> cp_model.LinearExpr:
+        """One literal for each price and set of receivers that some senders have in common."""
+        parent, child = self.problem.edges[edge].tolist()
+        prices = self.problem.transfer_price * self.problem.data[edge]
+        np.fill_diagonal(prices, 0)
+        groups: dict[tuple[float, tuple[int, ...]], list[int]] = {}
+        for p in self.on[parent]:
+            for price in set(prices[p].tolist()) - {0.0}:
+                receivers = tuple(q for q in self.on[child] if prices[p, q] == price)
+                groups.setdefault((price, receivers), []).append(p)
+        total = 0
+        for (price, receivers), senders in groups.items():
+            paid = self.model.new_bool_var("")
+            ends = [*(self.on[parent][p] for p in senders), *(self.on[child][q] for q in receivers)]
+            self.model.add(paid >= sum(ends) - 1)
+            self.crossings.append((parent, senders, child, list(receivers), paid))
+            total += price * paid
+        return total
+
+    def hint(self, schedule: js.Schedule) -> None:
+        super().hint(schedule)
+        processor = schedule.processor
+        for machine, period, variables in self.leases:
+            there = (self.problem.machine[processor] == machine) & (schedule.finish > schedule.start)
+            closes = int(schedule.finish.max(where=there, initial=0))
+            opens = int(schedule.start.min(where=there, initial=closes))
+            for variable, value in zip(
+                variables, (opens, closes, -((opens - closes) // period)), strict=True
+            ):
+                self.model.add_hint(variable, value)
+        for parent, senders, child, receivers, paid in self.crossings:
+            self.model.add_hint(paid, processor[parent] in senders and processor[child] in receivers)
 
 
 class _Recorder(cp_model.CpSolverSolutionCallback):

@@ -1,5 +1,7 @@
 """List schedulers that mind the bill: the usual baselines for local machines with a cloud."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -69,6 +71,14 @@ def cost_weighted(problem: Problem, weight: ArrayLike = 0.5) -> Schedule:
     line = lax.scan(place_task, first, order)[0][0]
     decoded = line.processor, line.closes[:n], line.finish, order
     return schedule_of(graph, placement_of(graph, decoded, jnp.int32(0)))
+
+
+def priced_in(objective: object, problem: Problem) -> Problem:
+    """The problem itself, or for the objective "energy", one whose prices are its powers."""
+    if objective != "energy":
+        return problem
+    free = {name: jnp.zeros_like(getattr(problem, name)) for name in ("billing_period", "transfer_price")}
+    return dataclasses.replace(problem, price=problem.power, rent=problem.idle_power, **free)  # type: ignore[arg-type]
 
 
 def _from_0_to_1(values: Array, usable: Array) -> Array:

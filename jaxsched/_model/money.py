@@ -49,20 +49,10 @@ def energy(problem: Problem, schedule: Schedule) -> AnyArray:
     return _unless_infeasible(schedule, use.while_busy(problem.power) + idle * makespan)
 
 
-def bill(problem: Problem, schedule: Schedule, forgiving: bool = True) -> Bill:
-    """A feasible schedule's cost in its parts.
-
-    Args:
-        forgiving: whether a lease may overrun a billing period by `rounding_of` its end.
-    """
+def bill(problem: Problem, schedule: Schedule) -> Bill:
+    """A feasible schedule's cost in its parts."""
     use = _Use(problem, schedule)
-    xp = use.xp
-    opens, closes = use.leases()
-    span, period = closes - opens, use.floats(problem.billing_period)
-    slack = closes * rounding_of(problem, schedule) if forgiving else 0
-    periods = xp.maximum(xp.ceil((span - slack) / xp.where(period > 0, period, 1)), 1)
-    billed = xp.where(closes > 0, xp.where(period > 0, periods * period, span), 0)
-
+    xp, billed = use.xp, billed_time(problem, *use.leases(), rounding_of(problem, schedule))
     # A padded edge joins task 0 to itself, and so is local.
     source, target = use.processor[xp.asarray(problem.edges)].T
     tariff = xp.where(source != target, xp.asarray(problem.transfer_price)[source, target], 0)
@@ -76,6 +66,14 @@ def bill(problem: Problem, schedule: Schedule, forgiving: bool = True) -> Bill:
 def leases(problem: Problem, schedule: Schedule) -> tuple[AnyArray, AnyArray]:
     """`[k]` first starts and `[k]` last finishes of the machines; both 0 for an unused one."""
     return _Use(problem, schedule).leases()
+
+
+def billed_time(problem: Problem, opens: AnyArray, closes: AnyArray, rounding: AnyArray) -> AnyArray:
+    """`[k]`, the time paid for each lease. An overrun within `rounding` of its end begins no period."""
+    xp = namespace(problem, opens, closes)
+    span, period = closes - opens, problem.billing_period
+    periods = xp.maximum(xp.ceil((span - rounding * closes) / xp.where(period > 0, period, 1)), 1)
+    return xp.where((period > 0) & (closes > 0), periods * period, span)
 
 
 def rounding_of(problem: Problem, schedule: Schedule) -> AnyArray:

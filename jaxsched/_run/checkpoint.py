@@ -18,6 +18,8 @@ from jaxsched._model.problem import Problem
 VERSION = 1
 # Listed here, and not taken from the model, so that a new field does not disown old checkpoints.
 _FINGERPRINTED = ("times", "edges", "data", "bandwidth", "latency", "release", "available", "due")
+# These count only in a problem that has some price or power.
+_PRICED = ("price", "rent", "billing_period", "transfer_price", "power", "idle_power")
 
 
 class Snapshot(NamedTuple):
@@ -27,7 +29,8 @@ class Snapshot(NamedTuple):
         population: `[individuals, rows, n]`. Row 0 has the processors; the search gives row 1 its meaning.
         fitness: `[individuals]`.
         best: `[rows, n]`, the best individual so far, with its `best_fitness`.
-        surcharges: `[individuals, m]`, in the search for independent tasks alone.
+        surcharges: `[individuals, m]` in the search for independent tasks; the search for cheap plans keeps
+            a few numbers of its own for each individual here.
     """
 
     population: np.ndarray
@@ -47,14 +50,15 @@ class Spent(NamedTuple):
 
 def fingerprint(problem: Problem) -> str:
     digest = hashlib.sha256()
-    for name in _FINGERPRINTED:
+    priced = any(np.any(getattr(problem, name)) for name in _PRICED)
+    for name in _FINGERPRINTED + ((*_PRICED, "machine") if priced else ()):
         values = np.ascontiguousarray(getattr(problem, name), "<f8")
         digest.update(repr(values.shape).encode() + values.tobytes())
     return digest.hexdigest()
 
 
 def save(path: str | os.PathLike[str], problem: str, search: str, snapshot: Snapshot, spent: Spent) -> None:
-    """Writes atomically. `problem` is a fingerprint, and `search` names the algorithm and the objective."""
+    """Writes atomically. `problem` is a fingerprint, and `search` names the algorithm and its aim."""
     content = io.BytesIO()
     np.savez(
         content, version=VERSION, problem=problem, search=search, **snapshot._asdict(), **spent._asdict()

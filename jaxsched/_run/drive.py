@@ -49,7 +49,9 @@ class Store:
             if isinstance(job.objective, str)
             else getattr(job.objective, "__name__", "function")
         )
-        self._owner = checkpoint.fingerprint(job.problem), f"{algorithm} for {objective}"
+        limits = {"by": job.deadline, "within": job.budget}
+        aim = "".join(f" {word} {limit!r}" for word, limit in limits.items() if limit is not None)
+        self._owner = checkpoint.fingerprint(job.problem), f"{algorithm} for {objective}{aim}"
         if loaded := checkpoint.load(job.checkpoint, *self._owner):
             self.saved, (history, evaluations, seconds) = loaded
             job.history, job.evaluations, self.seconds = history.tolist(), evaluations, seconds

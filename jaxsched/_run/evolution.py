@@ -10,6 +10,7 @@ from jaxsched._run import sizing
 from jaxsched._run.archipelago import Archipelago, lay_out
 from jaxsched._run.drive import Store, drive
 from jaxsched._run.job import Job
+from jaxsched._run.one_pass import cost_aware_plans
 from jaxsched._run.reachability import linked_assignment
 from jaxsched._run.replay import replay
 from jaxsched._search import starts
@@ -21,7 +22,9 @@ _SHARE_FOR_STARTS = 0.08
 def memetic_search(job: Job) -> None:
     """Searches with the job's `Config`, or with the default one as it fits the device."""
     cfg = job.config or sizing.fitted_config(*job.padded.times.shape)
-    cfg = dataclasses.replace(cfg, objective=job.objective)
+    cfg = dataclasses.replace(
+        cfg, objective=job.objective, _limits=job.padded_limits if job.constrained else None
+    )
     store = Store(job, "paper" if cfg._paper else "default")
 
     began = job.clock.seconds
@@ -36,7 +39,8 @@ def memetic_search(job: Job) -> None:
         and (linked := linked_assignment(job.problem)) is not None
     ):
         first = replay(job.problem, linked, job.problem._topology.order)
-    seeds = [job.offer(schedule) for schedule in job.initial + ([] if cfg._paper else [first])]
+    own = [] if cfg._paper else [*(cost_aware_plans(job) if job.constrained else []), first]
+    seeds = [job.offer(schedule) for schedule in job.initial + own]
     if job.optimal or (job.best is not None and job.clock.seconds >= job.seconds and store.saved is None):
         return
 

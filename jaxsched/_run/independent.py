@@ -30,7 +30,8 @@ _first_gpals_chain = {
 
 
 def only_loads_matter(job: Job) -> bool:
-    return job.objective == "makespan" and job.config is None and gpals.is_independent(job.problem)
+    plain = job.objective == "makespan" and job.config is None and not job.constrained
+    return plain and gpals.is_independent(job.problem)
 
 
 def priced_search(job: Job) -> None:
@@ -63,7 +64,7 @@ def gpals_search(start: str) -> Callable[[Job], None]:
         gpals.require_independent(job.problem)
         if not only_loads_matter(job) or job.initial:
             raise InputError(
-                "gPALS shortens the makespan from its own start: give no objective, config or initial"
+                "gPALS shortens the makespan from its own start: give no objective, limit, config or initial"
             )
         store = Store(job, f"gpals from {start}")
         measure_heft(job)

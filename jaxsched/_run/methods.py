@@ -12,10 +12,18 @@ from jaxsched._run.evolution import memetic_search
 from jaxsched._run.independent import gpals_search, only_loads_matter, priced_search
 from jaxsched._run.job import Job
 from jaxsched._run.one_pass import one_pass
+from jaxsched._run.thrift import suits_thrift, thrift_search
 from jaxsched._search.config import Config
 
 
 def _auto(job: Job) -> None:
+    if suits_thrift(job):
+        thrift_search(job, _general)
+    else:
+        _general(job)
+
+
+def _general(job: Job) -> None:
     (priced_search if only_loads_matter(job) else memetic_search)(job)
 
 

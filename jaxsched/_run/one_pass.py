@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
+from jaxsched._heuristics.cost_aware import cost_weighted, priced_in
 from jaxsched._heuristics.heft import heft
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._run.job import Job
 from jaxsched._run.replay import replay
+
+_COST_WEIGHTS = (1.0, 0.5, 0.25)
 
 
 def run_once(job: Job, scheduler: Callable[[Problem], Schedule]) -> Schedule:
@@ -20,6 +25,13 @@ def measure_heft(job: Job) -> Schedule:
     schedule = run_once(job, heft)
     job.heft_makespan = float(schedule.makespan)
     return schedule
+
+
+def cost_aware_plans(job: Job) -> list[Schedule]:
+    """Plans that mind the bill, or the energy: from the cheapest first to one that is nearly HEFT's."""
+    problem = priced_in(job.objective, job.padded)
+    plans = [job.run(cost_weighted, problem, np.float32(weight)) for weight in _COST_WEIGHTS]
+    return [replay(job.problem, plan.processor, plan.order) for plan in plans]
 
 
 def one_pass(scheduler: Callable[[Problem], Schedule]) -> Callable[[Job], None]:

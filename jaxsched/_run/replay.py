@@ -19,11 +19,7 @@ def replay(problem: Problem, processor: AnyArray, order: AnyArray) -> Schedule:
     release = problem.release if problem.release.ndim == 1 else problem.release[cell]
 
     inward = problem._topology.edge_index[0]
-    parent, child = problem.edges[inward].T
-    link = processor[parent], processor[child]
-    with np.errstate(all="ignore"):
-        delay = problem.latency[link] + problem.data[inward] / problem.bandwidth[link]
-    delay = np.where(link[0] == link[1], 0, np.where(problem.bandwidth[link] == 0, np.inf, delay))
+    parent, delay = problem.edges[inward, 0], edge_delays(problem, processor, inward)
 
     start, finish = np.maximum(release, problem.available[processor]).tolist(), [0.0] * tasks
     free = [0.0] * len(problem.available)
@@ -38,3 +34,11 @@ def replay(problem: Problem, processor: AnyArray, order: AnyArray) -> Schedule:
         if takes:
             free[where] = finish[task]
     return Schedule(processor, np.array(start), np.array(finish), order, np.float64(max(finish)))
+
+
+def edge_delays(problem: Problem, processor: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The delays of the edges with these indices, under an `[n]` assignment."""
+    link = tuple(processor[problem.edges[edges]].T)
+    with np.errstate(all="ignore"):
+        delay = problem.latency[link] + problem.data[edges] / problem.bandwidth[link]
+    return np.where(link[0] == link[1], 0, np.where(problem.bandwidth[link] == 0, np.inf, delay))

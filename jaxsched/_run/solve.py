@@ -17,6 +17,7 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._run.clock import Clock
 from jaxsched._run.job import Job
+from jaxsched._run.limits import missed
 from jaxsched._run.methods import METHODS
 from jaxsched._run.reachability import linked_assignment
 from jaxsched._search.config import Config
@@ -38,6 +39,8 @@ def solve(  # type: ignore[misc]
     method: str = "auto",
     config: Config | None = None,
     objective: str | Callable[..., Any] | None = None,
+    deadline: float | None = None,
+    budget: float | None = None,
     initial: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
     _progress: Callable[[float, float], None] | None = None,
@@ -53,17 +56,25 @@ def solve(  # type: ignore[misc]
         generations: the most generations. With neither limit, those of `config`, or else 5 seconds.
         method: "auto", "paper", or the name of a one-pass scheduler such as "heft".
         config: by default, our algorithm with a population that fits the device.
-        objective: as in `Config`, whose own it replaces.
+        objective: as in `Config`, whose own it replaces. With a deadline it is by default the cost.
+        deadline: the time by which all tasks must end. Of equally cheap plans the shorter wins.
+        budget: the most that the plan may cost. With either limit, and for the least cost or energy,
+            tasks must also end by their `due` times, unless the objective is "tardiness".
         initial: a schedule or a list of them to start from; for a list of problems, one entry each.
         checkpoint: a file to which the search saves itself as it runs, and from which it resumes.
 
     Raises:
-        NoScheduleError: if no feasible schedule was found. It says whether one is impossible.
+        NoScheduleError: if no feasible schedule was found, or none within the limits. It says how close
+            the search came, and whether one is impossible.
     """
     _validate(seconds, seed, generations, method, config)
     if seconds is None and generations is None:
         seconds, generations = (_DEFAULT_SECONDS, None) if config is None else (None, config.generations)
-    objective = (config or Config()).objective if objective is None else Config(objective=objective).objective
+    deadline, budget = _limit("deadline", deadline), _limit("budget", budget)
+    if objective is None:
+        objective = (config or Config()).objective
+        objective = "cost" if objective == "makespan" and deadline is not None else objective
+    objective = Config(objective=objective).objective
     problems, initials = _paired(problem, initial)
     if checkpoint is not None:
         if len(problems) > 1:
@@ -87,6 +98,8 @@ def solve(  # type: ignore[misc]
                 initial=[_usable(one, schedule) for schedule in listed(schedules)],
                 checkpoint=checkpoint,
                 progress=_progress or (lambda done, best: None),
+                deadline=deadline,
+                budget=budget,
             )
             solutions.append(_finish(job, method, _interrupted(job, method) or hurried))
     return solutions[0] if isinstance(problem, Problem) else solutions
@@ -97,13 +110,15 @@ def _interrupted(job: Job, method: str) -> bool:
     try:
         METHODS[method](job)
     except KeyboardInterrupt:
-        if job.best is None:
+        if job.best is None and job.closest is None:
             raise
         return True
     return False
 
 
 def _finish(job: Job, method: str, interrupted: bool) -> Solution:
+    if job.best is None and job.closest is not None:
+        raise missed(job.problem, job.limits, job.deadline, job.budget, job.closest, job.bound)
     if job.best is None:
         possible = linked_assignment(job.problem) is not None
         outlook = 'one exists, and the method "auto" finds it' if possible else "one may still exist"
@@ -120,12 +135,12 @@ def _finish(job: Job, method: str, interrupted: bool) -> Solution:
         evaluations=job.evaluations,
         history=history,
         lower_bound=bound,
-        optimal=job.optimal,
+        optimal=job.proven,
         heft_makespan=job.heft_makespan,
         seconds=job.clock.seconds,
         compile_seconds=job.clock.compile_seconds,
         interrupted=interrupted,
-        device=cores if device.platform == "cpu" else device.device_kind,
+        device=cores if device.platform == "cpu" or job.on_host else device.device_kind,
     )
 
 
@@ -139,6 +154,16 @@ def _validate(seconds: Any, seed: Any, generations: Any, method: Any, config: An
         raise InputError(f"there is no method {method!r}; there are {', '.join(METHODS)}")
     if config is not None and not isinstance(config, Config):
         raise InputError(f"config must be a Config, but is {config!r}")
+
+
+def _limit(name: str, value: Any) -> float | None:
+    """Takes a scalar array too, such as another schedule's makespan."""
+    if value is None:
+        return None
+    number = np.asarray(value) if hasattr(value, "dtype") or isinstance(value, numbers.Real) else np.array(())
+    if number.shape or number.dtype.kind not in "iuf" or not number >= 0:
+        raise InputError(f"{name} must be a number, 0 or more, but is {value!r}")
+    return float(number)
 
 
 def _paired(problem: Any, initial: Any) -> tuple[list[Problem], list[Any]]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import jax
 
 from jaxsched._model.errors import InputError
+from jaxsched._search.limits import Limits
 from jaxsched._search.objectives import OBJECTIVES
 
 PARTS = ("initialisation", "selection", "crossover", "mutation", "survival")
@@ -44,7 +45,7 @@ class Tuning(NamedTuple):
 
 @functools.partial(
     jax.tree_util.register_dataclass,
-    data_fields=[*_LEAVES, "_tuning"],
+    data_fields=[*_LEAVES, "_tuning", "_limits"],
     meta_fields=[*_SIZES, *PARTS, "neighbourhoods", "objective"],
 )
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -93,6 +94,7 @@ class Config:
     _paper: bool = dataclasses.field(default=False, repr=False)
     _at_once: int = dataclasses.field(default=8, repr=False)
     _tuning: Tuning = dataclasses.field(default=Tuning(), repr=False)
+    _limits: Limits | None = dataclasses.field(default=None, repr=False)
 
     @classmethod
     def paper(cls, **changes: Any) -> "Config":
@@ -133,6 +135,11 @@ class Config:
     def _sample(self) -> int:
         """How many children VNS improves: at least one, unless the rate is 0."""
         return max(round(self.sampling_rate * self.population), int(self.sampling_rate > 0))
+
+    @property
+    def _only_length(self) -> bool:
+        """Whether the makespan is all that counts, so that a plan may be placed from its end."""
+        return self.objective == "makespan" and self._limits is None
 
     @property
     def _reads_problem(self) -> bool:

@@ -50,7 +50,7 @@ def default_recipe(setting: Setting, seeds: Array) -> Recipe:
         temperature = _temperature(setting, parent.fitness, progress)
         return choose(accepts(key, child.fitness, parent.fitness, temperature), child, parent)
 
-    slides = cfg.objective == "makespan" and not cfg.neighbourhoods
+    slides = cfg._only_length and not cfg.neighbourhoods
     return Recipe(
         initialise=functools.partial(_initialise, setting, seeds),
         select=_everyone_and_a_mate,

@@ -12,10 +12,13 @@ from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.money import cost, energy
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._search.limits import Limits
 from jaxsched._search.parts import checked
 
 # An infeasible plan has this fitness for each edge that it sends over a missing link.
 INFEASIBLE = 1e30
+# Under limits, the shorter of two equally cheap plans wins by about this much.
+_TIE_BREAK = 1e-5
 
 
 def _makespan(problem: Problem, schedule: Schedule) -> AnyArray:
@@ -41,14 +44,24 @@ def objective_of(objective: str | Callable[..., Any], problem: Problem, schedule
 
 
 def fitness_of(
-    objective: str | Callable[..., Any], problem: Problem, graph: Graph, placed: Placement
+    objective: str | Callable[..., Any],
+    problem: Problem,
+    graph: Graph,
+    placed: Placement,
+    limits: Limits | None = None,
 ) -> Array:
     """A placement's objective. Infeasible ones rank last, by their count of broken edges.
 
-    Only the makespan can be read from a backward placement.
+    Those beyond the `limits` rank just before them, by their excess. Only the makespan can be read from a
+    backward placement.
     """
     value = placed.makespan
     if objective != "makespan":
         value = jnp.float32(objective_of(objective, problem, schedule_of(graph, placed)))
+    if limits is not None:
+        if objective in ("cost", "energy"):
+            value += _TIE_BREAK * (value + 1e-3 * limits.money) * placed.makespan / limits.time
+        excess = limits.excess(problem, schedule_of(graph, placed))
+        value = jnp.float32(jnp.where(excess > 0, INFEASIBLE * (1 + excess / (1 + excess)), value))
     broken = jnp.sum(edge_delays(problem, graph, placed.processor) >= graph.horizon, dtype=jnp.float32)
     return jnp.where(placed.makespan < graph.horizon, value, INFEASIBLE * (1 + broken))

@@ -44,7 +44,7 @@ class Setting(NamedTuple):
         return cls(problem, cfg, graph, Choices.of(graph), time, delay, *typical, least_load)
 
     def fitness(self, placed: Placement) -> Array:
-        return fitness_of(self.cfg.objective, self.problem, self.graph, placed)
+        return fitness_of(self.cfg.objective, self.problem, self.graph, placed, self.cfg._limits)
 
     def users(self, role: str, function: Part) -> Part:
         """A user's function of `(key, problem, ...)` as one of `(key, ...)` that gives `[n]` processors."""

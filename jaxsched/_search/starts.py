@@ -6,6 +6,7 @@ from jax import Array, lax
 
 from jaxsched._decode.place import FREE, Placement, by_finish, place, reverse
 from jaxsched._decode.propagate import by_rank, propagate
+from jaxsched._heuristics.cost_aware import cost_weighted, priced_in
 from jaxsched._search import plans
 from jaxsched._search.loop import Individual
 from jaxsched._search.setting import Setting
@@ -19,11 +20,13 @@ def random_start(setting: Setting, key: Array) -> Individual:
     problem, cfg, graph = setting[:3]
     knob_key, noise_key = jax.random.split(key)
     side, transfers, noise, bias = jax.random.uniform(knob_key, (4,), jnp.float32)
+    if cfg.objective in ("cost", "energy"):
+        return _cost_aware_start(setting, noise_key, jnp.minimum(1.25 * side, 1))
     time, delay = setting.mean_time, setting.mean_delay
     time *= 1 + noise**2 * jax.random.uniform(noise_key, time.shape, jnp.float32, -0.5, 0.5)
 
     # Other objectives gain nothing from passes that pack the schedule against its end.
-    packs = cfg.objective == "makespan"
+    packs = cfg._only_length
     backward = jnp.int32(packs & (side < 0.5))
     due = lax.stop_gradient(jnp.asarray(problem.due, jnp.float32))
     urgency = 0.0 if packs else 2 * side * jnp.maximum(jnp.max(due, where=due < jnp.inf, initial=0) - due, 0)
@@ -42,3 +45,12 @@ def random_start(setting: Setting, key: Array) -> Individual:
     order, placed = lax.fori_loop(0, PASSES if packs else 1, next_pass, (order, unplaced))
     order = reverse(graph, order, 1 - placed.backward) if packs else placed.order
     return Individual(plans.join(graph, placed.processor, order), setting.fitness(placed))
+
+
+def _cost_aware_start(setting: Setting, key: Array, weight: Array) -> Individual:
+    """A cost-weighted list schedule, under rents that are a little off so that other machines get chosen."""
+    problem, graph = priced_in(setting.cfg.objective, setting.problem), setting.graph
+    rent = problem.rent * jax.random.uniform(key, problem.rent.shape, jnp.float32, 0.5, 1.5)
+    listed = cost_weighted(problem.replace(rent=rent), weight)
+    placed = plans.decode(graph, plans.join(graph, listed.processor, listed.order))
+    return Individual(plans.join(graph, placed.processor, placed.order), setting.fitness(placed))

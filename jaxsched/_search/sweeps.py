@@ -9,9 +9,11 @@ from jaxsched._decode.graph import on
 from jaxsched._decode.place import FREE
 from jaxsched._search import plans
 from jaxsched._search.assignments import pick
+from jaxsched._search.machines import empty_machine
 from jaxsched._search.setting import Setting
 
 MOST_FREED = 16
+_CHANCE_TO_EMPTY = 0.05
 
 
 def _weight(setting: Setting, processor: Array) -> Array:
@@ -36,6 +38,11 @@ def shake(setting: Setting, key: Array, genes: Array, count: ArrayLike) -> Array
     task = pick(task_key, _weight(setting, old))
     pin = jnp.where(force < 0.5, setting.choices.draw_other(where_key, task, old[task]), FREE)
     processor = plans.split(loosen(setting, loosen_key, genes, count))[0].at[task].set(pin)
+    if setting.cfg.objective in ("cost", "energy"):
+        # A free task goes where it ends first, whatever that costs, so half of these moves free none.
+        processor = jnp.where(force < 0.5, old.at[task].set(pin), processor)
+        emptied = empty_machine(jax.random.fold_in(key, 1), setting.problem, setting.graph, old)
+        processor = jnp.where(force > 1 - _CHANCE_TO_EMPTY, emptied, processor)
 
     turn = jnp.arange(len(order))
     position = jnp.zeros_like(turn).at[order].set(turn)

@@ -1,0 +1,1 @@
+"""The search that trades time against money or energy, under deadlines and a budget."""

@@ -1,0 +1,101 @@
+"""What the search is after, and how it rates a plan."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxsched._decode.graph import Graph
+from jaxsched._heuristics.tariff import Tariff, billed_time
+from jaxsched._search.thrift.plan import Plan
+
+MEASURES = ("makespan", "cost", "energy")
+# Values that are this close, relatively, count as equal, since float32 sums differ by as much.
+_TIE = 2e-6
+# The excess of a plan that uses a missing link is at least this.
+_BROKEN = 1e3
+
+
+class Goal(NamedTuple):
+    """All of it is traced, so that one program serves every objective, deadline and budget.
+
+    Attributes:
+        minded: `[3]`, 1 for the objective among `MEASURES`, and 0 for the others.
+        scale: `[3]`, a typical amount of each.
+        due: `[n]`, when each task must end; `inf` for padding.
+        budget: the most money, or `inf`.
+        aim: the makespan to strive for, or `inf`.
+        brevity: the weight of the makespan beside the objective.
+        grace: the relative overrun of a deadline, budget or billing period that counts as rounding.
+    """
+
+    minded: Array
+    scale: Array
+    due: Array
+    budget: Array
+    aim: Array
+    brevity: Array
+    grace: Array
+    knobs: Array
+
+
+class Rating(NamedTuple):
+    """Plans rank by their `excess` over the limits, then by the objective's `value`, then by `makespan`."""
+
+    excess: Array
+    value: Array
+    makespan: Array
+
+    def beats(self, other: "Rating") -> Array:
+        """Also works on NumPy scalars."""
+        lower, tied = self.value < other.value * (1 - _TIE), self.value <= other.value * (1 + _TIE)
+        ahead = lower | (tied & (self.makespan < other.makespan))
+        return (self.excess < other.excess) | ((self.excess == other.excess) & ahead)
+
+
+class Score(NamedTuple):
+    """A `rating`, and the smoother stand-ins for its value and excess that steer the search."""
+
+    rating: Rating
+    value: Array
+    excess: Array
+
+
+def score(graph: Graph, tariff: Tariff, goal: Goal, plan: Plan, steepness: Array) -> Score:
+    """Rates a plan.
+
+    Args:
+        steepness: for the stand-ins, a billing period is paid in full once `1 / steepness` of it is used.
+    """
+    K = goal.knobs
+    makespan, used, period = plan.finish.max(), plan.leases.used, tariff.billing_period
+    span = jnp.where(used, plan.leases.closes - plan.leases.opens, 0)
+    billed = jnp.where(used, billed_time(span - goal.grace * plan.leases.closes, period), 0)
+    billed = jnp.where(period > 0, jnp.maximum(billed, used * period), span)
+    # Rent that rose in steps would give no hint of how near a machine is to saving a period.
+    begun = jnp.maximum(span - (billed - period), 0)
+    eased = billed - period + jnp.minimum(steepness * begun, period)
+    eased = jnp.where(used & (period > 0), eased + K[0] * (span - eased), span)
+    money, eased_money = (plan.running + (tariff.rent * time).sum() for time in (billed, eased))
+    energy = plan.work + jnp.sum(tariff.idle_power, where=used) * makespan
+
+    late = jnp.maximum((plan.finish - goal.due * (1 + goal.grace)).max(), 0) / goal.scale[0]
+    allowed = goal.budget * (1 + goal.grace)
+    over = jnp.maximum(money - allowed, 0) / goal.scale[1]
+    broken = jnp.where(makespan < graph.horizon, 0, _BROKEN * makespan / graph.horizon)
+    # How far the work as a whole is behind; the latest task alone would hide most progress.
+    time = plan.finish - plan.start
+    behind = (time * jnp.maximum(plan.start - plan.latest, 0)).sum() / jnp.maximum(time.sum(), 1e-30)
+    behind *= K[1] / goal.scale[0]
+
+    hurry = goal.minded[0] + goal.brevity
+    eased_measures = jnp.stack([makespan, eased_money, energy]) / goal.scale
+    return Score(
+        Rating(late + over + broken, (goal.minded * jnp.stack([makespan, money, energy])).sum(), makespan),
+        value=(goal.minded * eased_measures).sum()
+        + goal.brevity * eased_measures[0]
+        + jnp.where(goal.aim < jnp.inf, hurry * behind, 0),
+        excess=jnp.where(late > 0, late + behind, 0)
+        + jnp.where(over > 0, jnp.maximum(over + (eased_money - money) / goal.scale[1], K[0] * over), 0)
+        + broken,
+    )
