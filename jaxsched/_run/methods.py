@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from jaxsched._heuristics.cost_aware import cheapest_first, cost_weighted
 from jaxsched._heuristics.cpop import cpop
 from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
 from jaxsched._heuristics.heft import heft
@@ -11,10 +12,18 @@ from jaxsched._run.evolution import memetic_search
 from jaxsched._run.independent import gpals_search, only_loads_matter, priced_search
 from jaxsched._run.job import Job
 from jaxsched._run.one_pass import one_pass
+from jaxsched._run.thrift import suits_thrift, thrift_search
 from jaxsched._search.config import Config
 
 
 def _auto(job: Job) -> None:
+    if suits_thrift(job):
+        thrift_search(job, _general)
+    else:
+        _general(job)
+
+
+def _general(job: Job) -> None:
     (priced_search if only_loads_matter(job) else memetic_search)(job)
 
 
@@ -35,6 +44,8 @@ METHODS: dict[str, Callable[[Job], None]] = {
     "min_min": one_pass(min_min),
     "max_min": one_pass(max_min),
     "sufferage": one_pass(sufferage),
+    "cheapest_first": one_pass(cheapest_first),
+    "cost_weighted": one_pass(cost_weighted),
     "gpals": gpals_search("min_min"),
     "gpals_mct": gpals_search("mct"),
 }
