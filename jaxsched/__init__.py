@@ -17,10 +17,12 @@ from jaxsched._io.schedules import read_schedule
 from jaxsched._io.writing import write
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError
+from jaxsched._model.front import Front
 from jaxsched._model.padding import stack, unstack
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._plot.convergence import plot_convergence
+from jaxsched._plot.front import plot_front
 from jaxsched._plot.gantt import plot_gantt
 from jaxsched._plot.graph import plot_graph
 from jaxsched._run.solve import solve
@@ -28,10 +30,13 @@ from jaxsched._search.config import Config
 from jaxsched._search.evolve import evolve, init, step
 from jaxsched._search.independent.gpals import gpals
 from jaxsched._search.loop import State
+from jaxsched._search.many.dbea import dbea
+from jaxsched._search.many.pareto import pareto
 from jaxsched._search.memetic import memetic
 
 __all__ = [
     "Config",
+    "Front",
     "InputError",
     "InvalidScheduleError",
     "NoScheduleError",
@@ -42,6 +47,7 @@ __all__ = [
     "State",
     "check",
     "cpop",
+    "dbea",
     "evaluate",
     "evolve",
     "generators",
@@ -55,8 +61,10 @@ __all__ = [
     "metrics",
     "min_min",
     "operators",
+    "pareto",
     "peft",
     "plot_convergence",
+    "plot_front",
     "plot_gantt",
     "plot_graph",
     "read",

@@ -15,13 +15,14 @@ from jaxsched._cli.compare import compare
 from jaxsched._cli.convert import convert
 from jaxsched._cli.generate import generate
 from jaxsched._cli.info import info
+from jaxsched._cli.pareto import pareto
 from jaxsched._cli.solve import demo, solve
 from jaxsched._model.errors import InputError, NoScheduleError
 
 _BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in demo, solve, check, info, compare, convert, generate:
+for command in demo, solve, check, info, compare, pareto, convert, generate:
     app.command()(command)
 
 
