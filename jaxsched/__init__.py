@@ -18,6 +18,7 @@ from jaxsched._io.writing import write
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError
 from jaxsched._model.front import Front
+from jaxsched._model.money import cost, energy
 from jaxsched._model.padding import stack, unstack
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
@@ -46,8 +47,10 @@ __all__ = [
     "Solution",
     "State",
     "check",
+    "cost",
     "cpop",
     "dbea",
+    "energy",
     "evaluate",
     "evolve",
     "generators",
