@@ -1,6 +1,13 @@
-"""Seeded families of problems. Each is `family(size, processors=8, *, ..., seed=0) -> Problem`."""
+"""Seeded families of problems. Each is `family(size, processors=8, *, ..., seed=0) -> Problem`.
+
+`dtlz1` to `dtlz4` are test functions for `dbea`. They make no `Problem`, and `__all__` lists the families.
+"""
 
 from jaxsched._generators.cholesky import cholesky
+from jaxsched._generators.dtlz import dtlz1 as dtlz1
+from jaxsched._generators.dtlz import dtlz2 as dtlz2
+from jaxsched._generators.dtlz import dtlz3 as dtlz3
+from jaxsched._generators.dtlz import dtlz4 as dtlz4
 from jaxsched._generators.etc import etc_cv, etc_range
 from jaxsched._generators.fft import fft
 from jaxsched._generators.fork_join import fork_join
