@@ -1,0 +1,206 @@
+"""`jaxsched pareto`: the plans that trade time against money or energy."""
+
+import math
+import pathlib
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+import jaxsched as js
+from jaxsched._cli import options, searching, summary, terminal
+from jaxsched._cli.caveats import caveats
+from jaxsched._io import json_text, schedules, writing
+from jaxsched._io.reading import Loaded
+from jaxsched._io.values import counted
+from jaxsched._model import money
+from jaxsched._model.display import figure_text
+from jaxsched._plot import canvas
+from jaxsched._run.front import DEFAULT_SECONDS, Survey, survey
+from jaxsched._search.many.pareto import POINTS, Goal
+from jaxsched._search.objectives import OBJECTIVES, objective_of
+
+
+def _choice(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Choosing one plan")
+
+
+def _output(text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="FILE", help=text, rich_help_panel="Files to write")
+
+
+@options.reads_problems
+def pareto(
+    file: options.ProblemFile,
+    reader: options.Reader,
+    objectives: Annotated[
+        str, typer.Option(metavar="A,B", help=f"Two or more of {', '.join(OBJECTIVES)}.")
+    ] = "makespan,cost",
+    seconds: Annotated[
+        float | None, typer.Option(metavar="S", help=f"Search for this long; {DEFAULT_SECONDS:g} by default.")
+    ] = None,
+    generations: options.Generations = None,
+    seed: options.Seed = 0,
+    points: Annotated[int, typer.Option(metavar="N", help="Keep up to about this many plans.")] = POINTS,
+    as_json: options.AsJson = False,
+    pick: Annotated[int | None, _choice("ROW", "This row of the table; -1 is the last.")] = None,
+    deadline: Annotated[float | None, _choice("T", "The cheapest with a makespan of at most this.")] = None,
+    budget: Annotated[float | None, _choice("C", "The fastest with a cost of at most this.")] = None,
+    output: Annotated[
+        list[pathlib.Path] | None,
+        _output("The chosen plan: .json, .csv or .trace.json. May be repeated.", "--output", "-o"),
+    ] = None,
+    gantt: Annotated[pathlib.Path | None, _output("Its Gantt chart: .png, .svg or .pdf.")] = None,
+    plot: Annotated[pathlib.Path | None, _output("A chart of the front: .png, .svg or .pdf.")] = None,
+) -> None:
+    """Find the plans that trade time against money or energy. Ctrl-C gives those so far."""
+    goal = Goal.of([name.strip().lower() for name in objectives.split(",")], points=points)
+    outputs = output or []
+    _check_choice(goal.names, pick, deadline, budget, needed=bool(outputs or gantt))
+    for path in outputs:
+        writing.writer_for(path, writing.SCHEDULE_WRITERS)
+    for path in filter(None, (gantt, plot)):
+        canvas.format_of(path)
+    options.check_outputs([*outputs, gantt, plot], [file, *reader.files])
+    loaded = reader.read(file)
+    problem = loaded.problem
+    _check_objectives(file, problem, goal.names)
+
+    searching.use_compilation_cache()
+    try:
+        with searching._progress_bar("searching") as report:
+            found = survey(problem, goal, seconds, generations, seed, report)
+    except js.NoScheduleError as error:
+        raise js.InputError(f"{file}: {error}") from None
+
+    # Whichever of the choice, the files and the terminal fails, the others still get the result.
+    row = None
+    try:
+        row = _chosen(found.front, pick, deadline, budget)
+        for path in outputs:
+            js.write(problem, path, found.front.schedule(row))
+    finally:
+        if as_json:
+            terminal.show_json(_as_json(problem, found, row))
+        else:
+            _show(loaded, found, row)
+        if plot:
+            marks = {"HEFT": _heft_values(problem, found)}
+            js.plot_front(found.front, plot, marks=marks | ({} if row is None else {"chosen": found.front.objectives[row]}))
+    if row is not None:
+        for warning in caveats(loaded, found.front.schedule(row)):
+            terminal.complain("warning", warning)
+    if gantt:
+        js.plot_gantt(problem, found.front.schedule(row), gantt)
+
+
+def _check_choice(
+    names: tuple[str, ...], pick: int | None, deadline: float | None, budget: float | None, needed: bool
+) -> None:
+    given = sum(value is not None for value in (pick, deadline, budget))
+    if given > 1 or (needed and not given):
+        raise js.InputError("choose the plan to save with one of --pick, --deadline and --budget")
+    if pick == 0:
+        raise js.InputError("--pick counts rows from 1, or from -1 for the last")
+    for option, limit, objective in ("--deadline", deadline, "makespan"), ("--budget", budget, "cost"):
+        if limit is not None and not 0 <= limit < math.inf:
+            raise js.InputError(f"{option} must be a number, 0 or more, but is {limit}")
+        if limit is not None and objective not in names:
+            raise js.InputError(f"{option} needs {objective} among the objectives")
+
+
+def _check_objectives(file: pathlib.Path, problem: js.Problem, names: tuple[str, ...]) -> None:
+    """Warns of an objective that is 0 for every plan."""
+    for name, varies, lacking in (
+        ("cost", money.has_prices(problem), "no price or rent is given, as a platform file can"),
+        ("energy", money.has_power(problem), "no power is given, as a platform file can"),
+        ("tardiness", np.isfinite(problem.due).any(), "no task has a due time"),
+    ):
+        if name in names and not varies:
+            terminal.complain("warning", f"{file}: every plan's {name} is 0, since {lacking}")
+
+
+def _chosen(front: js.Front, pick: int | None, deadline: float | None, budget: float | None) -> int | None:
+    """The row, from 0, that the options ask for."""
+    count = len(front.objectives)
+    if pick is not None:
+        if abs(pick) > count:
+            raise js.InputError(f"there is no row {pick} in a front of {counted(count, 'plan')}")
+        return pick - 1 if pick > 0 else count + pick
+    for limit, name, wanted in (deadline, "makespan", "cost"), (budget, "cost", "makespan"):
+        if limit is None:
+            continue
+        column = front.objectives[:, front.names.index(name)]
+        if not len(rows := np.flatnonzero(column <= limit * (1 + 1e-12))):
+            raise js.InputError(f"no plan found has a {name} within {limit:.10g}: the least is {column.min():.10g}")
+        others = sorted((other for other in front.names if other != name), key=lambda other: other != wanted)
+        return int(rows[front.objectives[rows, front.names.index(others[0])].argmin()])
+    return None
+
+
+def _heft_values(problem: js.Problem, found: Survey) -> list[float]:
+    return [float(objective_of(name, problem, found.heft)) for name in found.front.names]
+
+
+def _machines_used(problem: js.Problem, schedule: js.Schedule) -> tuple[int, int]:
+    """How many run anything, and how many of those are rented."""
+    used = money.leases(problem, schedule)[1] > 0
+    return int(used.sum()), int((used & (problem.rent > 0)).sum())
+
+
+def _as_json(problem: js.Problem, found: Survey, row: int | None) -> str:
+    front, points = found.front, []
+    for at, values in enumerate(front.objectives.tolist()):
+        schedule = front.schedule(at)
+        machines, rented = _machines_used(problem, schedule)
+        point = {"makespan": float(schedule.makespan), **dict(zip(front.names, values, strict=True))}
+        points.append(point | {"machines": machines, "rented": rented, "tasks": schedules.rows_of(problem, schedule)})
+    heft = _heft_values(problem, found)
+    return json_text.dump(
+        {
+            "version": schedules.VERSION,
+            "objectives": front.names,
+            "lower_bound": float(found.fastest.lower_bound),
+            "seconds": found.seconds,
+            "heft": dict(zip(front.names, heft, strict=True)) if np.isfinite(heft).all() else None,
+            "chosen": None if row is None else row + 1,
+            "points": points,
+        }
+    )
+
+
+def _show(loaded: Loaded, found: Survey, row: int | None) -> None:
+    problem, front = loaded.problem, found.front
+    counts = ("machines", "rented")[: 1 + bool(problem.rent.any())]
+    table = [("row", *front.names, *counts, "")]
+    for at, values in enumerate(front.objectives):
+        used = map(str, _machines_used(problem, front.schedule(at))[: len(counts)])
+        table.append((str(at + 1), *map(figure_text, values), *used, "chosen" if at == row else ""))
+    terminal.show_table(table, right=range(len(table[0]) - 1))
+    terminal.say()
+    search = f"{found.seconds:.2f} s, and {found.compile_seconds:.1f} s to compile"
+    terminal.show_table(
+        [
+            summary.size_line(loaded),
+            ("front", f"{counted(len(front.objectives), 'plan')} (checked)"),
+            ("HEFT", _against_heft(problem, found)),
+            ("lower bound", summary.time_text(loaded, found.fastest.lower_bound)),
+            ("search", search + ("; stopped by Ctrl-C" if found.interrupted else "")),
+            *summary.assumed_lines(loaded),
+        ]
+    )
+
+
+def _against_heft(problem: js.Problem, found: Survey) -> str:
+    front, heft = found.front, np.array(_heft_values(problem, found))
+    if not np.isfinite(heft).all():
+        return "finds no schedule"
+    text = ", ".join(f"{name} {figure_text(value)}" for name, value in zip(front.names, heft, strict=True))
+    rows = np.flatnonzero((front.objectives <= heft * (1 + 1e-9)).all(axis=1))
+    column = int(front.names[0] == "makespan")
+    if not len(rows) or not heft[column]:
+        return text
+    row = rows[front.objectives[rows, column].argmin()]
+    saving = 1 - front.objectives[row, column] / heft[column]
+    gain = f"; row {row + 1} is no worse, and saves {summary.percent(saving)} of the {front.names[column]}"
+    return text + gain * bool(saving > 1e-9)
