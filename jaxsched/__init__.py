@@ -5,6 +5,8 @@ may change.
 """
 
 from jaxsched import generators, metrics, operators
+from jaxsched._gradients.makespan import makespan
+from jaxsched._gradients.relaxed import relaxed_makespan
 from jaxsched._heuristics.bounds import lower_bound
 from jaxsched._heuristics.cpop import cpop
 from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
@@ -23,6 +25,8 @@ from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._plot.convergence import plot_convergence
 from jaxsched._plot.gantt import plot_gantt
 from jaxsched._plot.graph import plot_graph
+from jaxsched._run.invest import invest
+from jaxsched._run.replan import replan
 from jaxsched._run.solve import solve
 from jaxsched._search.config import Config
 from jaxsched._search.evolve import evolve, init, step
@@ -48,7 +52,9 @@ __all__ = [
     "gpals",
     "heft",
     "init",
+    "invest",
     "lower_bound",
+    "makespan",
     "max_min",
     "mct",
     "memetic",
@@ -61,6 +67,8 @@ __all__ = [
     "plot_graph",
     "read",
     "read_schedule",
+    "relaxed_makespan",
+    "replan",
     "solve",
     "stack",
     "step",

@@ -13,15 +13,17 @@ from jaxsched._cli import terminal
 from jaxsched._cli.check import check
 from jaxsched._cli.compare import compare
 from jaxsched._cli.convert import convert
+from jaxsched._cli.explain import explain
 from jaxsched._cli.generate import generate
 from jaxsched._cli.info import info
+from jaxsched._cli.replan import replan
 from jaxsched._cli.solve import demo, solve
 from jaxsched._model.errors import InputError, NoScheduleError
 
 _BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in demo, solve, check, info, compare, convert, generate:
+for command in demo, solve, check, info, compare, explain, replan, convert, generate:
     app.command()(command)
 
 
