@@ -1,10 +1,13 @@
 """The checker: plain float64 NumPy that shares no logic with the decoders."""
 
+import math
+import numbers
 from collections.abc import Iterator
 
 import numpy as np
 
-from jaxsched._model.errors import InvalidScheduleError
+from jaxsched._model.errors import InputError, InvalidScheduleError
+from jaxsched._model.fields import LARGEST
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem, labels_of
 from jaxsched._model.schedule import Schedule
@@ -13,12 +16,17 @@ _ROUNDINGS = 4
 _FAULTS_SHOWN = 5
 
 
-def check(problem: Problem, schedule: Schedule) -> None:
+def check(problem: Problem, schedule: Schedule, now: float | None = None) -> None:
     """Raises `InvalidScheduleError`, naming the tasks at fault, unless the schedule is feasible.
 
     Two times may be off by 4 roundings: `4 * eps` of the schedule's own dtype, relative to the
     larger of the two. Being late after `due` is no fault.
+
+    Args:
+        now: judge only the future. What started before is taken as it stands, except that a task that
+            still runs must get at least its time, and have its processor to itself.
     """
+    now = -math.inf if now is None else as_moment(now)
     padded_tasks = len(problem.times)
     problem = unpadded(problem)
     tasks = len(problem.times)
@@ -28,7 +36,7 @@ def check(problem: Problem, schedule: Schedule) -> None:
             raise InvalidScheduleError(f"{name} has shape {values.shape}, but the problem has {tasks} tasks")
     dtype = arrays["finish"].dtype
     slack = _ROUNDINGS * float(np.finfo(dtype if dtype.kind == "f" else np.float64).eps)
-    plan = _Plan(problem, slack, *(values[:tasks].astype(np.float64) for values in arrays.values()))
+    plan = _Plan(problem, slack, now, *(values[:tasks].astype(np.float64) for values in arrays.values()))
 
     # Each group of rules relies on the groups before it.
     for faults in plan.bad_indices(), plan.bad_places(), plan.bad_times(float(schedule.makespan)):
@@ -39,10 +47,18 @@ def check(problem: Problem, schedule: Schedule) -> None:
             raise InvalidScheduleError(f"the schedule is infeasible: {'; '.join(shown)}")
 
 
+def as_moment(now: object) -> float:
+    """A user's `now`, which may be an array's element, as a number."""
+    value = now.item() if hasattr(now, "item") and np.ndim(now) == 0 else now  # type: ignore[arg-type]
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= LARGEST:
+        raise InputError(f"now must be a time from 0 to {LARGEST:g}, but is {now!r}")
+    return float(value)
+
+
 class _Plan:
     """A schedule beside its problem. Each method yields one sentence a fault."""
 
-    def __init__(self, problem: Problem, slack: float, *columns: np.ndarray) -> None:
+    def __init__(self, problem: Problem, slack: float, now: float, *columns: np.ndarray) -> None:
         self.problem, self.slack, self.labels = problem, slack, labels_of(problem)
         self.given_processor, self.start, self.finish, self.order = columns
         self.tasks = np.arange(len(self.start))
@@ -52,9 +68,12 @@ class _Plan:
         self.source, self.target = problem.edges.T
         self.link = self.processor[self.source], self.processor[self.target]
         self.remote = self.link[0] != self.link[1]
+        self.ahead = ~(self.start < now)
+        self.unfinished = self.ahead | (self.finish > now)
 
-    def before(self, time: np.ndarray, limit: np.ndarray) -> np.ndarray:
-        """Indices at which `time` is before `limit` by more than rounding."""
+    def before(self, time: np.ndarray, limit: np.ndarray, judged: np.ndarray | bool = True) -> np.ndarray:
+        """The judged indices at which `time` is before `limit` by more than rounding."""
+        time, limit = np.where(judged, time, 0), np.where(judged, limit, 0)
         return np.flatnonzero(time < limit - self.slack * np.maximum(np.abs(time), np.abs(limit)))
 
     def bad_indices(self) -> Iterator[str]:
@@ -65,9 +84,11 @@ class _Plan:
 
     def bad_places(self) -> Iterator[str]:
         name, processor = self.labels.task, self.labels.processor
-        for task in np.flatnonzero(np.isinf(self.duration)):
+        for task in np.flatnonzero(np.isinf(self.duration) & self.unfinished):
             yield f"{name(task)} cannot run on {processor(self.processor[task])}"
-        for edge in np.flatnonzero(self.remote & (self.problem.bandwidth[self.link] == 0)):
+        for edge in np.flatnonzero(
+            self.remote & self.ahead[self.target] & (self.problem.bandwidth[self.link] == 0)
+        ):
             yield (
                 f"{name(self.target[edge])} follows {name(self.source[edge])}, but there is no link "
                 f"from {processor(self.link[0][edge])} to {processor(self.link[1][edge])}"
@@ -78,15 +99,19 @@ class _Plan:
     def bad_times(self, makespan: float) -> Iterator[str]:
         problem, name, start, finish = self.problem, self.labels.task, self.start, self.finish
         end = start + self.duration
-        for task in np.union1d(self.before(finish, end), self.before(end, finish)):
+        for task in self.before(finish, start, ~self.unfinished):
+            yield f"{name(task)} ends at {finish[task]:.10g}, before it starts at {start[task]:.10g}"
+        for task in np.union1d(
+            self.before(finish, end, self.unfinished), self.before(end, finish, self.ahead)
+        ):
             given, needed = finish[task] - start[task], self.duration[task]
             yield f"{name(task)} is given {given:.10g}, but takes {needed:.10g}"
         release = (
             problem.release if problem.release.ndim == 1 else problem.release[self.tasks, self.processor]
         )
-        for task in self.before(start, release):
+        for task in self.before(start, release, self.ahead):
             yield f"{name(task)} starts at {start[task]:.10g}, before its release at {release[task]:.10g}"
-        for task in self.before(start, problem.available[self.processor]):
+        for task in self.before(start, problem.available[self.processor], self.ahead):
             where = self.labels.processor(self.processor[task])
             yield f"{name(task)} starts at {start[task]:.10g}, before {where} is available"
         yield from self._early_children()
@@ -96,10 +121,12 @@ class _Plan:
 
     def _early_children(self) -> Iterator[str]:
         problem, name = self.problem, self.labels.task
-        bandwidth = np.where(self.remote, problem.bandwidth[self.link], 1.0)
-        delay = np.where(self.remote, problem.latency[self.link] + problem.data / bandwidth, 0.0)
+        sent = self.remote & self.ahead[self.target]
+        bandwidth = np.where(sent, problem.bandwidth[self.link], 1.0)
+        delay = np.where(sent, problem.latency[self.link] + problem.data / bandwidth, 0.0)
         arrival = self.finish[self.source] + delay
-        for edge in self.before(self.start[self.target], arrival):
+        judged = self.ahead[self.target] | self.unfinished[self.source]
+        for edge in self.before(self.start[self.target], arrival, judged):
             yield (
                 f"{name(self.target[edge])} starts at {self.start[self.target[edge]]:.10g}, before its "
                 f"input from {name(self.source[edge])} arrives at {arrival[edge]:.10g}"
@@ -111,7 +138,7 @@ class _Plan:
     def _overlaps(self) -> Iterator[str]:
         """In the stated order, each task on a processor must start after the one before it ends."""
         busy = self.order.astype(int)
-        busy = busy[self.duration[busy] > 0]
+        busy = busy[np.where(self.ahead, self.duration > 0, self.unfinished)[busy]]
         busy = busy[np.argsort(self.processor[busy], kind="stable")]
         shared = self.processor[busy[:-1]] == self.processor[busy[1:]]
         first, second = busy[:-1][shared], busy[1:][shared]

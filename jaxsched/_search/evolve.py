@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxsched._decode.graph import GAPS_IN_SEARCH, Graph, graph_of
@@ -12,6 +12,7 @@ from jaxsched._decode.place import schedule_of
 from jaxsched._decode.propagate import by_rank, inherited
 from jaxsched._decode.ranked import ranked
 from jaxsched._decode.scalars import choose
+from jaxsched._gradients.makespan import with_gradient
 from jaxsched._heuristics.heft import heft
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
@@ -52,11 +53,19 @@ def step(state: State, problem: Problem, cfg: Config = _DEFAULT, progress: Array
 def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial = None) -> Result:
     """Searches for `cfg.generations`. The makespan is `inf` if no feasible schedule was found.
 
-    The default algorithm never returns a schedule worse than HEFT's.
+    The default algorithm never returns a schedule worse than HEFT's. The schedule's times and the
+    objective have the derivatives of the winning plan, as `makespan` gives them; the history has none.
 
     Args:
         initial: schedules to start from. Only their processors and order count.
     """
+    result = _search(key, *lax.stop_gradient((problem, cfg, listed(initial))))
+    schedule = with_gradient(problem, result.schedule)
+    value = objective_of(cfg.objective, problem, schedule)
+    return Result(schedule, value, result.evaluations, result.history)
+
+
+def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Result:
     seeds = _with_heft(problem, cfg, initial)
     state, history = run_generations(key, _seeded_recipe(problem, cfg, seeds), cfg)
     schedule = schedule_from(problem, graph_of(problem, gaps=GAPS_IN_SEARCH), cfg, state.best)

@@ -1,0 +1,1 @@
+"""Derivatives of schedules. The decoders are never differentiated; a replay of their plan is."""

@@ -1,0 +1,38 @@
+"""Some of a problem's tasks as a problem of their own."""
+
+import numpy as np
+
+from jaxsched._model.display import task_names_of
+from jaxsched._model.fields import FIELDS
+from jaxsched._model.problem import Problem
+
+
+def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.ndarray) -> Problem:
+    """The tasks of these indices, in this order, with their names and the edges among them.
+
+    Args:
+        problem: without padding.
+        spare: this many tasks without edges are appended. Their fields hold what padding does.
+        tables: fields of the new problem, in place of the old one's.
+    """
+    index = np.full(len(problem.times), -1)
+    index[tasks] = np.arange(len(tasks))
+    kept = (index[problem.edges] >= 0).all(axis=1)
+    numbers = {}
+    for name, field in FIELDS.items():
+        values, axis = getattr(problem, name), field.shapes[0][0]
+        if axis == "n":
+            values = np.concatenate([values[tasks], np.full((spare, *values.shape[1:]), field.padding)])
+        numbers[name] = values[kept] if axis == "e" else values
+    numbers |= tables
+    names = task_names_of(problem)
+    # Longer than any other name, and so none of them.
+    prefix = "_" * max(map(len, names)) if spare else ""
+    return Problem.create(
+        edges=np.column_stack([index[problem.edges[kept]], numbers.pop("data")]),
+        machine=problem.machine,
+        task_names=[*(names[task] for task in tasks), *(f"{prefix}{number}" for number in range(spare))],
+        processor_names=problem.processor_names,
+        machine_names=problem.machine_names,
+        **numbers,
+    )

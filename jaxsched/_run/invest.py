@@ -1,0 +1,219 @@
+"""`invest`: which machines and links a budget should make faster."""
+
+import dataclasses
+import functools
+import numbers
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array, lax
+
+from jaxsched._gradients.makespan import makespan
+from jaxsched._heuristics.heft import heft
+from jaxsched._model.arrays import AnyArray, namespace
+from jaxsched._model.check import check
+from jaxsched._model.display import plan_of, single
+from jaxsched._model.errors import InputError, NoScheduleError
+from jaxsched._model.fields import LARGEST, as_floats
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Result, Schedule
+from jaxsched._run.replay import replay
+
+_OPTIMIZER = optax.adam(0.1)
+# In units of the mean duration of a task, in the first round and in the last.
+_TEMPERATURES = 0.3, 0.03
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Investment:
+    """How to spend a budget, and what it gives.
+
+    Attributes:
+        machines: `[k]`, the money for each machine.
+        links: `[k, k]`, the money for the link between two machines, above the diagonal.
+        problem: with the speeds and bandwidths bought.
+        schedule: of that problem, in float64 and checked.
+        history: `[rounds]`, the shortest makespan so far after each. The first is the even split's.
+    """
+
+    machines: np.ndarray
+    links: np.ndarray
+    problem: Problem
+    schedule: Schedule
+    history: np.ndarray
+
+    @property
+    def makespan(self) -> float:
+        return float(self.schedule.makespan)
+
+    def __repr__(self) -> str:
+        return f"Investment(makespan={self.makespan:.10g}, even split {self.history[0]:.10g})"
+
+
+class Market(NamedTuple):
+    """What is for sale. The items are the `k` machines, and then the `k * k` cells of the links.
+
+    Attributes:
+        items: `[s]`, those for sale.
+        gain: `[s]`, by how many times its own speed or bandwidth the whole budget would raise each.
+    """
+
+    items: AnyArray
+    gain: AnyArray
+
+    def bought(self, problem: Problem, shares: AnyArray) -> Problem:
+        """The problem after each item for sale got its share, `[s]`, of the budget."""
+        machines, links = self.laid_out(problem, shares * self.gain)
+        machine = problem.machine
+        return problem.scaled(1 + machines[machine], 1 + (links + links.T)[machine][:, machine])
+
+    def laid_out(self, problem: Problem, values: AnyArray) -> tuple[AnyArray, AnyArray]:
+        """`[s]` values as `[k]` for the machines and `[k, k]` for the links."""
+        k = len(problem.rent)
+        if namespace(values) is np:
+            cells = np.bincount(self.items, values, k + k * k)
+        else:
+            cells = jnp.zeros(k + k * k).at[self.items].set(values)  # type: ignore[assignment]
+        return cells[:k], cells[k:].reshape(k, k)
+
+
+def invest(
+    problem: Problem,
+    budget: float,
+    *,
+    speed_price: Any = 1.0,
+    bandwidth_price: Any = 1.0,
+    optimizer: optax.GradientTransformation = _OPTIMIZER,
+    scheduler: Callable[[Problem], Schedule | Result] = heft,
+    rounds: int = 40,
+    steps: int = 5,
+) -> Investment:
+    """Splits a budget over machine speeds and link bandwidths, so that the makespan is short.
+
+    Spending `x` on a machine or a link makes it `1 + x / price` times as fast. From an even split, each
+    round schedules once and then follows the gradient of that plan's smooth makespan. The best round is
+    returned, so the result is never worse than the even split.
+
+    Args:
+        speed_price: one number or `[k]`, what doubling each machine's speed costs; `inf` if not for sale.
+        bandwidth_price: one number or symmetric `[k, k]`, likewise for the link between two machines,
+            both ways. Missing and unlimited links are not for sale.
+        optimizer: any of Optax's. Its parameters are the logits of the shares, and its loss is the
+            logarithm of the makespan.
+        scheduler: any function from a problem to a schedule or a result, such as `solve` with its options.
+        rounds: how often the scheduler is called.
+        steps: of the optimiser, between two calls.
+
+    Raises:
+        NoScheduleError: if the scheduler finds no feasible schedule for the even split.
+    """
+    problem = single(problem)
+    _validate(budget, optimizer, scheduler, rounds, steps)
+    market = market_of(problem, float(budget), speed_price, bandwidth_price)
+    logits = jnp.zeros(len(market.items))
+    state, history = optimizer.init(logits), []
+    best: Investment | None = None
+    for softness in np.geomspace(*_TEMPERATURES, rounds):
+        shares = np.asarray(jax.nn.softmax(logits), np.float64)
+        if not np.isfinite(shares).all():
+            raise InputError("the optimizer diverged; try a smaller learning rate")
+        shares /= shares.sum()
+        bought = market.bought(problem, shares)
+        plan = _scheduled(scheduler, bought)
+        if plan is not None and (best is None or plan.makespan < best.makespan):
+            best = Investment(*market.laid_out(problem, budget * shares), bought, plan, np.zeros(0))
+        if best is None:
+            raise NoScheduleError(
+                "the scheduler found no feasible schedule; where links are missing, use solve"
+            )
+        history.append(best.makespan)
+        if best.makespan > 0 and len(history) < rounds:
+            plan = plan or best.schedule
+            temperature = softness * np.mean(plan.finish - plan.start)
+            numeric = dataclasses.replace(problem, extras=None)
+            logits, state = _descend(optimizer, steps, numeric, market, plan, temperature, logits, state)
+    assert best is not None
+    check(best.problem, best.schedule)
+    return dataclasses.replace(best, history=np.array(history))
+
+
+def market_of(problem: Problem, budget: float, speed_price: Any, bandwidth_price: Any) -> Market:
+    """The machines with a price, and the links with one that are neither missing nor unlimited."""
+    k, machine = len(problem.rent), problem.machine
+    speed, link = (
+        _prices("speed_price", speed_price, (k,)),
+        _prices("bandwidth_price", bandwidth_price, (k, k)),
+    )
+    if not np.array_equal(link, link.T):
+        raise InputError("bandwidth_price must be symmetric: a link is bought for both ways")
+    limited = np.zeros((k, k), bool)
+    sender, receiver = machine[np.argwhere((problem.bandwidth > 0) & (problem.bandwidth < np.inf))].T
+    limited[sender, receiver] = limited[receiver, sender] = True
+    exists = np.append(np.isin(np.arange(k), machine), np.triu(limited, 1))
+    price = np.append(speed, link)
+    items = np.flatnonzero(exists & np.isfinite(price))
+    if not len(items):
+        raise InputError("nothing is for sale: no machine and no limited link has a finite price")
+    return Market(items, budget / price[items])
+
+
+def _prices(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
+    prices = as_floats(name, given)
+    if prices.shape not in ((), shape):
+        raise InputError(f"{name} has shape {prices.shape}, but must be one number or have shape {shape}")
+    if prices.ndim == 2:
+        np.fill_diagonal(prices, np.inf)
+    if not (prices > 0).all():
+        raise InputError(f"{name} must be above 0, or inf for what is not for sale")
+    return np.broadcast_to(prices, shape)
+
+
+def _validate(budget: Any, optimizer: Any, scheduler: Any, rounds: Any, steps: Any) -> None:
+    if not isinstance(budget, numbers.Real) or not 0 <= float(budget) <= LARGEST:
+        raise InputError(f"budget must be a number from 0 to {LARGEST:g}, but is {budget!r}")
+    if not isinstance(optimizer, optax.GradientTransformation):
+        raise InputError(f"optimizer must be one of Optax's, such as optax.adam(0.1), but is {optimizer!r}")
+    if not callable(scheduler):
+        raise InputError(f"scheduler must be a function, such as jaxsched.heft, but is {scheduler!r}")
+    for name, value in ("rounds", rounds), ("steps", steps):
+        if not isinstance(value, numbers.Integral) or value < 1:
+            raise InputError(f"{name} must be a whole number, 1 or more, but is {value!r}")
+
+
+def _scheduled(scheduler: Callable[[Problem], Schedule | Result], problem: Problem) -> Schedule | None:
+    """The scheduler's plan in float64, or `None` if it is infeasible."""
+    result = scheduler(problem)
+    if isinstance(result, Schedule | Result) and not np.isfinite(result.makespan).all():
+        return None
+    plan = plan_of(problem, result)
+    plan = replay(problem, plan.processor, plan.order)
+    return plan if np.isfinite(plan.makespan) else None
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _descend(
+    optimizer: optax.GradientTransformation,
+    steps: Array,
+    problem: Problem,
+    market: Market,
+    plan: Schedule,
+    temperature: Array,
+    logits: Array,
+    state: Any,
+) -> tuple[Array, Any]:
+    def loss(logits: Array) -> Array:
+        return jnp.log(makespan(market.bought(problem, jax.nn.softmax(logits)), plan, temperature))
+
+    def step(_: Array, carry: tuple[Array, Any]) -> tuple[Array, Any]:
+        logits, state = carry
+        value, gradient = jax.value_and_grad(loss)(logits)
+        updates, state = optax.with_extra_args_support(optimizer).update(
+            gradient, state, logits, value=value, grad=gradient, value_fn=loss
+        )
+        return optax.apply_updates(logits, updates), state
+
+    return lax.fori_loop(0, steps, step, (logits, state))

@@ -1,0 +1,126 @@
+"""What a running plan has done so far."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxsched._model.errors import InputError
+from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.schedule import Result, Schedule
+from jaxsched._model.topology import build_topology
+
+
+class Past(NamedTuple):
+    """An old plan at the moment `now`, over all `n` tasks of the new problem.
+
+    Attributes:
+        lost: `[m]`, the processors that are gone.
+        processor: `[n]`, -1 for a task that the old plan has not.
+        start: `[n]`, true only for the tasks that stay; likewise `finish`.
+        order: `[n]`, topological and close to the old plan's.
+        stays: `[n]`, the tasks that have finished, or run and will.
+        again: `[n]`, those that were running where they cannot go on.
+    """
+
+    now: float
+    lost: np.ndarray
+    processor: np.ndarray
+    start: np.ndarray
+    finish: np.ndarray
+    order: np.ndarray
+    stays: np.ndarray
+    again: np.ndarray
+
+
+def past_of(problem: Problem, schedule: Schedule | Result, now: float, lost: Any) -> Past:
+    """Reads a schedule as the record of what happened before `now`. The problem has no padding."""
+    gone = _lost_mask(problem, lost)
+    processor, start, finish, position = _columns(problem, schedule)
+    began = (processor >= 0) & (start < now)
+    order = np.lexsort((position, np.where(began, start, np.inf)))
+    order = order[build_topology(np.argsort(order)[problem.edges], len(order), 1, None).order]
+
+    began &= ~_held_up(problem, processor, order, began, finish <= now)
+    time = problem.times[np.arange(len(order)), processor]
+    running = began & (finish > now)
+    again = running & (gone[processor] | np.isinf(time))
+    finish = np.where(running & ~again, np.maximum(finish, start + time), finish)
+    return Past(now, gone, processor, start, finish, order, began & ~again, again)
+
+
+def _lost_mask(problem: Problem, lost: Any) -> np.ndarray:
+    processors = len(problem.available)
+    try:
+        indices = np.atleast_1d(lost if np.ndim(lost) or np.isscalar(lost) else list(lost))
+    except (TypeError, ValueError):
+        indices = np.array([lost is None])
+    if indices.size and (indices.dtype.kind not in "iu" or not np.isin(indices, range(processors)).all()):
+        raise InputError(
+            f"lost must list processors by their indices, 0 to {processors - 1}, but is {lost!r}"
+        )
+    return np.isin(np.arange(processors), indices)
+
+
+def _columns(problem: Problem, given: Schedule | Result) -> tuple[np.ndarray, ...]:
+    """`[n]` processors, starts, finishes and places in the order. New tasks come last."""
+    schedule = given.schedule if isinstance(given, Result) else given
+    if not isinstance(schedule, Schedule):
+        raise InputError(f"a Schedule or a Result is needed, not a {type(schedule).__name__}")
+    (n, m), labels = problem.times.shape, labels_of(problem)
+    processor, order = np.asarray(schedule.processor), np.asarray(schedule.order)
+    start, finish = (np.asarray(times, np.float64) for times in (schedule.start, schedule.finish))
+    if processor.ndim != 1 or not processor.shape == start.shape == finish.shape == order.shape:
+        raise InputError("this is not one schedule: its processors, times and order must be of one length")
+    if processor.dtype.kind not in "iu" or not np.array_equal(np.sort(order), np.arange(len(order))):
+        raise InputError("a schedule's processors must be indices, and its order must hold each task once")
+    if (processor[n:] >= 0).any():
+        raise InputError(
+            f"the schedule has more tasks than the problem's {n}; finished tasks must stay in it"
+        )
+    for task in np.flatnonzero(processor >= m)[:1]:
+        raise InputError(
+            f"{labels.task(task)} is on processor {processor[task]}, but the problem has only {m}; "
+            "a lost processor must stay in it"
+        )
+    for task in np.flatnonzero((processor >= 0) & ~(start <= finish))[:1]:
+        raise InputError(f"{labels.task(task)} starts at {start[task]:g}, but ends at {finish[task]:g}")
+
+    def fitted(values: np.ndarray, fill: float) -> np.ndarray:
+        return np.append(np.where(processor >= 0, values, fill)[:n], np.full(max(n - len(values), 0), fill))
+
+    columns = fitted(processor.astype(int), -1), fitted(start, np.inf), fitted(finish, np.inf)
+    for task in np.flatnonzero(np.isfinite(columns[1]) != np.isfinite(columns[2]))[:1]:
+        raise InputError(f"{labels.task(task)} has no finite start and finish; for one that runs, guess")
+    return *columns, fitted(np.argsort(order), np.inf)
+
+
+def _held_up(
+    problem: Problem, processor: np.ndarray, order: np.ndarray, began: np.ndarray, ended: np.ndarray
+) -> np.ndarray:
+    """`[n]`, tasks that are given as begun, though a parent or their processor's last task has not ended.
+
+    That is what a plan looks like in which only the finish of an overrunning task was corrected.
+    """
+    labels, (parent, child) = labels_of(problem), problem.edges.T
+    for edge in np.flatnonzero(began[child] & (processor[parent] < 0))[:1]:
+        raise InputError(
+            f"{labels.task(child[edge])} has started, but its parent, {labels.task(parent[edge])}, "
+            "is not in the schedule"
+        )
+    parents, offsets = parent[problem._topology.edge_index[0]], problem._topology.offsets[0]
+    held, done, busy = np.zeros_like(began), began & ended, set()
+    for task in order[began[order]].tolist():
+        queued = processor[task] in busy and problem.times[task, processor[task]] > 0
+        if queued or not done[parents[offsets[task] : offsets[task + 1]]].all():
+            held[task], done[task] = True, False
+        elif not ended[task]:
+            busy.add(processor[task])
+    if count := held.sum():
+        others = f" and {count - 1} more" if count > 1 else ""
+        warnings.warn(
+            f"{labels.task(order[held[order]][0])}{others} cannot have started, since a parent or the "
+            "task before on the processor has not ended, and will be planned again",
+            stacklevel=4,
+        )
+    return held
