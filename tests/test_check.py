@@ -54,3 +54,26 @@ def test_the_tolerance_is_that_of_the_schedules_own_dtype():
     js.check(PROBLEM, dataclasses.replace(GOOD, start=np.float32(start), finish=np.float32(GOOD.finish)))
     with pytest.raises(js.InvalidScheduleError, match="build"):
         js.check(PROBLEM, dataclasses.replace(GOOD, start=start))
+
+
+@pytest.mark.parametrize(
+    ("changes", "now", "message"),
+    [
+        ({"finish": [1, 8, 3, 1]}, 1, None),
+        ({"finish": [1, 8, 3, 1]}, 0.5, "'fetch' is given 1, but takes 2"),
+        ({"finish": [2, 9, 3, 1], "makespan": 9}, 6, None),
+        ({"finish": [2, 9, 3, 1], "makespan": 9}, 5, "'build' is given 4, but takes 3"),
+        ({"finish": [2.5, 8, 3, 1]}, 1.5, "arrives at 5.5.*'fetch' and task 'test' overlap"),
+        ({"finish": [2.5, 8, 3, 1]}, 5.5, None),
+        ({"finish": [7, 8, 3, 1]}, 6, "'build' starts at 5, before its input"),
+        ({"finish": [2, 8, 1, 1]}, 6, "'test' ends at 1, before it starts"),
+        ({"processor": [0, 2, 2, 0]}, 6, None),
+        ({"processor": [0, 2, 2, 0]}, 2.5, "'test' cannot run.*no link"),
+    ],
+)
+def test_with_now_only_the_future_is_judged(changes, now, message):
+    schedule = dataclasses.replace(GOOD, **changes)
+    with pytest.raises(js.InvalidScheduleError, match=message):
+        js.check(PROBLEM, schedule, now if message else None)
+    if not message:
+        js.check(PROBLEM, schedule, now=now)

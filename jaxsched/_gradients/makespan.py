@@ -65,7 +65,7 @@ def _replayed(problem: Problem, processor: Array, order: Array, temperature: Arr
 
 
 def with_gradient(problem: Problem, schedule: Schedule) -> Schedule:
-    """A decoder's schedule, unchanged, with the derivatives of its replay. Without `grad` it costs nothing."""
+    """A decoder's schedule, unchanged, with its replay's derivatives. Without `grad` it costs nothing."""
     return _unchanged(dataclasses.replace(problem, extras=None), schedule)
 
 
