@@ -18,22 +18,35 @@ def _mix(bits: Array) -> Array:
     return bits ^ (bits >> 15)
 
 
-def _words(key: Array, shape: tuple[int, ...], purpose: int | Array) -> Array:
-    counter = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
-    return _mix(_mix(key[0] + counter * jnp.uint32(0x9E3779B9)) ^ (key[1] + jnp.uint32(purpose)))
+def _counters(shape: tuple[int, ...]) -> Array:
+    return jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape) * jnp.uint32(0x9E3779B9)
+
+
+def _derived(key: Array, salt: Array) -> Array:
+    """`[..., 2]` keys. Each word comes from one word alone.
+
+    XLA recomputes a key's whole descent wherever it is used. If a word came from both, that code would
+    double with every split, and take minutes to compile.
+    """
+    return _mix(jnp.broadcast_to(key, salt.shape) + salt)
 
 
 def _random_bits(key: Array, width: int, shape: tuple[int, ...]) -> Array:
-    bits = _words(key, shape, 0).astype(f"uint{width}")
-    return bits if width <= 32 else bits << 32 | _words(key, shape, 1).astype(bits.dtype)
+    def words(salt: int) -> Array:
+        return _mix(_mix(key[0] + _counters(shape)) ^ (key[1] + jnp.uint32(salt)))
+
+    bits = words(0).astype(f"uint{width}")
+    return bits if width <= 32 else bits << 32 | words(1).astype(bits.dtype)
 
 
 _LIGHT = jax.extend.random.define_prng_impl(
     key_shape=(2,),
     seed=lambda seed: jnp.full(2, seed, jnp.uint32),
-    split=lambda key, shape: _words(key, (*shape, 2), 2),
+    split=lambda key, shape: _derived(key, _counters((*shape, 2)) + 1),
     random_bits=_random_bits,
-    fold_in=lambda key, number: _words(key, (2,), 3 + jnp.uint32(number)),
+    fold_in=lambda key, number: _derived(
+        key, _counters((2,)) + jnp.uint32(number) * jnp.uint32(0x85EBCA6B) + 2
+    ),
     name="jaxsched_light",
 )
 
