@@ -1,6 +1,6 @@
 """Simulated runs with noisy durations and one machine lost: `replan` beside running HEFT again.
 
-python -m experiments.replanning [--seeds 6] [--only NAME]
+python -m experiments.replanning [--seeds 8] [--only NAME]
 """
 
 import argparse
@@ -91,7 +91,7 @@ def simulated(problem: js.Problem, policy: Policy, seed: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--only", default="", help="only problems whose name holds this")
     arguments = parser.parse_args()
     print(hardware())

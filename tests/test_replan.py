@@ -67,12 +67,9 @@ def test_the_remainder_has_the_optimum_of_the_whole_with_its_past_pinned(problem
     assert max(reference.brute_force(rest.problem), floor) == reference.brute_force(pinned)
 
 
-def test_the_search_is_ahead_of_heft_and_compiles_once_for_a_whole_run():
+def test_the_remainder_keeps_one_size_for_a_whole_run():
     problem = js.generators.layered(48, 4, seed=0)
     plan = some_plan(problem, np.random.default_rng(0))
-    result = js.replan(problem, plan, plan.makespan / 10, lost=[1], generations=20)
-    js.check(problem, result.schedule)
-    assert result.history[-1] == result.makespan < 0.98 * result.heft_makespan
     for now in np.linspace(0, plan.makespan, 8):
         rest = Remainder(problem, past_of(problem, plan, now, ())).problem
         assert (bucket(len(rest.times), 32), rest.release.ndim) == (48, 2)

@@ -25,7 +25,7 @@ from jaxsched._run.replay import replay
 
 _OPTIMIZER = optax.adam(0.1)
 # In units of the mean duration of a task, in the first round and in the last.
-_TEMPERATURES = 0.3, 0.03
+_TEMPERATURES = 0.1, 0.02
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -90,7 +90,7 @@ def invest(
     optimizer: optax.GradientTransformation = _OPTIMIZER,
     scheduler: Callable[[Problem], Schedule | Result] = heft,
     rounds: int = 40,
-    steps: int = 5,
+    steps: int = 15,
 ) -> Investment:
     """Splits a budget over machine speeds and link bandwidths, so that the makespan is short.
 
