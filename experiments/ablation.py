@@ -1,8 +1,8 @@
 """What each part of the default algorithm earns, on freshly generated graphs of many shapes.
 
-python -m experiments.ablation [--sizes 50x2 100x8 ...] [--seeds 4]
+python -m experiments.ablation [--runs TASKSxPROCESSORSxGENERATIONS ...] [--seeds 4]
 
-All variants, graphs and seeds of a size are one `vmap`, which wants a GPU.
+All variants, graphs and seeds of a run are one `vmap`, which wants a GPU.
 """
 
 import argparse
@@ -77,16 +77,18 @@ def with_error(values):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", nargs="+", default=["50x2", "100x8", "300x16", "300x64"])
+    parser.add_argument("--runs", nargs="+", default=["50x2x100", "100x8x100", "300x16x100", "1000x16x10"])
     parser.add_argument("--seeds", type=int, default=4, help="graphs of each of the 24 kinds")
     options = parser.parse_args()
     print(report.hardware(), flush=True)
     columns = []
-    for size in options.sizes:
-        problems = [p for seed in range(options.seeds) for p in graphs(*map(int, size.split("x")), seed)]
-        columns.append(map(with_error, losses(problems, js.Config(), VARIANTS.values())))
+    for run in options.runs:
+        *size, generations = map(int, run.split("x"))
+        problems = [problem for seed in range(options.seeds) for problem in graphs(*size, seed)]
+        cfg = js.Config(generations=generations)
+        columns.append(map(with_error, losses(problems, cfg, VARIANTS.values())))
     title = "Per cent longer without each part, in as many generations (± the standard error over graphs)"
-    report.print_table(title, ["without", *options.sizes], zip(VARIANTS, *columns, strict=True))
+    report.print_table(title, ["without", *options.runs], zip(VARIANTS, *columns, strict=True))
 
 
 if __name__ == "__main__":

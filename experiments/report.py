@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+import jaxsched as js
+
 
 def hardware() -> str:
     """The device, the host and the versions, in one line."""
@@ -54,6 +56,16 @@ def timed(call: Callable[[], Any], repeats: int = 3) -> Timing:
         result = jax.block_until_ready(call())
         seconds.append(time.perf_counter() - began)
     return Timing(result, np.array(seconds[1:]), max(seconds[0] - float(np.median(seconds[1:])), 0.0))
+
+
+def solve_until(problem: js.Problem, seconds: float, optimum: float, seed: int = 0) -> js.Solution:
+    """`solve`, ended as by Ctrl-C once it has the optimum. The search itself is never told of it."""
+
+    def watch(share: float, best: float) -> None:
+        if best <= optimum:
+            raise KeyboardInterrupt
+
+    return js.solve(problem, seconds, seed=seed, _progress=watch)
 
 
 def spread(values: Iterable[float], form: str = ".2f") -> str:

@@ -12,25 +12,15 @@ from samples import GRAPHS, NAMES, TASK_LIST, saved
 
 import jaxsched as js
 from jaxsched._cli import searching
-from jaxsched._cli.app import main
 
 BAD = pathlib.Path(__file__).parent / "tiny/bad"
 HEFT = "--processors", "2", "--method", "heft"
 
 
 @pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    """Gives the exit status, standard output and standard error of a command."""
-    monkeypatch.setattr(searching, "use_compilation_cache", lambda: None)
-    monkeypatch.chdir(tmp_path)
+def run(run, tmp_path):
     saved(tmp_path, "run.json", GRAPHS["wfformat.json"])
-
-    def command(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return command
+    return run
 
 
 @pytest.mark.parametrize(

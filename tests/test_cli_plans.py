@@ -10,8 +10,6 @@ from hypothesis import assume, given
 from strategies import problems
 
 import jaxsched as js
-from jaxsched._cli import searching
-from jaxsched._cli.app import main
 from jaxsched._model.critical_path import slack
 from jaxsched._run.replay import replay
 
@@ -22,21 +20,13 @@ REPLAN = "replan", "run.json", "plan.csv", "--method", "heft"
 
 
 @pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    """Gives a command's exit status and output. The critical path is the first task, a transfer, c and d."""
-    monkeypatch.setattr(searching, "use_compilation_cache", lambda: None)
-    monkeypatch.chdir(tmp_path)
+def run(run):
+    """The critical path is the first task, a transfer, c and d."""
     problem = js.Problem.create(TIMES, EDGES, task_names=NAMES, **MACHINES)
     js.write(problem, "run.json")
     for name in "plan.csv", "plan.json":
         js.write(problem, name, replay(problem, [0, 0, 1, 1], [0, 1, 2, 3]))
-
-    def command(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return command
+    return run
 
 
 def test_explain_without_variation_is_the_critical_path(run):

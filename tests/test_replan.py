@@ -15,7 +15,7 @@ from jaxsched._run.remainder import Remainder
 from jaxsched._run.replay import replay
 
 TIMES, EDGES = [[2, 2], [4, 4], [6, 6], [1, 1]], [(0, 1, 1), (0, 2, 1), (1, 3, 1), (2, 3, 1)]
-DIAMOND = js.Problem.create(TIMES, EDGES, task_names="a b c d".split())
+DIAMOND = js.Problem.create(TIMES, EDGES, task_names=["a", "b", "c", "d"])
 # a runs from 0 to 2, b from 3 to 7, c from 2 to 8, and d from 8 to 9.
 PLAN = replay(DIAMOND, [0, 1, 0, 0], [0, 2, 1, 3])
 

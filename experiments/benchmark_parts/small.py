@@ -8,16 +8,6 @@ from experiments import report
 SECONDS = 1.0
 
 
-def _until_reached(problem, optimum, seed):
-    """Ends the search as Ctrl-C would once it has the optimum, which it is never told."""
-
-    def watch(share, best):
-        if best <= optimum:
-            raise KeyboardInterrupt
-
-    return js.solve(problem, SECONDS, seed=seed, _progress=watch)
-
-
 def sinnen(options):
     rows = report.read_csv("sinnen/optimal.csv")
     found, seconds = [0] * options.small_seeds, []
@@ -27,7 +17,7 @@ def sinnen(options):
             float(row["optimal_length"]),
         )
         for seed in range(options.small_seeds):
-            solution = _until_reached(problem, optimum, seed)
+            solution = report.solve_until(problem, SECONDS, optimum, seed)
             found[seed] += bool(solution.makespan <= optimum)
             seconds.append(solution.seconds)
             if solution.makespan > optimum:
@@ -49,7 +39,7 @@ def _saga_problem(name):
 def saga(options):
     rows = report.read_csv("saga/reference.csv")
     problems = [_saga_problem(row["file"]) for row in rows]
-    solutions = [js.solve(problems, SECONDS, seed=seed) for seed in range(options.small_seeds)]
+    solutions = [[js.solve(p, SECONDS, seed=seed) for p in problems] for seed in range(options.small_seeds)]
     ours = np.array([[solution.makespan for solution in run] for run in solutions])
     peers = {"recorded, 10 s a heuristic": np.array([float(row["saga_best"]) for row in rows])}
     if options.saga_seconds:

@@ -21,9 +21,7 @@ from jaxsched._cli.replan import replan
 from jaxsched._cli.solve import demo, solve
 from jaxsched._model.errors import InputError, NoScheduleError
 
-_BAD_INPUT = 2
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for command in demo, solve, check, info, compare, explain, pareto, replan, convert, generate:
     app.command()(command)
 
@@ -54,4 +52,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(arguments, prog_name="jaxsched")
     except (InputError, NoScheduleError) as error:
         terminal.complain("error", error)
-        sys.exit(_BAD_INPUT)
+        sys.exit(terminal.BAD_INPUT)

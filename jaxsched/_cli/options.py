@@ -13,6 +13,7 @@ import typer
 from jaxsched._cli import terminal
 from jaxsched._io.formats import FORMATS
 from jaxsched._io.reading import Loaded, load
+from jaxsched._io.units import amount
 from jaxsched._model.atomic import ensure_writable
 from jaxsched._model.errors import InputError
 
@@ -26,6 +27,11 @@ Generations = Annotated[
     typer.Option(metavar="G", help="Search for this many generations, so that the seed fixes the result."),
 ]
 Seed = Annotated[int, typer.Option(metavar="K", help="Seeds the search.")]
+Deadline = Annotated[
+    str | None,
+    typer.Option(metavar="T", help='The cheapest plan that ends by this time, such as 600 or "90 min".'),
+]
+Budget = Annotated[float | None, typer.Option(metavar="C", help="The fastest plan that costs at most this.")]
 
 
 def _reading(metavar: str, text: str) -> Any:
@@ -50,9 +56,9 @@ class Reader:
         None
     )
 
-    def read(self, path: pathlib.Path, processors_needed: bool = True) -> Loaded:
+    def read(self, path: pathlib.Path, processors_needed: bool = True, quiet: bool = False) -> Loaded:
         loaded = load(path, **dataclasses.asdict(self), processors_needed=processors_needed)
-        for warning in loaded.workflow.warnings:
+        for warning in () if quiet else loaded.workflow.warnings:
             terminal.complain("warning", f"{path}: {warning}")
         return loaded
 
@@ -78,6 +84,14 @@ def reads_problems(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def time_of(loaded: Loaded, text: str | None, option: str) -> float | None:
+    """A time in the problem's own unit, in which a bare number already is."""
+    if text is None:
+        return None
+    unit = loaded.workflow.seconds_per_unit if text.strip()[-1:].isalpha() else 1
+    return amount(text, "time", option) / unit
 
 
 def check_outputs(outputs: Iterable[pathlib.Path | None], inputs: Iterable[pathlib.Path]) -> None:

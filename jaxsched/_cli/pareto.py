@@ -2,7 +2,7 @@
 
 import math
 import pathlib
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -10,23 +10,15 @@ import typer
 import jaxsched as js
 from jaxsched._cli import options, searching, summary, terminal
 from jaxsched._cli.caveats import caveats
-from jaxsched._io import json_text, schedules, writing
+from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
+from jaxsched._io import json_text, schedules
 from jaxsched._io.reading import Loaded
 from jaxsched._io.values import counted
 from jaxsched._model import money
 from jaxsched._model.display import figure_text
-from jaxsched._plot import canvas
 from jaxsched._run.front import DEFAULT_SECONDS, Survey, survey
 from jaxsched._search.many.pareto import POINTS, Goal
 from jaxsched._search.objectives import OBJECTIVES, objective_of
-
-
-def _choice(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Choosing one plan")
-
-
-def _output(text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar="FILE", help=text, rich_help_panel="Files to write")
 
 
 @options.reads_problems
@@ -43,32 +35,24 @@ def pareto(
     seed: options.Seed = 0,
     points: Annotated[int, typer.Option(metavar="N", help="Keep up to about this many plans.")] = POINTS,
     as_json: options.AsJson = False,
-    pick: Annotated[int | None, _choice("ROW", "This row of the table; -1 is the last.")] = None,
-    deadline: Annotated[float | None, _choice("T", "The cheapest with a makespan of at most this.")] = None,
-    budget: Annotated[float | None, _choice("C", "The fastest with a cost of at most this.")] = None,
-    output: Annotated[
-        list[pathlib.Path] | None,
-        _output("The chosen plan: .json, .csv or .trace.json. May be repeated.", "--output", "-o"),
-    ] = None,
-    gantt: Annotated[pathlib.Path | None, _output("Its Gantt chart: .png, .svg or .pdf.")] = None,
-    plot: Annotated[pathlib.Path | None, _output("A chart of the front: .png, .svg or .pdf.")] = None,
+    pick: Annotated[int | None, typer.Option(metavar="ROW", help="This row's plan; -1 is the last.")] = None,
+    deadline: options.Deadline = None,
+    budget: options.Budget = None,
+    output: Outputs = None,
+    gantt: Gantt = None,
+    plot: Annotated[pathlib.Path | None, file_option("A chart of the front: .png, .svg or .pdf.")] = None,
 ) -> None:
     """Find the plans that trade time against money or energy. Ctrl-C gives those so far."""
     goal = Goal.of([name.strip().lower() for name in objectives.split(",")], points=points)
     outputs = output or []
-    _check_choice(goal.names, pick, deadline, budget, needed=bool(outputs or gantt))
-    for path in outputs:
-        writing.writer_for(path, writing.SCHEDULE_WRITERS)
-    for path in filter(None, (gantt, plot)):
-        canvas.format_of(path)
-    options.check_outputs([*outputs, gantt, plot], [file, *reader.files])
+    Delivery(as_json, outputs, gantt, plot).check([file, *reader.files])
     loaded = reader.read(file)
-    problem = loaded.problem
+    problem, latest = loaded.problem, options.time_of(loaded, deadline, "--deadline")
+    _check_choice(goal.names, pick, latest, budget, needed=bool(outputs or gantt))
     _check_objectives(file, problem, goal.names)
 
-    searching.use_compilation_cache()
     try:
-        with searching._progress_bar("searching") as report:
+        with searching.progress_bar("searching") as report:
             found = survey(problem, goal, seconds, generations, seed, report)
     except js.NoScheduleError as error:
         raise js.InputError(f"{file}: {error}") from None
@@ -76,7 +60,7 @@ def pareto(
     # Whichever of the choice, the files and the terminal fails, the others still get the result.
     row = None
     try:
-        row = _chosen(found.front, pick, deadline, budget)
+        row = _chosen(found.front, pick, latest, budget)
         for path in outputs:
             js.write(problem, path, found.front.schedule(row))
     finally:
@@ -86,7 +70,11 @@ def pareto(
             _show(loaded, found, row)
         if plot:
             marks = {"HEFT": _heft_values(problem, found)}
-            js.plot_front(found.front, plot, marks=marks | ({} if row is None else {"chosen": found.front.objectives[row]}))
+            js.plot_front(
+                found.front,
+                plot,
+                marks=marks | ({} if row is None else {"chosen": found.front.objectives[row]}),
+            )
     if row is not None:
         for warning in caveats(loaded, found.front.schedule(row)):
             terminal.complain("warning", warning)
@@ -132,7 +120,9 @@ def _chosen(front: js.Front, pick: int | None, deadline: float | None, budget: f
             continue
         column = front.objectives[:, front.names.index(name)]
         if not len(rows := np.flatnonzero(column <= limit * (1 + 1e-12))):
-            raise js.InputError(f"no plan found has a {name} within {limit:.10g}: the least is {column.min():.10g}")
+            raise js.InputError(
+                f"no plan found has a {name} within {limit:.10g}: the least is {column.min():.10g}"
+            )
         others = sorted((other for other in front.names if other != name), key=lambda other: other != wanted)
         return int(rows[front.objectives[rows, front.names.index(others[0])].argmin()])
     return None
@@ -154,7 +144,9 @@ def _as_json(problem: js.Problem, found: Survey, row: int | None) -> str:
         schedule = front.schedule(at)
         machines, rented = _machines_used(problem, schedule)
         point = {"makespan": float(schedule.makespan), **dict(zip(front.names, values, strict=True))}
-        points.append(point | {"machines": machines, "rented": rented, "tasks": schedules.rows_of(problem, schedule)})
+        points.append(
+            point | {"machines": machines, "rented": rented, "tasks": schedules.rows_of(problem, schedule)}
+        )
     heft = _heft_values(problem, found)
     return json_text.dump(
         {

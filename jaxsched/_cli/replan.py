@@ -7,12 +7,11 @@ import numpy as np
 import typer
 
 import jaxsched as js
-from jaxsched._cli import options, searching, summary, terminal
-from jaxsched._io import schedules, writing
+from jaxsched._cli import options, searching, summary
+from jaxsched._cli.delivery import Delivery, Gantt, Outputs
 from jaxsched._io.reading import Loaded
 from jaxsched._io.running import read_running
 from jaxsched._model.display import machine_names_of, processor_names_of
-from jaxsched._plot import canvas
 from jaxsched._run.replan import Replanned, replanned
 from jaxsched._search.objectives import OBJECTIVES
 
@@ -40,19 +39,12 @@ def replan(
         str, typer.Option(metavar="NAME", help=f"One of {', '.join(OBJECTIVES)}.")
     ] = "makespan",
     as_json: options.AsJson = False,
-    output: Annotated[
-        list[pathlib.Path] | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write the schedule, as solve does."),
-    ] = None,
-    gantt: Annotated[pathlib.Path | None, typer.Option(metavar="FILE", help="Draw a Gantt chart.")] = None,
+    output: Outputs = None,
+    gantt: Gantt = None,
 ) -> None:
     """Plan the rest of a run anew. Started tasks stay."""
-    method, output = searching.check_method(method), output or []
-    for path in output:
-        writing.writer_for(path, writing.SCHEDULE_WRITERS)
-    if gantt:
-        canvas.format_of(gantt)
-    options.check_outputs([*output, gantt], [file, schedule, *reader.files])
+    method, delivery = searching.check_method(method), Delivery(as_json, output or [], gantt)
+    delivery.check([file, schedule, *reader.files])
     loaded = reader.read(file)
     problem = loaded.problem
     gone = [processor for name in lost or [] for processor in _processors_called(problem, name)]
@@ -60,19 +52,7 @@ def replan(
     result = replanned(
         searching.search, problem, read_running(schedule, problem), now, gone, objective, **settings
     )
-    # Whichever of the files and the terminal fails, the other still gets the result.
-    try:
-        for path in output:
-            js.write(problem, path, result.solution)
-    finally:
-        if as_json:
-            terminal.show_json(schedules.to_json(problem, result.solution))
-        else:
-            summary.show_solution(loaded, result.solution)
-            terminal.say()
-            terminal.show_table(_changes(loaded, result))
-    if gantt:
-        js.plot_gantt(problem, result.solution, gantt)
+    delivery.deliver(loaded, result.solution, objective, more=_changes(loaded, result))
 
 
 def _processors_called(problem: js.Problem, name: str) -> list[int]:

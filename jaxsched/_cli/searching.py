@@ -39,18 +39,25 @@ def use_compilation_cache() -> None:
     jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
 
 
-def search(problem: js.Problem, title: str = "searching", **settings: Any) -> js.Solution:
-    use_compilation_cache()
-    with _progress_bar(title) as report, warnings.catch_warnings():
-        # A full disk or a damaged entry only costs the time to compile.
-        warnings.filterwarnings("ignore", ".*persistent compilation cache")
+def search(problem: js.Problem, title: str | None = "searching", **settings: Any) -> js.Solution:
+    with progress_bar(title) as report:
         return js.solve(problem, **settings, _progress=report)
 
 
 @contextlib.contextmanager
-def _progress_bar(title: str) -> Iterator[Callable[[float, float], None] | None]:
-    """A bar on standard error if that is a terminal. It pulses until the search begins."""
-    if not sys.stderr.isatty():
+def progress_bar(title: str | None) -> Iterator[Callable[[float, float], None] | None]:
+    """Surrounds a search: turns the cache on, and shows a bar if there is a title and a terminal."""
+    use_compilation_cache()
+    with warnings.catch_warnings(), _bar(title) as report:
+        # A full disk or a damaged entry only costs the time to compile.
+        warnings.filterwarnings("ignore", ".*persistent compilation cache")
+        yield report
+
+
+@contextlib.contextmanager
+def _bar(title: str | None) -> Iterator[Callable[[float, float], None] | None]:
+    """It is on standard error, and pulses until the search begins."""
+    if title is None or not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console

@@ -1,14 +1,19 @@
 """A problem and its solution in a few lines."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from jaxsched._cli import terminal
 from jaxsched._io import schedules
 from jaxsched._io.reading import Loaded
+from jaxsched._io.units import in_joules
 from jaxsched._io.values import counted
+from jaxsched._model import money
 from jaxsched._model.display import figure_text, processor_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Solution
+from jaxsched._run.limits import TIME_ROUNDING
 
 Line = tuple[str, str]
 _MOST_TASKS_LISTED = 25
@@ -16,7 +21,7 @@ _MOST_TASKS_LISTED = 25
 
 def time_text(loaded: Loaded, time: float) -> str:
     """With the unit, where the file has one."""
-    return figure_text(time) + (" s" if loaded.workflow.counts_bytes else "")
+    return figure_text(time) + (" s" if loaded.in_seconds else "")
 
 
 def size_line(loaded: Loaded) -> Line:
@@ -46,24 +51,46 @@ def assumed_lines(loaded: Loaded) -> list[Line]:
     return [("" if at else "assumed", text) for at, text in enumerate(loaded.workflow.assumptions)]
 
 
-def show_solution(loaded: Loaded, solution: Solution) -> None:
+def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequence[Line] = ()) -> None:
     """The schedule itself if it is short, then the summary."""
     problem, makespan = loaded.problem, float(solution.makespan)
     if len(problem.times) <= _MOST_TASKS_LISTED:
         _show_tasks(problem, solution)
-    verdict = "checked, optimal" if solution.optimal else "checked"
+    shortest = solution.optimal and objective == "makespan"
+    verdict = "checked, optimal" if shortest else "checked"
     search = f"{solution.seconds:.2f} s on {solution.device}, and {solution.compile_seconds:.1f} s to compile"
     terminal.show_table(
         [
             size_line(loaded),
             ("makespan", f"{time_text(loaded, makespan)} ({verdict})"),
+            *_other_measures(loaded, solution, objective),
             *recorded_lines(loaded),
             ("HEFT", _against_heft(loaded, makespan, solution.heft_makespan)),
-            ("lower bound", _against_bound(loaded, solution)),
+            ("lower bound", _against_bound(loaded, solution, shortest)),
             ("search", search + ("; stopped by Ctrl-C" if solution.interrupted else "")),
+            *more,
             *assumed_lines(loaded),
         ]
     )
+
+
+def _other_measures(loaded: Loaded, solution: Solution, objective: str) -> list[Line]:
+    """Cost, energy and tardiness, where the problem has them."""
+    problem, plan, texts = loaded.problem, solution.schedule, {}
+    if money.has_prices(problem):
+        shares = zip(money.bill(problem, plan), ("for busy time", "in rent", "for transfers"), strict=True)
+        parts = [f"{figure_text(part)} {what}" for part, what in shares if part]
+        texts["cost"] = figure_text(money.cost(problem, plan)) + f": {', '.join(parts)}" * (len(parts) > 1)
+    if money.has_power(problem):
+        energy = money.energy(problem, plan)
+        texts["energy"] = in_joules(energy) if loaded.in_seconds else figure_text(energy)
+    if np.isfinite(problem.due).any():
+        late = np.maximum(plan.finish - problem.due * (1 + TIME_ROUNDING), 0)
+        total = f"{time_text(loaded, late.sum())}, over {counted(int(np.count_nonzero(late)), 'task')}"
+        texts["tardiness"] = total if late.any() else "none: every task ends by its due time"
+    return [
+        (name, text + " (optimal)" * (solution.optimal and name == objective)) for name, text in texts.items()
+    ]
 
 
 def _show_tasks(problem: Problem, solution: Solution) -> None:
@@ -92,8 +119,8 @@ def _against_heft(loaded: Loaded, makespan: float, heft: float) -> str:
     return f"{time_text(loaded, heft)}: this plan is {change}"
 
 
-def _against_bound(loaded: Loaded, solution: Solution) -> str:
+def _against_bound(loaded: Loaded, solution: Solution, shortest: bool) -> str:
     bound = time_text(loaded, solution.lower_bound)
-    if solution.optimal or not solution.lower_bound:
+    if shortest or not solution.lower_bound:
         return bound
     return f"{bound}: this plan is {percent(max(solution.makespan / solution.lower_bound - 1, 0))} above it"

@@ -7,6 +7,9 @@ from rich.cells import cell_len
 
 from jaxsched._model.display import printable
 
+# Exit statuses. 1 is an infeasible schedule, in `check`.
+BAD_INPUT, LOST_PROCESS = 2, 3
+
 
 def say(text: str = "") -> None:
     print(printable(text), flush=True)

@@ -29,7 +29,7 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
         return lax.map(functools.partial(one, both[0]), both[1])
 
     def loops(shared: Any, own: Any) -> Any:
-        return _as_one_function(functools.partial(lax.map, instance), (shared, own))
+        return as_one_function(functools.partial(lax.map, instance), (shared, own))
 
     @jax.custom_batching.custom_vmap
     def grid(shared: Any, own: Any) -> Any:
@@ -66,7 +66,7 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
     return single
 
 
-def _as_one_function(nest: Callable[[Any], Any], arguments: Any) -> Any:
+def as_one_function(nest: Callable[[Any], Any], arguments: Any) -> Any:
     """Has XLA compile a whole loop nest into one CPU function. Before JAX 0.12 it would not by itself."""
 
     @jax.jit

@@ -50,7 +50,8 @@ def _relaxed_makespan(problem: Problem, spread: Array, order: Array, temperature
     total = spread.sum(axis=1, keepdims=True)
     spread /= jnp.where(total > 0, total, 1)
     release, available = jnp.asarray(problem.release, float), jnp.asarray(problem.available, float)
-    earliest = soft_larger(*jnp.broadcast_arrays(release.reshape(n, -1), available[None]), temperature)
+    release, available = jnp.broadcast_arrays(release.reshape(n, -1), available[None])
+    earliest = soft_larger(release, available, temperature)
 
     parent, child = jnp.asarray(problem.edges).T
     real_edge = jnp.arange(len(parent)) < topology.edges
@@ -78,7 +79,7 @@ def _relaxed_makespan(problem: Problem, spread: Array, order: Array, temperature
         finishes = finishes.at[task].add(jnp.sum(share * finish))
         return (finishes, jnp.where(runs, 0, ready), free), None
 
-    state = jnp.zeros(n), jnp.zeros(m), jnp.zeros(m)
+    state: tuple[Array, ...] = jnp.zeros(n), jnp.zeros(m), jnp.zeros(m)
     finishes = lax.scan(advance, state, tuple(column[steps] for column in rows))[0][0]
     last = real.at[parent].min(~real_edge)
     return jnp.where(feasible, soft_max(jnp.where(last, finishes, -jnp.inf), temperature), jnp.inf)

@@ -37,6 +37,11 @@ class Loaded:
     machine_memory: np.ndarray | None = None
     has_processors: bool = True
 
+    @property
+    def in_seconds(self) -> bool:
+        """Whether the problem's times are known to be seconds."""
+        return self.workflow.counts_bytes or self.machine_memory is not None
+
 
 def read(
     source: Any,

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxsched._io import json_text, sheet, values
 from jaxsched._io.source import FilePath, as_text, blamed_on, read_bytes
+from jaxsched._model import money
 from jaxsched._model.display import machine_names_of, plan_of, single, task_names_of
 from jaxsched._model.errors import InputError, InvalidScheduleError
 from jaxsched._model.problem import Problem
@@ -41,6 +42,12 @@ def to_json(problem: Problem, result: Schedule | Result) -> str:
     document: dict[str, Any] = {"version": VERSION, "makespan": max(row["finish"] for row in rows)}
     if isinstance(result, Solution):
         document |= {"lower_bound": float(result.lower_bound), "seconds": float(result.seconds)}
+        for name, counts, measure in (
+            ("cost", money.has_prices, money.cost),
+            ("energy", money.has_power, money.energy),
+        ):
+            if counts(single(problem)):
+                document[name] = float(measure(single(problem), result.schedule))
     return json_text.dump(document | {"tasks": rows})
 
 

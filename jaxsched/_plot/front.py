@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -41,7 +41,9 @@ def plot_front(
     others = {str(name): np.asarray(point, np.float64) for name, point in (marks or {}).items()}
     for name, point in others.items():
         if point.shape != values.shape[1:]:
-            raise InputError(f"the mark {name!r} must have one value for each of {values.shape[1]} objectives")
+            raise InputError(
+                f"the mark {name!r} must have one value for each of {values.shape[1]} objectives"
+            )
     others = {name: point for name, point in others.items() if np.isfinite(point).all()}
     names = [canvas.label(name, 24) for name in front.names]
     figure, axes = canvas.blank(7.5, 4.6, f"a front of {len(values)} point{'s' * (len(values) > 1)}")
@@ -78,7 +80,7 @@ def _draw_parallel(axes: "Axes", names: list[str], values: np.ndarray, marks: li
     for at, point in enumerate(scaled[len(values) :]):
         axes.plot(point, marker=_SHAPES[at % len(_SHAPES)], color=canvas.ORANGE, mfc="none")
     labels = [f"{name}\n{low:.4g} to {high:.4g}" for name, low, high in zip(names, least, most, strict=True)]
-    turned = {"rotation": 90, "fontsize": 8} if len(names) > 5 else {}
+    turned: dict[str, Any] = {"rotation": 90, "fontsize": 8} if len(names) > 5 else {}
     axes.set_xticks(range(len(names)), labels, **turned, **canvas.LITERAL)
     axes.set_yticks([0, 1], ["least", "most"])
     axes.grid(axis="x")

@@ -11,13 +11,18 @@ import jax
 
 
 class Clock:
-    """Use it in a `with` block, inside which it hears of every compilation on this thread."""
+    """Use it in a `with` block, inside which it hears of every compilation on this thread.
+
+    Attributes:
+        held: while it is set, `seconds` reads as this.
+    """
 
     def __init__(self) -> None:
         # JAX reports in wall-clock time.
         self._began = time.time()
         self._thread = threading.get_ident()
         self._pauses: list[tuple[float, float]] = []
+        self.held: float | None = None
 
     def __enter__(self) -> Self:
         jax.monitoring.register_event_time_span_listener(self._hear)
@@ -48,5 +53,9 @@ class Clock:
         return total
 
     @property
-    def seconds(self) -> float:
+    def running(self) -> float:
         return time.time() - self._began - self.compile_seconds
+
+    @property
+    def seconds(self) -> float:
+        return self.running if self.held is None else self.held

@@ -60,7 +60,10 @@ class Store:
         job, self.seconds = self._job, seconds
         if job.checkpoint is not None:
             spent = checkpoint.Spent(np.array(job.history), job.evaluations, seconds)
-            checkpoint.save(job.checkpoint, *self._owner, search.snapshot(), spent)
+            # Every process must take part in gathering the snapshot.
+            snapshot = search.snapshot()
+            if job.fleet is None or job.fleet.leads:
+                checkpoint.save(job.checkpoint, *self._owner, snapshot, spent)
 
 
 def drive(job: Job, search: Search, store: Store, most_rounds: int, expected_seconds: float) -> None:
@@ -73,8 +76,8 @@ def drive(job: Job, search: Search, store: Store, most_rounds: int, expected_sec
     pace, offered = Pace(job, most_rounds, expected_seconds, store.seconds), math.inf
     try:
         while True:
-            value = float(_in_user_units(job, search.best_fitness))
-            if value < offered and value <= job.target + _ROUNDING * abs(search.best_fitness):
+            value = float(in_user_units(job, search.best_fitness))
+            if value < offered and may_be_optimal(job, search.best_fitness):
                 job.offer(search.best_plan())
                 offered = value
             job.progress(pace.progress, min(value, job.value))
@@ -82,7 +85,7 @@ def drive(job: Job, search: Search, store: Store, most_rounds: int, expected_sec
             if job.optimal or not len(progress):
                 return
             history = search.advance(len(job.history), progress, pace.rounds)
-            job.history += np.minimum(_in_user_units(job, history), job.value).tolist()
+            job.history += np.minimum(in_user_units(job, history), job.value).tolist()
             pace.record(len(progress), pace.seconds - began)
             if pace.seconds >= store.seconds + _SECONDS_BETWEEN_CHECKPOINTS:
                 store.save(search, pace.seconds)
@@ -91,6 +94,10 @@ def drive(job: Job, search: Search, store: Store, most_rounds: int, expected_sec
         store.save(search, pace.seconds)
 
 
-def _in_user_units(job: Job, fitness: np.ndarray | np.float32) -> np.ndarray:
+def in_user_units(job: Job, fitness: np.ndarray | np.float32) -> np.ndarray:
     origin = job.origin if job.objective == "makespan" else 0.0
     return np.where(fitness < INFEASIBLE, np.float64(fitness) + origin, np.inf)
+
+
+def may_be_optimal(job: Job, fitness: np.float32) -> bool:
+    return bool(in_user_units(job, fitness) <= job.target + _ROUNDING * abs(fitness))

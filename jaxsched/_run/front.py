@@ -98,14 +98,16 @@ def exact_front(problem: Problem, names: Sequence[str], plans: Sequence[Schedule
     schedules = [replay(problem, plan.processor, plan.order) for plan in plans]
     values = np.array([[objective_of(name, problem, schedule) for name in names] for schedule in schedules])
     kept: list[int] = []
-    for row in np.flatnonzero(np.isfinite(values).all(axis=1)):
+    for row in np.flatnonzero(np.isfinite(values).all(axis=1)).tolist():
         if not (values[kept] <= values[row] * (1 + _ROUNDING)).all(axis=1).any():
             kept = [*(old for old in kept if (values[row] > values[old] * (1 + _ROUNDING)).any()), row]
     kept.sort(key=lambda row: tuple(values[row]))
     for row in kept:
         check(problem, schedules[row])
     stacked = jax.tree.map(lambda *rows: np.stack(rows), *(schedules[row] for row in kept))
-    return Front(objectives=values[kept], valid=np.ones(len(kept), bool), schedules=stacked, names=tuple(names))
+    return Front(
+        objectives=values[kept], valid=np.ones(len(kept), bool), schedules=stacked, names=tuple(names)
+    )
 
 
 def _search(job: Job, goal: pareto.Goal, fastest: Schedule) -> tuple[list[Schedule], bool]:
@@ -121,7 +123,9 @@ def _search(job: Job, goal: pareto.Goal, fastest: Schedule) -> tuple[list[Schedu
             search = jax.block_until_ready(pareto.advance(search, padded, stride, goal))
             done, now = done + stride, job.clock.seconds
             job.progress(max(done / limit, now / job.seconds), fastest.makespan)
-            stride = max(int(stride * min(_SECONDS_BETWEEN_LOOKS, job.seconds - now) / max(now - began, 1e-4)), 1)
+            stride = max(
+                int(stride * min(_SECONDS_BETWEEN_LOOKS, job.seconds - now) / max(now - began, 1e-4)), 1
+            )
     except KeyboardInterrupt:
         interrupted = True
     if search is None:
@@ -133,7 +137,9 @@ def _search(job: Job, goal: pareto.Goal, fastest: Schedule) -> tuple[list[Schedu
 def _padded(schedule: Schedule, job: Job) -> Schedule:
     """A schedule of the job's padded problem."""
     tasks, size = len(schedule.order), len(job.padded.times)
-    start, finish = (np.pad(times - job.origin, (0, size - tasks)) for times in (schedule.start, schedule.finish))
+    start, finish = (
+        np.pad(times - job.origin, (0, size - tasks)) for times in (schedule.start, schedule.finish)
+    )
     processor = np.pad(schedule.processor, (0, size - tasks), constant_values=-1)
     order = np.append(schedule.order, np.arange(tasks, size, dtype=np.int32))
     return Schedule(processor, start, finish, order, finish.max())

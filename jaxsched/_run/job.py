@@ -16,6 +16,7 @@ from jaxsched._model.padding import bucket, resize
 from jaxsched._model.problem import Problem, sizes_of
 from jaxsched._model.schedule import Schedule
 from jaxsched._run.clock import Clock
+from jaxsched._run.fleet import Fleet
 from jaxsched._run.leases import rented_late
 from jaxsched._run.limits import TIME_ROUNDING, least_cost, least_energy, limits_of
 from jaxsched._run.replay import replay
@@ -45,12 +46,13 @@ class Job:
         initial: the user's schedules, already checked for shape.
         progress: called with the share done and the best objective so far.
         deadline: the latest makespan allowed, if one was given; likewise `budget`, the highest cost.
+        fleet: the user's devices, if any.
         enough: a makespan at which the search for a short one may stop.
         best: in float64; `None` until a feasible schedule within the limits is offered. `value` is its
             objective.
         closest: of the feasible schedules beyond the limits, the one that misses them by least.
         workers: how many threads or devices searched.
-        on_host: whether they ran on the CPU, whatever JAX's default device.
+        device: where they ran, in words, unless on JAX's default device.
     """
 
     problem: Problem
@@ -65,6 +67,7 @@ class Job:
     progress: Callable[[float, float], None]
     deadline: float | None = None
     budget: float | None = None
+    fleet: Fleet | None = None
     enough: float = -math.inf
     best: Schedule | None = None
     closest: Schedule | None = None
@@ -73,7 +76,7 @@ class Job:
     evaluations: float = 0.0
     history: list[float] = dataclasses.field(default_factory=list)
     workers: int = 1
-    on_host: bool = False
+    device: str = ""
 
     @functools.cached_property
     def bound(self) -> float:
@@ -90,7 +93,12 @@ class Job:
 
     @functools.cached_property
     def padded(self) -> Problem:
-        """The problem as programs get it: on the device, counted from `origin`, and of a bucket's size."""
+        """`padded_on_host`, on the device. A user's `extras` stay as they are."""
+        return self.problem if self._plain else jax.device_put(self.padded_on_host)
+
+    @functools.cached_property
+    def padded_on_host(self) -> Problem:
+        """The problem as programs get it: counted from `origin`, and of a bucket's size."""
         problem = self.problem
         if self._plain:
             return problem
@@ -105,11 +113,11 @@ class Job:
         n = bucket(sizes["n"], 32)
         # Padded edges cost next to nothing, so their buckets are wide.
         e = max(4 * n, 512, 1 << max(sizes["e"] - 1, 0).bit_length())
-        return jax.device_put(resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e}))
+        return resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e})
 
     @property
     def constrained(self) -> bool:
-        """Whether limits count. Due times do, beside a deadline or budget and for the least cost or energy."""
+        """Whether limits count: a deadline, a budget, or due times when cost or energy is the objective."""
         return self.deadline is not None or self.budget is not None or self.objective in ("cost", "energy")
 
     @functools.cached_property

@@ -1,6 +1,9 @@
 """The methods of `solve`, by name. Each hands its schedules to the job."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
+
+import jax
 
 from jaxsched._heuristics.cost_aware import cheapest_first, cost_weighted
 from jaxsched._heuristics.cpop import cpop
@@ -8,7 +11,9 @@ from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
 from jaxsched._heuristics.heft import heft
 from jaxsched._heuristics.peft import peft
 from jaxsched._model.errors import InputError
+from jaxsched._run.batch import batch_search, chunks
 from jaxsched._run.evolution import memetic_search
+from jaxsched._run.fleet import Fleet
 from jaxsched._run.independent import gpals_search, only_loads_matter, priced_search
 from jaxsched._run.job import Job
 from jaxsched._run.one_pass import one_pass
@@ -49,3 +54,22 @@ METHODS: dict[str, Callable[[Job], None]] = {
     "gpals": gpals_search("min_min"),
     "gpals_mct": gpals_search("mct"),
 }
+
+
+def turns(
+    jobs: list[Job], method: str, fleet: Fleet | None
+) -> Iterator[tuple[list[Job], Callable[[], None]]]:
+    """The groups of jobs that are searched at the same time, each with its search."""
+    if fleet is None and jax.default_backend() != "cpu":
+        fleet = Fleet(jax.local_devices()[:1])
+    batches = fleet is not None and method == "auto" and len(jobs) > 1
+    together = []
+    for job in jobs:
+        if batches and not job.constrained and not only_loads_matter(job):
+            together.append(job)
+        else:
+            yield [job], functools.partial(METHODS[method], job)
+    if fleet:
+        yield from (
+            (chunk, functools.partial(batch_search, chunk, fleet)) for chunk in chunks(together, fleet)
+        )

@@ -11,7 +11,7 @@ _SECONDS_AT_ONCE = 0.05
 _COUNTED_AT_ONCE = 8
 _MOST_AT_ONCE = 64
 # Effort falls until about this many generations fit into the time.
-_GENERATIONS_WANTED = 40
+_GENERATIONS_WANTED = 25
 
 
 def as_cooling(progress: np.ndarray) -> tuple[np.int32, np.ndarray]:
@@ -30,7 +30,7 @@ class Pace:
         """`expected_seconds` is a guess at the first generation; earlier runs took `earlier_seconds`."""
         self._job, self._most_rounds, self._earlier = job, most_rounds, earlier_seconds
         self._timed = math.isfinite(job.seconds)
-        self._each, self._measured = expected_seconds, False
+        self._each, self._measured = max(expected_seconds, 1e-6), False
         self.rounds = 1 if self._timed else most_rounds
 
     @property

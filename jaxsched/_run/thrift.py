@@ -54,7 +54,8 @@ def thrift_search(job: Job, fastest: Method) -> None:
 
     # Under a count of generations the result must not depend on the machine.
     count = max(sizing.cpu_cores(), _FEWEST_WALKS) if math.isfinite(job.seconds) else _FEWEST_WALKS
-    job.workers, job.on_host = min(count, sizing.cpu_cores()), True
+    job.workers = min(count, sizing.cpu_cores())
+    job.device = sizing.cpu_name(job.workers)
     with contextlib.closing(Walks(job, count, sorted(seeds, key=job.rank)[:2], store.saved)) as walks:
         drive(job, walks, store, MOST_ROUNDS, pass_seconds * MOVES_A_ROUND * count / job.workers)
 
@@ -70,7 +71,7 @@ def _search_for_length(job: Job, fastest: Method) -> None:
     try:
         _run(job, plain, fastest)
     finally:
-        job.heft_makespan, job.workers = plain.heft_makespan, plain.workers
+        job.heft_makespan, job.workers, job.device = plain.heft_makespan, plain.workers, plain.device
         lengths = np.array(plain.history)
         values = lengths if job.objective == "makespan" else 0.0
         job.history = np.where(lengths <= job.limits.due.max(), values, np.inf).tolist()
@@ -103,7 +104,13 @@ def _sprint(job: Job, fastest: Method, seeds: list[Schedule]) -> list[Schedule]:
 
 def _for_length(job: Job, **changes: object) -> Job:
     """A job on the same clock that asks for the least makespan, with no limits."""
-    fresh = {"best": None, "closest": None, "value": math.inf, "evaluations": 0.0, "history": []}
+    fresh: dict[str, object] = {
+        "best": None,
+        "closest": None,
+        "value": math.inf,
+        "evaluations": 0.0,
+        "history": [],
+    }
     plain = dataclasses.replace(job, objective="makespan", deadline=None, budget=None, **fresh, **changes)  # type: ignore[arg-type]
     plain.bound = job.bound
     return plain

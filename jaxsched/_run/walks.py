@@ -24,38 +24,8 @@ MOVES_A_ROUND, MOST_ROUNDS = 4, 128
 _CULLS = (0.35, 0.5, 0.65, 0.8, 0.9)
 _GRACE = 1e-6
 _UNRATED = Rating(*np.full(3, np.inf, np.float32))
-KN = dict(
-    lin=0.3,
-    behind=1,
-    base=0.5,
-    crit=3,
-    urg=0.1,
-    lag=0.5,
-    t0=0.3,
-    w0=0.01,
-    w1=10,
-    hops=0.4,
-    loose=0.4,
-    loosen=8,
-    every=0.03,
-    reb=24,
-    s0=4,
-    s1=64,
-    h0=0.2,
-    h1=0.005,
-    up=0.001,
-    down=0.001,
-    m0=3,
-    m1=3,
-    m2=1.5,
-    m3=1,
-    m4=1.5,
-    m5=0.15,
-    m6=0.1,
-    grain=0,
-    walks=4,
-    aim=0.95,
-)
+# Where the makespan counts, tasks are urged towards a plan this much shorter than the best.
+_AIM = 0.95
 
 
 def host_cpu() -> jax.Device | None:
@@ -168,10 +138,9 @@ class Walks:
             scale=np.array([length, max(cost, 1e-3 * limits.money), energy or 1.0]),
             due=limits.due,
             budget=limits.budget,
-            aim=KN["aim"] * length if is_makespan or only_ties_left else math.inf,
+            aim=_AIM * length if is_makespan or only_ties_left else math.inf,
             brevity=0.3 if only_ties_left else 0.0 if is_makespan else 0.01,
             grace=self._grace,
-            knobs=np.array(list(KN.values())),
         )
         return jax.tree.map(lambda values: np.asarray(values, np.float32), goal)
 

@@ -27,7 +27,8 @@ class Tuning(NamedTuple):
         bias: the most that a free task minds its run time.
         softness: of a window's score at first, in units of a typical task; it falls to `final_softness`.
         turnover: the share of the population that gives way to copies of the best in each generation.
-        narrowest: a pass takes windows between this share of the seats and all of them.
+        narrowest: a pass takes windows between this share of the seats and the share `widest`.
+        without: the parts that no move has, for the ablation; see `moves.SHIFT`.
     """
 
     starts: Any = 8
@@ -37,10 +38,7 @@ class Tuning(NamedTuple):
     softness: Any = 0.5
     final_softness: Any = 0.1
     turnover: Any = 0.125
-    narrowest: Any = 0.5
-    idle: Any = 0.5
-    comm: Any = 0.16
-    moves: Any = 2
+    narrowest: Any = 0.3
     widest: Any = 1.0
     without: Any = 0
 

@@ -18,6 +18,7 @@ from jaxsched._search.setting import Setting
 from jaxsched._search.vns import Candidate, accepts, vns
 
 _SWEEP_NEIGHBOURHOODS = 8
+_PASSES = 2
 
 
 def seats_for(tasks: int, processors: int) -> int:
@@ -112,16 +113,17 @@ def _cooled(first: Array, last: Array, progress: Array) -> Array:
 
 def _typical_task(setting: Setting) -> Array:
     """The scale of a move's effect on a path: the mean task, and a share of the mean transfer."""
-    return jnp.maximum(setting.typical_time + setting.cfg._tuning.comm * setting.typical_delay, 1e-30)
+    return jnp.maximum(setting.typical_time + 0.3 * setting.typical_delay, 1e-30)
 
 
-def _temperature(setting: Setting, fitness: Array, progress: Array, placed: Placement | None = None) -> Array:
+def _temperature(setting: Setting, fitness: Array, progress: Array) -> Array:
     cfg, graph = setting.cfg, setting.graph
     heat = _cooled(cfg.temperature, cfg.final_temperature, progress)
     if cfg.objective != "makespan":
         return jnp.where(fitness < INFEASIBLE, heat * jnp.abs(fitness) / graph.tasks, 0)
+    # Where processors stand idle, transfers decide, and those need more heat than packing does.
     idle = jnp.clip(1 - setting.least_load / jnp.maximum(fitness, 1e-30), 0, 1)
-    return heat * _typical_task(setting) * (2 * idle + 1 / graph.processors) ** cfg._tuning.idle
+    return heat * _typical_task(setting) * jnp.sqrt(2 * idle + 1 / graph.processors)
 
 
 def _improve_by_windows(
@@ -151,7 +153,7 @@ def _improve_by_windows(
         Candidate(placed, placed.makespan),
         move,
         neighbourhoods=2,
-        limit=tuning.moves,
+        limit=_PASSES,
         temperature=tolerance,
     )
     # Windows overlap by half, so each move of a round is tried on every task about twice.

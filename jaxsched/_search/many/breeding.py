@@ -51,7 +51,9 @@ def litter(setting: Setting, names: Sequence[str], key: Array, genes: Array, mat
         cross_key, shake_key, knob_key = jax.random.split(key, 3)
         crosses, count, stretches, first, length, bias = jax.random.uniform(knob_key, (6,), jnp.float32)
         own = jnp.where(crosses < _CROSSOVER_RATE, plans.cut_in_time(graph, cross_key, genes, mate), genes)
-        processor, order = plans.split(sweeps.shake(setting, shake_key, own, (2.0 * graph.tasks) ** count**2 - 1))
+        processor, order = plans.split(
+            sweeps.shake(setting, shake_key, own, (2.0 * graph.tasks) ** count**2 - 1)
+        )
         turn = jnp.zeros_like(order).at[order].set(jnp.arange(len(order), dtype=order.dtype))
         stretch = (stretches < _STRETCH_RATE) & (jnp.abs(turn / graph.tasks - first) < length**2)
         freed = plans.join(graph, jnp.where(evicted | stretch, FREE, processor), order)

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from jaxsched._heuristics.cost_aware import cost_weighted
+from jaxsched._model.arrays import AnyArray
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 
@@ -17,7 +18,7 @@ _COUNT = 48
 
 
 def list_schedules(key: Array, problem: Problem, names: Sequence[str]) -> Schedule:
-    """A stack of schedules. The first `BASELINES` weigh cost by 0, 0.1 ... 1; the others use fewer machines."""
+    """A stack. The first `BASELINES` weigh cost by 0, 0.1 ... 1; the others use fewer machines."""
     number = np.arange(_COUNT)
     is_baseline = number < BASELINES
     weight = np.where(is_baseline, number / (BASELINES - 1), np.where(number % 3, 0, number / _COUNT))
@@ -25,7 +26,9 @@ def list_schedules(key: Array, problem: Problem, names: Sequence[str]) -> Schedu
     # From one machine to all, evenly on a logarithmic scale.
     breadth = np.where(is_baseline, 1, np.maximum(number - BASELINES - 3, 0) / (_COUNT - BASELINES - 4))
 
-    def schedule(key: Array, weight: Array, minds_energy: Array, breadth: Array, thrifty: Array) -> Schedule:
+    def schedule(
+        key: Array, weight: AnyArray, minds_energy: AnyArray, breadth: AnyArray, thrifty: AnyArray
+    ) -> Schedule:
         priced = dataclasses.replace(
             problem,
             price=jnp.where(minds_energy, problem.power, problem.price),

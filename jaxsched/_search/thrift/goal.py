@@ -7,6 +7,7 @@ from jax import Array
 
 from jaxsched._decode.graph import Graph
 from jaxsched._heuristics.tariff import Tariff, billed_time
+from jaxsched._model.arrays import AnyArray
 from jaxsched._search.thrift.plan import Plan
 
 MEASURES = ("makespan", "cost", "energy")
@@ -14,6 +15,8 @@ MEASURES = ("makespan", "cost", "energy")
 _TIE = 2e-6
 # The excess of a plan that uses a missing link is at least this.
 _BROKEN = 1e3
+# This share of the stand-in for rent goes by the time used, and not by the periods billed.
+_UNBILLED = 0.3
 
 
 class Goal(NamedTuple):
@@ -29,14 +32,13 @@ class Goal(NamedTuple):
         grace: the relative overrun of a deadline, budget or billing period that counts as rounding.
     """
 
-    minded: Array
-    scale: Array
-    due: Array
-    budget: Array
-    aim: Array
-    brevity: Array
-    grace: Array
-    knobs: Array
+    minded: AnyArray
+    scale: AnyArray
+    due: AnyArray
+    budget: AnyArray
+    aim: AnyArray
+    brevity: AnyArray
+    grace: AnyArray
 
 
 class Rating(NamedTuple):
@@ -67,7 +69,6 @@ def score(graph: Graph, tariff: Tariff, goal: Goal, plan: Plan, steepness: Array
     Args:
         steepness: for the stand-ins, a billing period is paid in full once `1 / steepness` of it is used.
     """
-    K = goal.knobs
     makespan, used, period = plan.finish.max(), plan.leases.used, tariff.billing_period
     span = jnp.where(used, plan.leases.closes - plan.leases.opens, 0)
     billed = jnp.where(used, billed_time(span - goal.grace * plan.leases.closes, period), 0)
@@ -75,7 +76,7 @@ def score(graph: Graph, tariff: Tariff, goal: Goal, plan: Plan, steepness: Array
     # Rent that rose in steps would give no hint of how near a machine is to saving a period.
     begun = jnp.maximum(span - (billed - period), 0)
     eased = billed - period + jnp.minimum(steepness * begun, period)
-    eased = jnp.where(used & (period > 0), eased + K[0] * (span - eased), span)
+    eased = jnp.where(used & (period > 0), eased + _UNBILLED * (span - eased), span)
     money, eased_money = (plan.running + (tariff.rent * time).sum() for time in (billed, eased))
     energy = plan.work + jnp.sum(tariff.idle_power, where=used) * makespan
 
@@ -86,7 +87,7 @@ def score(graph: Graph, tariff: Tariff, goal: Goal, plan: Plan, steepness: Array
     # How far the work as a whole is behind; the latest task alone would hide most progress.
     time = plan.finish - plan.start
     behind = (time * jnp.maximum(plan.start - plan.latest, 0)).sum() / jnp.maximum(time.sum(), 1e-30)
-    behind *= K[1] / goal.scale[0]
+    behind /= goal.scale[0]
 
     hurry = goal.minded[0] + goal.brevity
     eased_measures = jnp.stack([makespan, eased_money, energy]) / goal.scale
@@ -96,6 +97,6 @@ def score(graph: Graph, tariff: Tariff, goal: Goal, plan: Plan, steepness: Array
         + goal.brevity * eased_measures[0]
         + jnp.where(goal.aim < jnp.inf, hurry * behind, 0),
         excess=jnp.where(late > 0, late + behind, 0)
-        + jnp.where(over > 0, jnp.maximum(over + (eased_money - money) / goal.scale[1], K[0] * over), 0)
+        + jnp.where(over > 0, jnp.maximum(over + (eased_money - money) / goal.scale[1], _UNBILLED * over), 0)
         + broken,
     )

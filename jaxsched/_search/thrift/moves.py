@@ -10,9 +10,9 @@ from jaxsched._decode import dice
 from jaxsched._decode.graph import Graph
 from jaxsched._decode.place import FREE
 from jaxsched._decode.scalars import get, larger, product, put
-from jaxsched._heuristics.tariff import UNUSED, Tariff
+from jaxsched._heuristics.tariff import Tariff
 from jaxsched._search.thrift.goal import Goal
-from jaxsched._search.thrift.plan import Draft, Leases, Plan
+from jaxsched._search.thrift.plan import Draft, Plan
 
 
 class Luck:
@@ -57,21 +57,20 @@ class Scene(NamedTuple):
     processor: Array
     weight: Array
     closed: Array
-    knobs: Array
 
 
 def propose(seed: Array, graph: Graph, tariff: Tariff, goal: Goal, plan: Plan, moving: Array) -> Draft:
     """A random draft near the plan, or unless `moving`, that of the plan itself."""
-    luck, time, K = Luck(seed), plan.finish - plan.start, goal.knobs
+    luck, time = Luck(seed), plan.finish - plan.start
     # In recorded workflows most tasks are tiny, so much of the weight goes by run time.
-    weight = jnp.where(graph.real, K[2] + time * graph.tasks / jnp.maximum(time.sum(), 1e-30), 0)
-    task = luck.pick(jnp.where(plan.start > plan.latest, K[3] * weight, weight))
+    weight = jnp.where(graph.real, 0.5 + time * graph.tasks / jnp.maximum(time.sum(), 1e-30), 0)
+    task = luck.pick(jnp.where(plan.start > plan.latest, 3 * weight, weight))
     closed = ~plan.leases.used & (tariff.rent + goal.minded[2] * tariff.idle_power > 0)
-    scene = Scene(graph, tariff, plan, task, get(plan.processor, task), weight, closed, K)
+    scene = Scene(graph, tariff, plan, task, get(plan.processor, task), weight, closed)
     draft = _unchanged(luck, scene, goal, moving)
-    shares = K[20:27]
-    drawn = luck.share() * shares.sum()
-    kind = sum(jnp.int32(drawn > sum(shares[j] for j in range(i + 1))) for i in range(6))
+    *edges, total = itertools.accumulate(_MOVES.values())
+    drawn = luck.share() * total
+    kind = sum(jnp.int32(drawn > edge) for edge in edges)
     branches = [lambda seed, draft, move=move: move(Luck(seed), scene, draft) for move in _MOVES]
     return lax.switch(
         jnp.where(moving, kind, len(branches)), [*branches, lambda _, draft: draft], luck.seed(), draft
@@ -81,21 +80,20 @@ def propose(seed: Array, graph: Graph, tariff: Tariff, goal: Goal, plan: Plan, m
 def _unchanged(luck: Luck, scene: Scene, goal: Goal, moving: Array) -> Draft:
     """The plan's own processors, and random leanings for the tasks that a move will free."""
     graph, tariff, plan = scene[:3]
-    K = goal.knobs
     time, makespan = plan.finish - plan.start, plan.finish.max()
     # Each of the three orders is topological, and so is any blend, since `product` rounds alike for all.
-    urgency = jnp.where(moving & luck.chance(K[4]), luck.share(), 0)
-    lag = jnp.where(moving & luck.chance(K[5]), 0, 1)
+    urgency = jnp.where(moving & luck.chance(0.1), luck.share(), 0)
+    lag = jnp.where(moving & luck.chance(0.5), 0, 1)
     latest = plan.latest - jnp.min(plan.latest, where=graph.real, initial=0)
     turn = product(1 - urgency, plan.start + product(lag, plan.finish)) + product(urgency, latest)
 
     room = jnp.min(plan.latest - plan.start, where=graph.real, initial=jnp.inf)
     stretched = plan.finish * (1 + room / jnp.maximum(makespan, 1e-30))
     target = stretched + luck.share() * (plan.latest + time - stretched)
-    target = jnp.where(luck.chance(K[6]), 0, target)
+    target = jnp.where(luck.chance(0.3), 0, target)
 
     minded = jnp.maximum(goal.minded, jnp.float32(jnp.arange(3) == 1) * (goal.budget < jnp.inf))
-    _, money, energy = luck.between(K[7], K[8]) * minded * makespan / goal.scale
+    _, money, energy = luck.between(0.01, 10.0) * minded * makespan / goal.scale
     # Time on a rented machine is free within its lease, unless it pushes other tasks out of it.
     crowded = luck.share()
     toll = money * (tariff.price + crowded * tariff.rent[tariff.machine]) + energy * tariff.power
@@ -139,7 +137,7 @@ def _moved(luck: Luck, scene: Scene, draft: Draft, task: Array, processor: Array
         at = jnp.where((parents + children > 0) & (get(old, other) == get(old, task)), other, at)
         return at, put(pins, at, processor)
 
-    hops = jnp.where(luck.chance(scene.knobs[9]), jnp.int32(luck.between(1.0, 24.0)), 0)
+    hops = jnp.where(luck.chance(0.4), jnp.int32(luck.between(1.0, 24.0)), 0)
     return draft._replace(
         pins=lax.fori_loop(jnp.int32(0), hops, hop, (task, put(draft.pins, task, processor)))[1]
     )
@@ -166,7 +164,7 @@ def _other_processor(luck: Luck, scene: Scene) -> Array:
 
 
 def _loosened(luck: Luck, scene: Scene, draft: Draft) -> Draft:
-    count = jnp.where(luck.chance(scene.knobs[10]), luck.between(1.0, scene.knobs[11]), 0)
+    count = jnp.where(luck.chance(0.4), luck.between(1.0, 8.0), 0)
     return _freed(draft, _near(luck, scene, count))
 
 
@@ -207,8 +205,8 @@ def _exchange(luck: Luck, scene: Scene, draft: Draft) -> Draft:
 
 def _rebuild(luck: Luck, scene: Scene, draft: Draft) -> Draft:
     """Frees the tasks around it: mostly a few, but at times all."""
-    everything = luck.chance(scene.knobs[12])
-    return _freed(draft, _near(luck, scene, luck.between(2.0, scene.knobs[13])) | everything)
+    everything = luck.chance(0.03)
+    return _freed(draft, _near(luck, scene, luck.between(2.0, 24.0)) | everything)
 
 
 def _release_machine(luck: Luck, scene: Scene, draft: Draft) -> Draft:
@@ -238,4 +236,13 @@ def _add_machine(luck: Luck, scene: Scene, draft: Draft) -> Draft:
     return draft._replace(fee=put(fee, machine, 0), rent=put(draft.rent, machine, 0))
 
 
-_MOVES = _relocate, _swap, _reorder, _exchange, _rebuild, _release_machine, _add_machine
+# How often each move is tried, relative to the others.
+_MOVES = {
+    _relocate: 3,
+    _swap: 3,
+    _reorder: 1.5,
+    _exchange: 1,
+    _rebuild: 1.5,
+    _release_machine: 0.15,
+    _add_machine: 0.1,
+}

@@ -92,10 +92,17 @@ def decode(
     """
     order = _sorted(graph, order, draft.turn)
     line, leases = _forward(graph, tariff, draft, order)
-    start = line.closes[: len(order)]
+    start, zero = line.closes[: len(order)], jnp.float32(0)
     # By their middles, a task that is too short for float32 still comes before one with the same start.
     plan = Plan(
-        line.processor, _sorted(graph, order, start + line.finish), start, line.finish, aim, leases, 0, 0
+        line.processor,
+        _sorted(graph, order, start + line.finish),
+        start,
+        line.finish,
+        aim,
+        leases,
+        zero,
+        zero,
     )
     bound = larger(jnp.where(patient, due, jnp.minimum(due, line.finish.max())), line.finish)
     return _backward(graph, tariff, plan, bound)
@@ -147,7 +154,11 @@ def _forward(graph: Graph, tariff: Tariff, draft: Draft, order: Array) -> tuple[
         choices = jnp.where(pin < 0, graph.processors, 0)
         processor = lax.fori_loop(jnp.int32(0), choices, consider, (jnp.float32(jnp.inf), pin))[1]
         slot, machine = slot_on(line, task, processor)[0], get(tariff.machine, processor)
-        opens, closes = choose(get(graph.times, task, processor) > 0, (slot.start, slot.finish), UNUSED)
+        occupies = get(graph.times, task, processor) > 0
+        opens, closes = (
+            jnp.where(occupies, slot.start, UNUSED[0]),
+            jnp.where(occupies, slot.finish, UNUSED[1]),
+        )
         return occupy(line, task, slot), Leases(
             put(leases.opens, machine, _smaller(opens, get(leases.opens, machine))),
             put(leases.closes, machine, larger(closes, get(leases.closes, machine))),

@@ -1,5 +1,6 @@
 """Simulated annealing that may cross the limits, and pays a fine that grows for as long as it does."""
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -7,14 +8,19 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._decode import dice
-from jaxsched._decode.batching import _as_one_function
+from jaxsched._decode.batching import as_one_function
 from jaxsched._decode.graph import Graph
 from jaxsched._decode.scalars import choose, get, put
 from jaxsched._heuristics.tariff import Tariff
+from jaxsched._model.arrays import AnyArray
 from jaxsched._search.objectives import INFEASIBLE
 from jaxsched._search.thrift.goal import Goal, Rating, Score, score
 from jaxsched._search.thrift.moves import Luck, propose
 from jaxsched._search.thrift.plan import Leases, Plan, decode
+
+# The first and last temperature, in units of one task's share of the objective.
+_HOT, _COLD = 0.2, 0.005
+_FINE_STEP = 0.001
 
 
 class Walk(NamedTuple):
@@ -26,10 +32,10 @@ class Walk(NamedTuple):
         fine: the weight of the excess beside the objective.
     """
 
-    genes: Array
-    best: Array
+    genes: AnyArray
+    best: AnyArray
     rating: Rating
-    fine: Array
+    fine: AnyArray
 
 
 @jax.jit
@@ -48,7 +54,7 @@ def advance(
     Returns the best value within the limits after each generation too, or `INFEASIBLE`.
     """
     arguments = seed, graph, tariff, goal, walk, moves, count, progress
-    return _as_one_function(lambda arguments: _advance(*arguments), arguments)
+    return as_one_function(lambda arguments: _advance(*arguments), arguments)
 
 
 def _advance(
@@ -61,12 +67,9 @@ def _advance(
     count: Array,
     progress: Array,
 ) -> tuple[Walk, Array]:
-    K = goal.knobs
     due = jnp.minimum(goal.due, graph.horizon / 2)
     aim, patient = jnp.minimum(due, goal.aim), goal.minded[1] > 0
-    steepness = Luck(seed).between(K[14], K[15])
-    # A task is about this share of the bill, and more of the makespan.
-    grain = (1 + goal.minded[0] * K[27]) / graph.tasks
+    steepness = Luck(seed).between(4.0, 64.0)
 
     def try_move(number: Array, state: tuple[Plan, Score, Walk, Array]) -> tuple[Plan, Score, Walk, Array]:
         plan, current, walk, history = state
@@ -76,13 +79,13 @@ def _advance(
         new = decode(graph, tariff, draft, plan.order, aim, due, patient)
         scored = score(graph, tariff, goal, new, steepness)
 
-        heat = grain * K[16] * jnp.exp(get(progress, generation) * jnp.log(K[17] / K[16]))
+        heat = _HOT * jnp.exp(get(progress, generation) * math.log(_COLD / _HOT)) / graph.tasks
         rise = scored.value - current.value + walk.fine * (scored.excess - current.excess)
         accepted = (number == 0) | (rise <= -heat * jnp.log(luck.share()))
         plan, current = choose(accepted, (new, scored), (plan, current))
         found = jnp.stack([new.processor, new.order]), scored.rating
         best, rating = choose(scored.rating.beats(walk.rating), found, (walk.best, walk.rating))
-        fine = walk.fine * jnp.where(current.rating.excess > 0, 1 + K[18], 1 - K[19])
+        fine = walk.fine * jnp.where(current.rating.excess > 0, 1 + _FINE_STEP, 1 - _FINE_STEP)
         walk = Walk(walk.genes, best, rating, jnp.clip(fine, 0.03, 1e4))
         return (
             plan,
@@ -92,7 +95,7 @@ def _advance(
         )
 
     zero, times = jnp.float32(0), jnp.zeros(len(goal.due), jnp.float32)
-    given = Plan(*walk.genes, times, times, times, Leases.none(len(tariff.rent)), zero, zero)
+    given = Plan(walk.genes[0], walk.genes[1], times, times, times, Leases.none(len(tariff.rent)), zero, zero)
     state = given, Score(walk.rating, zero, zero), walk, jnp.zeros_like(progress)
     plan, _, walk, history = lax.fori_loop(jnp.int32(0), 1 + count * moves, try_move, state)
     return walk._replace(genes=jnp.stack([plan.processor, plan.order])), history

@@ -1,0 +1,49 @@
+"""Prints the manual's API page from the docstrings: python .ci/api.py > docs/api.md"""
+
+import inspect
+import textwrap
+
+import jaxsched as js
+
+HEAD = """# The API
+
+Every public name, from its docstring; `python .ci/api.py > docs/api.md` writes this page. Whatever begins
+with an underscore may change. Shapes count `n` tasks, `m` processors and `e` edges."""
+
+
+def parameters(function):
+    """The signature without annotations and private arguments."""
+    signature, kept = inspect.signature(function), []
+    for name, parameter in signature.parameters.items():
+        if not name.startswith("_") and name != "self":
+            default = parameter.default
+            default = (
+                type("Shown", (), {"__repr__": lambda _: "Config()"})() if default == js.Config() else default
+            )
+            kept.append(parameter.replace(annotation=parameter.empty, default=default))
+    return inspect.Signature(kept)
+
+
+def entry(name, thing, level="###"):
+    summary, _, rest = inspect.getdoc(thing).partition("\n\n")
+    is_called = not inspect.isclass(thing) or thing is js.Config
+    call = textwrap.fill(f"{name}{parameters(thing)}", 110, subsequent_indent="    ") if is_called else ""
+    details = "\n\n".join(filter(None, [call, rest]))
+    yield f"{level} {name}\n\n{summary}" + (f"\n\n```text\n{details}\n```" if details else "")
+    if inspect.isclass(thing):
+        for method in vars(thing):
+            if not method.startswith("_") and inspect.isroutine(function := getattr(thing, method)):
+                yield from entry(f"{name}.{method}", function, "####")
+
+
+def sections():
+    yield HEAD
+    for module in js, js.generators, js.metrics, js.operators:
+        yield f"## {module.__name__}"
+        for name in module.__all__:
+            if not inspect.ismodule(thing := getattr(module, name)):
+                yield from entry(name, thing)
+
+
+if __name__ == "__main__":
+    print("\n\n".join(sections()))

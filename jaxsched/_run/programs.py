@@ -1,0 +1,53 @@
+"""The compiled steps of the memetic search on one island. The host decides when each runs."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._decode.graph import GAPS_IN_ONE_PASS
+from jaxsched._decode.place import schedule_of
+from jaxsched._heuristics.heft import place_heft
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+from jaxsched._search.config import Config
+from jaxsched._search.evolve import recipe_for, schedule_from
+from jaxsched._search.keys import light_key
+from jaxsched._search.loop import State, first_generation, next_generation
+from jaxsched._search.setting import Setting
+
+
+@jax.jit
+def lay_out(problem: Problem) -> tuple[Setting, Schedule]:
+    """What all the programs below read, less the problem and config, and HEFT's schedule."""
+    setting = Setting.of(problem, Config())
+    graph = setting.graph._replace(gaps=jnp.int32(GAPS_IN_ONE_PASS))
+    left_out: Any = None
+    return setting._replace(problem=left_out, cfg=left_out), schedule_of(graph, place_heft(problem, graph))
+
+
+@jax.jit
+def begin(words: Array, setting: Setting, seeds: Array) -> tuple[Array, Array, Array]:
+    state = first_generation(light_key(words), recipe_for(setting, seeds))
+    return state.population, state.fitness, state.evaluations
+
+
+@jax.jit
+def advance(
+    words: Array, setting: Setting, population: Array, fitness: Array, count: Array, progress: Array
+) -> tuple[State, Array]:
+    """`count` generations, each at its entry of `progress`. Returns the best fitness after each too."""
+    recipe = recipe_for(setting, population[:1])
+
+    def generation(number: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+        state = next_generation(carry[0], recipe, setting.cfg, progress[number])
+        return state, carry[1].at[number].set(state.best_fitness)
+
+    state = State(population, fitness, population[0], fitness[0], jnp.int32(0), jnp.float32(0), words)
+    return lax.fori_loop(jnp.int32(0), count, generation, (state, jnp.zeros_like(progress)))
+
+
+@jax.jit
+def decode(setting: Setting, genes: Array) -> Schedule:
+    return schedule_from(setting.problem, setting.graph, setting.cfg, genes)
