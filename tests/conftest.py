@@ -8,6 +8,9 @@ import pytest
 from jaxsched._cli import searching
 from jaxsched._cli.app import main
 
+if os.environ.get("JAX_PLATFORMS") == "cpu":
+    # Compiling is most of the tests' time. The manual's examples and the notebooks run optimised in CI.
+    os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_num_cpu_devices", 4)
 hypothesis.settings.register_profile(

@@ -135,7 +135,7 @@ def test_ctrl_c_gives_the_best_so_far_and_a_checkpoint_is_of_one_problem(run, mo
         if (tmp_path / "c.npz").exists():
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(searching, "_progress_bar", lambda _: contextlib.nullcontext(interrupt))
+    monkeypatch.setattr(searching, "progress_bar", lambda _: contextlib.nullcontext(interrupt))
     js.write(js.generators.montage(20, 4), "m.json")
     status, out, _ = run("solve", "m.json", "--seconds", 600, "--checkpoint", "c.npz", "-o", "s.csv")
     assert (status, "stopped by Ctrl-C" in out) == (0, True)

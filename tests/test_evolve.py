@@ -97,14 +97,6 @@ def test_the_default_is_well_ahead_of_heft():
     assert js.solve(problem, generations=20).makespan < 0.95 * js.heft(problem).makespan
 
 
-def test_it_works_in_float64():
-    problem = js.Problem.create([[1e9, 1e9], [1e-3, 2e-3], [1, 3]], [(0, 1, 5), (1, 2, 5)])
-    with jax.enable_x64(True):
-        result = js.evolve(KEY, problem, js.Config(population=2, generations=2))
-        js.check(problem, result.schedule)
-        assert result.makespan == 1e9 + 1e-3 + 1
-
-
 @pytest.mark.parametrize(
     "changes",
     [

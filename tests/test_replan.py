@@ -112,7 +112,9 @@ def test_a_run_that_is_over_is_returned_as_it_is():
 
 
 def test_the_remainder_carries_every_field_and_the_objective_is_the_whole_plans():
-    rates = {name: 1 + at for at, name in enumerate(FIELDS) if name not in ("times", "release", "available")}
+    rates = {
+        name: 100 + at for at, name in enumerate(FIELDS) if name not in ("times", "release", "available")
+    }
     problem = DIAMOND.replace(**rates)
     plan = replay(problem, [1, 1, 1, 1], PLAN.order)
     rest = Remainder(problem, past_of(problem, plan, 1, ())).problem

@@ -14,19 +14,15 @@ import jaxsched as js
 TIMES = [[1e9, 2e9], [1e-3, 2e-3], [1, 3], [2e9, 7]]
 GRAPH = js.Problem.create(TIMES, [(0, 1, 5), (1, 2, 5)], price=1, rent=1, power=2, idle_power=1)
 BEST = 1e9 + 1e-3 + 1
-BAG = js.generators.etc(20, 4)
+BAG = js.generators.etc_range(20, 4)
 
 
 @pytest.fixture(autouse=True, scope="module")
 def x64():
-    """Set for all threads, as a user's flag is. Unoptimised programs compile much faster."""
-    options = {"jax_enable_x64": True, "jax_optimization_level": "O0"}
-    before = {name: getattr(jax.config, name) for name in options}
-    for name, value in options.items():
-        jax.config.update(name, value)
+    """Set for all threads, as a user's flag is."""
+    jax.config.update("jax_enable_x64", True)
     yield
-    for name, value in before.items():
-        jax.config.update(name, value)
+    jax.config.update("jax_enable_x64", False)
 
 
 def test_heft_and_every_measure_keep_float64(tmp_path):
@@ -38,6 +34,12 @@ def test_heft_and_every_measure_keep_float64(tmp_path):
         assert jax.jit(measure)(GRAPH, plan) == pytest.approx(measure(GRAPH, plan), rel=1e-14)
     js.write(GRAPH, tmp_path / "plan.json", plan)
     assert js.read_schedule(tmp_path / "plan.json", GRAPH).makespan == BEST
+
+
+def test_evolve_keeps_float64():
+    result = js.evolve(jax.random.key(0), GRAPH, js.Config(population=2, generations=1))
+    js.check(GRAPH, result.schedule)
+    assert result.makespan == BEST
 
 
 def test_solve_and_replan_search_on_a_graph():
@@ -54,6 +56,11 @@ def test_solve_and_replan_search_on_a_graph():
 def test_solve_searches_on_independent_tasks():
     found = js.solve(BAG, generations=2)
     assert found.lower_bound <= found.makespan < found.heft_makespan
+
+
+def test_solve_searches_under_a_deadline():
+    problem = js.Problem.create([[2, 1]] * 3, price=[0, 1])
+    assert js.solve(problem, deadline=4, generations=4).objective == 1
 
 
 def own_genes(key, problem):
@@ -80,6 +87,8 @@ PROGRAMS = {
     "relaxed_makespan": lambda key, problem: js.relaxed_makespan(problem, np.ones((4, 2)), np.arange(4)),
     "gpals": lambda key, problem: js.gpals(key, problem, 2).makespan,
     "memetic": own_genes,
+    "dbea": lambda key, problem: js.dbea(key, js.generators.dtlz2, 0, np.ones(5)).objectives,
+    "pareto": lambda key, problem: js.pareto(key, problem, ("makespan", "cost", "energy")).objectives,
     "paper": lambda key, problem: js.evolve(key, problem, js.Config.paper()).makespan,
     "gradient_of_evolve": gradient_of_evolve,
 }

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -58,7 +57,8 @@ def joined(coordinator: str | None, count: int | None, number: int | None, slurm
     detection = "slurm" if slurm else "deactivate"
     jax.distributed.initialize(coordinator, count, number, cluster_detection_method=detection, **_PATIENCE)
     try:
-        yield True
+        with _standard_output_closed():
+            yield True
     except (InputError, NoScheduleError) as error:
         _leave(error, terminal.BAD_INPUT)
     except jax.errors.JaxRuntimeError as error:
@@ -67,8 +67,20 @@ def joined(coordinator: str | None, count: int | None, number: int | None, slurm
         _leave(f"the search lost one of its processes ({cause}). {advice}", terminal.LOST_PROCESS)
 
 
+@contextlib.contextmanager
+def _standard_output_closed() -> Iterator[None]:
+    """The library behind the CPU's collective operations greets there, which would spoil `--json`."""
+    kept = os.dup(1)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
 def _leave(message: object, status: int) -> None:
     """Ends at once: an orderly exit would wait for the other processes."""
     terminal.complain("error", message)
-    sys.stdout.flush()
     os._exit(status)

@@ -23,12 +23,13 @@ def _counters(shape: tuple[int, ...]) -> Array:
 
 
 def _derived(key: Array, salt: Array) -> Array:
-    """`[..., 2]` keys. Each word comes from one word alone.
+    """`[..., 2]` keys: one step of a congruential generator for each word. Only a draw mixes the bits.
 
-    XLA recomputes a key's whole descent wherever it is used. If a word came from both, that code would
-    double with every split, and take minutes to compile.
+    XLA recomputes a key's whole descent wherever it is used. If every split mixed, compiling would take
+    twice as long with each, and soon hours.
     """
-    return _mix(jnp.broadcast_to(key, salt.shape) + salt)
+    multipliers = jnp.broadcast_to(jnp.array([0x915F77F5, 0x93D765DD], jnp.uint32), salt.shape)
+    return (jnp.broadcast_to(key, salt.shape) + salt) * multipliers
 
 
 def _random_bits(key: Array, width: int, shape: tuple[int, ...]) -> Array:
@@ -42,10 +43,10 @@ def _random_bits(key: Array, width: int, shape: tuple[int, ...]) -> Array:
 _LIGHT = jax.extend.random.define_prng_impl(
     key_shape=(2,),
     seed=lambda seed: jnp.full(2, seed, jnp.uint32),
-    split=lambda key, shape: _derived(key, _counters((*shape, 2)) + 1),
+    split=lambda key, shape: _derived(key, 2 * _counters((*shape, 2)) + 1),
     random_bits=_random_bits,
     fold_in=lambda key, number: _derived(
-        key, _counters((2,)) + jnp.uint32(number) * jnp.uint32(0x85EBCA6B) + 2
+        key, jnp.full(2, jnp.uint32(number) * jnp.uint32(0x85EBCA6B) + jnp.uint32(0x68E31DA4))
     ),
     name="jaxsched_light",
 )
@@ -53,6 +54,8 @@ _LIGHT = jax.extend.random.define_prng_impl(
 
 def words_of(key: Array) -> Array:
     """`[2]` uint32 that stand for a key of any kind."""
+    if jax.random.key_impl(key) == _LIGHT:
+        return jax.random.key_data(key)
     return jax.random.bits(key, (2,), jnp.uint32)
 
 
@@ -62,4 +65,4 @@ def light_key(words: Array) -> Array:
 
 def standard_key(key: Array) -> Array:
     """A key of JAX's own for a user's function, since some distributions take no other."""
-    return jax.random.wrap_key_data(words_of(key), impl="threefry2x32")
+    return jax.random.wrap_key_data(jax.random.bits(key, (2,), jnp.uint32), impl="threefry2x32")
