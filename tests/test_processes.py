@@ -66,7 +66,9 @@ def test_if_one_dies_the_other_says_so_and_the_run_resumes_on_other_devices(fold
             time.sleep(0.1)
         second.kill()
         errors = first.communicate(timeout=120)[1]
-    assert first.returncode == 3 and "lost one of its processes" in errors and "Traceback" not in errors
+    # A device that waits on a connection that is not yet open hears of it only through JAX's heartbeat.
+    words = "lost one of its processes" if first.returncode == 3 else "stopped sending heartbeats"
+    assert first.returncode and words in errors and "Traceback" not in errors, errors
     resumed = js.solve(
         PROBLEM, generations=0, method="paper", checkpoint=checkpoint, devices=jax.devices()[:3]
     )

@@ -67,31 +67,43 @@ class Store:
 
 
 def drive(job: Job, search: Search, store: Store, most_rounds: int, expected_seconds: float) -> None:
-    """Advances until the job's time or generations are used up, and offers the best plan however it ends.
+    """Advances until the job's time or generations are used up, or Ctrl-C, and offers the best plan.
 
     Args:
         most_rounds: the effort of a generation, when time allows.
         expected_seconds: a guess at the first generation's time.
     """
-    pace, offered = Pace(job, most_rounds, expected_seconds, store.seconds), math.inf
-    try:
-        while True:
-            value = float(in_user_units(job, search.best_fitness))
-            if value < offered and may_be_optimal(job, search.best_fitness):
-                job.offer(search.best_plan())
-                offered = value
-            job.progress(pace.progress, min(value, job.value))
-            progress, began = pace.next_run(), pace.seconds
-            if job.optimal or not len(progress):
-                return
-            history = search.advance(len(job.history), progress, pace.rounds)
-            job.history += np.minimum(in_user_units(job, history), job.value).tolist()
-            pace.record(len(progress), pace.seconds - began)
-            if pace.seconds >= store.seconds + _SECONDS_BETWEEN_CHECKPOINTS:
-                store.save(search, pace.seconds)
-    finally:
+    pace = Pace(job, most_rounds, expected_seconds, store.seconds)
+
+    def conclude() -> None:
         job.offer(search.best_plan())
         store.save(search, pace.seconds)
+
+    # After any other error the devices may be gone, and a last save would wait for them.
+    try:
+        _advance_to_the_end(job, search, store, pace)
+    except KeyboardInterrupt:
+        conclude()
+        raise
+    conclude()
+
+
+def _advance_to_the_end(job: Job, search: Search, store: Store, pace: Pace) -> None:
+    offered = math.inf
+    while True:
+        value = float(in_user_units(job, search.best_fitness))
+        if value < offered and may_be_optimal(job, search.best_fitness):
+            job.offer(search.best_plan())
+            offered = value
+        job.progress(pace.progress, min(value, job.value))
+        progress, began = pace.next_run(), pace.seconds
+        if job.optimal or not len(progress):
+            return
+        history = search.advance(len(job.history), progress, pace.rounds)
+        job.history += np.minimum(in_user_units(job, history), job.value).tolist()
+        pace.record(len(progress), pace.seconds - began)
+        if pace.seconds >= store.seconds + _SECONDS_BETWEEN_CHECKPOINTS:
+            store.save(search, pace.seconds)
 
 
 def in_user_units(job: Job, fitness: np.ndarray | np.float32) -> np.ndarray:
