@@ -12,7 +12,7 @@ from jax.sharding import Mesh
 from jaxsched._run import genes, programs, sizing
 from jaxsched._run.archipelago import tuned
 from jaxsched._run.drive import in_user_units, may_be_optimal
-from jaxsched._run.evolution import affordable_starts, config_for, first_schedules
+from jaxsched._run.evolution import affordable_starts, config_for, first_schedules, room_of
 from jaxsched._run.fleet import SPLIT, WHOLE, Fleet
 from jaxsched._run.job import Job
 from jaxsched._run.pace import Pace, as_cooling
@@ -78,6 +78,7 @@ class _Batch:
         if all(job.optimal for job in jobs):
             return
 
+        self._setting = self._setting._replace(room=self._spread([room_of(job) for job in jobs]))
         rows = self._spread([genes.of_schedules(job, cfg, own) for job, own in zip(jobs, seeds, strict=True)])
         first = tuned(cfg, starts=affordable_starts(lead, cfg, pass_seconds))
         people, *news = self._run(_begin, first, (self._words(), self._setting, rows))

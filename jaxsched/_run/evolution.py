@@ -49,6 +49,11 @@ def first_schedules(job: Job, cfg: Config, heft: Schedule) -> list[Schedule]:
     return [job.offer(schedule) for schedule in (*job.initial, *thrifty, first)]
 
 
+def room_of(job: Job) -> np.float32:
+    """By how much a plan could be shorter than the best that has been offered."""
+    return np.float32(job.value - job.bound if job.objective == "makespan" else np.inf)
+
+
 def affordable_starts(job: Job, cfg: Config, pass_seconds: float) -> int:
     """Batches of random starts: as many as the recipe likes, if they take a small share of the time."""
     batch_seconds = pass_seconds * starts.PASSES * sizing.in_turn(cfg)
@@ -70,6 +75,7 @@ def _search(job: Job, cfg: Config) -> None:
     if job.optimal or (job.best is not None and job.clock.seconds >= job.seconds and store.saved is None):
         return
 
+    setting = setting._replace(room=room_of(job))
     with contextlib.closing(_islands(job, setting, cfg, seeds)) as islands:
         islands.compile()
         if store.saved is None:

@@ -26,6 +26,8 @@ from jaxsched._run.replay import replay
 _OPTIMIZER = optax.adam(0.1)
 # In units of the mean duration of a task, in the first round and in the last.
 _TEMPERATURES = 0.1, 0.02
+# One very fast machine pays only under another plan, which no gradient of the present one can show.
+_LEAP = 3.0
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -95,8 +97,8 @@ def invest(
     """Splits a budget over machine speeds and link bandwidths, so that the makespan is short.
 
     Spending `x` on a machine or a link makes it `1 + x / price` times as fast. From an even split, each
-    round schedules once and then follows the gradient of that plan's smooth makespan. The best round is
-    returned, so the result is never worse than the even split.
+    round schedules once and then follows the gradient of that plan's smooth makespan. Halfway, it starts
+    again with most of the money on the favourite so far. The best round is returned.
 
     Args:
         speed_price: one number or `[k]`, what doubling each machine's speed costs; `inf` if not for sale.
@@ -118,6 +120,8 @@ def invest(
     state, history = optimizer.init(logits), []
     best: Investment | None = None
     for softness in np.geomspace(*_TEMPERATURES, rounds):
+        if history and len(history) == rounds // 2:
+            logits = logits.at[logits.argmax()].add(_LEAP)
         shares = np.asarray(jax.nn.softmax(logits), np.float64)
         if not np.isfinite(shares).all():
             raise InputError("the optimizer diverged; try a smaller learning rate")

@@ -5,6 +5,7 @@ import functools
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxsched._decode.place import Placement
 from jaxsched._decode.scalars import choose
@@ -19,6 +20,7 @@ from jaxsched._search.vns import Candidate, accepts, vns
 
 _SWEEP_NEIGHBOURHOODS = 8
 _PASSES = 2
+_FIRST_SHARE_OF_ROOM, _LAST_SHARE_OF_ROOM = 0.3, 0.07
 
 
 def seats_for(tasks: int, processors: int) -> int:
@@ -107,13 +109,15 @@ def _turn_over(share: Array, key: Array, parents: Array, children: Array) -> Arr
     return size + jnp.argsort(children)[jnp.where(rank < 2 * copies, rank // 2, rank - copies)]
 
 
-def _cooled(first: Array, last: Array, progress: Array) -> Array:
+def _cooled(first: ArrayLike, last: ArrayLike, progress: Array) -> Array:
     return jnp.float32(first) ** (1 - progress) * jnp.float32(last) ** progress
 
 
-def _typical_task(setting: Setting) -> Array:
+def _typical_task(setting: Setting, progress: Array) -> Array:
     """The scale of a move's effect on a path: the mean task, and a share of the mean transfer."""
-    return jnp.maximum(setting.typical_time + 0.3 * setting.typical_delay, 1e-30)
+    # Where HEFT is within a task of the bound, as on many recorded workflows, only finer moves can gain.
+    finest = setting.room * _cooled(_FIRST_SHARE_OF_ROOM, _LAST_SHARE_OF_ROOM, progress)
+    return jnp.maximum(jnp.minimum(setting.typical_time + 0.3 * setting.typical_delay, finest), 1e-30)
 
 
 def _temperature(setting: Setting, fitness: Array, progress: Array) -> Array:
@@ -123,7 +127,7 @@ def _temperature(setting: Setting, fitness: Array, progress: Array) -> Array:
         return jnp.where(fitness < INFEASIBLE, heat * jnp.abs(fitness) / graph.tasks, 0)
     # Where processors stand idle, transfers decide, and those need more heat than packing does.
     idle = jnp.clip(1 - setting.least_load / jnp.maximum(fitness, 1e-30), 0, 1)
-    return heat * _typical_task(setting) * jnp.sqrt(2 * idle + 1 / graph.processors)
+    return heat * _typical_task(setting, progress) * jnp.sqrt(2 * idle + 1 / graph.processors)
 
 
 def _improve_by_windows(
@@ -132,7 +136,7 @@ def _improve_by_windows(
     """Slides windows backward and forward in turn: narrow ones while they gain, else wide ones."""
     cfg, graph, tuning = setting.cfg, setting.graph, setting.cfg._tuning
     seats = seats_for(*graph.times.shape)
-    softness = _cooled(tuning.softness, tuning.final_softness, progress) * _typical_task(setting)
+    softness = _cooled(tuning.softness, tuning.final_softness, progress) * _typical_task(setting, progress)
     temperature = _temperature(setting, child.fitness, progress)
 
     def move(key: Array, last: Placement, k: Array) -> Candidate:

@@ -9,6 +9,7 @@ from jax import Array
 from jaxsched._decode.graph import GAPS_IN_SEARCH, Graph, graph_of
 from jaxsched._decode.place import Placement, schedule_of
 from jaxsched._heuristics.heft import mean_costs
+from jaxsched._model.arrays import AnyArray
 from jaxsched._model.problem import Problem
 from jaxsched._search.assignments import Choices
 from jaxsched._search.config import Config
@@ -23,6 +24,7 @@ class Setting(NamedTuple):
         mean_time: `[n]`, as in HEFT; likewise `mean_delay`, `[e]`.
         typical_time: the mean of the first; likewise `typical_delay`.
         least_load: the work of each processor if all tasks ran at their fastest, evenly spread.
+        room: the most that can be gained, where a lower bound is known.
     """
 
     problem: Problem
@@ -34,6 +36,7 @@ class Setting(NamedTuple):
     typical_time: Array
     typical_delay: Array
     least_load: Array
+    room: AnyArray
 
     @classmethod
     def of(cls, problem: Problem, cfg: Config) -> "Setting":
@@ -41,7 +44,9 @@ class Setting(NamedTuple):
         time, delay = mean_costs(problem, graph)
         typical = time.sum() / graph.tasks, delay.sum() / jnp.maximum(problem._topology.edges, 1)
         least_load = graph.times.min(axis=1).sum() / graph.processors
-        return cls(problem, cfg, graph, Choices.of(graph), time, delay, *typical, least_load)
+        return cls(
+            problem, cfg, graph, Choices.of(graph), time, delay, *typical, least_load, jnp.float32(jnp.inf)
+        )
 
     def fitness(self, placed: Placement) -> Array:
         return fitness_of(self.cfg.objective, self.problem, self.graph, placed, self.cfg._limits)
