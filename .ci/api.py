@@ -11,14 +11,23 @@ Every public name, from its docstring; `python .ci/api.py > docs/api.md` writes 
 with an underscore may change. Shapes count `n` tasks, `m` processors and `e` edges."""
 
 
+NAMED = {"cfg": "Config()", "optimizer": "optax.adam(0.1)", "scheduler": "heft"}
+
+
+class Shown(str):
+    __repr__ = str.__str__
+
+
 def parameters(function):
     """The signature without annotations and private arguments."""
     signature, kept = inspect.signature(function), []
     for name, parameter in signature.parameters.items():
         if not name.startswith("_") and name != "self":
-            default = parameter.default
+            # The repr of such a default holds an address, or is long.
             default = (
-                type("Shown", (), {"__repr__": lambda _: "Config()"})() if default == js.Config() else default
+                Shown(NAMED[name])
+                if name in NAMED and parameter.default is not parameter.empty
+                else parameter.default
             )
             kept.append(parameter.replace(annotation=parameter.empty, default=default))
     return inspect.Signature(kept)
@@ -40,7 +49,8 @@ def sections():
     yield HEAD
     for module in js, js.generators, js.metrics, js.operators:
         yield f"## {module.__name__}"
-        for name in module.__all__:
+        more = [f"dtlz{number}" for number in range(1, 5)] if module is js.generators else []
+        for name in *module.__all__, *more:
             if not inspect.ismodule(thing := getattr(module, name)):
                 yield from entry(name, thing)
 

@@ -14,6 +14,7 @@ import platformdirs
 
 import jaxsched as js
 from jaxsched._model.display import figure_text
+from jaxsched._run import shelf
 from jaxsched._run.methods import METHODS
 
 
@@ -35,6 +36,7 @@ def use_compilation_cache() -> None:
         if not os.access(folder, os.W_OK):
             return
         jax.config.update("jax_compilation_cache_dir", str(folder))
+        shelf.folder = folder
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
 

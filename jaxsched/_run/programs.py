@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -11,6 +10,7 @@ from jaxsched._decode.place import schedule_of
 from jaxsched._heuristics.heft import place_heft
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._run.shelf import kept
 from jaxsched._search.config import Config
 from jaxsched._search.evolve import recipe_for, schedule_from
 from jaxsched._search.keys import light_key
@@ -18,7 +18,7 @@ from jaxsched._search.loop import State, first_generation, next_generation
 from jaxsched._search.setting import Setting
 
 
-@jax.jit
+@kept
 def lay_out(problem: Problem) -> tuple[Setting, Schedule]:
     """What all the programs below read, less the problem and config, and HEFT's schedule."""
     setting = Setting.of(problem, Config())
@@ -27,13 +27,13 @@ def lay_out(problem: Problem) -> tuple[Setting, Schedule]:
     return setting._replace(problem=left_out, cfg=left_out), schedule_of(graph, place_heft(problem, graph))
 
 
-@jax.jit
+@kept
 def begin(words: Array, setting: Setting, seeds: Array) -> tuple[Array, Array, Array]:
     state = first_generation(light_key(words), recipe_for(setting, seeds))
     return state.population, state.fitness, state.evaluations
 
 
-@jax.jit
+@kept
 def advance(
     words: Array, setting: Setting, population: Array, fitness: Array, count: Array, progress: Array
 ) -> tuple[State, Array]:
@@ -48,6 +48,6 @@ def advance(
     return lax.fori_loop(jnp.int32(0), count, generation, (state, jnp.zeros_like(progress)))
 
 
-@jax.jit
+@kept
 def decode(setting: Setting, genes: Array) -> Schedule:
     return schedule_from(setting.problem, setting.graph, setting.cfg, genes)

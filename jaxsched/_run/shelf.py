@@ -1,0 +1,64 @@
+"""Whole CPU programs kept on disk. JAX's own cache spares the compiling, but not the seconds of tracing."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pathlib
+import pickle
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jax.experimental import serialize_executable
+
+from jaxsched._model.arrays import is_traced
+from jaxsched._model.atomic import write_atomically
+
+# Only the command line sets it, so no user's function is ever part of a kept program.
+folder: pathlib.Path | None = None
+
+
+def kept(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`jax.jit`, which looks in `folder` first."""
+    jitted, programs = jax.jit(function), {}
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        if (
+            folder is None
+            or jax.default_backend() != "cpu"
+            or jax.process_count() > 1
+            or is_traced(arguments)
+        ):
+            return jitted(*arguments)
+        leaves, structure = jax.tree.flatten(arguments)
+        signature = structure, *map(jax.typeof, leaves)
+        if signature not in programs:
+            name = hashlib.sha256(repr((function.__name__, _surroundings(), signature)).encode()).hexdigest()
+            programs[signature] = _fetched(folder / name, lambda: jitted.lower(*arguments).compile())
+        return programs[signature](*arguments)
+
+    return call
+
+
+@functools.cache
+def _surroundings() -> tuple[object, ...]:
+    """All else that a program depends on. Hosts that share a folder may have different processors."""
+    source = hashlib.sha256()
+    for path in sorted(pathlib.Path(__file__).parents[1].rglob("*.py")):
+        source.update(path.read_bytes())
+    flags = sorted(item for item in os.environ.items() if item[0].startswith(("JAX_", "XLA_")))
+    return source.hexdigest(), jax.__version__, jax.lib.__version__, platform.uname(), flags
+
+
+def _fetched(path: pathlib.Path, build: Callable[[], Any]) -> Any:
+    # A missing or damaged entry, or a full disk, only costs the time to build.
+    with contextlib.suppress(Exception):
+        stored = pickle.loads(path.read_bytes())
+        return serialize_executable.deserialize_and_load(*stored, execution_devices=jax.devices()[:1])
+    program = build()
+    with contextlib.suppress(Exception):
+        write_atomically(path, pickle.dumps(serialize_executable.serialize(program)))
+    return program
