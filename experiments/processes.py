@@ -1,6 +1,6 @@
 """Passes a second of one process, and of two that search together, each held to one CPU core. Linux only.
 
-python -m experiments.processes [--seconds 4] [--seeds 3]
+python -m experiments.processes [--seconds 10] [--seeds 3]
 """
 
 import argparse
@@ -39,7 +39,7 @@ def together(count, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=4)
+    parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     print(report.hardware())

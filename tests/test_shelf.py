@@ -13,6 +13,8 @@ def test_a_kept_program_is_not_traced_again_and_a_damaged_one_is_rebuilt(tmp_pat
 
     def double(x):
         traces.append(x)
+        if len(traces) < 4:
+            jax.monitoring.record_event(shelf.COMPILED_ANEW)
         return 2 * x
 
     def as_a_new_run(x):
@@ -23,3 +25,5 @@ def test_a_kept_program_is_not_traced_again_and_a_damaged_one_is_rebuilt(tmp_pat
     for entry in tmp_path.iterdir():
         entry.write_bytes(entry.read_bytes()[:100])
     assert (as_a_new_run(5), len(traces)) == (10, 3)
+    # One that JAX did not report as compiled anew is not kept.
+    assert (as_a_new_run(0.25), as_a_new_run(0.25), len(traces)) == (0.5, 0.5, 5)

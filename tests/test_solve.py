@@ -162,7 +162,7 @@ def test_a_foreign_checkpoint_is_refused_and_left_alone(tmp_path):
 def test_the_pace_ends_within_a_tenth_of_the_time(round_seconds):
     class Simulated:
         def __init__(self):
-            self.seconds, self.generations, self.history = 5.0, None, []
+            self.seconds, self.generations, self.history, self.fleet = 5.0, None, [], None
             self.clock = type("Clock", (), {"seconds": 0.0})
 
     job = Simulated()

@@ -26,6 +26,7 @@ class Fleet:
 
     Attributes:
         home: a device of this process, for the programs that are not spread.
+        processes: how many the devices belong to.
         leads: whether this process is the one that writes.
         interrupted: whether any process has had Ctrl-C, as of the last `agree`.
     """
@@ -43,11 +44,11 @@ class Fleet:
         self.home = self.mesh.local_devices[0]
         self.leads = jax.process_index() == min(processes)
         self.interrupted = self._heard = False
-        self._processes = len(processes)
+        self.processes = len(processes)
 
     def __str__(self) -> str:
         kinds = collections.Counter(device.device_kind for device in self.mesh.devices)
-        hosts = f" in {self._processes} processes" if self._processes > 1 else ""
+        hosts = f" in {self.processes} processes" if self.processes > 1 else ""
         return ", ".join(f"{count} x {kind}" for kind, count in kinds.items()) + hosts
 
     def put(self, tree: Any, spec: PartitionSpec) -> Any:
@@ -61,13 +62,13 @@ class Fleet:
 
     def get(self, tree: Any) -> Any:
         """The whole of each array, in every process."""
-        if self._processes == 1:
+        if self.processes == 1:
             return jax.device_get(tree)
         return jax.device_get(_gatherer(self.mesh)(tree))
 
     def agree(self, clock: Clock) -> None:
         """Holds every process's clock at one reading, until the next call."""
-        if self._processes > 1:
+        if self.processes > 1:
             seconds, heard = multihost_utils.process_allgather(
                 np.array([clock.running, self._heard], np.float32)
             ).T
@@ -76,7 +77,7 @@ class Fleet:
 
     def require_same(self, *facts: object) -> None:
         """Processes that disagree would wait for each other for ever."""
-        if self._processes > 1:
+        if self.processes > 1:
             digest = np.frombuffer(hashlib.sha256(repr(facts).encode()).digest(), np.uint32)
             if (multihost_utils.process_allgather(digest) != digest[None]).any():
                 raise InputError("the processes were given different problems, options or checkpoints")
@@ -86,7 +87,7 @@ class Fleet:
         """A block in which the processes `agree`. It puts Ctrl-C off until all can stop."""
         with contextlib.ExitStack() as undo:
             undo.callback(setattr, clock, "held", None)
-            if self._processes > 1 and threading.current_thread() is threading.main_thread():
+            if self.processes > 1 and threading.current_thread() is threading.main_thread():
                 before = signal.signal(signal.SIGINT, lambda *_: setattr(self, "_heard", True))
                 undo.callback(signal.signal, signal.SIGINT, before)
             self.agree(clock)

@@ -8,6 +8,8 @@ from jaxsched._run.job import Job
 
 # Between two runs the islands mix, progress is shown and Ctrl-C is heard.
 _SECONDS_AT_ONCE = 0.05
+# Between processes each run ends with some 20 ms of messages.
+_SECONDS_AT_ONCE_ACROSS_PROCESSES = 1.0
 _COUNTED_AT_ONCE = 8
 _MOST_AT_ONCE = 64
 # Effort falls until about this many generations fit into the time.
@@ -47,7 +49,9 @@ class Pace:
         job, done = self._job, len(self._job.history)
         count = _COUNTED_AT_ONCE - done % _COUNTED_AT_ONCE
         if self._timed:
-            left, at_once = job.seconds - self.seconds, min(_SECONDS_AT_ONCE, job.seconds / 10)
+            apart = job.fleet is not None and job.fleet.processes > 1
+            at_once = min(_SECONDS_AT_ONCE_ACROSS_PROCESSES if apart else _SECONDS_AT_ONCE, job.seconds / 10)
+            left = job.seconds - self.seconds
             count = max(int(at_once / self._each), 1) if self._measured else 1
             count = min(count, _MOST_AT_ONCE, round(left / self._each))
         if job.generations is not None:

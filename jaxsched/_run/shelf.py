@@ -7,6 +7,7 @@ import os
 import pathlib
 import pickle
 import platform
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from jax.experimental import serialize_executable
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.atomic import write_atomically
 
+COMPILED_ANEW = "/jax/compilation_cache/cache_misses"
 # Only the command line sets it, so no user's function is ever part of a kept program.
 folder: pathlib.Path | None = None
 
@@ -58,7 +60,18 @@ def _fetched(path: pathlib.Path, build: Callable[[], Any]) -> Any:
     with contextlib.suppress(Exception):
         stored = pickle.loads(path.read_bytes())
         return serialize_executable.deserialize_and_load(*stored, execution_devices=jax.devices()[:1])
-    program = build()
-    with contextlib.suppress(Exception):
-        write_atomically(path, pickle.dumps(serialize_executable.serialize(program)))
+    events = []
+
+    def hear(event: str, **details: Any) -> None:
+        events.append((event, threading.get_ident()))
+
+    jax.monitoring.register_event_listener(hear)
+    try:
+        program = build()
+    finally:
+        jax.monitoring.unregister_event_listener(hear)
+    # A program that came out of JAX's own cache would be stored without its machine code.
+    if (COMPILED_ANEW, threading.get_ident()) in events:
+        with contextlib.suppress(Exception):
+            write_atomically(path, pickle.dumps(serialize_executable.serialize(program)))
     return program
