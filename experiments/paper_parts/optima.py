@@ -6,7 +6,7 @@ import jaxsched as js
 from experiments.paper_parts.benchmarks import BENCHMARKS, MATRICES, checked_speedup
 from experiments.report import print_table, solve_until
 
-OUR_SECONDS, CP_SAT_SECONDS = 2, 5
+OUR_SECONDS, CP_SAT_SECONDS = 5, 5
 
 
 def report() -> None:

@@ -5,17 +5,30 @@ from typing import TypeVar
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.experimental.xla_metadata import set_xla_metadata
 from jax.typing import ArrayLike
 
 Tree = TypeVar("Tree")
+_LARGE = 17_000
 
 
 def get(array: Array, *index: ArrayLike) -> Array:
     """`array[index]`, without the code for negative indices. Fewer indices than axes give a row."""
     rest = array.shape[len(index) :]
     corner = [jnp.int32(at) for at in (*index, *[0] * len(rest))]
-    cell = lax.dynamic_slice(array, corner, (1,) * len(index) + rest, allow_negative_indices=False)
-    return cell.reshape(rest)
+    sizes = (1,) * len(index) + rest
+    if array.size >= _LARGE and jax.__version_info__ >= (0, 12, 2) and jax.default_backend() == "cpu":
+        # XLA will not make one function of a loop in which two operations each touch 256 kB of arrays,
+        # however little they read. It does not count those that stand in a call of their own.
+        return set_xla_metadata(_cell_apart(array, corner, sizes), inlineable="false").reshape(rest)
+    return _cell(array, corner, sizes).reshape(rest)
+
+
+def _cell(array: Array, corner: list[Array], sizes: tuple[int, ...]) -> Array:
+    return lax.dynamic_slice(array, corner, sizes, allow_negative_indices=False)
+
+
+_cell_apart = jax.jit(_cell, static_argnums=2)
 
 
 def put(array: Array, index: ArrayLike, value: ArrayLike) -> Array:
