@@ -117,7 +117,8 @@ def invest(
     _validate(budget, optimizer, scheduler, rounds, steps)
     market = market_of(problem, float(budget), speed_price, bandwidth_price)
     logits = jnp.zeros(len(market.items))
-    state, history = optimizer.init(logits), []
+    state = optimizer.init(logits)
+    history: list[float] = []
     best: Investment | None = None
     for softness in np.geomspace(*_TEMPERATURES, rounds):
         if history and len(history) == rounds // 2:

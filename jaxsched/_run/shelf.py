@@ -58,8 +58,10 @@ def _surroundings() -> tuple[object, ...]:
 def _fetched(path: pathlib.Path, build: Callable[[], Any]) -> Any:
     # A missing or damaged entry, or a full disk, only costs the time to build.
     with contextlib.suppress(Exception):
-        stored = pickle.loads(path.read_bytes())
-        return serialize_executable.deserialize_and_load(*stored, execution_devices=jax.devices()[:1])
+        code, inputs, outputs = pickle.loads(path.read_bytes())
+        return serialize_executable.deserialize_and_load(
+            code, inputs, outputs, execution_devices=jax.devices()[:1]
+        )
     events = []
 
     def hear(event: str, **details: Any) -> None:
