@@ -9,7 +9,7 @@ import numpy as np
 
 import jaxsched as js
 from experiments.report import data_folder, hardware, print_table, spread, timed
-from jaxsched._run.invest import Market, market_of
+from jaxsched._run.market import Market, market_of
 from jaxsched._run.replay import replay
 
 WORKFLOWS = "Montage_100", "CyberShake_100", "Epigenomics_100"

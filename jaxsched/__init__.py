@@ -15,7 +15,7 @@ from jaxsched._heuristics.peft import peft
 from jaxsched._io.networkx_graphs import to_networkx
 from jaxsched._io.pandas_tables import to_pandas
 from jaxsched._io.reading import read
-from jaxsched._io.schedules import read_schedule
+from jaxsched._io.schedule_reading import read_schedule
 from jaxsched._io.writing import write
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError

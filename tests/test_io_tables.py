@@ -144,3 +144,27 @@ def test_a_bandwidth_matrix_with_a_startup_row(tmp_path):
 def test_a_fault_in_a_second_file_names_that_file(tmp_path, option, text, message):
     with pytest.raises(js.InputError, match=f"^[^:]*second.csv: .*{message}"):
         js.read(saved(tmp_path, "t.csv", TIME_TABLE), **{option: saved(tmp_path, "second.csv", text)})
+
+
+WITH_DUE = "task,duration (min),after,Deadline (h),earliest start\na,30,,,15\nb,60,a,2.5,\n"
+
+
+def test_due_and_release_times_take_the_unit_of_the_durations(tmp_path):
+    problem = js.read(saved(tmp_path, "jobs.csv", WITH_DUE), processors=1)
+    assert (problem.due.tolist(), problem.release.ravel().tolist()) == ([np.inf, 150], [15, 0])
+
+
+def test_due_and_release_times_become_seconds_on_a_platform(tmp_path):
+    platform = saved(tmp_path, "p.toml", 'machines = [{name = "one"}]\ninputs = [{at = "one"}]')
+    with pytest.warns(UserWarning, match="places no input file"):
+        problem = js.read(saved(tmp_path, "jobs.csv", WITH_DUE), platform=platform)
+    assert (problem.due.tolist(), problem.release.ravel().tolist()) == ([np.inf, 9000], [900, 0])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"), [("2.5", "2027-01-31", "2027-01-31"), (" (min)", "", "has a unit")]
+)
+def test_due_times_that_cannot_be_placed_are_left_out_with_a_warning(tmp_path, old, new, cause):
+    with pytest.warns(UserWarning, match=f"{cause}.*left out"):
+        problem = js.read(saved(tmp_path, "jobs.csv", WITH_DUE.replace(old, new)), processors=1)
+    assert (problem.due.tolist(), problem.release.ravel().tolist()) == ([np.inf, np.inf], [15, 0])

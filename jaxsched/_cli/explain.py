@@ -136,7 +136,7 @@ def _show_tables(problem: js.Problem, found: Row, top: int | None) -> None:
     _show("Tasks that matter most", ("task", "machine", "share", "critical", "slack"), ranked, 2, top)
     machines = [(row["name"], f"{row['share']:.1%}") for row in found["machines"]]
     _show("Machines", ("machine", "share"), machines, 1, top)
-    links = [(row["from"], row["to"], f"{row['share']:.1%}") for row in found["links"]]
+    links = [(row["from"], row["to"], f"{row['share']:.1%}") for row in found["links"] if row["share"]]
     _show("Links", ("from", "to", "share"), links, 2, top)
     terminal.say()
     terminal.say("A share of 30% means that 1% faster there shortens the replays by 0.3% on average.")

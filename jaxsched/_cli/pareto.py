@@ -8,17 +8,14 @@ import numpy as np
 import typer
 
 import jaxsched as js
-from jaxsched._cli import options, searching, summary, terminal
+from jaxsched._cli import front_report, options, searching, terminal
 from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
-from jaxsched._io import json_text, schedules
-from jaxsched._io.reading import Loaded
 from jaxsched._io.values import counted
 from jaxsched._model import money
-from jaxsched._model.display import figure_text
-from jaxsched._run.front import DEFAULT_SECONDS, Survey, survey
+from jaxsched._run.front import DEFAULT_SECONDS, survey
 from jaxsched._search.many.pareto import POINTS, Goal
-from jaxsched._search.objectives import OBJECTIVES, objective_of
+from jaxsched._search.objectives import OBJECTIVES
 
 
 @options.reads_problems
@@ -65,11 +62,11 @@ def pareto(
             js.write(problem, path, found.front.schedule(row))
     finally:
         if as_json:
-            terminal.show_json(_as_json(problem, found, row))
+            terminal.show_json(front_report.as_json(problem, found, row))
         else:
-            _show(loaded, found, row)
+            front_report.show(loaded, found, row)
         if plot:
-            marks = {"HEFT": _heft_values(problem, found)}
+            marks = {"HEFT": front_report.heft_values(problem, found)}
             js.plot_front(
                 found.front,
                 plot,
@@ -126,73 +123,3 @@ def _chosen(front: js.Front, pick: int | None, deadline: float | None, budget: f
         others = sorted((other for other in front.names if other != name), key=lambda other: other != wanted)
         return int(rows[front.objectives[rows, front.names.index(others[0])].argmin()])
     return None
-
-
-def _heft_values(problem: js.Problem, found: Survey) -> list[float]:
-    return [float(objective_of(name, problem, found.heft)) for name in found.front.names]
-
-
-def _machines_used(problem: js.Problem, schedule: js.Schedule) -> tuple[int, int]:
-    """How many run anything, and how many of those are rented."""
-    used = money.leases(problem, schedule)[1] > 0
-    return int(used.sum()), int((used & (problem.rent > 0)).sum())
-
-
-def _as_json(problem: js.Problem, found: Survey, row: int | None) -> str:
-    front, points = found.front, []
-    for at, values in enumerate(front.objectives.tolist()):
-        schedule = front.schedule(at)
-        machines, rented = _machines_used(problem, schedule)
-        point = {"makespan": float(schedule.makespan), **dict(zip(front.names, values, strict=True))}
-        points.append(
-            point | {"machines": machines, "rented": rented, "tasks": schedules.rows_of(problem, schedule)}
-        )
-    heft = _heft_values(problem, found)
-    return json_text.dump(
-        {
-            "version": schedules.VERSION,
-            "objectives": front.names,
-            "lower_bound": float(found.fastest.lower_bound),
-            "seconds": found.seconds,
-            "heft": dict(zip(front.names, heft, strict=True)) if np.isfinite(heft).all() else None,
-            "chosen": None if row is None else row + 1,
-            "points": points,
-        }
-    )
-
-
-def _show(loaded: Loaded, found: Survey, row: int | None) -> None:
-    problem, front = loaded.problem, found.front
-    counts = ("machines", "rented")[: 1 + bool(problem.rent.any())]
-    table = [("row", *front.names, *counts, "")]
-    for at, values in enumerate(front.objectives):
-        used = map(str, _machines_used(problem, front.schedule(at))[: len(counts)])
-        table.append((str(at + 1), *map(figure_text, values), *used, "chosen" if at == row else ""))
-    terminal.show_table(table, right=range(len(table[0]) - 1))
-    terminal.say()
-    search = f"{found.seconds:.2f} s, and {found.compile_seconds:.1f} s to compile"
-    terminal.show_table(
-        [
-            summary.size_line(loaded),
-            ("front", f"{counted(len(front.objectives), 'plan')} (checked)"),
-            ("HEFT", _against_heft(problem, found)),
-            ("lower bound", summary.time_text(loaded, found.fastest.lower_bound)),
-            ("search", search + ("; stopped by Ctrl-C" if found.interrupted else "")),
-            *summary.assumed_lines(loaded),
-        ]
-    )
-
-
-def _against_heft(problem: js.Problem, found: Survey) -> str:
-    front, heft = found.front, np.array(_heft_values(problem, found))
-    if not np.isfinite(heft).all():
-        return "finds no schedule"
-    text = ", ".join(f"{name} {figure_text(value)}" for name, value in zip(front.names, heft, strict=True))
-    rows = np.flatnonzero((front.objectives <= heft * (1 + 1e-9)).all(axis=1))
-    column = int(front.names[0] == "makespan")
-    if not len(rows) or not heft[column]:
-        return text
-    row = rows[front.objectives[rows, column].argmin()]
-    saving = 1 - front.objectives[row, column] / heft[column]
-    gain = f"; row {row + 1} is no worse, and saves {summary.percent(saving)} of the {front.names[column]}"
-    return text + gain * bool(saving > 1e-9)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxsched._decode.scalars import product
+from jaxsched._decode.scalars import get, product
 from jaxsched._model.problem import Problem, sizes_of
 
 # The search for an idle gap looks at this many of a processor's latest ones. Without a bound, a pass
@@ -47,6 +47,10 @@ class Graph(NamedTuple):
     def real(self) -> Array:
         """`[n]`, false for padding."""
         return jnp.arange(len(self.times)) < self.tasks
+
+    def arcs(self, direction: ArrayLike, task: Array) -> tuple[Array, Array]:
+        """The first arc that a task waits for, and the one after its last."""
+        return get(self.offsets, direction, task), get(self.offsets, direction, task + 1)
 
 
 def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE_PASS) -> Graph:

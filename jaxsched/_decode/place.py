@@ -58,7 +58,7 @@ def place_scan(graph: Graph, own: Any) -> tuple[Array, Array, Array]:
     n, m = graph.times.shape
 
     def place_task(line: Timeline, task: Array) -> tuple[Timeline, None]:
-        first_arc, end_arc = get(graph.offsets, backward, task), get(graph.offsets, backward, task + 1)
+        first_arc, end_arc = graph.arcs(backward, task)
 
         def offer(processor: Array) -> tuple[Array, Slot]:
             def wait(arc: Array, ready: Array) -> Array:

@@ -70,9 +70,6 @@ def cut_window(
     capacity, m = ARCS_PER_SEAT * seats, graph.times.shape[1]
     table = jnp.zeros((seats, m), jnp.float32)
 
-    def arcs(direction: Array, task: Array) -> tuple[Array, Array]:
-        return get(graph.offsets, direction, task), get(graph.offsets, direction, task + 1)
-
     def across(direction: Array, arc: Array, times: Array) -> Array:
         """`[m]`, the neighbour's entry of `times`, plus the delay to each processor."""
         other = get(graph.neighbour, arc)
@@ -98,7 +95,7 @@ def cut_window(
             )
 
         first = get(graph.margin, backward, task), window.parent, window.data, used
-        earliest, parent, data, used = lax.fori_loop(*arcs(backward, task), add_parent, first)
+        earliest, parent, data, used = lax.fori_loop(*graph.arcs(backward, task), add_parent, first)
         return Window(
             size=seat + (used <= capacity),
             task=put(window.task, seat, task),
@@ -130,7 +127,9 @@ def cut_window(
             return jnp.where(outside, larger(across(1 - backward, arc, remaining), tail), tail)
 
         task = get(window.task, seat)
-        tail = lax.fori_loop(*arcs(1 - backward, task), add_child, get(graph.margin, 1 - backward, task))
+        tail = lax.fori_loop(
+            *graph.arcs(1 - backward, task), add_child, get(graph.margin, 1 - backward, task)
+        )
         return put(tails, seat, tail)
 
     return window._replace(tail=lax.fori_loop(jnp.int32(0), window.size, add_tail, window.tail))

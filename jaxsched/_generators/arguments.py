@@ -5,16 +5,10 @@ import numbers
 
 import numpy as np
 
+from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 
 _MOST_CELLS = 2**27
-
-
-def require_whole(least: int = 1, **values: object) -> None:
-    """Raises unless each value is a whole number from `least` up."""
-    for name, value in values.items():
-        if not isinstance(value, numbers.Integral) or int(value) < least:
-            raise InputError(f"{name} is {value!r}, but must be a whole number of at least {least}")
 
 
 def require_within(least: float, most: float = math.inf, **values: float) -> None:

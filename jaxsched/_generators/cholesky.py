@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxsched._generators.arguments import generator_for, require_whole
+from jaxsched._generators.arguments import generator_for
 from jaxsched._generators.costs import with_spread_costs
+from jaxsched._model.counts import require_whole
 from jaxsched._model.problem import Problem
 
 _Tile = tuple[int, int]

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxsched._generators.arguments import require_whole
+from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 
 

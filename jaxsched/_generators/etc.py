@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jaxsched._generators.arguments import generator_for, require_whole, require_within
+from jaxsched._generators.arguments import generator_for, require_within
+from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 

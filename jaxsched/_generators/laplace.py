@@ -1,7 +1,8 @@
 """The wavefront of a Laplace equation solver."""
 
-from jaxsched._generators.arguments import generator_for, require_whole
+from jaxsched._generators.arguments import generator_for
 from jaxsched._generators.costs import with_poisson_costs
+from jaxsched._model.counts import require_whole
 from jaxsched._model.problem import Problem
 
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from jaxsched._generators.arguments import generator_for, require_whole
+from jaxsched._generators.arguments import generator_for
 from jaxsched._generators.costs import with_spread_costs
+from jaxsched._model.counts import require_whole
 from jaxsched._model.problem import Problem
 
 # What an edge carries: a whole image, or a few fitted numbers.

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from jaxsched._generators.arguments import generator_for, require_whole
+from jaxsched._generators.arguments import generator_for
 from jaxsched._generators.costs import uniform_work, with_spread_costs
+from jaxsched._model.counts import require_whole
 from jaxsched._model.problem import Problem
 
 

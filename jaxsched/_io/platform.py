@@ -93,7 +93,9 @@ def arguments_on(platform: Platform, workflow: Workflow, default_bandwidth: floa
         _refuse_homeless(
             times, platform, workflow, "has no link from its input files to a machine that can run it"
         )
-        arguments["release"] = np.where(np.isinf(arrival), 0.0, arrival)[:, host]
+        # Without input files to fetch, the workflow's own release times stand.
+        if arrival.any():
+            arguments["release"] = np.where(np.isinf(arrival), 0.0, arrival)[:, host]
     working, machine = np.unique(host, return_inverse=True)
     return arguments | {
         "times": times[:, host],

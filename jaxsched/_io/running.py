@@ -1,10 +1,9 @@
 """The schedule of a run whose problem has changed since: it may lack tasks."""
 
-import unicodedata
-
 import numpy as np
 
-from jaxsched._io import json_text, schedules, sheet
+from jaxsched._io import json_text, sheet
+from jaxsched._io.schedule_reading import as_read_back, from_csv, from_json, read_schedule
 from jaxsched._io.source import FilePath, as_text, blamed_on, read_bytes
 from jaxsched._model.display import machine_names_of, task_names_of
 from jaxsched._model.errors import InputError, InvalidScheduleError
@@ -18,7 +17,7 @@ def read_running(path: FilePath, problem: Problem) -> Schedule:
     with blamed_on(path):
         machine_of = _machines_by_name(read_bytes(path))
     own = task_names_of(problem)
-    spellings = [(name, unicodedata.normalize("NFC", schedules._inert(name)).strip()) for name in own]
+    spellings = [(name, as_read_back(name)) for name in own]
     side = 0 if machine_of.keys() <= set(own) else 1
     written = [pair[side] if pair[side] in machine_of else pair[0] for pair in spellings]
     listed = np.array([name in machine_of for name in written])
@@ -26,7 +25,7 @@ def read_running(path: FilePath, problem: Problem) -> Schedule:
     if not len(tasks):
         raise InputError(f"{path}: the schedule has none of the problem's tasks")
     try:
-        plan = schedules.read_schedule(path, part_of(problem, tasks))
+        plan = read_schedule(path, part_of(problem, tasks))
     except InvalidScheduleError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -42,12 +41,12 @@ def _machines_by_name(content: bytes) -> dict[str, str | None]:
     """The file's tasks, each with the name of its machine if that is given."""
     text = as_text(content)
     if text.lstrip().startswith("{"):
-        names = schedules._from_json(text)[0]
+        names = from_json(text)[0]
         machines = [
             str(row["machine"]) if "machine" in row else None for row in json_text.parse(text)["tasks"]
         ]
     else:
-        names, table = schedules._from_csv(content)[0], sheet.parse(content).headed_by(["processor"])
+        names, table = from_csv(content)[0], sheet.parse(content).headed_by(["processor"])
         column = table.column(["machine"]) if table else None
         machines = [None] * len(names) if table is None or column is None else [*table.texts(column)]
     return dict(zip(names, machines, strict=True))

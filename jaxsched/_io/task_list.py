@@ -22,6 +22,11 @@ _DURATIONS = (
     *(f"{word} {unit}" for word in _TIME_WORDS for unit in _TIME_UNITS),
     *("seconds", "minutes", "hours", "days", "cost", "weight"),
 )
+# A column called just "release" more often holds a version.
+_MOMENTS = {
+    "due": ("due", "deadline", "due time", "due by", "due date"),
+    "release": ("earliest start", "release time", "not before"),
+}
 _NOTHING = {"", "-", "\u2013", "\u2014", "none", "n/a"}
 
 
@@ -46,6 +51,17 @@ def parse(table: Table) -> Workflow:
     optional = {name: table.column([name]) for name in ("data", "memory", "cores")}
     amounts = {name: _amounts(table, column) for name, column in optional.items() if column is not None}
 
+    name, unit = heading(table.header.cells[duration])
+    seconds = units.seconds_in(unit or name.split()[-1])
+    moments = {}
+    for field, names in _MOMENTS.items():
+        optional[field] = column = table.column(names)
+        if column is not None:
+            try:
+                moments[field] = _moments(table, column, seconds, np.inf if field == "due" else 0.0)
+            except InputError as error:
+                warnings.append(f"{error}; so that column was left out: it must count from the plan's start")
+
     others = [
         at
         for at in range(len(table.header.cells))
@@ -58,14 +74,14 @@ def parse(table: Table) -> Workflow:
         data = amounts.get("data", np.zeros(len(times))).tolist()
         for child, cell in enumerate(table.texts(parents)):
             edges += [(parent, child, data[parent]) for parent in tasks.listed_in(cell, child, parents)]
-    name, unit = heading(table.header.cells[duration])
     return Workflow(
         times=times,
         edges=edges,
         task_names=tasks.names,
         memory=amounts.get("memory"),
         cores=amounts.get("cores"),
-        seconds_per_unit=units.seconds_in(unit or name.split()[-1]) or 1.0,
+        arguments=moments,
+        seconds_per_unit=seconds or 1.0,
         assumptions=table.unread(others),
         warnings=warnings,
     )
@@ -94,6 +110,16 @@ def _amounts(table: Table, column: int) -> np.ndarray:
     unit = heading(table.header.cells[column])[1]
     scale = units.amount(f"1 {unit}", "size", f"the unit of column {shown(table.header.cells[column])}")
     return np.nan_to_num(table.numbers([column])[:, 0]) * scale
+
+
+def _moments(table: Table, column: int, seconds_per_unit: float | None, empty: float) -> np.ndarray:
+    """`[n]` times since the plan's start, in the unit of the durations."""
+    times, header = table.numbers([column])[:, 0], table.header.cells[column]
+    if unit := heading(header)[1]:
+        if not (seconds := units.seconds_in(unit)) or not seconds_per_unit:
+            raise InputError(f"column {shown(header)} has a unit, so it and the durations need one of time")
+        times = times * seconds / seconds_per_unit
+    return np.where(np.isnan(times), empty, times)
 
 
 class Tasks:

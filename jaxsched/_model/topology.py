@@ -57,6 +57,11 @@ def build_topology(edges: np.ndarray, tasks: int, processors: int, names: Sequen
     return Topology(np.array(order, np.int32), offsets, edge_index, *counts)
 
 
+def parents_first(edges: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """This `[n]` order, but with a task held back until its parents have come."""
+    return order[build_topology(np.argsort(order)[edges], len(order), 1, None).order]
+
+
 def _cycle(edges: np.ndarray, waiting: list[int]) -> list[int]:
     """One cycle among the tasks that still wait: each of them has a parent that waits too."""
     parent = {child: source for source, child in edges.tolist() if waiting[source]}

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 from jaxsched._model.padding import trimmed_schedule
 from jaxsched._model.problem import Problem
@@ -18,9 +19,7 @@ from jaxsched._search.config import Config
 def validate(seconds: Any, seed: Any, generations: Any, method: Any, config: Any) -> None:
     if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < float(seconds) < math.inf):
         raise InputError(f"seconds must be a number above 0, but is {seconds!r}")
-    for name, value in ("seed", seed), ("generations", generations or 0):
-        if not isinstance(value, numbers.Integral) or value < 0:
-            raise InputError(f"{name} must be a whole number, 0 or more, but is {value!r}")
+    require_whole(0, seed=seed, generations=generations or 0)
     if method not in tuple(METHODS):
         raise InputError(f"there is no method {method!r}; there are {', '.join(METHODS)}")
     if config is not None and not isinstance(config, Config):

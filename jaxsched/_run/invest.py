@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import numbers
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,13 +14,14 @@ from jax import Array, lax
 
 from jaxsched._gradients.makespan import makespan
 from jaxsched._heuristics.heft import heft
-from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.check import check
+from jaxsched._model.counts import require_whole
 from jaxsched._model.display import plan_of, single
 from jaxsched._model.errors import InputError, NoScheduleError
-from jaxsched._model.fields import LARGEST, as_floats
+from jaxsched._model.fields import LARGEST
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
+from jaxsched._run.market import Market, market_of
 from jaxsched._run.replay import replay
 
 _OPTIMIZER = optax.adam(0.1)
@@ -54,33 +55,6 @@ class Investment:
 
     def __repr__(self) -> str:
         return f"Investment(makespan={self.makespan:.10g}, even split {self.history[0]:.10g})"
-
-
-class Market(NamedTuple):
-    """What is for sale. The items are the `k` machines, and then the `k * k` cells of the links.
-
-    Attributes:
-        items: `[s]`, those for sale.
-        gain: `[s]`, by how many times its own speed or bandwidth the whole budget would raise each.
-    """
-
-    items: AnyArray
-    gain: AnyArray
-
-    def bought(self, problem: Problem, shares: AnyArray) -> Problem:
-        """The problem after each item for sale got its share, `[s]`, of the budget."""
-        machines, links = self.laid_out(problem, shares * self.gain)
-        machine = problem.machine
-        return problem.scaled(1 + machines[machine], 1 + (links + links.T)[machine][:, machine])
-
-    def laid_out(self, problem: Problem, values: AnyArray) -> tuple[AnyArray, AnyArray]:
-        """`[s]` values as `[k]` for the machines and `[k, k]` for the links."""
-        k = len(problem.rent)
-        if namespace(values) is np:
-            cells = np.bincount(self.items, values, k + k * k)
-        else:
-            cells = jnp.zeros(k + k * k).at[self.items].set(values)  # type: ignore[assignment]
-        return cells[:k], cells[k:].reshape(k, k)
 
 
 def invest(
@@ -146,37 +120,6 @@ def invest(
     return dataclasses.replace(best, history=np.array(history))
 
 
-def market_of(problem: Problem, budget: float, speed_price: Any, bandwidth_price: Any) -> Market:
-    """The machines with a price, and the links with one that are neither missing nor unlimited."""
-    k, machine = len(problem.rent), problem.machine
-    speed, link = (
-        _prices("speed_price", speed_price, (k,)),
-        _prices("bandwidth_price", bandwidth_price, (k, k)),
-    )
-    if not np.array_equal(link, link.T):
-        raise InputError("bandwidth_price must be symmetric: a link is bought for both ways")
-    limited = np.zeros((k, k), bool)
-    sender, receiver = machine[np.argwhere((problem.bandwidth > 0) & (problem.bandwidth < np.inf))].T
-    limited[sender, receiver] = limited[receiver, sender] = True
-    exists = np.append(np.isin(np.arange(k), machine), np.triu(limited, 1))
-    price = np.append(speed, link)
-    items = np.flatnonzero(exists & np.isfinite(price))
-    if not len(items):
-        raise InputError("nothing is for sale: no machine and no limited link has a finite price")
-    return Market(items, budget / price[items])
-
-
-def _prices(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
-    prices = as_floats(name, given)
-    if prices.shape not in ((), shape):
-        raise InputError(f"{name} has shape {prices.shape}, but must be one number or have shape {shape}")
-    if prices.ndim == 2:
-        np.fill_diagonal(prices, np.inf)
-    if not (prices > 0).all():
-        raise InputError(f"{name} must be above 0, or inf for what is not for sale")
-    return np.broadcast_to(prices, shape)
-
-
 def _validate(budget: Any, optimizer: Any, scheduler: Any, rounds: Any, steps: Any) -> None:
     if not isinstance(budget, numbers.Real) or not 0 <= float(budget) <= LARGEST:
         raise InputError(f"budget must be a number from 0 to {LARGEST:g}, but is {budget!r}")
@@ -184,9 +127,7 @@ def _validate(budget: Any, optimizer: Any, scheduler: Any, rounds: Any, steps: A
         raise InputError(f"optimizer must be one of Optax's, such as optax.adam(0.1), but is {optimizer!r}")
     if not callable(scheduler):
         raise InputError(f"scheduler must be a function, such as jaxsched.heft, but is {scheduler!r}")
-    for name, value in ("rounds", rounds), ("steps", steps):
-        if not isinstance(value, numbers.Integral) or value < 1:
-            raise InputError(f"{name} must be a whole number, 1 or more, but is {value!r}")
+    require_whole(rounds=rounds, steps=steps)
 
 
 def _scheduled(scheduler: Callable[[Problem], Schedule | Result], problem: Problem) -> Schedule | None:

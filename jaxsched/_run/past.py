@@ -8,7 +8,7 @@ import numpy as np
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, labels_of
 from jaxsched._model.schedule import Result, Schedule
-from jaxsched._model.topology import build_topology
+from jaxsched._model.topology import parents_first
 
 
 class Past(NamedTuple):
@@ -38,8 +38,7 @@ def past_of(problem: Problem, schedule: Schedule | Result, now: float, lost: Any
     gone = _lost_mask(problem, lost)
     processor, start, finish, position = _columns(problem, schedule)
     began = (processor >= 0) & (start < now)
-    order = np.lexsort((position, np.where(began, start, np.inf)))
-    order = order[build_topology(np.argsort(order)[problem.edges], len(order), 1, None).order]
+    order = parents_first(problem.edges, np.lexsort((position, np.where(began, start, np.inf))))
 
     began &= ~_held_up(problem, processor, order, began, finish <= now)
     time = problem.times[np.arange(len(order)), processor]

@@ -20,8 +20,8 @@ from jaxsched._run.checkpoint import fingerprint
 from jaxsched._run.clock import Clock
 from jaxsched._run.fleet import Fleet
 from jaxsched._run.job import Job
-from jaxsched._run.limits import missed
 from jaxsched._run.methods import turns
+from jaxsched._run.missed import missed
 from jaxsched._run.reachability import linked_assignment
 from jaxsched._search.config import Config
 from jaxsched._search.evolve import listed

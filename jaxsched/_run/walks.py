@@ -13,6 +13,7 @@ from jaxsched._model import money
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._run.checkpoint import Snapshot
+from jaxsched._run.genes import padded
 from jaxsched._run.job import Job
 from jaxsched._run.pace import as_cooling
 from jaxsched._search.objectives import INFEASIBLE
@@ -152,10 +153,7 @@ class Walks:
 
     def _padded(self, rows: np.ndarray) -> np.ndarray:
         """`[2, n]` genes from `[2, tasks]` processors and order."""
-        n = len(self._job.padded.times)
-        genes = np.array([np.zeros(n), np.arange(n)], np.int32)
-        genes[:, : rows.shape[1]] = rows
-        return genes
+        return padded(self._job, rows[None]).reshape(2, -1)
 
 
 def _as_plan(genes: np.ndarray) -> Schedule:

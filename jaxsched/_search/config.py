@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 
+from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 from jaxsched._search.limits import Limits
 from jaxsched._search.objectives import OBJECTIVES
@@ -103,10 +104,8 @@ class Config:
         return cls(**{**table, **changes}, _paper=True)
 
     def __post_init__(self) -> None:
-        for name, least in ("population", 1), ("generations", 0):
-            value = getattr(self, name)
-            if not isinstance(value, numbers.Integral) or value < least:
-                raise InputError(f"{name} must be a whole number, {least} or more, but is {value!r}")
+        require_whole(population=self.population)
+        require_whole(0, generations=self.generations)
         if not isinstance(self.sampling_rate, numbers.Real):
             raise InputError(f"sampling_rate must be one number, but is {self.sampling_rate!r}")
         # JAX also builds this class around tracers and placeholders, so only plain numbers are judged.

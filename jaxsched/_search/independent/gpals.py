@@ -13,6 +13,7 @@ from jaxsched._decode.place import place, schedule_of
 from jaxsched._heuristics.greedy import mct
 from jaxsched._heuristics.min_min import chunked_min_min
 from jaxsched._model.arrays import is_traced
+from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result
@@ -49,8 +50,7 @@ def gpals(key: Array, problem: Problem, generations: int = 100, start: str = "mi
     """
     if start not in STARTS:
         raise InputError(f"start is {start!r}, but must be 'min_min' or 'mct'")
-    if not isinstance(generations, int | np.integer) or generations < 0:
-        raise InputError(f"generations is {generations!r}, but must be a whole number from 0 up")
+    require_whole(0, generations=generations)
     if not is_traced(problem):
         require_independent(problem)
     return _gpals(key, problem, generations, start)

@@ -1,7 +1,6 @@
 """cuDBEA (Asafuddoula, Singh and Ray, 2016) for any function of real variables."""
 
 import functools
-import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from jax import Array, lax
 from jax.tree_util import Partial
 
 from jaxsched._model.arrays import is_traced
+from jaxsched._model.counts import require_count
 from jaxsched._model.errors import InputError
 from jaxsched._model.front import Front
 from jaxsched._search.keys import light_key, words_of
@@ -44,11 +44,6 @@ def dbea(
     lower, upper = _bounds(lower, upper)
     function = fn if isinstance(fn, Partial) else Partial(fn)
     return _search(key, function, lower, upper, generations, as_layers(divisions))
-
-
-def require_count(name: str, value: Any, least: int) -> None:
-    if not is_traced(value) and not (isinstance(value, numbers.Integral) and least <= int(value) < 2**31):
-        raise InputError(f"{name} must be a whole number, {least} or more, but is {value!r}")
 
 
 def _bounds(lower: Any, upper: Any) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._decode.graph import graph_of
+from jaxsched._model.counts import require_count
 from jaxsched._model.errors import InputError
 from jaxsched._model.front import Front
 from jaxsched._model.problem import Problem
@@ -18,7 +19,6 @@ from jaxsched._search.config import Config
 from jaxsched._search.evolve import evolve
 from jaxsched._search.keys import light_key, words_of
 from jaxsched._search.many import archive, breeding, dominance, seeds, selection
-from jaxsched._search.many.dbea import require_count
 from jaxsched._search.many.directions import MOST_OBJECTIVES, as_layers, directions_of
 from jaxsched._search.objectives import OBJECTIVES, objective_of
 from jaxsched._search.setting import Setting

@@ -148,8 +148,7 @@ def _shifted(scene: Scene, draft: Draft, task: Array, turn: Array) -> Draft:
     graph = scene.graph
     for direction, limit in enumerate((jnp.maximum, jnp.minimum)):
         turn = lax.fori_loop(
-            get(graph.offsets, direction, task),
-            get(graph.offsets, direction, task + 1),
+            *graph.arcs(direction, task),
             lambda arc, turn, limit=limit: limit(turn, get(draft.turn, get(graph.neighbour, arc))),
             turn,
         )

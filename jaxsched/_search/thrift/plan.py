@@ -108,10 +108,6 @@ def decode(
     return _backward(graph, tariff, plan, bound)
 
 
-def _arcs(graph: Graph, direction: int, task: Array) -> tuple[Array, Array]:
-    return get(graph.offsets, direction, task), get(graph.offsets, direction, task + 1)
-
-
 def _smaller(a: Array, b: Array) -> Array:
     return jnp.where(a < b, a, b)
 
@@ -129,7 +125,7 @@ def _forward(graph: Graph, tariff: Tariff, draft: Draft, order: Array) -> tuple[
             return larger(arrival, sofar[0]), sofar[1] + get(tariff.transfer_price, *pair) * data
 
         first = get(graph.margin, 0, task, processor), jnp.float32(0)
-        ready, money = lax.fori_loop(*_arcs(graph, 0, task), receive, first)
+        ready, money = lax.fori_loop(*graph.arcs(0, task), receive, first)
         return earliest_slot(line, processor, ready, get(graph.times, task, processor), graph.gaps), money
 
     def place_task(turn: Array, state: tuple[Timeline, Leases]) -> tuple[Timeline, Leases]:
@@ -197,7 +193,7 @@ def _backward(graph: Graph, tariff: Tariff, plan: Plan, bound: Array) -> Plan:
             _smaller(own[row], jnp.where(time > 0, get(following[row], queue), jnp.inf)) for row in (0, 1)
         )
         *finishes, money = lax.fori_loop(
-            *_arcs(graph, 1, task), send, (*first, get(tariff.price, processor) * time)
+            *graph.arcs(1, task), send, (*first, get(tariff.price, processor) * time)
         )
         return (
             tuple(put(starts[row], task, finishes[row] - time) for row in (0, 1)),

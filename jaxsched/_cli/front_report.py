@@ -1,0 +1,83 @@
+"""A front as a table, or as JSON."""
+
+import numpy as np
+
+import jaxsched as js
+from jaxsched._cli import summary, terminal
+from jaxsched._io import json_text, schedules
+from jaxsched._io.reading import Loaded
+from jaxsched._io.values import counted
+from jaxsched._model import money
+from jaxsched._model.display import figure_text
+from jaxsched._run.front import Survey
+from jaxsched._search.objectives import objective_of
+
+
+def heft_values(problem: js.Problem, found: Survey) -> list[float]:
+    return [float(objective_of(name, problem, found.heft)) for name in found.front.names]
+
+
+def _machines_used(problem: js.Problem, schedule: js.Schedule) -> tuple[int, int]:
+    """How many run anything, and how many of those are rented."""
+    used = money.leases(problem, schedule)[1] > 0
+    return int(used.sum()), int((used & (problem.rent > 0)).sum())
+
+
+def as_json(problem: js.Problem, found: Survey, row: int | None) -> str:
+    front, points = found.front, []
+    for at, values in enumerate(front.objectives.tolist()):
+        schedule = front.schedule(at)
+        machines, rented = _machines_used(problem, schedule)
+        point = {"makespan": float(schedule.makespan), **dict(zip(front.names, values, strict=True))}
+        points.append(
+            point | {"machines": machines, "rented": rented, "tasks": schedules.rows_of(problem, schedule)}
+        )
+    heft = heft_values(problem, found)
+    return json_text.dump(
+        {
+            "version": schedules.VERSION,
+            "objectives": front.names,
+            "lower_bound": float(found.fastest.lower_bound),
+            "seconds": found.seconds,
+            "heft": dict(zip(front.names, heft, strict=True)) if np.isfinite(heft).all() else None,
+            "chosen": None if row is None else row + 1,
+            "points": points,
+        }
+    )
+
+
+def show(loaded: Loaded, found: Survey, row: int | None) -> None:
+    problem, front = loaded.problem, found.front
+    counts = ("machines", "rented")[: 1 + bool(problem.rent.any())]
+    table = [("row", *front.names, *counts, "")]
+    for at, values in enumerate(front.objectives):
+        used = map(str, _machines_used(problem, front.schedule(at))[: len(counts)])
+        table.append((str(at + 1), *map(figure_text, values), *used, "chosen" if at == row else ""))
+    terminal.show_table(table, right=range(len(table[0]) - 1))
+    terminal.say()
+    search = f"{found.seconds:.2f} s, and {found.compile_seconds:.1f} s to compile"
+    terminal.show_table(
+        [
+            summary.size_line(loaded),
+            ("front", f"{counted(len(front.objectives), 'plan')} (checked)"),
+            ("HEFT", _against_heft(problem, found)),
+            ("lower bound", summary.time_text(loaded, found.fastest.lower_bound)),
+            ("search", search + ("; stopped by Ctrl-C" if found.interrupted else "")),
+            *summary.assumed_lines(loaded),
+        ]
+    )
+
+
+def _against_heft(problem: js.Problem, found: Survey) -> str:
+    front, heft = found.front, np.array(heft_values(problem, found))
+    if not np.isfinite(heft).all():
+        return "finds no schedule"
+    text = ", ".join(f"{name} {figure_text(value)}" for name, value in zip(front.names, heft, strict=True))
+    rows = np.flatnonzero((front.objectives <= heft * (1 + 1e-9)).all(axis=1))
+    column = int(front.names[0] == "makespan")
+    if not len(rows) or not heft[column]:
+        return text
+    row = rows[front.objectives[rows, column].argmin()]
+    saving = 1 - front.objectives[row, column] / heft[column]
+    gain = f"; row {row + 1} is no worse, and saves {summary.percent(saving)} of the {front.names[column]}"
+    return text + gain * bool(saving > 1e-9)
