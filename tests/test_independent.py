@@ -107,7 +107,7 @@ def test_gpals_improves_each_of_a_stack_of_bags():
         (lambda: js.solve(BAG.replace(release=1.0), method="gpals"), "edges or release times"),
         (lambda: js.solve(BAG, method="gpals", objective="tardiness"), "no objective"),
         (lambda: js.gpals(KEY, BAG, start="heft"), "start is 'heft'"),
-        (lambda: js.gpals(KEY, BAG, generations=-1), "generations is -1"),
+        (lambda: js.gpals(KEY, BAG, generations=-1), "generations .* 0 or more, but is -1"),
     ],
 )
 def test_gpals_refuses_what_it_cannot_do(call, cause):
