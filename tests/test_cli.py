@@ -130,6 +130,7 @@ def test_compare_leaves_out_a_method_that_does_not_apply(run, tmp_path):
     assert run(*command, "--seconds", -1)[0] == 2
 
 
+@pytest.mark.slow
 def test_ctrl_c_gives_the_best_so_far_and_a_checkpoint_is_of_one_problem(run, monkeypatch, tmp_path):
     def interrupt(fraction, best):
         if (tmp_path / "c.npz").exists():

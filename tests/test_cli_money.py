@@ -46,6 +46,7 @@ def test_a_deadline_out_of_reach_exits_with_2(run):
     assert status == 2 and "3600 after the deadline" in err
 
 
+@pytest.mark.slow
 def test_pareto_prints_the_front_and_saves_the_chosen_plan(run):
     status, out, _ = run("pareto", *JOBS, "--json", "--budget", "4", "-o", "plan.csv", "--plot", "front.svg")
     points = [(p["makespan"] / 3600, round(p["cost"], 6)) for p in json.loads(out)["points"]]

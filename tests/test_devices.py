@@ -47,6 +47,7 @@ def test_a_broken_run_ends_as_an_unbroken_one(tmp_path):
     assert resumed.evaluations == unbroken.evaluations
 
 
+@pytest.mark.slow
 def test_a_list_of_any_length_is_solved_in_order_and_each_as_if_alone():
     problems = [js.generators.layered(20 + seed, 3 + seed % 2, ccr=2, seed=seed) for seed in range(6)]
     problems.insert(2, js.Problem.create([[3, 4], [5, 2]]))

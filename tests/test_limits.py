@@ -27,6 +27,7 @@ def test_the_least_energy_is_brute_forces():
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_a_limit_that_some_plan_meets_is_met_whatever_the_problem_holds(seed):
     problem = priced_problem(seed, 5, 3, missing_links=False)
     makespan, cost, _ = every_plan(problem)[0]

@@ -28,6 +28,7 @@ def move_one(key, problem, schedule):
 
 
 @both_recipes
+@pytest.mark.slow
 def test_a_search_made_wholly_of_own_parts_reaches_the_known_optimum(make):
     cfg = make(
         population=12,

@@ -11,6 +11,7 @@ from experiments.paper_parts import sorts
 from jaxsched._search import survival
 
 
+@pytest.mark.slow
 def test_gj_45_reaches_the_published_speedup():
     problems = js.stack(js.generators.gauss_jordan(9, seed=seed) for seed in range(10))
     keys, cfg = jax.random.split(jax.random.key(0), 10), js.Config.paper(population=128)

@@ -22,6 +22,7 @@ def test_a_tiny_front_equals_brute_forces(seed):
         assert [schedule.makespan, js.cost(problem, schedule)] == point.tolist()
 
 
+@pytest.mark.slow
 def test_a_users_function_is_an_objective():
     def off_the_first(problem, schedule):
         return (schedule.processor > 0).sum()

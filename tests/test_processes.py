@@ -13,6 +13,7 @@ import pytest
 
 import jaxsched as js
 
+pytestmark = pytest.mark.slow
 PROBLEM = js.generators.layered(30, 4, ccr=2)
 
 

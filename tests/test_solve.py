@@ -82,6 +82,7 @@ def test_it_stops_at_the_bound_without_searching():
     assert (solution.makespan, solution.optimal, len(solution.history)) == (3, True, 0)
 
 
+@pytest.mark.slow
 def test_a_late_time_origin_costs_no_precision():
     now = 1.8e9
     late = js.solve(LAYERED.replace(release=now), generations=8)

@@ -42,6 +42,7 @@ def test_evolve_keeps_float64():
     assert result.makespan == BEST
 
 
+@pytest.mark.slow
 def test_solve_and_replan_search_on_a_graph():
     problem = js.generators.layered(30, 4, seed=0)
     problem = problem.replace(release=np.zeros(problem.times.shape))
@@ -58,6 +59,7 @@ def test_solve_searches_on_independent_tasks():
     assert found.lower_bound <= found.makespan < found.heft_makespan
 
 
+@pytest.mark.slow
 def test_solve_searches_under_a_deadline():
     problem = js.Problem.create([[2, 1]] * 3, price=[0, 1])
     assert js.solve(problem, deadline=4, generations=4).objective == 1
