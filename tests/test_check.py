@@ -77,3 +77,19 @@ def test_with_now_only_the_future_is_judged(changes, now, message):
         js.check(PROBLEM, schedule, now if message else None)
     if not message:
         js.check(PROBLEM, schedule, now=now)
+
+
+def test_a_results_schedule_is_checked():
+    js.check(PROBLEM, js.Result(GOOD, 8.0, 1, np.zeros(3)))
+    with pytest.raises(js.InvalidScheduleError, match="makespan"):
+        js.check(PROBLEM, js.Result(dataclasses.replace(GOOD, makespan=7.0), 7.0, 1, np.zeros(3)))
+
+
+@pytest.mark.parametrize(
+    "measure", [js.cost, js.energy, js.makespan, *(getattr(js.metrics, name) for name in js.metrics.__all__)]
+)
+def test_a_result_stands_for_its_schedule_and_nothing_else_does(measure):
+    problem = PROBLEM.replace(price=2.0, power=3.0)
+    assert measure(problem, js.Result(GOOD, 0.0, 1, np.zeros(3))) == measure(problem, GOOD) > 0
+    with pytest.raises(js.InputError, match="must be a Schedule or a Result, not a list"):
+        measure(problem, [0, 1, 0, 0])

@@ -238,7 +238,7 @@ def test_descending_the_relaxed_makespan_finds_the_best_assignment():
     [
         (lambda: js.makespan(SMALL, PLAN, -1), "temperature"),
         (lambda: js.makespan(SMALL, PLAN, np.ones(2)), "temperature"),
-        (lambda: js.makespan(SMALL, [0, 0, 1, 1]), "a Schedule is needed"),
+        (lambda: js.makespan(SMALL, [0, 0, 1, 1]), "a Schedule or a Result"),
         (lambda: js.makespan(padded(SMALL), PLAN), "each of the 16 tasks"),
         (lambda: js.relaxed_makespan(SMALL, np.ones((2, 4)), PLAN.order), "probabilities has shape"),
         (lambda: js.relaxed_makespan(SMALL, -np.ones((4, 2)), PLAN.order), "softmax"),

@@ -12,23 +12,31 @@ from jaxsched._gradients.network import network_of
 from jaxsched._gradients.softness import validate_temperature
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, sizes_of
-from jaxsched._model.schedule import Schedule
+from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 
 @overload
 def makespan(
     problem: Problem,
-    schedule: Schedule,
+    schedule: Schedule | Result,
     temperature: ArrayLike = ...,
     *,
     return_schedule: Literal[False] = ...,
 ) -> Array: ...
 @overload
 def makespan(
-    problem: Problem, schedule: Schedule, temperature: ArrayLike = ..., *, return_schedule: Literal[True]
+    problem: Problem,
+    schedule: Schedule | Result,
+    temperature: ArrayLike = ...,
+    *,
+    return_schedule: Literal[True],
 ) -> tuple[Array, Schedule]: ...
 def makespan(
-    problem: Problem, schedule: Schedule, temperature: ArrayLike = 0.0, *, return_schedule: bool = False
+    problem: Problem,
+    schedule: Schedule | Result,
+    temperature: ArrayLike = 0.0,
+    *,
+    return_schedule: bool = False,
 ) -> Array | tuple[Array, Schedule]:
     """The makespan when each task keeps its processor and its turn, and starts as soon as it may.
 
@@ -41,10 +49,7 @@ def makespan(
             Above 0 the result is smooth: `temperature * logsumexp(lengths of all paths / temperature)`.
         return_schedule: also return the schedule with its new times, which are differentiable too.
     """
-    if not isinstance(schedule, Schedule):
-        raise InputError(
-            f"a Schedule is needed, not a {type(schedule).__name__}; of a result, take .schedule"
-        )
+    schedule = schedule_in(schedule)
     tasks = sizes_of(problem)["n"]
     processor, order = jnp.asarray(schedule.processor), jnp.asarray(schedule.order)
     for name, values in ("processor", processor), ("order", order):

@@ -10,13 +10,13 @@ from jaxsched._model.errors import InputError, InvalidScheduleError
 from jaxsched._model.fields import LARGEST
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem, labels_of
-from jaxsched._model.schedule import Schedule
+from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 _ROUNDINGS = 4
 _FAULTS_SHOWN = 5
 
 
-def check(problem: Problem, schedule: Schedule, now: float | None = None) -> None:
+def check(problem: Problem, schedule: Schedule | Result, now: float | None = None) -> None:
     """Raises `InvalidScheduleError`, naming the tasks at fault, unless the schedule is feasible.
 
     Two times may be off by 4 roundings: `4 * eps` of the schedule's own dtype, relative to the
@@ -26,6 +26,7 @@ def check(problem: Problem, schedule: Schedule, now: float | None = None) -> Non
         now: judge only the future. What started before is taken as it stands, except that a task that
             still runs must get at least its time, and have its processor to itself.
     """
+    schedule = schedule_in(schedule)
     now = -math.inf if now is None else as_moment(now)
     padded_tasks = len(problem.times)
     problem = unpadded(problem)

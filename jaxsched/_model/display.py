@@ -7,7 +7,7 @@ import numpy as np
 from jaxsched._model.errors import InputError
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import NAME_FIELDS, Problem
-from jaxsched._model.schedule import Result, Schedule
+from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 
 def single(problem: Problem) -> Problem:
@@ -19,9 +19,7 @@ def single(problem: Problem) -> Problem:
 
 def plan_of(problem: Problem, result: Schedule | Result) -> Schedule:
     """One schedule of a problem that `single` gave, in NumPy float64 and without padding."""
-    schedule = result.schedule if isinstance(result, Result) else result
-    if not isinstance(schedule, Schedule):
-        raise InputError(f"a Schedule or a Result is needed, not a {type(schedule).__name__}")
+    schedule = schedule_in(result)
     tasks, processors = problem.times.shape
     processor = np.asarray(schedule.processor)
     if processor.ndim != 1 or (processor >= 0).sum() != tasks or processor.max() >= processors:

@@ -5,20 +5,20 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._model.problem import Problem
-from jaxsched._model.schedule import Schedule
+from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 
 @jax.jit
-def speedup(problem: Problem, schedule: Schedule) -> Array:
+def speedup(problem: Problem, schedule: Schedule | Result) -> Array:
     """The 2013 paper's speedup_q: the time of all tasks on the best single processor, over the makespan.
 
     It is `inf` if no processor can run every task.
     """
-    return _ratio(problem.times.sum(axis=0).min(), schedule.makespan)
+    return _ratio(problem.times.sum(axis=0).min(), schedule_in(schedule).makespan)
 
 
 @jax.jit
-def schedule_length_ratio(problem: Problem, schedule: Schedule) -> Array:
+def schedule_length_ratio(problem: Problem, schedule: Schedule | Result) -> Array:
     """The makespan over the longest path, with each task at its fastest and transfers free. At least 1."""
     fastest = problem.times.min(axis=1)
     position = jnp.argsort(problem._topology.order)
@@ -29,21 +29,21 @@ def schedule_length_ratio(problem: Problem, schedule: Schedule) -> Array:
         return finish.at[child].max(jnp.where(real, finish[parent] + fastest[child], 0)), None
 
     finish, _ = lax.scan(relax, fastest, (problem.edges[in_order], in_order < problem._topology.edges))
-    return _ratio(schedule.makespan, finish.max())
+    return _ratio(schedule_in(schedule).makespan, finish.max())
 
 
 @jax.jit
-def utilisation(problem: Problem, schedule: Schedule) -> Array:
+def utilisation(problem: Problem, schedule: Schedule | Result) -> Array:
     """The share of all processors' time, from 0 to the makespan, in which they run tasks."""
-    tasks = jnp.arange(len(problem.times))
+    schedule, tasks = schedule_in(schedule), jnp.arange(len(problem.times))
     busy = jnp.where(tasks < problem._topology.tasks, problem.times[tasks, schedule.processor], 0).sum()
     return _ratio(busy, problem._topology.processors * schedule.makespan)
 
 
 @jax.jit
-def transfer_time(problem: Problem, schedule: Schedule) -> Array:
+def transfer_time(problem: Problem, schedule: Schedule | Result) -> Array:
     """The sum of the delays on all edges between two processors. Transfers overlap, so it may be large."""
-    source, target = schedule.processor[problem.edges].T
+    source, target = schedule_in(schedule).processor[problem.edges].T
     # A padded edge joins task 0 to itself, and so is local.
     remote = source != target
     bandwidth = jnp.where(remote, problem.bandwidth[source, target], 1)

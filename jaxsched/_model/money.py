@@ -12,7 +12,7 @@ import numpy as np
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, sizes_of
-from jaxsched._model.schedule import Schedule
+from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 # A time is a sum with up to one rounding for each task, but long runs of roundings mostly cancel.
 _FEWEST_ROUNDINGS, _MOST_ROUNDINGS = 4, 256
@@ -26,22 +26,24 @@ class Bill(NamedTuple):
     transfers: AnyArray
 
 
-def cost(problem: Problem, schedule: Schedule) -> AnyArray:
+def cost(problem: Problem, schedule: Schedule | Result) -> AnyArray:
     """The money that a schedule costs; `inf` if it is infeasible.
 
     It is `price` for each task's run time, plus `rent` for each machine from its first start to its last
     finish, rounded up to whole billing periods, plus `transfer_price` for the data of each edge between
     two processors. A task of time 0 occupies nothing, and an unused machine costs nothing.
     """
+    schedule = schedule_in(schedule)
     return _unless_infeasible(schedule, sum(bill(problem, schedule)))
 
 
-def energy(problem: Problem, schedule: Schedule) -> AnyArray:
+def energy(problem: Problem, schedule: Schedule | Result) -> AnyArray:
     """The energy that a schedule uses; `inf` if it is infeasible.
 
     It is `power` for each task's run time, plus `idle_power` from time 0 to the makespan for each machine
     that runs anything.
     """
+    schedule = schedule_in(schedule)
     use = _Use(problem, schedule)
     xp = use.xp
     makespan = xp.where(xp.isfinite(schedule.makespan), use.floats(schedule.makespan), 0)
@@ -109,8 +111,8 @@ class _Use:
     """
 
     def __init__(self, problem: Problem, schedule: Schedule) -> None:
-        if not isinstance(problem, Problem) or not isinstance(schedule, Schedule):
-            raise InputError("a Problem and a Schedule are needed; of a result, take .schedule")
+        if not isinstance(problem, Problem):
+            raise InputError(f"the first argument must be a Problem, not a {type(problem).__name__}")
         self.problem, self.schedule, self.xp = problem, schedule, namespace(problem, schedule)
         xp, sizes, shape = self.xp, sizes_of(problem), np.shape(schedule.processor)
         if len(shape) != 1:

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from jaxsched._model.arrays import AnyArray, is_traced
+from jaxsched._model.errors import InputError
 
 
 def _show(value: AnyArray) -> str:
@@ -90,3 +91,11 @@ class Solution(Result):
     def __repr__(self) -> str:
         proof = "optimal" if self.optimal else f"lower_bound={self.lower_bound:.10g}"
         return f"Solution(makespan={self.makespan:.10g}, {proof}, seconds={self.seconds:.2f})"
+
+
+def schedule_in(given: Schedule | Result, argument: str = "schedule") -> Schedule:
+    """The schedule itself, or a result's. Every public function takes either."""
+    schedule = given.schedule if isinstance(given, Result) else given
+    if not isinstance(schedule, Schedule):
+        raise InputError(f"{argument} must be a Schedule or a Result, not a {type(schedule).__name__}")
+    return schedule

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, labels_of
-from jaxsched._model.schedule import Result, Schedule
+from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._model.topology import parents_first
 
 
@@ -63,9 +63,7 @@ def _lost_mask(problem: Problem, lost: Any) -> np.ndarray:
 
 def _columns(problem: Problem, given: Schedule | Result) -> tuple[np.ndarray, ...]:
     """`[n]` processors, starts, finishes and places in the order. New tasks come last."""
-    schedule = given.schedule if isinstance(given, Result) else given
-    if not isinstance(schedule, Schedule):
-        raise InputError(f"a Schedule or a Result is needed, not a {type(schedule).__name__}")
+    schedule = schedule_in(given)
     (n, m), labels = problem.times.shape, labels_of(problem)
     processor, order = np.asarray(schedule.processor), np.asarray(schedule.order)
     start, finish = (np.asarray(times, np.float64) for times in (schedule.start, schedule.finish))

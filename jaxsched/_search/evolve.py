@@ -16,7 +16,7 @@ from jaxsched._gradients.makespan import with_gradient
 from jaxsched._heuristics.heft import heft
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
-from jaxsched._model.schedule import Result, Schedule
+from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._search import plans
 from jaxsched._search.config import Config
 from jaxsched._search.default import default_recipe
@@ -25,7 +25,7 @@ from jaxsched._search.objectives import INFEASIBLE, objective_of
 from jaxsched._search.paper import paper_recipe
 from jaxsched._search.setting import Setting
 
-Initial = Schedule | Sequence[Schedule] | None
+Initial = Schedule | Result | Sequence[Schedule | Result] | None
 _DEFAULT = Config()
 
 
@@ -106,10 +106,8 @@ def schedule_from(problem: Problem, graph: Graph, cfg: Config, genes: Array) -> 
 
 
 def listed(initial: Initial) -> list[Schedule]:
-    schedules = [] if initial is None else list(initial) if isinstance(initial, list | tuple) else [initial]
-    if not all(isinstance(schedule, Schedule) for schedule in schedules):
-        raise InputError("initial must be a Schedule or a list of them; of a result, take .schedule")
-    return schedules  # type: ignore[return-value]
+    given = [] if initial is None else initial if isinstance(initial, Sequence) else [initial]
+    return [schedule_in(one, "initial") for one in given]
 
 
 def _with_heft(problem: Problem, cfg: Config, initial: Initial) -> list[Schedule]:
