@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import pytest
 from strategies import padded, random_problem
 
+import jaxsched as js
 from jaxsched._decode.cuda import kernels, launcher
 from jaxsched._decode.graph import graph_of
 
@@ -28,3 +29,14 @@ def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch)
         text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))
         assert ".target sm_75" in text
         assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= card.shared_bytes
+
+
+@pytest.mark.parametrize("cfg", [js.Config(population=8), js.Config.paper(population=16)])
+def test_a_batch_of_searches_lowers_to_the_kernels(cfg, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(launcher, "available", lambda: True)
+    monkeypatch.setattr(launcher, "card", lambda: launcher.Card(132, 227 * 1024))
+    # No other test has this size, so JAX holds no trace of it for the CPU.
+    batch = js.stack([js.generators.layered(53, 7, seed=seed) for seed in range(2)])
+    search = jax.jit(jax.vmap(js.evolve, (None, 0, None))).trace(jax.random.key(0), batch, cfg)
+    assert "xla.gpu.ptx" in search.lower(lowering_platforms=("cuda",)).as_text()
