@@ -104,6 +104,8 @@ def test_another_problem_in_the_same_bucket_does_not_compile():
 def test_a_warm_start_is_never_lost():
     good = js.solve(LAYERED, generations=8)
     assert js.solve(LAYERED, generations=0, initial=good).makespan <= good.makespan
+    with pytest.raises(js.InputError, match="initial must be a Schedule or a Result, not a str"):
+        js.solve(LAYERED, initial="")
     with pytest.raises(js.InputError, match="initial schedule"):
         js.solve(js.generators.layered(40, 4), initial=good.schedule)
 

@@ -6,14 +6,13 @@ import numpy as np
 
 from jaxsched._model.errors import InputError
 from jaxsched._model.padding import unpadded
-from jaxsched._model.problem import NAME_FIELDS, Problem
+from jaxsched._model.problem import NAME_FIELDS, Problem, require_problem
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 
 def single(problem: Problem) -> Problem:
     """One problem, without padding and with its names."""
-    if not isinstance(problem, Problem):
-        raise InputError(f"the first argument must be a Problem, not a {type(problem).__name__}")
+    require_problem(problem)
     return dataclasses.replace(unpadded(problem), **{key: getattr(problem, key) for key in NAME_FIELDS})
 
 

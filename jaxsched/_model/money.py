@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.errors import InputError
-from jaxsched._model.problem import Problem, sizes_of
+from jaxsched._model.problem import Problem, require_problem, sizes_of
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 # A time is a sum with up to one rounding for each task, but long runs of roundings mostly cancel.
@@ -111,8 +111,7 @@ class _Use:
     """
 
     def __init__(self, problem: Problem, schedule: Schedule) -> None:
-        if not isinstance(problem, Problem):
-            raise InputError(f"the first argument must be a Problem, not a {type(problem).__name__}")
+        require_problem(problem)
         self.problem, self.schedule, self.xp = problem, schedule, namespace(problem, schedule)
         xp, sizes, shape = self.xp, sizes_of(problem), np.shape(schedule.processor)
         if len(shape) != 1:

@@ -207,3 +207,8 @@ def _full(name: str, value: Any, sizes: dict[str, int], labels: fields.Labels) -
     if xp is np:
         fields.validate_values(name, values, axes, labels)
     return values if values.ndim else xp.broadcast_to(values, tuple(sizes[axis] for axis in axes))
+
+
+def require_problem(problem: object) -> None:
+    if not isinstance(problem, Problem):
+        raise InputError(f"the first argument must be a Problem, not a {type(problem).__name__}")

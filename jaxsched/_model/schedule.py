@@ -93,7 +93,7 @@ class Solution(Result):
         return f"Solution(makespan={self.makespan:.10g}, {proof}, seconds={self.seconds:.2f})"
 
 
-def schedule_in(given: Schedule | Result, argument: str = "schedule") -> Schedule:
+def schedule_in(given: object, argument: str = "schedule") -> Schedule:
     """The schedule itself, or a result's. Every public function takes either."""
     schedule = given.schedule if isinstance(given, Result) else given
     if not isinstance(schedule, Schedule):

@@ -106,7 +106,9 @@ def schedule_from(problem: Problem, graph: Graph, cfg: Config, genes: Array) -> 
 
 
 def listed(initial: Initial) -> list[Schedule]:
-    given = [] if initial is None else initial if isinstance(initial, Sequence) else [initial]
+    if initial is None:
+        return []
+    given = initial if isinstance(initial, list | tuple) else [initial]
     return [schedule_in(one, "initial") for one in given]
 
 
