@@ -1,5 +1,6 @@
 """One full launch of the kernels `place` and `slide` at each of two sizes, for a profiler to look at.
 
+export XLA_PYTHON_CLIENT_PREALLOCATE=false  # the profiler saves all allocated memory for its replays
 ncu --clock-control none --set full -k regex:'^(place|slide)$' python -m experiments.launches
 """
 
