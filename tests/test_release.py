@@ -1,0 +1,81 @@
+"""Programs and files from release 8ffd051, recorded in `release_1`, go on working."""
+
+import json
+import pathlib
+import pickle
+import shutil
+
+import jax
+import numpy as np
+import pytest
+import released
+
+import jaxsched as js
+
+FOLDER = pathlib.Path(__file__).parent / "release_1"
+PLANS = json.loads((FOLDER / "plans.json").read_text())
+on_the_cpu = pytest.mark.skipif(jax.default_backend() != "cpu", reason="the plans were recorded on a CPU")
+
+
+def assert_same(one, other):
+    jax.tree.map(np.testing.assert_array_equal, one, other)
+    assert (one.task_names, one.processor_names) == (other.task_names, other.processor_names)
+
+
+def test_every_released_call_is_still_valid():
+    today = released.interface()
+    for name, parameters in json.loads((FOLDER / "interface.json").read_text()).items():
+        assert set(parameters) <= set(today[name]), name
+        added = set(today[name]) - set(parameters)
+        assert not any(new.endswith("required") for new in added), name
+        old, new = ([p for p in given if "POSITIONAL" in p] for given in (parameters, today[name]))
+        assert new[: len(old)] == old, name
+
+
+def test_a_stored_problem_and_platform_open_whole():
+    assert_same(js.read(FOLDER / "problem.json"), released.GRAPH)
+    assert_same(js.read(FOLDER / "problem.dot"), released.GRAPH)
+    on_platform = js.read(FOLDER.parent / "workflow.json", platform=FOLDER / "platform.toml")
+    stored = js.read(FOLDER / "on_platform.json")
+    links = ~np.eye(len(stored.machine), dtype=bool)
+    for name in "times", "edges", "data", "machine", "rent", "billing_period", "power":
+        np.testing.assert_array_equal(getattr(on_platform, name), getattr(stored, name))
+    for name in "bandwidth", "latency", "transfer_price":
+        np.testing.assert_array_equal(getattr(on_platform, name)[links], getattr(stored, name)[links])
+
+
+@pytest.mark.parametrize("name", ["schedule.json", "schedule.csv"])
+def test_a_stored_schedule_opens_whole(name):
+    schedule = js.read_schedule(FOLDER / name, released.GRAPH)
+    js.check(released.GRAPH, schedule)
+    assert schedule.processor.tolist() == PLANS["heft"]["processor"]
+    np.testing.assert_array_equal(schedule.finish, js.heft(released.GRAPH).finish)
+
+
+def test_pickled_objects_open():
+    problem, solution, cfg, investment, found = pickle.loads((FOLDER / "objects.pickle").read_bytes())
+    assert_same(problem, released.GRAPH)
+    js.check(problem, solution)
+    js.check(investment.problem, investment.schedule)
+    assert cfg == js.Config(population=3)
+    assert found.objective == found.genes.sum()
+
+
+@on_the_cpu
+@pytest.mark.slow
+@pytest.mark.parametrize("name", released.SEEDED)
+def test_a_seed_gives_the_recorded_plan(name):
+    assert released.plan_of(released.SEEDED[name]()) == PLANS[name]
+
+
+@on_the_cpu
+@pytest.mark.slow
+@pytest.mark.parametrize("name", released.SEARCHES)
+def test_a_stored_checkpoint_resumes_and_ends_as_the_unbroken_run_did(name, tmp_path):
+    (problem, options), shares = released.SEARCHES[name], []
+    path = shutil.copy(FOLDER / f"{name}.npz", tmp_path)
+    solution = js.solve(
+        problem, generations=16, checkpoint=path, _progress=lambda done, _: shares.append(done), **options
+    )
+    assert shares[0] == 0.5
+    assert released.plan_of(solution.schedule) == PLANS[f"{name}, resumed"]
