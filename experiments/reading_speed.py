@@ -14,7 +14,7 @@ import time
 
 import jaxsched as js
 from experiments import report
-from jaxsched._io import limits
+from jaxsched._io.text import sizes
 
 
 def parents(task: int) -> list[int]:
@@ -111,7 +111,7 @@ def main() -> None:
     rows = []
     for name in sys.argv[1:] or WRITERS:
         with tempfile.TemporaryDirectory() as folder:
-            paths = [pathlib.Path(folder, str(tasks)) for tasks in (10, 10_000, 100_000, limits.TASKS + 100)]
+            paths = [pathlib.Path(folder, str(tasks)) for tasks in (10, 10_000, 100_000, sizes.TASKS + 100)]
             for path in paths:
                 path.write_text(WRITERS[name](int(path.name)))
             # A process of its own, since a peak never falls.

@@ -12,10 +12,10 @@ from jaxsched._heuristics.cpop import cpop
 from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
 from jaxsched._heuristics.heft import evaluate, heft, upward_rank
 from jaxsched._heuristics.peft import peft
-from jaxsched._io.networkx_graphs import to_networkx
-from jaxsched._io.pandas_tables import to_pandas
+from jaxsched._io.problems.networkx_graphs import to_networkx
 from jaxsched._io.reading import read
-from jaxsched._io.schedule_reading import read_schedule
+from jaxsched._io.schedules.pandas import to_pandas
+from jaxsched._io.schedules.read import read_schedule
 from jaxsched._io.writing import write
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from samples import GRAPHS, OTHERS, PLATFORM, TIME_TABLE, plan, saved
 
 import jaxsched as js
-from jaxsched._io import limits
+from jaxsched._io.text import sizes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 JUNK = [
@@ -98,7 +98,7 @@ def _entities():
     return f'<!DOCTYPE adag [<!ENTITY e0 "x">{levels}]><adag name="&e9;"/>'
 
 
-_MANY = limits.TASKS + 100
+_MANY = sizes.TASKS + 100
 _NODES = " ".join(map(str, range(3000)))
 HOSTILE = {
     "entities.xml": (_entities, "entities are not allowed"),
@@ -110,7 +110,7 @@ HOSTILE = {
     "header.stg": (lambda: "999999999\n0 0 0\n", "tasks are more than"),
     "header.0": (lambda: "100000 4000\n1.5\n", "400,000,000 run times"),
     "long.json": (lambda: '{"times": [' + "[1]," * _MANY + "[1]]}", "tasks are more than"),
-    "wide.json": (lambda: '{"times": [[' + "1," * limits.PROCESSORS + "1]]}", "4,097 processors"),
+    "wide.json": (lambda: '{"times": [[' + "1," * sizes.PROCESSORS + "1]]}", "4,097 processors"),
     "long.csv": (lambda: "task,time\n" + "a,1\n" * _MANY, "more tasks than"),
     "long.xml": (lambda: "<adag>" + "<job />" * _MANY, "more tasks than"),
     "long.dot": (lambda: "digraph {" + "\na []" * _MANY, "more tasks than"),
@@ -135,7 +135,7 @@ def test_too_much_is_refused_before_it_is_allocated(tmp_path, name):
 
 def test_a_huge_file_is_not_read(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
-        file.truncate(limits.FILE_BYTES + 1)
+        file.truncate(sizes.FILE_BYTES + 1)
     assert _peak_bytes_of_refusal(tmp_path / "huge.json", "larger than the limit") < 1e6
 
 

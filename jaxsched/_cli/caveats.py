@@ -6,8 +6,8 @@ import itertools
 import numpy as np
 
 from jaxsched._io.reading import Loaded
-from jaxsched._io.units import in_bytes
-from jaxsched._io.values import counted
+from jaxsched._io.text.units import in_bytes
+from jaxsched._io.text.values import counted
 from jaxsched._model.critical_path import sending_times
 from jaxsched._model.display import figure_text, machine_names_of
 from jaxsched._model.problem import Problem

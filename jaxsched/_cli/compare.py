@@ -9,7 +9,7 @@ import typer
 
 import jaxsched as js
 from jaxsched._cli import options, searching, summary, terminal
-from jaxsched._io import json_text
+from jaxsched._io.text import json_text
 from jaxsched._model.display import figure_text
 from jaxsched._run.methods import METHODS
 

@@ -9,8 +9,9 @@ import typer
 
 import jaxsched as js
 from jaxsched._cli import options, summary, terminal
-from jaxsched._io import schedules, writing
+from jaxsched._io import writing
 from jaxsched._io.reading import Loaded
+from jaxsched._io.schedules import write
 from jaxsched._plot import canvas
 
 
@@ -56,7 +57,7 @@ class Delivery:
                 js.write(loaded.problem, path, solution)
         finally:
             if self.as_json:
-                terminal.show_json(schedules.to_json(loaded.problem, solution))
+                terminal.show_json(write.to_json(loaded.problem, solution))
             else:
                 summary.show_solution(loaded, solution, objective, more)
         for warning in warnings:

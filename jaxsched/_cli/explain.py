@@ -9,9 +9,9 @@ import typer
 import jaxsched as js
 from jaxsched._cli import options, searching, summary, terminal
 from jaxsched._gradients.explanation import Row, explanation
-from jaxsched._io import json_text
 from jaxsched._io.reading import Loaded
-from jaxsched._io.values import counted
+from jaxsched._io.text import json_text
+from jaxsched._io.text.values import counted
 from jaxsched._model.display import figure_text, processor_names_of
 from jaxsched._run.replay import replay
 

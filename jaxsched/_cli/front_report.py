@@ -4,9 +4,10 @@ import numpy as np
 
 import jaxsched as js
 from jaxsched._cli import summary, terminal
-from jaxsched._io import json_text, schedules
 from jaxsched._io.reading import Loaded
-from jaxsched._io.values import counted
+from jaxsched._io.schedules import write
+from jaxsched._io.text import json_text
+from jaxsched._io.text.values import counted
 from jaxsched._model import money
 from jaxsched._model.display import figure_text
 from jaxsched._run.front import Survey
@@ -30,12 +31,12 @@ def as_json(problem: js.Problem, found: Survey, row: int | None) -> str:
         machines, rented = _machines_used(problem, schedule)
         point = {"makespan": float(schedule.makespan), **dict(zip(front.names, values, strict=True))}
         points.append(
-            point | {"machines": machines, "rented": rented, "tasks": schedules.rows_of(problem, schedule)}
+            point | {"machines": machines, "rented": rented, "tasks": write.rows_of(problem, schedule)}
         )
     heft = heft_values(problem, found)
     return json_text.dump(
         {
-            "version": schedules.VERSION,
+            "version": write.VERSION,
             "objectives": front.names,
             "lower_bound": float(found.fastest.lower_bound),
             "seconds": found.seconds,

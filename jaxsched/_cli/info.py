@@ -8,10 +8,10 @@ import typer
 
 import jaxsched as js
 from jaxsched._cli import options, summary, terminal
-from jaxsched._io import json_text
 from jaxsched._io.reading import Loaded
-from jaxsched._io.units import in_bytes
-from jaxsched._io.values import counted
+from jaxsched._io.text import json_text
+from jaxsched._io.text.units import in_bytes
+from jaxsched._io.text.values import counted
 from jaxsched._model.display import figure_text
 from jaxsched._model.shape import depths
 from jaxsched._plot import canvas

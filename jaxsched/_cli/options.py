@@ -13,7 +13,7 @@ import typer
 from jaxsched._cli import terminal
 from jaxsched._io.formats import FORMATS
 from jaxsched._io.reading import Loaded, load
-from jaxsched._io.units import amount
+from jaxsched._io.text.units import amount
 from jaxsched._model.atomic import ensure_writable
 from jaxsched._model.errors import InputError
 

@@ -11,7 +11,7 @@ import jaxsched as js
 from jaxsched._cli import front_report, options, searching, terminal
 from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
-from jaxsched._io.values import counted
+from jaxsched._io.text.values import counted
 from jaxsched._model import money
 from jaxsched._run.front import DEFAULT_SECONDS, survey
 from jaxsched._search.many.pareto import POINTS, Goal

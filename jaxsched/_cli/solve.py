@@ -10,8 +10,8 @@ import jaxsched as js
 from jaxsched._cli import cluster, options, searching
 from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
+from jaxsched._io.problems.workflow import Workflow
 from jaxsched._io.reading import Loaded
-from jaxsched._io.workflow import Workflow
 from jaxsched._run.methods import METHODS
 from jaxsched._search.objectives import OBJECTIVES
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxsched._cli import terminal
-from jaxsched._io import schedules
 from jaxsched._io.reading import Loaded
-from jaxsched._io.units import in_joules
-from jaxsched._io.values import counted
+from jaxsched._io.schedules import write
+from jaxsched._io.text.units import in_joules
+from jaxsched._io.text.values import counted
 from jaxsched._model import money
 from jaxsched._model.display import figure_text, processor_names_of
 from jaxsched._model.problem import Problem
@@ -95,7 +95,7 @@ def _other_measures(loaded: Loaded, solution: Solution, objective: str) -> list[
 
 def _show_tasks(problem: Problem, solution: Solution) -> None:
     processors = processor_names_of(problem)
-    rows = sorted(schedules.rows_of(problem, solution), key=lambda row: (row["start"], -row["priority"]))
+    rows = sorted(write.rows_of(problem, solution), key=lambda row: (row["start"], -row["priority"]))
     cells = [
         (row["name"], processors[row["processor"]], figure_text(row["start"]), figure_text(row["finish"]))
         for row in rows

@@ -5,9 +5,10 @@ import itertools
 import re
 from collections.abc import Callable
 
-from jaxsched._io import dax, decimals, dot, etc, gxl, native, saga, stg, tables, wfformat
-from jaxsched._io.source import content_lines
-from jaxsched._io.workflow import Workflow
+from jaxsched._io.problems import dax, dot, etc, gxl, native, saga, stg, tables, wfformat
+from jaxsched._io.problems.workflow import Workflow
+from jaxsched._io.text import decimals
+from jaxsched._io.text.source import content_lines
 from jaxsched._model.errors import InputError
 
 _PARSERS: dict[str, Callable[[bytes], Workflow]] = {

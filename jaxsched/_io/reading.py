@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxsched._io import formats, limits, networkx_graphs, sheet, tables
-from jaxsched._io.processors import links, on_platform, on_processors
-from jaxsched._io.source import FilePath, blamed_on, read_bytes
-from jaxsched._io.values import whole
-from jaxsched._io.workflow import Workflow
+from jaxsched._io import formats
+from jaxsched._io.platforms.processors import links, on_platform, on_processors
+from jaxsched._io.problems import networkx_graphs, tables
+from jaxsched._io.problems.workflow import Workflow
+from jaxsched._io.text import sheet, sizes
+from jaxsched._io.text.source import FilePath, blamed_on, read_bytes
+from jaxsched._io.text.values import whole
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import NAME_FIELDS, Problem
@@ -93,14 +95,14 @@ def load(
         raise InputError("a platform file sets the processors and bandwidths: give it alone")
     if processors is not None:
         processors = whole(processors, "the processor count", 1)
-        limits.check_size(processors=processors)
+        sizes.check_size(processors=processors)
     with blamed_on(source):
         workflow, format = _parse(source, format, processors)
         if not len(workflow.times):
             raise InputError("there are no tasks")
         if edges is not None:
             _add_edges(workflow, edges)
-        limits.check_size(*workflow.times.shape[:2])
+        sizes.check_size(*workflow.times.shape[:2])
         memory = None
         has_processors = bool(
             processors or platform or workflow.times.ndim > 1 or workflow.speeds is not None
@@ -115,7 +117,7 @@ def load(
         problem = Problem.create(
             edges=workflow.edges, name=workflow.name, task_names=workflow.task_names, **arguments
         )
-        limits.check_size(edges=len(problem.edges))
+        sizes.check_size(edges=len(problem.edges))
         _refuse_broken_text(problem)
     if workflow.expects_edges and len(problem.times) > 1 and not len(problem.edges):
         workflow.warnings.append("there are no dependencies at all, so the tasks may run in any order")

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Mapping
 
-from jaxsched._io import dot, native, schedules, trace
-from jaxsched._io.source import FilePath
+from jaxsched._io.problems import dot, native
+from jaxsched._io.schedules import trace, write
+from jaxsched._io.text.source import FilePath
 from jaxsched._model.atomic import write_atomically
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
@@ -16,8 +17,8 @@ PROBLEM_WRITERS: Writers = {".json": native.dump, ".dot": dot.dump, ".gv": dot.d
 SCHEDULE_WRITERS: Writers = {
     ".trace.json": trace.dump,
     ".trace": trace.dump,
-    ".json": schedules.to_json,
-    ".csv": schedules.to_csv,
+    ".json": write.to_json,
+    ".csv": write.to_csv,
 }
 
 

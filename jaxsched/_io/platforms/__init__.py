@@ -1,0 +1,1 @@
+"""Machines and links, and the problem of running a workflow on them."""

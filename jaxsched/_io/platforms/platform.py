@@ -1,0 +1,175 @@
+"""A set of machines, and the problem of running a workflow on them."""
+
+import dataclasses
+import fnmatch
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxsched._io.problems.workflow import FileRead, Workflow
+from jaxsched._io.text import sizes
+from jaxsched._io.text.units import in_bytes
+from jaxsched._io.text.values import counted
+from jaxsched._model.errors import InputError
+
+
+class TaskRule(NamedTuple):
+    """What holds for the tasks that match a pattern.
+
+    Attributes:
+        allowed: `[k]`, the machines that may run them.
+        speed: `[k]`, their speed there; NaN to keep it.
+        memory: the bytes that each needs, if stated.
+    """
+
+    pattern: str
+    allowed: np.ndarray
+    speed: np.ndarray
+    memory: float | None
+
+
+class InputRule(NamedTuple):
+    """The input files that match a pattern lie on each of the machines in `at`, a `[k]` mask."""
+
+    pattern: str
+    at: np.ndarray
+
+
+@dataclasses.dataclass(kw_only=True)
+class Platform:
+    """`k` machines. One with no cores only stores files.
+
+    Attributes:
+        cores: `[k]`; likewise `speed`, `memory`, `overhead`, `rent`, `billing_period` and `idle_power`.
+        price: `[k]`, of each of a machine's cores; likewise `power`.
+        bandwidth: `[k, k]`; NaN where the file gives none. `latency` and `transfer_price` are 0 there.
+    """
+
+    names: list[str]
+    cores: np.ndarray
+    speed: np.ndarray
+    memory: np.ndarray
+    overhead: np.ndarray
+    price: np.ndarray
+    rent: np.ndarray
+    billing_period: np.ndarray
+    power: np.ndarray
+    idle_power: np.ndarray
+    bandwidth: np.ndarray
+    latency: np.ndarray
+    transfer_price: np.ndarray
+    task_rules: list[TaskRule]
+    input_rules: list[InputRule]
+
+
+def matches(pattern: str, names: Sequence[str]) -> np.ndarray:
+    """Which names are the pattern itself, or fit it with `*`, `?` and `[...]` as in a shell."""
+    if not re.search(r"[*?\[]", pattern) or pattern in names:
+        return np.array([name == pattern for name in names], bool)
+    fits = re.compile(fnmatch.translate(pattern)).match
+    return np.array([fits(name) is not None for name in names], bool)
+
+
+def arguments_on(platform: Platform, workflow: Workflow, default_bandwidth: float) -> dict[str, Any]:
+    """`Problem.create`'s arguments, `times` among them.
+
+    The workflow is updated: it gets the rules' memory needs, and loses the inputs that are now fetched.
+    """
+    host = np.repeat(np.arange(len(platform.names)), platform.cores)
+    sizes.check_size(len(workflow.times), len(host))
+    local = np.eye(len(platform.names), dtype=bool)
+    bandwidth = np.where(
+        local, np.inf, np.where(np.isnan(platform.bandwidth), default_bandwidth, platform.bandwidth)
+    )
+    latency = np.where(local, 0.0, platform.latency)
+
+    times = _times(platform, workflow)
+    arguments: dict[str, Any] = {}
+    if platform.input_rules:
+        arrival = _fetch_times(platform, workflow, bandwidth, latency)
+        times[np.isinf(arrival)] = np.inf
+        _refuse_homeless(
+            times, platform, workflow, "has no link from its input files to a machine that can run it"
+        )
+        # Without input files to fetch, the workflow's own release times stand.
+        if arrival.any():
+            arguments["release"] = np.where(np.isinf(arrival), 0.0, arrival)[:, host]
+    working, machine = np.unique(host, return_inverse=True)
+    return arguments | {
+        "times": times[:, host],
+        "bandwidth": bandwidth[np.ix_(host, host)],
+        "latency": latency[np.ix_(host, host)],
+        "transfer_price": np.where(local, 0.0, platform.transfer_price)[np.ix_(host, host)],
+        "price": platform.price[host],
+        "power": platform.power[host],
+        "rent": platform.rent[working],
+        "billing_period": platform.billing_period[working],
+        "idle_power": platform.idle_power[working],
+        "machine": machine,
+        "machine_names": [platform.names[index] for index in working],
+        "processor_names": [
+            name if cores == 1 else f"{name}/{core}"
+            for name, cores in zip(platform.names, platform.cores, strict=True)
+            for core in range(cores)
+        ],
+    }
+
+
+def _times(platform: Platform, workflow: Workflow) -> np.ndarray:
+    """`[n, k]`; `inf` where a rule or a lack of memory forbids the machine."""
+    work = workflow.times * workflow.seconds_per_unit
+    speed = np.tile(platform.speed, (len(work), 1))
+    allowed = np.ones(speed.shape, bool)
+    memory = workflow.memory = np.zeros(len(work)) if workflow.memory is None else workflow.memory
+    for rule in platform.task_rules:
+        chosen = matches(rule.pattern, workflow.task_names or [str(task) for task in range(len(work))])
+        if workflow.kinds:
+            chosen |= matches(rule.pattern, workflow.kinds)
+        if not chosen.any():
+            workflow.warnings.append(f"no task matches the platform's pattern {rule.pattern!r}")
+        allowed[chosen] &= rule.allowed
+        speed[chosen] = np.where(np.isnan(rule.speed), speed[chosen], rule.speed)
+        if rule.memory is not None:
+            memory[chosen] = rule.memory
+    times = np.where(allowed, work[:, None] / speed + platform.overhead, np.inf)
+    _refuse_homeless(times, platform, workflow, "is allowed on no machine by the platform's rules")
+    times[memory[:, None] > platform.memory] = np.inf
+    _refuse_homeless(times, platform, workflow, "needs {memory} of memory, more than any machine for it has")
+    return times
+
+
+def _refuse_homeless(times: np.ndarray, platform: Platform, workflow: Workflow, reason: str) -> None:
+    homeless = np.flatnonzero(np.isinf(times[:, platform.cores > 0]).all(axis=1))
+    if len(homeless):
+        task = homeless[0]
+        name = repr(workflow.task_names[task]) if workflow.task_names else task
+        memory = in_bytes(0 if workflow.memory is None else workflow.memory[task])
+        more = f" (and so for {counted(len(homeless) - 1, 'other task')})" if len(homeless) > 1 else ""
+        raise InputError(f"task {name} {reason.format(memory=memory)}{more}")
+
+
+def _fetch_times(
+    platform: Platform, workflow: Workflow, bandwidth: np.ndarray, latency: np.ndarray
+) -> np.ndarray:
+    """`[n, k]`, when all of a task's input files can be on a machine, if fetching starts at time 0."""
+    arrival = np.zeros((len(workflow.times), len(platform.names)))
+    left: list[FileRead] = workflow.inputs
+    for rule in reversed(platform.input_rules):
+        chosen = matches(rule.pattern, [read.file for read in left])
+        if not chosen.any():
+            workflow.warnings.append(f"the platform's pattern {rule.pattern!r} places no input file")
+            continue
+        reads = [read for read, taken in zip(left, chosen, strict=True) if taken]
+        left = [read for read, taken in zip(left, chosen, strict=True) if not taken]
+        tasks, reader = np.unique([read.task for read in reads], return_inverse=True)
+        sizes = np.bincount(reader, [read.size for read in reads])[:, None]
+        soonest = np.full((len(tasks), len(platform.names)), np.inf)
+        for store in np.flatnonzero(rule.at):
+            linked = bandwidth[store] > 0
+            delay = latency[store, linked] + sizes / bandwidth[store, linked]
+            soonest[:, linked] = np.minimum(soonest[:, linked], delay)
+        arrival[tasks] = np.maximum(arrival[tasks], soonest)
+    workflow.inputs = left
+    return arrival

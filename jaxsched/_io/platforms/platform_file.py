@@ -1,0 +1,181 @@
+"""The TOML file that describes a platform."""
+
+import collections
+import re
+import tomllib
+from typing import Any
+
+import numpy as np
+
+from jaxsched._io.platforms.platform import InputRule, Platform, TaskRule, matches
+from jaxsched._io.problems.workflow import Numbering
+from jaxsched._io.text import sizes, values
+from jaxsched._io.text.source import FilePath, as_text, blamed_on, read_bytes
+from jaxsched._io.text.units import amount, split_currency
+from jaxsched._model.errors import InputError
+
+_VERSION = 1
+_LARGEST_FILE = 2**24
+_Entry = dict[str, Any]
+# Keys that hold an amount, each with its kind.
+_RUNNING = {
+    "price": "price of time",
+    "rent": "price of time",
+    "billing_period": "time",
+    "power": "power",
+    "idle_power": "power",
+}
+_LINK = {"bandwidth": "rate", "latency": "time", "transfer_price": "price of data"}
+_KEYS = {
+    "machines": ("name", "count", "cores", "speed", "memory", "overhead", *_RUNNING),
+    "links": ("between", "from", "to", *_LINK),
+    "tasks": ("name", "only", "speed", "memory"),
+    "inputs": ("files", "at"),
+}
+
+
+def read(path: FilePath) -> Platform:
+    with blamed_on(path):
+        document = _parse(as_text(read_bytes(path, _LARGEST_FILE)))
+        values.check_version(document.get("version"), _VERSION)
+        values.refuse_unknown(document, [*_KEYS, "version", *_LINK, "overhead"], "the platform")
+        machines = _Machines(_entries(document, "machines"), document.get("overhead", 0))
+        links = _links(document, machines)
+        _refuse_mixed_currencies(document)
+        return Platform(
+            names=machines.names,
+            **{key: np.array(column) for key, column in machines.columns.items()},
+            **links,
+            task_rules=[_task_rule(entry, where, machines) for where, entry in _entries(document, "tasks")],
+            input_rules=[
+                InputRule(
+                    values.identifier(entry.get("files", "*"), f"'files' of {where}"),
+                    machines.named(entry.get("at"), f"'at' of {where}"),
+                )
+                for where, entry in _entries(document, "inputs")
+            ],
+        )
+
+
+def _parse(text: str) -> _Entry:
+    try:
+        # tomllib needs memory for the square of a dotted key's length.
+        if re.search(rf"(?:\.[^.,=\n]++){{{sizes.NESTING}}}", text):
+            raise RecursionError
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError("the TOML is nested too deeply") from None
+
+
+def _entries(document: _Entry, key: str) -> list[tuple[str, _Entry]]:
+    """The `[[key]]` tables, each with the words that point to it."""
+    if isinstance(document.get(key), dict):
+        raise InputError(f"write each entry under [[{key}]], with two brackets")
+    entries = values.records(document, key, "the platform", optional=True)
+    found = [(f"[[{key}]] number {position}", entry) for position, entry in enumerate(entries, 1)]
+    for where, entry in found:
+        values.refuse_unknown(entry, _KEYS[key], where)
+    return found
+
+
+def _refuse_mixed_currencies(document: _Entry) -> None:
+    entries = [document, *document["machines"], *document.get("links", [])]
+    prices = (entry.get(key) for entry in entries for key in ("price", "rent", "transfer_price"))
+    named = {split_currency(price)[1] for price in prices if isinstance(price, str)}
+    if len(currencies := sorted(filter(None, named))) > 1:
+        raise InputError(f"prices are in {' and in '.join(currencies)}: write them all in one currency")
+
+
+def _speed(value: Any, what: str) -> float:
+    speed = values.number(value, what)
+    if speed < 1e-24:
+        raise InputError(f"{what} is {speed:g}, but must be above 0")
+    return speed
+
+
+class _Machines:
+    """The machines one by one. An entry with a count gives `name-0`, `name-1` and so on."""
+
+    def __init__(self, entries: list[tuple[str, _Entry]], overhead: Any) -> None:
+        numbering = Numbering(noun="machine")
+        self.groups: list[str] = []
+        self.columns: dict[str, list[float]] = collections.defaultdict(list)
+        processors = 0
+        for where, entry in entries:
+            name = values.identifier(entry.get("name"), f"the name of {where}")
+            of = f"of machine {name!r}"
+            count = values.whole(entry.get("count", 1), f"the count {of}")
+            cores = values.whole(entry.get("cores", 1), f"'cores' {of}")
+            processors += count * cores
+            sizes.check_size(processors=max(processors, len(self.groups) + count))
+            row = {
+                "cores": cores,
+                "speed": _speed(entry.get("speed", 1), f"the speed {of}"),
+                "memory": amount(entry["memory"], "size", f"the memory {of}")
+                if "memory" in entry
+                else np.inf,
+                "overhead": amount(entry.get("overhead", overhead), "time", f"the overhead {of}"),
+                **{key: amount(entry.get(key, 0), kind, f"the {key} {of}") for key, kind in _RUNNING.items()},
+            }
+            if row["billing_period"] and row["price"] and not row["rent"]:
+                raise InputError(f"the billing_period {of} rounds up its rent, but it has only a price")
+            for copy in range(count):
+                numbering.add(name if count == 1 else f"{name}-{copy}", where)
+            self.groups += [name] * count
+            for key, value in row.items():
+                self.columns[key] += [value] * count
+        if not processors:
+            raise InputError("the platform has no processors: add [[machines]] with a name")
+        self.names = numbering.names
+        self.declared = [str(entry["name"]) for _, entry in entries]
+
+    def named(self, patterns: Any, what: str) -> np.ndarray:
+        """`[k]`, the machines whose own name or whose entry's name fits a pattern, or one of a list."""
+        chosen = np.zeros(len(self.names), bool)
+        for item in patterns if isinstance(patterns, list) and patterns else [patterns]:
+            pattern = values.identifier(item, what)
+            found = matches(pattern, self.names) | matches(pattern, self.groups)
+            if not found.any() and not matches(pattern, self.declared).any():
+                raise InputError(f"{what} names the unknown machine {pattern!r}")
+            chosen |= found
+        return chosen
+
+
+def _links(document: _Entry, machines: _Machines) -> dict[str, np.ndarray]:
+    """A `[k, k]` table for each key of a link: the file's defaults, then each link over those before it."""
+    shape = (len(machines.names),) * 2
+    tables = {key: np.full(shape, np.nan if key == "bandwidth" else 0.0) for key in _LINK}
+
+    def apply(entry: _Entry, where: str, pairs: Any) -> None:
+        for key, kind in _LINK.items():
+            if key in entry:
+                tables[key][pairs] = amount(entry[key], kind, f"the {key} of {where}")
+
+    apply(document, "the platform", ...)
+    for where, entry in _entries(document, "links"):
+        ends = entry.get("between", [entry.get("from"), entry.get("to")])
+        ways = entry.keys() & {"between", "from", "to"}
+        if ways not in ({"between"}, {"from", "to"}) or not isinstance(ends, list) or len(ends) != 2:
+            raise InputError(f'{where} needs either between = ["one", "other"], or both from and to')
+        if not entry.keys() & _LINK.keys():
+            raise InputError(f"{where} gives neither a bandwidth nor a latency nor a transfer_price")
+        senders, receivers = (machines.named(end, f"an end of {where}") for end in ends)
+        apply(entry, where, np.ix_(senders, receivers))
+        if "between" in entry:
+            apply(entry, where, np.ix_(receivers, senders))
+    return tables
+
+
+def _task_rule(entry: _Entry, where: str, machines: _Machines) -> TaskRule:
+    speed = np.full(len(machines.names), np.nan)
+    given = entry.get("speed", {})
+    for pattern, value in (given if isinstance(given, dict) else {"*": given}).items():
+        speed[machines.named(pattern, f"the speed of {where}")] = _speed(value, f"the speed of {where}")
+    return TaskRule(
+        pattern=values.identifier(entry.get("name"), f"the name of {where}"),
+        allowed=machines.named(entry.get("only", "*"), f"'only' of {where}"),
+        speed=speed,
+        memory=amount(entry["memory"], "size", f"the memory of {where}") if "memory" in entry else None,
+    )

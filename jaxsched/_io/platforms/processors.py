@@ -1,0 +1,107 @@
+"""The processors and links that a workflow runs on: its file's own, equal ones, or a platform's."""
+
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+from jaxsched._io.platforms import platform_file
+from jaxsched._io.platforms.platform import arguments_on
+from jaxsched._io.problems import tables
+from jaxsched._io.problems.workflow import Workflow, equal_speeds
+from jaxsched._io.text import sheet, sizes
+from jaxsched._io.text.source import FilePath, blamed_on
+from jaxsched._io.text.units import amount, in_bytes
+from jaxsched._io.text.values import counted
+from jaxsched._model import fields
+from jaxsched._model.errors import InputError
+
+BYTES_A_SECOND = 125e6
+
+
+def on_processors(workflow: Workflow, processors: int | None) -> dict[str, Any]:
+    """The file's own processors, or as many equal ones as were asked for."""
+    if workflow.times.ndim > 1:
+        if processors not in (None, workflow.times.shape[1]):
+            raise InputError(
+                f"the file gives run times for its own {counted(workflow.times.shape[1], 'processor')}, "
+                f"so it cannot be run on {processors}"
+            )
+        return workflow.arguments | {"times": workflow.times}
+    speeds, arguments = workflow.speeds, workflow.arguments
+    if processors and (speeds is None or len(speeds) != processors or (speeds != 1).any()):
+        speeds, arguments = equal_speeds(processors), _without_processors(workflow)
+        workflow.assumptions.append(f"{counted(processors, 'equal processor')} of speed 1")
+    if speeds is None:
+        raise InputError(
+            "the processor count is missing: give --processors N or --platform FILE "
+            "(in Python, processors= or platform=)"
+        )
+    sizes.check_size(len(workflow.times), len(speeds))
+    with np.errstate(over="ignore"):
+        return arguments | {"times": workflow.times[:, None] / speeds}
+
+
+def _without_processors(workflow: Workflow) -> dict[str, Any]:
+    """The file's arguments that still hold on other processors: those of tasks, and single numbers."""
+    kept = {
+        key: value
+        for key, value in workflow.arguments.items()
+        if key == "extras"
+        or (
+            key in fields.FIELDS
+            and fields.as_floats(key, value).ndim <= (fields.FIELDS[key].shapes[0] == "n")
+        )
+    }
+    if workflow.speeds is not None:
+        workflow.assumptions.append(f"the file's own {counted(len(workflow.speeds), 'processor')} left aside")
+    return kept
+
+
+def links(workflow: Workflow, arguments: dict[str, Any], bandwidth: Any) -> dict[str, Any]:
+    if bandwidth is None:
+        return {} if "bandwidth" in arguments else {"bandwidth": _assumed_bandwidth(workflow)}
+    is_matrix = hasattr(bandwidth, "to_csv") or isinstance(bandwidth, os.PathLike)
+    if isinstance(bandwidth, str):
+        is_matrix = os.path.exists(bandwidth) or bool(re.search(r"\.[a-zA-Z]+$", bandwidth))
+    if is_matrix:
+        names = arguments.get("processor_names") or [str(at) for at in range(arguments["times"].shape[1])]
+        with blamed_on(bandwidth):
+            return tables.links_of(sheet.load(bandwidth), names)
+    if isinstance(bandwidth, list | tuple) or np.ndim(bandwidth):
+        return {"bandwidth": bandwidth}
+    rate = amount(bandwidth, "rate", "the bandwidth")
+    if isinstance(bandwidth, str) and bandwidth.strip().lower().endswith(("s", "sec")):
+        rate *= workflow.seconds_per_unit
+    # One number changes the speed of the file's links. It adds none, and slows none within a machine.
+    own = fields.as_floats("bandwidth", arguments.get("bandwidth", 1.0))
+    return {"bandwidth": np.where((own == 0) | np.isinf(own), own, rate) if own.ndim else rate}
+
+
+def _assumed_bandwidth(workflow: Workflow) -> float:
+    rate = BYTES_A_SECOND if workflow.counts_bytes else 1.0
+    if workflow.counts_bytes:
+        workflow.assumptions.append(f"{in_bytes(rate)}/s (1 Gbit/s) between machines")
+    elif fields.split_edges(workflow.edges, len(workflow.times), fields.Labels(workflow.task_names))[1].any():
+        workflow.assumptions.append("bandwidth 1, so an edge's data is its delay")
+    return rate
+
+
+def on_platform(workflow: Workflow, path: FilePath) -> tuple[dict[str, Any], np.ndarray]:
+    """`Problem.create`'s arguments, and the memory of each machine."""
+    if workflow.times.ndim > 1:
+        raise InputError("the file gives run times for its own processors, so it takes no platform file")
+    platform = platform_file.read(path)
+    kept = _without_processors(workflow)
+    unstated = np.isnan(platform.bandwidth[~np.eye(len(platform.names), dtype=bool)]).any()
+    if not workflow.counts_bytes:
+        converted = workflow.seconds_per_unit != 1
+        workflow.assumptions.append(
+            f"times {'turned into' if converted else 'are in'} seconds, and data is in bytes"
+        )
+    arguments = arguments_on(platform, workflow, _assumed_bandwidth(workflow) if unstated else np.inf)
+    for key in kept.keys() & {"release", "due"}:
+        kept[key] = fields.as_floats(key, kept[key]) * workflow.seconds_per_unit
+    workflow.seconds_per_unit = 1.0
+    return kept | arguments, platform.memory[platform.cores > 0]

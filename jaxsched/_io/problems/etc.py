@@ -1,0 +1,73 @@
+"""ETC matrices: the times of independent tasks, task by task, with or without a line that gives the shape."""
+
+import itertools
+import re
+
+import numpy as np
+
+from jaxsched._io.problems.workflow import Workflow
+from jaxsched._io.text import decimals, sizes
+from jaxsched._io.text.source import as_text, content_lines
+from jaxsched._io.text.values import whole
+from jaxsched._model.errors import InputError
+
+_BRAUN_SHAPE = (512, 16)
+
+
+def parse(content: bytes, processors: int | None) -> Workflow:
+    """`processors` gives the shape of a file that has one number a line and no header."""
+    text = as_text(content)
+    top = [words for _, words in itertools.islice(content_lines(text), 2)]
+    if not top:
+        raise InputError("there are no run times, only comments")
+    stated = None
+    if len(top[0]) in (2, 3) and all(word.isdecimal() for word in top[0]):
+        stated = whole(top[0][0], "the task count"), whole(top[0][1], "the machine count")
+        if len(top[-1]) != len(top[0]):
+            sizes.check_size(*stated)
+    if content.count(b"\n") > sizes.CELLS + 100:
+        raise InputError(f"there are more run times than the limit of {sizes.CELLS:,}")
+
+    cells = re.sub(r"#.*", "", text).split()
+    # Above rows of its own width, a line is a header only if its numbers fit.
+    if stated and len(top[-1]) == len(top[0]) and stated[0] * stated[1] != len(cells) - len(top[0]):
+        stated = None
+    skipped = len(top[0]) if stated else 0
+    del cells[:skipped]
+
+    def place(index: int) -> str:
+        lines = (line for line, words in content_lines(text) for _ in words)
+        return f"the time on line {next(itertools.islice(lines, skipped + index, None))}"
+
+    assumptions = []
+    if stated:
+        shape = stated
+    elif len(top[0]) > 1:
+        shape = _shape_of_rows(text, len(top[0]))
+    elif processors:
+        shape = -(-len(cells) // processors), processors
+    elif len(cells) == np.prod(_BRAUN_SHAPE):
+        shape = _BRAUN_SHAPE
+        assumptions.append("8,192 times without a header are 512 tasks on 16 machines, as Braun's are")
+    else:
+        raise InputError(
+            f"there are {len(cells):,} run times and no header: give the processor count (--processors), "
+            "or add a first line with the counts of tasks and machines"
+        )
+    sizes.check_size(*shape)
+    if len(cells) != shape[0] * shape[1]:
+        raise InputError(
+            f"{shape[0]:,} tasks on {shape[1]:,} machines need {shape[0] * shape[1]:,} run times, "
+            f"but there are {len(cells):,}; is the file truncated?"
+        )
+    times = decimals.parse_all(cells, place).reshape(shape)
+    return Workflow(times=times, expects_edges=False, assumptions=assumptions)
+
+
+def _shape_of_rows(text: str, width: int) -> tuple[int, int]:
+    rows = 0
+    for line, words in content_lines(text):
+        if len(words) != width:
+            raise InputError(f"line {line} has {len(words)} run times, but the first has {width}")
+        rows += 1
+    return rows, width

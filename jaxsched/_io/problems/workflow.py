@@ -1,0 +1,94 @@
+"""What every reader returns: the content of a file, before processors are chosen."""
+
+import dataclasses
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxsched._io.text import sizes
+from jaxsched._io.text.values import shown
+from jaxsched._model.errors import InputError
+
+
+class FileRead(NamedTuple):
+    """One task's reading of one file."""
+
+    task: int
+    file: str
+    size: float
+
+
+@dataclasses.dataclass(kw_only=True)
+class Workflow:
+    """Tasks and edges, and whatever else the file knows.
+
+    Attributes:
+        times: `[n]` on a processor of speed 1, or `[n, m]` if the file fixes the processors.
+        edges: `(parent, child, data)` rows.
+        speeds: `[m]`, the processors that the file suggests for `[n]` times.
+        arguments: more of `Problem.create`'s arguments. They hold for the file's own processors.
+        kinds: `[n]`, what each task runs, where that differs from its unique name.
+        memory: `[n]` bytes that each task needs; likewise `cores`. 0 where unknown.
+        inputs: reads of files that no task writes.
+        detours: reads of files that a task writes, but no parent of the reader.
+        counts_bytes: whether data is in bytes and time in seconds.
+        seconds_per_unit: the unit of `times`, where the file names another than seconds.
+        expects_edges: whether a file of this format without edges is suspect.
+        assumptions: what the reader had to take as given, a phrase each.
+        warnings: what it changed or left out.
+    """
+
+    times: np.ndarray
+    edges: Any = ()
+    name: str | None = None
+    task_names: list[str] | None = None
+    speeds: np.ndarray | None = None
+    arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
+    kinds: list[str] | None = None
+    memory: np.ndarray | None = None
+    cores: np.ndarray | None = None
+    inputs: list[FileRead] = dataclasses.field(default_factory=list)
+    detours: list[FileRead] = dataclasses.field(default_factory=list)
+    recorded_makespan: float | None = None
+    recorded_cores: int | None = None
+    counts_bytes: bool = False
+    seconds_per_unit: float = 1.0
+    expects_edges: bool = True
+    assumptions: list[str] = dataclasses.field(default_factory=list)
+    warnings: list[str] = dataclasses.field(default_factory=list)
+
+
+class Numbering:
+    """Numbers names in the order given, and refuses repeated and unknown ones."""
+
+    def __init__(self, names: Iterable[str] = (), noun: str = "task") -> None:
+        self.noun = noun
+        self.index: dict[str, int] = {}
+        for position, name in enumerate(names, 1):
+            self.add(name, f"{noun} {position} of the list")
+
+    def add(self, name: str, where: str) -> None:
+        if name in self.index:
+            raise InputError(f"{where} repeats the {self.noun} name {shown(name)}")
+        self.index[name] = len(self.index)
+
+    def find(self, name: Any, where: str) -> int:
+        try:
+            return self.index[str(name)]
+        except KeyError:
+            # An accent can be stored in two ways that look the same.
+            for form in "NFC", "NFD":
+                if (other := unicodedata.normalize(form, str(name))) in self.index:  # type: ignore[arg-type]
+                    return self.index[other]
+            raise InputError(f"{where} names the unknown {self.noun} {shown(name)}") from None
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.index)
+
+
+def equal_speeds(processors: int) -> np.ndarray:
+    sizes.check_size(processors=processors)
+    return np.ones(processors)

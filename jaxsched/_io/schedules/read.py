@@ -1,0 +1,93 @@
+"""Reads a schedule back from JSON or CSV."""
+
+import unicodedata
+
+import numpy as np
+
+from jaxsched._io.schedules.write import VERSION, inert
+from jaxsched._io.text import json_text, sheet, values
+from jaxsched._io.text.source import FilePath, as_text, blamed_on, read_bytes
+from jaxsched._model.display import single, task_names_of
+from jaxsched._model.errors import InputError, InvalidScheduleError
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+from jaxsched._model.topology import parents_first
+
+_NUMBERS = ("processor", "start", "finish")
+
+
+def read_schedule(path: FilePath, problem: Problem) -> Schedule:
+    """Reads a schedule of this problem from JSON or CSV, as `write` wrote it. `check` judges it.
+
+    Raises:
+        InputError: if the file is no schedule.
+        InvalidScheduleError: if it does not hold each of the problem's tasks once.
+    """
+    problem = single(problem)
+    with blamed_on(path):
+        content = read_bytes(path)
+        text = as_text(content)
+        names, numbers, makespan = from_json(text) if text.lstrip().startswith("{") else from_csv(content)
+    processor, start, finish, priority = numbers[_rows_by_task(names, problem)].T
+    if (processor != np.floor(processor)).any() or (np.abs(processor) > 2**30).any():
+        raise InputError(f"{path}: a processor must be given by its index, a whole number")
+    # The times decide the order, so that a plan can be edited without renumbering its priorities.
+    order = parents_first(problem.edges, np.lexsort((-priority, finish, start)))
+    return Schedule(
+        processor.astype(np.int32), start, finish, order.astype(np.int32), makespan or finish.max()
+    )
+
+
+def from_json(text: str) -> tuple[list[str], np.ndarray, float | None]:
+    """Names, `[rows, 4]` numbers with the priority last, and the stated makespan."""
+    document = json_text.parse(text)
+    values.check_version(document.get("version"), VERSION)
+    names, numbers = [], []
+    for position, row in enumerate(values.records(document, "tasks", "the schedule"), 1):
+        names.append(values.identifier(row.get("name"), f"the name of task {position}"))
+        row.setdefault("priority", 0)
+        where = f"of task {names[-1]!r}"
+        numbers.append(
+            [values.number(row.get(key), f"{key} {where}", signed=True) for key in (*_NUMBERS, "priority")]
+        )
+    makespan = values.number(document["makespan"], "makespan") if "makespan" in document else None
+    return names, np.array(numbers).reshape(-1, 4), makespan
+
+
+def from_csv(content: bytes) -> tuple[list[str], np.ndarray, None]:
+    labels = ("name", "task")
+    table = sheet.parse(content).headed_by(labels, *([key] for key in _NUMBERS))
+    if not table:
+        raise InputError("a schedule needs the columns name, processor, start and finish")
+    if (version := table.column(["version"])) is not None:
+        values.check_version(int(np.nan_to_num(table.numbers([version])).max(initial=1)), VERSION)
+    columns = [column for key in (*_NUMBERS, "priority") if (column := table.column([key])) is not None]
+    numbers = np.zeros((len(table.rows), 4))
+    numbers[:, : len(columns)] = table.numbers(columns, required=True)
+    return table.texts(table.column(labels) or 0), numbers, None
+
+
+def _rows_by_task(names: list[str], problem: Problem) -> np.ndarray:
+    """`[n]`, the row that each task has."""
+    own = task_names_of(problem)
+    index = {as_read_back(name): task for task, name in enumerate(own)}
+    exact = {name: task for task, name in enumerate(own)}
+    index = index | exact if set(names) == exact.keys() else exact | index
+    rows = np.full(len(own), -1)
+    for row, name in enumerate(names):
+        if name not in index:
+            raise InvalidScheduleError(
+                f"the schedule has task {values.shown(name)}, which the problem has not"
+            )
+        if rows[index[name]] >= 0:
+            raise InvalidScheduleError(f"the schedule has task {values.shown(name)} twice")
+        rows[index[name]] = row
+    if len(missing := np.flatnonzero(rows < 0)):
+        more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        raise InvalidScheduleError(f"the schedule lacks task {own[missing[0]]!r}{more}")
+    return rows
+
+
+def as_read_back(name: str) -> str:
+    """A task's name after a trip through CSV."""
+    return unicodedata.normalize("NFC", inert(name)).strip()

@@ -1,0 +1,61 @@
+"""Schedules as JSON and CSV."""
+
+import csv
+import io
+from typing import Any
+
+import numpy as np
+
+from jaxsched._io.text import json_text
+from jaxsched._model import money
+from jaxsched._model.display import machine_names_of, plan_of, single, task_names_of
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Result, Schedule, Solution
+
+VERSION = 1
+_COLUMNS = ("name", "processor", "machine", "start", "finish", "priority")
+
+
+def rows_of(problem: Problem, result: Schedule | Result) -> list[dict[str, Any]]:
+    """A row for each task, in the problem's order. Of two tasks, the one of higher priority is first."""
+    schedule = plan_of(problem, result)
+    names, machines = task_names_of(problem), machine_names_of(problem)
+    processor = schedule.processor.tolist()
+    columns = (
+        *(names, processor, [machines[index] for index in processor]),
+        *(
+            schedule.start.tolist(),
+            schedule.finish.tolist(),
+            (len(names) - np.argsort(schedule.order)).tolist(),
+        ),
+    )
+    return [dict(zip(_COLUMNS, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def to_json(problem: Problem, result: Schedule | Result) -> str:
+    rows = rows_of(problem, result)
+    document: dict[str, Any] = {"version": VERSION, "makespan": max(row["finish"] for row in rows)}
+    if isinstance(result, Solution):
+        document |= {"lower_bound": float(result.lower_bound), "seconds": float(result.seconds)}
+        for name, counts, measure in (
+            ("cost", money.has_prices, money.cost),
+            ("energy", money.has_power, money.energy),
+        ):
+            if counts(single(problem)):
+                document[name] = float(measure(single(problem), result.schedule))
+    return json_text.dump(document | {"tasks": rows})
+
+
+def to_csv(problem: Problem, result: Schedule | Result) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, [*_COLUMNS, "version"], restval=VERSION)
+    writer.writeheader()
+    for row in rows_of(problem, result):
+        writer.writerow(row | {key: inert(row[key]) for key in ("name", "machine")})
+    # Without a byte-order mark, Excel takes accents for another encoding.
+    return ("" if text.getvalue().isascii() else "\ufeff") + text.getvalue()
+
+
+def inert(name: str) -> str:
+    """An apostrophe keeps a spreadsheet from taking a name for a formula, and keeps spaces at its start."""
+    return f"'{name}" if name[:1] in "=+-@'" or name[:1].isspace() else name

@@ -1,0 +1,1 @@
+"""From bytes to values: cells, numbers, units, JSON and XML."""

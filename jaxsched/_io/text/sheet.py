@@ -1,0 +1,170 @@
+"""A CSV file as rows of clean cells, however the spreadsheet saved it."""
+
+import collections
+import csv
+import dataclasses
+import io
+import itertools
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxsched._io.text import decimals, sizes
+from jaxsched._io.text.source import as_text, blamed_on, read_bytes
+from jaxsched._io.text.values import counted, shown
+from jaxsched._model.errors import InputError
+
+# The header is looked for in this many rows.
+TOP_ROWS = 50
+_LAST_LINE = "\uffff"
+_TOTALS = {"total", "totals", "sum", "grand total", "subtotal", "summe", "gesamt", "totale", "somme", "suma"}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def heading(cell: str) -> tuple[str, str]:
+    """A column's name in plain lower-case words, and the unit in brackets after it."""
+    name, unit = [*re.split(r"[(\[]", cell, maxsplit=1), ""][:2]
+    letters = "".join(part for part in unicodedata.normalize("NFKD", name) if not unicodedata.combining(part))
+    return " ".join(re.findall(r"[^\W_]+", letters.casefold())), unit.strip(" )]")
+
+
+@dataclasses.dataclass
+class Sheet:
+    """The rows that hold something, and the decimal mark that goes with the separator."""
+
+    rows: list[Row]
+    usual_mark: str
+
+    def under(self, position: int) -> "Table":
+        """The table whose header is the row at this position."""
+        return Table(self.rows[position], self.rows[position + 1 :], self.usual_mark)
+
+    def headed_by(self, *names: Collection[str]) -> "Table | None":
+        """The table under the first row that has one column out of each collection."""
+        for position, row in enumerate(self.rows[:TOP_ROWS]):
+            found = {heading(cell)[0] for cell in row.cells}
+            if all(found.intersection(options) for options in names):
+                return self.under(position)
+        return None
+
+
+@dataclasses.dataclass
+class Table:
+    header: Row
+    rows: list[Row]
+    usual_mark: str
+
+    def __post_init__(self) -> None:
+        width = max((column + 1 for column, cell in enumerate(self.header.cells) if cell), default=0)
+        for row in self.rows:
+            if any(row.cells[width:]):
+                raise InputError(
+                    f"line {row.line} has more cells than the header on line {self.header.line}: "
+                    "put quotes around a cell that holds the separator"
+                )
+
+    def column(self, names: Iterable[str]) -> int | None:
+        """The column with the first of these names that the header has."""
+        found = [heading(cell)[0] for cell in self.header.cells]
+        for name in names:
+            if found.count(name) > 1:
+                raise InputError(f"line {self.header.line} has more than one column named {name!r}")
+            if name in found:
+                return found.index(name)
+        return None
+
+    def texts(self, column: int) -> list[str]:
+        return [row.cell(column) for row in self.rows]
+
+    def place(self, row: int, column: int) -> str:
+        return f"line {self.rows[row].line}, column {shown(self.header.cell(column) or column + 1)}"
+
+    def numbers(self, columns: Sequence[int], required: bool = False) -> np.ndarray:
+        """`[rows, columns]`, none of them negative. An empty cell is NaN, unless `required`."""
+
+        def place(index: int) -> str:
+            return self.place(index // len(columns), columns[index % len(columns)])
+
+        cells = [row.cell(column) for row in self.rows for column in columns]
+        result = decimals.parse_all(cells, place, self.usual_mark)
+        for index in np.flatnonzero((result < 0) | (np.isnan(result) & required))[:1]:
+            fault = f"is {cells[index]}, but must not be negative" if cells[index] else "is empty"
+            raise InputError(f"{place(index)} {fault}")
+        return result.reshape(len(self.rows), len(columns))
+
+    def drop_totals(self, label: int, columns: Sequence[int]) -> list[str]:
+        """Leaves out a last row that is called a total and adds up the others. Returns a warning if so."""
+        if len(self.rows) < 2 or heading(self.rows[-1].cell(label))[0] not in _TOTALS:
+            return []
+        numbers = np.nan_to_num(self.numbers(columns))
+        if not np.allclose(numbers[-1], numbers[:-1].sum(axis=0), rtol=0.01):
+            return []
+        return [f"line {self.rows.pop().line} adds up the rows above it, and was left out"]
+
+    def unread(self, columns: Sequence[int]) -> list[str]:
+        """Says which of these columns hold something, given that nobody reads them."""
+        names = [
+            shown(self.header.cell(at)) for at in columns if self.header.cell(at) and any(self.texts(at))
+        ]
+        return [f"{counted(len(names), 'column')} not read: {', '.join(names)}"] if names else []
+
+
+def parse(content: bytes, separator: str | None = None) -> Sheet:
+    text = as_text(content)
+    if hint := re.match(r'"?sep=(.)"?[,; \t]*(?=\n)', text, re.I):
+        separator, text = hint[1], text[hint.end() :]
+    # A task with thousands of parents has them all in one cell.
+    csv.field_size_limit(max(csv.field_size_limit(), sizes.FILE_BYTES))
+    separator = separator or max("\t;,|", key=lambda candidate: _fit(text[: 2**16], candidate))
+    try:
+        rows = list(_rows(f"{text}\n{_LAST_LINE}", separator))
+    except (csv.Error, ValueError) as error:
+        raise InputError(f"not valid CSV: {error}") from None
+    last = rows.pop()
+    if last.cells != [_LAST_LINE]:
+        raise InputError(f"line {last.line} opens a quote that is never closed; is the file truncated?")
+    if not rows:
+        raise InputError("the table is empty")
+    return Sheet(rows, "," if separator == ";" else ".")
+
+
+def load(source: Any) -> Sheet:
+    """The sheet of a CSV file or of a pandas table."""
+    if hasattr(source, "to_csv"):
+        joined = source.map(
+            lambda cell: ";".join(map(str, cell)) if isinstance(cell, list | tuple | set) else cell
+        )
+        return parse(joined.to_csv().encode(), ",")
+    with blamed_on(source):
+        return parse(read_bytes(source))
+
+
+def _rows(text: str, separator: str) -> Iterable[Row]:
+    composed = io.StringIO(unicodedata.normalize("NFC", text))
+    reader = csv.reader(composed, delimiter=separator, skipinitialspace=True)
+    line = 1
+    for raw in reader:
+        cells = [cell.strip() for cell in raw]
+        if any(cells):
+            yield Row(line, cells)
+        line = reader.line_num + 1
+
+
+def _fit(sample: str, separator: str) -> int:
+    """How much the sample looks like a table: rows of one width, with numbers in them.
+
+    `csv.Sniffer` is no help here: it takes decimal commas for separators and gives up on title rows.
+    """
+    rows = [row.cells for row in itertools.islice(_rows(sample, separator), 200) if len(row.cells) > 1]
+    widths = collections.Counter(map(len, rows))
+    return max(widths.values(), default=0) + sum(any(map(decimals.is_number, cells)) for cells in rows)
