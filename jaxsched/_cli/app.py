@@ -10,15 +10,15 @@ from typing import Annotated
 import typer
 
 from jaxsched._cli import terminal
-from jaxsched._cli.check import check
-from jaxsched._cli.compare import compare
-from jaxsched._cli.convert import convert
-from jaxsched._cli.explain import explain
-from jaxsched._cli.generate import generate
-from jaxsched._cli.info import info
-from jaxsched._cli.pareto import pareto
-from jaxsched._cli.replan import replan
-from jaxsched._cli.solve import demo, solve
+from jaxsched._cli.commands.check import check
+from jaxsched._cli.commands.compare import compare
+from jaxsched._cli.commands.convert import convert
+from jaxsched._cli.commands.explain import explain
+from jaxsched._cli.commands.generate import generate
+from jaxsched._cli.commands.info import info
+from jaxsched._cli.commands.pareto import pareto
+from jaxsched._cli.commands.replan import replan
+from jaxsched._cli.commands.solve import demo, solve
 from jaxsched._model.errors import InputError, NoScheduleError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
