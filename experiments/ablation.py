@@ -13,7 +13,7 @@ import numpy as np
 
 import jaxsched as js
 from experiments import report
-from jaxsched._decode import moves
+from jaxsched._search.windows import moves
 
 VARIANTS = {
     "random starts": {"starts": 0},
@@ -23,12 +23,15 @@ VARIANTS = {
     "the soft maximum": {"softness": 1e-4, "final_softness": 1e-4},
     "narrow windows": {"narrowest": 1},
     "wide windows": {"widest": 0.5},
-    "a shift in the order": {"without": moves.SHIFT},
-    "a forced processor": {"without": moves.FORCE},
-    "freeing deserted children": {"without": moves.CASCADE},
     "freeing random tasks": {"freed": 0},
-    "minding the tail": {"without": moves.FORESIGHT},
     "minding the run time": {"bias": 0},
+}
+# These are compiled in, so each takes a run of its own.
+PARTS_OF_MOVES = {
+    "a shift in the order": moves.SHIFT,
+    "a forced processor": moves.FORCE,
+    "freeing deserted children": moves.CASCADE,
+    "minding the tail": moves.FORESIGHT,
 }
 
 
@@ -57,9 +60,11 @@ def changed(cfg, changes):
     return dataclasses.replace(cfg, **public, _tuning=cfg._tuning._replace(**private))
 
 
-def losses(problems, cfg, variants):
-    """`[variants, problems]`, by how many per cent each variant's checked makespan is longer than `cfg`'s."""
-    configs = [cfg, *(changed(cfg, changes) for changes in variants)]
+def makespans(problems, cfg, variants, left_out=0):
+    """`[variants, problems]` checked makespans."""
+    moves.LEFT_OUT = left_out
+    jax.clear_caches()
+    configs = [changed(cfg, changes) for changes in variants]
     stacked = jax.tree.map(lambda own, *leaves: np.array(leaves, type(own)), cfg, *configs)
     keys = jax.random.split(jax.random.key(0), len(problems))
     search = jax.vmap(jax.vmap(js.evolve, (None, None, 0)), (0, 0, None))
@@ -67,8 +72,14 @@ def losses(problems, cfg, variants):
     for problem, schedules in zip(problems, js.unstack(results.schedule), strict=True):
         for schedule in js.unstack(schedules):
             js.check(problem, schedule)
-    makespans = np.asarray(results.makespan).T
-    return 100 * (makespans[1:] / makespans[:1] - 1)
+    return np.asarray(results.makespan).T
+
+
+def losses(problems, cfg):
+    """`[variants, problems]`, by how many per cent each variant's makespan is longer than `cfg`'s."""
+    rows = [makespans(problems, cfg, [{}, *VARIANTS.values()])]
+    found = np.vstack(rows + [makespans(problems, cfg, [{}], part) for part in PARTS_OF_MOVES.values()])
+    return 100 * (found[1:] / found[:1] - 1)
 
 
 def with_error(values):
@@ -86,9 +97,11 @@ def main():
         *size, generations = map(int, run.split("x"))
         problems = [problem for seed in range(options.seeds) for problem in graphs(*size, seed)]
         cfg = js.Config(generations=generations)
-        columns.append(map(with_error, losses(problems, cfg, VARIANTS.values())))
+        columns.append(map(with_error, losses(problems, cfg)))
     title = "Per cent longer without each part, in as many generations (± the standard error over graphs)"
-    report.print_table(title, ["without", *options.runs], zip(VARIANTS, *columns, strict=True))
+    report.print_table(
+        title, ["without", *options.runs], zip(VARIANTS | PARTS_OF_MOVES, *columns, strict=True)
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import numpy as np
 import jaxsched as js
 from experiments import report
 from experiments.deadline import PLATFORM
-from jaxsched._run.front import exact_front
+from jaxsched._apps.front import exact_front
 
 WORKFLOWS = "Montage_100", "CyberShake_100", "Epigenomics_100", "Inspiral_100", "Sipht_100"
 BASELINES = "heft", "cheapest_first", "cost_weighted"

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 
 import jaxsched as js
-from jaxsched._decode.graph import GAPS_IN_SEARCH, graph_of
-from jaxsched._decode.place import FREE, place
-from jaxsched._decode.slide import Settings, slide
-from jaxsched._run.sizing import fitted_config
-from jaxsched._search.default import seats_for
+from jaxsched._search.windows.recipe import seats_for
+from jaxsched._search.windows.slide import PassOptions, slide
+from jaxsched._solve.devices.sizing import fitted_config
+from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
+from jaxsched._timing.place import FREE, place
 
 
 def launch(tasks, processors):
@@ -24,7 +24,7 @@ def launch(tasks, processors):
         placed = jax.vmap(lambda bias: place(graph, order, jnp.full(tasks, FREE), bias))(biases)
 
         def improve(last, seed):
-            settings = Settings(seed, seats, rounds=4, freed=10, bias=8.0, softness=10.0, temperature=1.0)
+            settings = PassOptions(seed, seats, rounds=4, freed=10, bias=8.0, softness=10.0, temperature=1.0)
             return slide(graph, last, settings, seats=seats, at_once=cfg._at_once).makespan
 
         sample = jax.tree.map(lambda values: values[: cfg.population], placed)

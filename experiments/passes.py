@@ -9,8 +9,8 @@ import numpy as np
 
 import jaxsched as js
 from experiments import report
-from jaxsched._decode.graph import GAPS_IN_SEARCH, graph_of
-from jaxsched._decode.place import by_finish, place, place_scan, reverse
+from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
+from jaxsched._timing.place import by_finish, place, place_scan, reverse
 
 FREED = 8
 REPEATS = 5

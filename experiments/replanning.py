@@ -11,8 +11,8 @@ import numpy as np
 
 import jaxsched as js
 from experiments.report import data_folder, hardware, print_table, spread
-from jaxsched._run.past import past_of
-from jaxsched._run.remainder import Remainder
+from jaxsched._apps.replan.past import past_of
+from jaxsched._apps.replan.remaining import Remainder
 
 VARIATION = 0.3
 # When plans are made anew, as shares of the first plan's makespan. The machine is lost at the second.

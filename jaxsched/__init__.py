@@ -5,9 +5,11 @@ may change.
 """
 
 from jaxsched import generators, metrics, operators
+from jaxsched._apps.invest.invest import invest
+from jaxsched._apps.replan.replan import replan
+from jaxsched._bounds.load import lower_bound
 from jaxsched._gradients.makespan import makespan
 from jaxsched._gradients.relaxed import relaxed_makespan
-from jaxsched._heuristics.bounds import lower_bound
 from jaxsched._heuristics.cpop import cpop
 from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
 from jaxsched._heuristics.heft import evaluate, heft, upward_rank
@@ -20,24 +22,22 @@ from jaxsched._io.writing import write
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError, InvalidScheduleError, NoScheduleError
 from jaxsched._model.front import Front
-from jaxsched._model.money import cost, energy
 from jaxsched._model.padding import stack, unstack
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
+from jaxsched._objectives.money import cost, energy
 from jaxsched._plot.convergence import plot_convergence
 from jaxsched._plot.front import plot_front
 from jaxsched._plot.gantt import plot_gantt
 from jaxsched._plot.graph import plot_graph
-from jaxsched._run.invest import invest
-from jaxsched._run.replan import replan
-from jaxsched._run.solve import solve
 from jaxsched._search.config import Config
 from jaxsched._search.evolve import evolve, init, step
+from jaxsched._search.fronts.dbea import dbea
+from jaxsched._search.fronts.pareto import pareto
 from jaxsched._search.independent.gpals import gpals
 from jaxsched._search.loop import State
-from jaxsched._search.many.dbea import dbea
-from jaxsched._search.many.pareto import pareto
 from jaxsched._search.memetic import memetic
+from jaxsched._solve.solve import solve
 
 __all__ = [
     "Config",

@@ -109,7 +109,7 @@ def interface():
         def default(value):
             if value is inspect.Parameter.empty:
                 return "required"
-            return repr(value) if isinstance(value, int | float | str | tuple | None) else "an object"
+            return repr(value) if type(value) in (bool, int, float, str, tuple, type(None)) else "an object"
 
         given = inspect.signature(function).parameters.values()
         return [f"{p.name} {p.kind.name} {default(p.default)}" for p in given if not p.name.startswith("_")]

@@ -11,10 +11,10 @@ from reference import ready_time
 from strategies import padded, problems
 
 import jaxsched as js
-from jaxsched._decode.graph import graph_of
 from jaxsched._heuristics.min_min import chunked_min_min
 from jaxsched._heuristics.peft import optimistic_costs
 from jaxsched._model.padding import trimmed_schedule
+from jaxsched._timing.graph import graph_of
 
 BASELINES = [js.cpop, js.peft, js.mct, js.min_min, js.max_min, js.sufferage]
 URGENCY = {

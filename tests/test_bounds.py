@@ -9,7 +9,7 @@ from reference import brute_force
 from strategies import padded, problems
 
 import jaxsched as js
-from jaxsched._heuristics import margins
+from jaxsched._bounds import paths
 
 INF = np.inf
 
@@ -32,7 +32,7 @@ def test_the_bound_never_passes_the_optimum(problem, equal):
 def test_the_ways_taken_on_large_graphs_are_true_too(limit, problem):
     usual = js.lower_bound(problem)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(margins, limit, 0)
+        patch.setattr(paths, limit, 0)
         bound = js.lower_bound(problem)
     assert bound == usual if limit == "_SMALL_LEVEL" else bound <= brute_force(problem)
 

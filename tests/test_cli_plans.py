@@ -10,8 +10,8 @@ from hypothesis import assume, given
 from strategies import problems
 
 import jaxsched as js
-from jaxsched._model.critical_path import slack
-from jaxsched._run.replay import replay
+from jaxsched._timing.replay import replay
+from jaxsched._timing.waits import slack
 
 NAMES = ["=fetch", "[b]", "c", "d"]
 TIMES, EDGES = [[2, 2], [3, 3], [6, 6], [1, 1]], [(0, 1, 1), (0, 2, 1), (1, 3, 1), (2, 3, 1)]

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from strategies import padded, problems, random_problem
 
 import jaxsched as js
-from jaxsched._decode import dice
-from jaxsched._decode.graph import graph_of
-from jaxsched._decode.place import by_finish, place, reverse, schedule_of
-from jaxsched._decode.ranked import ranked
-from jaxsched._decode.slide import Settings, slide
+from jaxsched._backend import hashing
+from jaxsched._search.genetic.paper import ranked
+from jaxsched._search.windows.slide import PassOptions, slide
+from jaxsched._timing.graph import graph_of
+from jaxsched._timing.place import by_finish, place, reverse, schedule_of
 
 seeds = st.integers(0, 2**31 - 1)
 linked_problems = problems(14, 4, missing_links=False)
@@ -90,7 +90,11 @@ def slid_twice(problem, pins, seed, rounds):
 
     def once(last, number):
         last = slide(
-            graph, last, Settings(seed + number, 2 + seed % 7, rounds, 4, 3.0, 1.0, 0.1), seats=8, at_once=3
+            graph,
+            last,
+            PassOptions(seed + number, 2 + seed % 7, rounds, 4, 3.0, 1.0, 0.1),
+            seats=8,
+            at_once=3,
         )
         return last, last.makespan
 
@@ -116,9 +120,9 @@ def test_windows_end_early_where_edges_are_dense():
 
 def test_rough_powers_and_logarithms_are_close():
     x = np.linspace(0, 8, 1001, dtype=np.float32)
-    np.testing.assert_allclose(dice.half_power(x), 2 ** (dice.ONE_BITS - x), rtol=0.004)
+    np.testing.assert_allclose(hashing.half_power(x), 2 ** (hashing.ONE_BITS - x), rtol=0.004)
     counts = np.geomspace(1, 2**32 - 1, 1001).astype(np.uint32)
-    np.testing.assert_allclose(dice.log2(counts), np.log2(counts), atol=0.01)
+    np.testing.assert_allclose(hashing.log2(counts), np.log2(counts), atol=0.01)
 
 
 @given(problems(14, 4, whole=False))

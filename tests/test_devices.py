@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import jaxsched as js
-from jaxsched._run import sharded
-from jaxsched._run.fleet import SPLIT, Fleet
+from jaxsched._solve.devices import sharded
+from jaxsched._solve.devices.mesh import SPLIT, DeviceMesh
 
 PROBLEM = js.generators.layered(30, 4, ccr=2)
 CFG = js.Config(population=4)
@@ -28,7 +28,7 @@ def test_islands_do_the_work_of_all_devices_and_beat_heft():
 
 
 def test_the_best_of_each_island_moves_to_the_next():
-    fleet = Fleet(jax.devices("cpu"))
+    fleet = DeviceMesh(jax.devices("cpu"))
     fitness = jnp.array([5.0, 1, 2, 6, 7, 3, 4, 8])
     migrate = jax.shard_map(sharded._migrate, mesh=fleet.mesh, in_specs=SPLIT, out_specs=SPLIT)
     population, after = jax.jit(migrate)(*fleet.put((10 * fitness[:, None], fitness), SPLIT))

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from strategies import padded, problems
 
 import jaxsched as js
-from jaxsched._run.replay import replay
+from jaxsched._timing.replay import replay
 
 NUMBERS = ("times", "data", "bandwidth", "latency", "release", "available")
 N, M = 8, 3

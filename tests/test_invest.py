@@ -3,7 +3,7 @@ import optax
 import pytest
 
 import jaxsched as js
-from jaxsched._run.replay import replay
+from jaxsched._timing.replay import replay
 
 # Two tasks in a row, each on a machine of its own, and a third machine that nothing can use.
 CHAIN = js.Problem.create([[9, np.inf, np.inf], [np.inf, 1, np.inf]], [(0, 1, 4)])

@@ -7,12 +7,12 @@ import pytest
 from strategies import padded, random_problem
 
 import jaxsched as js
-from jaxsched._decode.cuda import launcher
-from jaxsched._decode.graph import graph_of
-from jaxsched._decode.place import place, reverse
-from jaxsched._decode.ranked import ranked
-from jaxsched._decode.slide import Settings, slide
+from jaxsched._backend import launcher
 from jaxsched._search.assignments import Choices
+from jaxsched._search.genetic.paper import ranked
+from jaxsched._search.windows.slide import PassOptions, slide
+from jaxsched._timing.graph import graph_of
+from jaxsched._timing.place import place, reverse
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs an NVIDIA GPU")
 
@@ -74,7 +74,7 @@ def test_rank_and_makespan(size):
 )
 def test_slide(size, at_once):
     def search(problem, graph, key):
-        settings = Settings(
+        settings = PassOptions(
             key[0], width=20 + key[1] % 16, rounds=3, freed=8, bias=5.0, softness=2.0, temperature=0.3
         )
         return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=at_once)
@@ -87,7 +87,7 @@ def test_slide_where_dense_edges_end_windows_early():
     problem = js.Problem.create(np.random.default_rng(0).uniform(1, 9, (60, 4)), edges)
 
     def search(problem, graph, key):
-        settings = Settings(key[0], width=32, rounds=3, freed=8, bias=5.0, softness=2.0, temperature=0.3)
+        settings = PassOptions(key[0], width=32, rounds=3, freed=8, bias=5.0, softness=2.0, temperature=0.3)
         return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=8)
 
     assert_same_on_both_devices(search, problem, graph_of(problem), KEYS[0, 1])

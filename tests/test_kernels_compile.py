@@ -8,8 +8,11 @@ import pytest
 from strategies import padded, random_problem
 
 import jaxsched as js
-from jaxsched._decode.cuda import kernels, launcher
-from jaxsched._decode.graph import graph_of
+from jaxsched._backend import launcher
+from jaxsched._search.windows.slide import slide_kernel
+from jaxsched._timing.graph import graph_of
+from jaxsched._timing.paths import propagate_kernel
+from jaxsched._timing.place import place_kernel
 
 pytest.importorskip("cuda.bindings.nvrtc")
 
@@ -22,9 +25,9 @@ def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch)
     graph = jax.tree.map(lambda x: jax.ShapeDtypeStruct((1, *x.shape), x.dtype), graph)
     row = jax.ShapeDtypeStruct((1, 5, n), jnp.int32)
     for kernel, shared, inputs in [
-        (kernels.place, graph, 4),
-        (functools.partial(kernels.slide, 32, 256, 8), graph, 5),
-        (functools.partial(kernels.propagate, m), (graph.offsets, graph.neighbour, graph.neighbour), 6),
+        (place_kernel, graph, 4),
+        (functools.partial(slide_kernel, 32, 8, 0), graph, 5),
+        (functools.partial(propagate_kernel, m), (graph.offsets, graph.neighbour, graph.neighbour), 6),
     ]:
         text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))
         assert ".target sm_75" in text

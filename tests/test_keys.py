@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from jaxsched._search.keys import light_key, words_of
+from jaxsched._backend.keys import light_key, words_of
 
 ROOT = light_key(np.zeros(2, np.uint32))
 

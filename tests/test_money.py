@@ -13,7 +13,7 @@ from samples import plan
 from strategies import padded
 
 import jaxsched as js
-from jaxsched._run.replay import replay
+from jaxsched._timing.replay import replay
 
 MONEY = "price", "rent", "billing_period", "transfer_price", "power", "idle_power"
 SEEDS = st.integers(0, 2**32 - 1)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import jaxsched as js
 from experiments.paper_parts import sorts
-from jaxsched._search import survival
+from jaxsched._search import operators
 
 
 @pytest.mark.slow
@@ -20,7 +20,7 @@ def test_gj_45_reaches_the_published_speedup():
     assert jax.vmap(js.metrics.speedup)(problems, schedules).mean() == pytest.approx(4.32, rel=0.02)
 
 
-@pytest.mark.parametrize("strategy", [*sorts.STRATEGIES, lambda *both: survival.fittest(None, *both)])
+@pytest.mark.parametrize("strategy", [*sorts.STRATEGIES, lambda *both: operators.fittest(None, *both)])
 @given(fitness=st.lists(st.sampled_from([1.0, 2.0, 3.0, np.inf]), min_size=16, max_size=16))
 def test_survival_is_a_stable_sort(strategy, fitness):
     parents, children = np.sort(fitness[:8]), np.array(fitness[8:])

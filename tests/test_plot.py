@@ -8,7 +8,7 @@ import pytest
 from samples import plan
 
 import jaxsched as js
-from jaxsched._model.critical_path import critical_path
+from jaxsched._timing.waits import critical_path
 
 NAMES = ["=1+1", 'a"b', "$x$", "[red]", "<&\x00"]
 PROBLEM = js.Problem.create(

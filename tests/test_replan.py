@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from strategies import problems
 
 import jaxsched as js
+from jaxsched._apps.replan.past import past_of
+from jaxsched._apps.replan.remaining import Remainder
 from jaxsched._model.fields import FIELDS
 from jaxsched._model.padding import bucket
-from jaxsched._run.past import past_of
-from jaxsched._run.remainder import Remainder
-from jaxsched._run.replay import replay
+from jaxsched._timing.replay import replay
 
 TIMES, EDGES = [[2, 2], [4, 4], [6, 6], [1, 1]], [(0, 1, 1), (0, 2, 1), (1, 3, 1), (2, 3, 1)]
 DIAMOND = js.Problem.create(TIMES, EDGES, task_names=["a", "b", "c", "d"])

@@ -13,9 +13,9 @@ from hypothesis import given
 from strategies import problems
 
 import jaxsched as js
-from jaxsched._run import sizing
-from jaxsched._run.pace import Pace
-from jaxsched._run.reachability import linked_assignment
+from jaxsched._bounds.reachability import linked_assignment
+from jaxsched._solve.devices import sizing
+from jaxsched._solve.loop.pace import Pace
 
 TINY = pathlib.Path(__file__).parent / "tiny"
 OPTIMA = {

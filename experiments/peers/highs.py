@@ -4,7 +4,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 import jaxsched as js
-from jaxsched._run.replay import replay
+from jaxsched._timing.replay import replay
 
 
 def solve(problem: js.Problem, seconds: float) -> js.Schedule | None:

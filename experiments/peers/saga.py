@@ -9,7 +9,7 @@ import saga
 import saga.schedulers
 
 import jaxsched as js
-from jaxsched._run.replay import replay
+from jaxsched._timing.replay import replay
 
 _NOT_HEURISTICS = {"BruteForceScheduler", "SMTScheduler", "HybridScheduler"}
 NAMES = sorted({name for name in dir(saga.schedulers) if name.endswith("Scheduler")} - _NOT_HEURISTICS)

@@ -8,10 +8,10 @@ import numpy as np
 from jaxsched._io.reading import Loaded
 from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
-from jaxsched._model.critical_path import sending_times
 from jaxsched._model.display import figure_text, machine_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.waits import sending_times
 
 # Something matters if it can cost this share of the makespan.
 _MATTERS = 0.01

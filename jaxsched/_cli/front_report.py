@@ -3,15 +3,15 @@
 import numpy as np
 
 import jaxsched as js
+from jaxsched._apps.front import Survey
 from jaxsched._cli import summary, terminal
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
 from jaxsched._io.text import json_text
 from jaxsched._io.text.values import counted
-from jaxsched._model import money
 from jaxsched._model.display import figure_text
-from jaxsched._run.front import Survey
-from jaxsched._search.objectives import objective_of
+from jaxsched._objectives import money
+from jaxsched._objectives.objective import objective_of
 
 
 def heft_values(problem: js.Problem, found: Survey) -> list[float]:

@@ -13,9 +13,9 @@ import numpy as np
 import platformdirs
 
 import jaxsched as js
+from jaxsched._backend import program_cache
 from jaxsched._model.display import figure_text
-from jaxsched._run import shelf
-from jaxsched._run.methods import METHODS
+from jaxsched._solve.methods import METHODS
 
 
 def check_method(name: str) -> str:
@@ -36,7 +36,7 @@ def use_compilation_cache() -> None:
         if not os.access(folder, os.W_OK):
             return
         jax.config.update("jax_compilation_cache_dir", str(folder))
-        shelf.folder = folder
+        program_cache.folder = folder
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxsched._bounds.money import TIME_ROUNDING
 from jaxsched._cli import terminal
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
 from jaxsched._io.text.units import in_joules
 from jaxsched._io.text.values import counted
-from jaxsched._model import money
 from jaxsched._model.display import figure_text, processor_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Solution
-from jaxsched._run.limits import TIME_ROUNDING
+from jaxsched._objectives import money
 
 Line = tuple[str, str]
 _MOST_TASKS_LISTED = 25

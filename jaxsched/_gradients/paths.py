@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxsched._decode.scalars import get, put
+from jaxsched._backend.scalars import get, put
 from jaxsched._gradients.softness import soft_larger, weight
 
 

@@ -7,14 +7,14 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxsched._decode.graph import graph_of, transfer_time
-from jaxsched._decode.place import placement_of, schedule_of
-from jaxsched._decode.propagate import by_rank
-from jaxsched._decode.timeline import Timeline, earliest_slot, empty_timeline, occupy
 from jaxsched._heuristics.heft import mean_rank
 from jaxsched._heuristics.tariff import UNUSED, Tariff, added_time
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.graph import graph_of, transfer_time
+from jaxsched._timing.paths import by_rank
+from jaxsched._timing.place import placement_of, schedule_of
+from jaxsched._timing.timelines.gaps import Timeline, earliest_slot, empty_timeline, occupy
 
 _State = tuple[Timeline, Array, Array]
 

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxsched._decode.graph import Graph, graph_of, transfer_time
-from jaxsched._decode.place import FREE, place, schedule_of
 from jaxsched._heuristics.min_min import independent_min_min
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.graph import Graph, graph_of, transfer_time
+from jaxsched._timing.place import FREE, place, schedule_of
 
 
 @jax.jit

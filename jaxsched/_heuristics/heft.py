@@ -5,12 +5,12 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxsched._decode.graph import Graph, graph_of, transfer_time
-from jaxsched._decode.place import FREE, Placement, place, schedule_of
-from jaxsched._decode.propagate import by_rank, inherited, propagate
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.graph import Graph, graph_of, transfer_time
+from jaxsched._timing.paths import by_rank, inherited, propagate
+from jaxsched._timing.place import FREE, Placement, place, schedule_of
 
 
 def mean_costs(problem: Problem, graph: Graph) -> tuple[Array, Array]:

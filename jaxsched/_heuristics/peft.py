@@ -4,12 +4,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxsched._decode.graph import Graph, graph_of
-from jaxsched._decode.place import FREE, place, schedule_of
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._heuristics.ready_list import ready_list_order
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.graph import Graph, graph_of
+from jaxsched._timing.place import FREE, place, schedule_of
 
 
 @jax.jit

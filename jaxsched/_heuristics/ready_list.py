@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxsched._decode.graph import Graph
+from jaxsched._timing.graph import Graph
 
 
 def ready_list_order(graph: Graph, priority: Array) -> Array:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxsched._model.critical_path import critical_path
 from jaxsched._model.display import figure_text, plan_of, processor_names_of, single, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._plot import canvas
+from jaxsched._timing.waits import critical_path
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,1 +1,1 @@
-"""What needs the host: the clock, threads and float64."""
+"""Where pickles of release 8ffd051 look for their classes."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from jaxsched._model.schedule import Schedule
-from jaxsched._run.job import Job
 from jaxsched._search.config import Config
+from jaxsched._solve.request import Job
 
 
 def rows_of(cfg: Config) -> int:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsched._decode.graph import Graph, on
+from jaxsched._timing.graph import Graph, on
 
 
 class Choices(NamedTuple):

@@ -10,8 +10,8 @@ import jax
 
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
-from jaxsched._search.limits import Limits
-from jaxsched._search.objectives import OBJECTIVES
+from jaxsched._objectives.limits import Limits
+from jaxsched._objectives.objective import OBJECTIVES
 
 PARTS = ("initialisation", "selection", "crossover", "mutation", "survival")
 _LEAVES = ("crossover_rate", "mutation_rate", "temperature", "final_temperature")
@@ -29,7 +29,7 @@ class Tuning(NamedTuple):
         softness: of a window's score at first, in units of a typical task; it falls to `final_softness`.
         turnover: the share of the population that gives way to copies of the best in each generation.
         narrowest: a pass takes windows between this share of the seats and the share `widest`.
-        without: the parts that no move has, for the ablation; see `moves.SHIFT`.
+        unused: holds a place, since released pickles fill this tuple by position.
     """
 
     starts: Any = 8
@@ -41,7 +41,7 @@ class Tuning(NamedTuple):
     turnover: Any = 0.125
     narrowest: Any = 0.3
     widest: Any = 1.0
-    without: Any = 0
+    unused: Any = 0
 
 
 @functools.partial(

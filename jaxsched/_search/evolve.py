@@ -7,23 +7,22 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxsched._decode.graph import GAPS_IN_SEARCH, Graph, graph_of
-from jaxsched._decode.place import schedule_of
-from jaxsched._decode.propagate import by_rank, inherited
-from jaxsched._decode.ranked import ranked
-from jaxsched._decode.scalars import choose
+from jaxsched._backend.scalars import choose
 from jaxsched._gradients.makespan import with_gradient
 from jaxsched._heuristics.heft import heft
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, schedule_in
-from jaxsched._search import plans
+from jaxsched._objectives.objective import INFEASIBLE, objective_of
 from jaxsched._search.config import Config
-from jaxsched._search.default import default_recipe
+from jaxsched._search.data import SearchData
+from jaxsched._search.genetic.paper import paper_recipe, ranked
 from jaxsched._search.loop import Recipe, State, first_generation, next_generation, run_generations
-from jaxsched._search.objectives import INFEASIBLE, objective_of
-from jaxsched._search.paper import paper_recipe
-from jaxsched._search.setting import Setting
+from jaxsched._search.windows.recipe import default_recipe
+from jaxsched._timing.genes import decode_genes, join_genes
+from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
+from jaxsched._timing.paths import by_rank, inherited
+from jaxsched._timing.place import schedule_of
 
 Initial = Schedule | Result | Sequence[Schedule | Result] | None
 _DEFAULT = Config()
@@ -46,7 +45,9 @@ def step(state: State, problem: Problem, cfg: Config = _DEFAULT, progress: Array
     Args:
         progress: from 0 to 1, how far the search has cooled. By default it follows `state.generation`.
     """
-    return next_generation(state, recipe_for(Setting.of(problem, cfg), state.population[:1]), cfg, progress)
+    return next_generation(
+        state, recipe_for(SearchData.of(problem, cfg), state.population[:1]), cfg, progress
+    )
 
 
 @jax.jit
@@ -79,13 +80,13 @@ def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Resu
     return Result(schedule, value, state.evaluations, history)
 
 
-def recipe_for(setting: Setting, seeds: Array) -> Recipe:
+def recipe_for(search: SearchData, seeds: Array) -> Recipe:
     """The recipe that the config names, with `[k, length]` genes for its first generation."""
-    return (paper_recipe if setting.cfg._paper else default_recipe)(setting, seeds)
+    return (paper_recipe if search.cfg._paper else default_recipe)(search, seeds)
 
 
 def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> Recipe:
-    setting, n = Setting.of(problem, cfg), len(problem.times)
+    search, n = SearchData.of(problem, cfg), len(problem.times)
 
     def genes(seed: Schedule) -> Array:
         if seed.processor.shape != (n,):
@@ -93,16 +94,16 @@ def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> 
         if cfg._paper:
             return jnp.maximum(seed.processor, 0)
         # The order may be of another graph, and only a topological one can be decoded.
-        rank = inherited(problem, setting.graph, -jnp.argsort(seed.order).astype(jnp.float32))
-        return plans.join(setting.graph, seed.processor, by_rank(problem, setting.graph, rank))
+        rank = inherited(problem, search.graph, -jnp.argsort(seed.order).astype(jnp.float32))
+        return join_genes(search.graph, seed.processor, by_rank(problem, search.graph, rank))
 
     rows = [genes(seed) for seed in seeds]
-    return recipe_for(setting, jnp.array(rows, jnp.int32) if rows else jnp.zeros((0, n), jnp.int32))
+    return recipe_for(search, jnp.array(rows, jnp.int32) if rows else jnp.zeros((0, n), jnp.int32))
 
 
 def schedule_from(problem: Problem, graph: Graph, cfg: Config, genes: Array) -> Schedule:
     """The schedule that one individual stands for."""
-    return schedule_of(graph, ranked(problem, graph, genes) if cfg._paper else plans.decode(graph, genes))
+    return schedule_of(graph, ranked(problem, graph, genes) if cfg._paper else decode_genes(graph, genes))
 
 
 def listed(initial: Initial) -> list[Schedule]:

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxsched._decode.scalars import choose
+from jaxsched._backend.keys import light_key, words_of
+from jaxsched._backend.scalars import choose
 from jaxsched._search.config import Config
-from jaxsched._search.keys import light_key, words_of
 from jaxsched._search.parts import guarded
 
 

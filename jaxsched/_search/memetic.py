@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxsched._model.errors import InputError
 from jaxsched._search.config import Config
-from jaxsched._search.genetic import genetic_recipe
+from jaxsched._search.genetic.recipe import genetic_recipe
 from jaxsched._search.loop import run_generations
 from jaxsched._search.parts import checked, guarded
 

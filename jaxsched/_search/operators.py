@@ -1,8 +1,11 @@
-"""Selection and crossover for any genes."""
+"""Selection, crossover and survival."""
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
+
+from jaxsched._timing.genes import join_genes, split_genes
+from jaxsched._timing.graph import Graph
 
 
 def tournament(key: Array, fitness: Array, count: int, size: int = 2) -> Array:
@@ -35,3 +38,24 @@ def two_point_crossover(key: Array, first: Array, second: Array) -> Array:
     one, other = jax.random.randint(key, (2,), 0, len(first) + 1)
     position = jnp.arange(len(first))
     return jnp.where((position < one) == (position < other), first, second)
+
+
+def cut_in_time(graph: Graph, key: Array, first: Array, second: Array) -> Array:
+    """Of `[2n]` genes: one parent's plan up to a random point in its order, and the other's from there on."""
+    cut_key, side_key = jax.random.split(key)
+    (early, early_order), (late, late_order) = map(
+        split_genes,
+        jnp.where(jax.random.bernoulli(side_key), jnp.stack([first, second]), jnp.stack([second, first])),
+    )
+    position = jnp.arange(len(early))
+    cut = jax.random.randint(cut_key, (), 0, graph.tasks)
+    taken = jnp.zeros(len(early), bool).at[early_order].set(position < cut, unique_indices=True)
+    left = ~taken[late_order]
+    order = early_order.at[jnp.where(left, cut + left.cumsum() - 1, len(early))].set(late_order, mode="drop")
+    return join_genes(graph, jnp.where(taken, early, late), order)
+
+
+def fittest(key: Array, parents: Array, children: Array) -> Array:
+    """`[population]` indices into the parents followed by the children: the better half, the best first."""
+    # No other way to sort is notably faster at any size, on either device: see docs/paper.md.
+    return lax.top_k(-jnp.concatenate([parents, children]), len(parents))[1]

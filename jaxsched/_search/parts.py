@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import DTypeLike
 
+from jaxsched._backend.keys import standard_key
 from jaxsched._model.errors import InputError
-from jaxsched._search.keys import standard_key
 
 Part = Callable[..., Any]
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxsched._decode.scalars import choose
+from jaxsched._backend.scalars import choose
 
 
 class Candidate(NamedTuple):

@@ -11,7 +11,7 @@ import jaxsched as js
 from jaxsched._cli import options, searching, summary, terminal
 from jaxsched._io.text import json_text
 from jaxsched._model.display import figure_text
-from jaxsched._run.methods import METHODS
+from jaxsched._solve.methods import METHODS
 
 _Row = dict[str, Any]
 _MEASURES = ("makespan", "lower_bound", "seconds")

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import typer
 
 import jaxsched as js
+from jaxsched._apps.explain import Row, explanation
 from jaxsched._cli import options, searching, summary, terminal
-from jaxsched._gradients.explanation import Row, explanation
 from jaxsched._io.reading import Loaded
 from jaxsched._io.text import json_text
 from jaxsched._io.text.values import counted
 from jaxsched._model.display import figure_text, processor_names_of
-from jaxsched._run.replay import replay
+from jaxsched._timing.replay import replay
 
 _VERSION = 1
 _MOST_PERCENT, _MOST_SAMPLES = 1000, 1_000_000

@@ -8,14 +8,14 @@ import numpy as np
 import typer
 
 import jaxsched as js
+from jaxsched._apps.front import DEFAULT_SECONDS, survey
 from jaxsched._cli import front_report, options, searching, terminal
 from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
 from jaxsched._io.text.values import counted
-from jaxsched._model import money
-from jaxsched._run.front import DEFAULT_SECONDS, survey
-from jaxsched._search.many.pareto import POINTS, Goal
-from jaxsched._search.objectives import OBJECTIVES
+from jaxsched._objectives import money
+from jaxsched._objectives.objective import OBJECTIVES
+from jaxsched._search.fronts.pareto import POINTS, FrontOptions
 
 
 @options.reads_problems
@@ -40,7 +40,7 @@ def pareto(
     plot: Annotated[pathlib.Path | None, file_option("A chart of the front: .png, .svg or .pdf.")] = None,
 ) -> None:
     """Find the plans that trade time against money or energy. Ctrl-C gives those so far."""
-    goal = Goal.of([name.strip().lower() for name in objectives.split(",")], points=points)
+    goal = FrontOptions.of([name.strip().lower() for name in objectives.split(",")], points=points)
     outputs = output or []
     Delivery(as_json, outputs, gantt, plot).check([file, *reader.files])
     loaded = reader.read(file)

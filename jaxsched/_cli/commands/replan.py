@@ -7,13 +7,13 @@ import numpy as np
 import typer
 
 import jaxsched as js
+from jaxsched._apps.replan.replan import Replanned, replanned
 from jaxsched._cli import options, searching, summary
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules.partial import read_running
 from jaxsched._model.display import machine_names_of, processor_names_of
-from jaxsched._run.replan import Replanned, replanned
-from jaxsched._search.objectives import OBJECTIVES
+from jaxsched._objectives.objective import OBJECTIVES
 
 
 @options.reads_problems

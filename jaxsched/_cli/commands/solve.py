@@ -12,8 +12,8 @@ from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
 from jaxsched._io.problems.workflow import Workflow
 from jaxsched._io.reading import Loaded
-from jaxsched._run.methods import METHODS
-from jaxsched._search.objectives import OBJECTIVES
+from jaxsched._objectives.objective import OBJECTIVES
+from jaxsched._solve.methods import METHODS
 
 
 @options.reads_problems

@@ -27,7 +27,7 @@ _FLOP_PER_SECOND = 1e9
 
 
 @dataclasses.dataclass
-class Graph:
+class ParsedGraph:
     """Attribute keys are in lower case when read."""
 
     name: str | None = None
@@ -41,7 +41,7 @@ def meaningful(attributes: Mapping[Any, Any]) -> Attributes:
     return {name: value for key, value in attributes.items() if (name := str(key).lower()) in _KNOWN_KEYS}
 
 
-def to_workflow(graph: Graph) -> Workflow:
+def to_workflow(graph: ParsedGraph) -> Workflow:
     sizes.check_size(len(graph.nodes), edges=len(graph.edges))
     numbering = Numbering(graph.nodes)
     edges, bare = [], 0
@@ -108,11 +108,11 @@ def _add_processors(workflow: Workflow, attributes: Attributes) -> None:
             raise InputError(f"the graph's attribute jaxsched must not hold {min(misplaced)!r}")
 
 
-def from_problem(problem: Problem) -> Graph:
+def from_problem(problem: Problem) -> ParsedGraph:
     """The whole problem. `weight` is for other tools: a task's mean time, and an edge's data."""
     document = native.to_document(problem)
     names, times = task_names_of(problem), np.asarray(problem.times, np.float64)
-    graph = Graph(problem.name)
+    graph = ParsedGraph(problem.name)
     equal = bool((times == times[:, :1]).all())
     means = times[:, 0] if equal else times.mean(axis=1, where=np.isfinite(times))
     for name, mean, row in zip(names, means.tolist(), times, strict=True):

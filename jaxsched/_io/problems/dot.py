@@ -10,7 +10,7 @@ import re
 from typing import Any, NamedTuple
 
 from jaxsched._io.problems import attributed
-from jaxsched._io.problems.attributed import Attributes, Graph
+from jaxsched._io.problems.attributed import Attributes, ParsedGraph
 from jaxsched._io.problems.workflow import Workflow
 from jaxsched._io.text import sizes
 from jaxsched._io.text.source import as_text
@@ -131,7 +131,7 @@ def parse(content: bytes) -> Workflow:
     kind, *name = header[strict:] or [""]
     if kind.lower() != "digraph" or len(name) > 1:
         raise InputError(f"the graph begins with {shown(' '.join(header))}, but must begin with 'digraph'")
-    graph = Graph(_unquoted(name[0]) if name else None)
+    graph = ParsedGraph(_unquoted(name[0]) if name else None)
     _add(statements, graph, {"graph": graph.attributes, "node": {}, "edge": {}})
     if strict:
         merged: dict[tuple[str, str], Attributes] = {}
@@ -142,7 +142,7 @@ def parse(content: bytes) -> Workflow:
 
 
 def _add(
-    statements: list[_Statement], graph: Graph, defaults: dict[str, Attributes], depth: int = 0
+    statements: list[_Statement], graph: ParsedGraph, defaults: dict[str, Attributes], depth: int = 0
 ) -> list[str]:
     """Adds the nodes and edges of a graph or subgraph, and returns the names in it."""
     if depth > sizes.NESTING:

@@ -14,7 +14,7 @@ def parse(content: bytes) -> Workflow:
     [top] = graphs
     if top.attributes.get("edgemode", "").endswith("undirected"):
         raise InputError(f"line {top.line}: the graph is undirected, so it does not say which task is first")
-    graph = attributed.Graph(top.attributes.get("id"), _attributes(top))
+    graph = attributed.ParsedGraph(top.attributes.get("id"), _attributes(top))
     for node in top.all("node"):
         name = node.required("id")
         if name in graph.nodes:

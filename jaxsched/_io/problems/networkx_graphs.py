@@ -16,7 +16,7 @@ def to_workflow(source: Any) -> Workflow:
         raise InputError("the graph is undirected, so it does not say which task is first")
     Numbering(map(str, source))
     keep = attributed.meaningful
-    graph = attributed.Graph(
+    graph = attributed.ParsedGraph(
         name=str(source.name) or None,
         attributes=keep(source.graph),
         nodes={str(node): keep(attributes) for node, attributes in source.nodes(data=True)},

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from jaxsched._io.text import json_text
-from jaxsched._model import money
 from jaxsched._model.display import machine_names_of, plan_of, single, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
+from jaxsched._objectives import money
 
 VERSION = 1
 _COLUMNS = ("name", "processor", "machine", "start", "finish", "priority")

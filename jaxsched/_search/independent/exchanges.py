@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from jaxsched._decode.graph import on
 from jaxsched._model.problem import Problem
+from jaxsched._timing.graph import on
 
 # Loads are summed afresh once a generation, before rounding errors can pile up.
 STEPS_A_GENERATION = 32

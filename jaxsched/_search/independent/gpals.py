@@ -8,8 +8,6 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from jaxsched._decode.graph import graph_of
-from jaxsched._decode.place import place, schedule_of
 from jaxsched._heuristics.greedy import mct
 from jaxsched._heuristics.min_min import chunked_min_min
 from jaxsched._model.arrays import is_traced
@@ -32,6 +30,8 @@ from jaxsched._search.independent.exchanges import (
     loads_after,
     make,
 )
+from jaxsched._timing.graph import graph_of
+from jaxsched._timing.place import place, schedule_of
 
 STARTS = "min_min", "mct"
 _GROUPS, _CANDIDATES = 128, 256

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxsched._heuristics.prices import LAST_HEAT, water_level
+from jaxsched._bounds.prices import LAST_HEAT, water_level
 from jaxsched._search.independent.exchanges import (
     STEPS_A_GENERATION,
     Assignment,
@@ -40,7 +40,7 @@ _SURCHARGE_RATE, _SURCHARGE_DECAY, _NEAR_THE_BEST = 0.02, 0.001, 0.02
 _TINY = 1e-30
 
 
-class Market(NamedTuple):
+class Prices(NamedTuple):
     """What the prices say, fixed for a whole search.
 
     Attributes:
@@ -63,12 +63,12 @@ class Market(NamedTuple):
 
 
 @jax.jit
-def open_market(key: Array, bag: Bag, prices: Array) -> tuple[Market, Chain]:
+def first_chain(key: Array, bag: Bag, price: Array) -> tuple[Prices, Chain]:
     """Gives each task its cheapest processor at `[m]` prices."""
     (n, m), dtype = bag.times.shape, bag.times.dtype
     tie_key, noise_key = jax.random.split(key)
-    prices = jnp.maximum(prices / prices.max(), 1e-12)
-    work, earning = bag.times * prices[None], jnp.where(jnp.arange(m) < bag.processors, prices, 0)
+    price = jnp.maximum(price / price.max(), 1e-12)
+    work, earning = bag.times * price[None], jnp.where(jnp.arange(m) < bag.processors, price, 0)
     overhang = jnp.maximum(bag.available - water_level(work.min(axis=1).sum(), earning, bag.available), 0)
     # The prices balance soft choices, so ties are drawn as softly: equal processors share the tasks evenly.
     blur = jnp.exp(-LAST_HEAT * jax.random.gumbel(tie_key, (n, m), dtype))
@@ -80,9 +80,9 @@ def open_market(key: Array, bag: Bag, prices: Array) -> tuple[Market, Chain]:
     partners = lax.top_k(-regret.T, min(_LIKELY_SWAPS, n))[1]
 
     start = assignment_of(bag, targets[:, 0])
-    paid = jnp.where(bag.real, prices[start.processor], 0)
-    market = Market(
-        log_prices=jnp.log(prices),
+    paid = jnp.where(bag.real, price[start.processor], 0)
+    prices = Prices(
+        log_prices=jnp.log(price),
         partners=jnp.minimum(partners, bag.tasks - 1),
         targets=targets,
         overhang=overhang,
@@ -90,7 +90,7 @@ def open_market(key: Array, bag: Bag, prices: Array) -> tuple[Market, Chain]:
         longest=start.time.max(),
         noise=jax.random.gumbel(noise_key, (_NOISE_DRAWS,), dtype),
     )
-    return market, chain_from(bag, start.processor)
+    return prices, chain_from(bag, start.processor)
 
 
 def exchanges_a_generation(bag: Bag) -> int:
@@ -102,26 +102,26 @@ def _groups(bag: Bag) -> int:
     return max(len(bag.available), _FEWEST_GROUPS)
 
 
-def next_generation(key: Array, chain: Chain, bag: Bag, market: Market, progress: Array) -> Chain:
+def next_generation(key: Array, chain: Chain, bag: Bag, prices: Prices, progress: Array) -> Chain:
     """A few steps at one stage of the cooling; `progress` runs from 0 to 1."""
     widths, temperatures = (
-        market.unit * jnp.array(knots, market.unit.dtype) for knots in (_WIDTH, _TEMPERATURE)
+        prices.unit * jnp.array(knots, prices.unit.dtype) for knots in (_WIDTH, _TEMPERATURE)
     )
     # At first even the longest task must be able to move.
-    width = _cooled(widths.at[0].max(market.longest), progress)
+    width = _cooled(widths.at[0].max(prices.longest), progress)
     temperature = _cooled(temperatures, progress)
 
     def step(
         carry: tuple[Assignment, Best, Array], draws: Array
     ) -> tuple[tuple[Assignment, Best, Array], None]:
         now, best, surcharge = carry
-        offers = _offers(bag, market, now, draws)
-        change = _change(bag, market, now, offers, market.log_prices + surcharge, width)
-        runs = functools.partial(lax.dynamic_slice_in_dim, market.noise, slice_size=change.shape[1])
+        offers = _offers(bag, prices, now, draws)
+        change = _change(bag, prices, now, offers, prices.log_prices + surcharge, width)
+        runs = functools.partial(lax.dynamic_slice_in_dim, prices.noise, slice_size=change.shape[1])
         noise = jax.vmap(runs)(draws[2] % (_NOISE_DRAWS - change.shape[1]))
         winners, score = best_of_each_group(offers, change - temperature / bag.processors * noise)
         now = make(bag, now, winners, _unrivalled(now, winners, score))
-        excess = jnp.clip((now.load - best.makespan) / market.unit + _NEAR_THE_BEST, 0, 1)
+        excess = jnp.clip((now.load - best.makespan) / prices.unit + _NEAR_THE_BEST, 0, 1)
         surcharge = (1 - _SURCHARGE_DECAY) * surcharge + _SURCHARGE_RATE * excess * (now.size > 0)
         return (now, keep_best(best, now), surcharge), None
 
@@ -137,12 +137,12 @@ def _cooled(knots: Array, progress: Array) -> Array:
     )
 
 
-def _offers(bag: Bag, market: Market, now: Assignment, draws: Array) -> Exchange:
+def _offers(bag: Bag, prices: Prices, now: Assignment, draws: Array) -> Exchange:
     """`[groups, candidates]` exchanges, each group's of one random task."""
     task = draws[0] % bag.tasks
     others = (draws[1][:, None] + jnp.arange(_OTHER_SWAPS, dtype=jnp.int32)[None]) % bag.tasks
-    partners = jnp.hstack([market.partners[now.processor[task]], others])
-    moves = market.targets[task]
+    partners = jnp.hstack([prices.partners[now.processor[task]], others])
+    moves = prices.targets[task]
     nobody = jnp.full_like(moves, len(now.time))
     return Exchange(
         task[:, None], jnp.hstack([partners, nobody]), jnp.hstack([now.processor[partners], moves])
@@ -150,15 +150,15 @@ def _offers(bag: Bag, market: Market, now: Assignment, draws: Array) -> Exchange
 
 
 def _change(
-    bag: Bag, market: Market, now: Assignment, offers: Exchange, log_prices: Array, width: Array
+    bag: Bag, prices: Prices, now: Assignment, offers: Exchange, log_prices: Array, width: Array
 ) -> Array:
     """What each exchange adds to the priced soft maximum of the loads, to first order."""
     source, target = now.processor[offers.task], offers.target
     source_load, target_load = loads_after(bag, now, offers)
     # A processor that comes late does not hold up the schedule while it is empty.
     emptied = (offers.partner == len(now.time)) & (now.size[source] == 1)
-    source_load -= jnp.where(emptied, market.overhang[source], 0)
-    load = now.load - jnp.where(now.size == 0, market.overhang, 0)
+    source_load -= jnp.where(emptied, prices.overhang[source], 0)
+    load = now.load - jnp.where(now.size == 0, prices.overhang, 0)
 
     top = load.max()
     exponent = log_prices + (load - top) / width

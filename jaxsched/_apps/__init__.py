@@ -1,0 +1,1 @@
+"""What is built on `solve` or on a schedule."""

@@ -1,0 +1,77 @@
+"""What a plan's makespan hangs on, as rows for a table or for JSON."""
+
+import collections
+import itertools
+from typing import Any
+
+import numpy as np
+
+from jaxsched._gradients.samples import Samples, sampled_replays
+from jaxsched._model.display import machine_names_of, task_names_of
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+from jaxsched._timing.waits import critical_path, slack
+
+Row = dict[str, Any]
+# Slack under this share of the makespan is rounding.
+_ROUNDING = 1e-12
+
+
+def explanation(problem: Problem, plan: Schedule, variation: float, count: int, seed: int) -> Row:
+    """The critical path, each task's slack, and the shares of the makespan in `count` sampled replays.
+
+    A share is the derivative of the logarithm of the mean makespan by that of a duration. The plan must
+    be feasible and without needless waiting, as a replay is.
+    """
+    samples = sampled_replays(problem, plan, variation, count, seed)
+    mean = float(samples.makespans.mean())
+    median, high = np.percentile(samples.makespans, [50, 95]).tolist()
+    tasks = _tasks(problem, plan, samples, mean or 1.0)
+    machines = np.array(machine_names_of(problem), object)[plan.processor]
+    ends = [tuple(pair) for pair in machines[problem.edges].tolist()]
+    return {
+        "makespan": float(plan.makespan),
+        "replays": {"samples": count, "variation": variation, "mean": mean, "median": median, "p95": high},
+        "critical_path": _path(problem, plan),
+        "tasks": tasks,
+        "machines": [
+            {"name": name, "share": time / mean} for name, time in _totals(machines, samples.task_time)
+        ],
+        "links": [
+            {"from": sender, "to": receiver, "share": time / mean}
+            for (sender, receiver), time in _totals(ends, samples.edge_time)
+        ],
+    }
+
+
+def _tasks(problem: Problem, plan: Schedule, samples: Samples, mean: float) -> list[Row]:
+    machines, spare = machine_names_of(problem), slack(problem, plan)
+    columns = {
+        "name": task_names_of(problem),
+        "processor": plan.processor.tolist(),
+        "machine": [machines[processor] for processor in plan.processor],
+        "start": plan.start.tolist(),
+        "finish": plan.finish.tolist(),
+        "slack": np.where(spare > _ROUNDING * plan.makespan, spare, 0).tolist(),
+        "critical": samples.critical.tolist(),
+        "share": (samples.task_time / mean).tolist(),
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _path(problem: Problem, plan: Schedule) -> list[Row]:
+    """Each task with what it waits for: "nothing", its "release", its "processor" or a parent's "data"."""
+    path, names, edges = critical_path(problem, plan), task_names_of(problem), problem.edges.tolist()
+    start, first = plan.start[path[0]], plan.processor[path[0]]
+    causes = ["nothing" if not start else "processor" if problem.available[first] >= start else "release"]
+    joined = set(map(tuple, edges))
+    causes += ["data" if pair in joined else "processor" for pair in itertools.pairwise(path)]
+    return [{"name": names[task], "waits_for": cause} for task, cause in zip(path, causes, strict=True)]
+
+
+def _totals(keys: Any, times: np.ndarray) -> list[tuple[Any, float]]:
+    """The keys that have any time, each with its sum, the largest first."""
+    totals: dict[Any, float] = collections.defaultdict(float)
+    for index in np.flatnonzero(times):
+        totals[keys[index]] += float(times[index])
+    return sorted(totals.items(), key=lambda item: -item[1])

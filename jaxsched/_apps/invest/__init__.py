@@ -1,0 +1,1 @@
+"""Which machines and links a budget should make faster."""

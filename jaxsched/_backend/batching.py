@@ -1,0 +1,81 @@
+"""Turns a decoder of one individual into one batched call, under any nesting of `vmap`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.experimental.xla_metadata import set_xla_metadata
+
+from jaxsched._backend import launcher
+
+Decoder = Callable[[Any, Any], Any]
+
+
+def batched(one: Decoder, kernel: Decoder) -> Decoder:
+    """Picks the implementation by device. No gradient passes through the result.
+
+    Never call the result inside a batched `cond` or `switch`, which copies the problem per individual.
+
+    Args:
+        one: `(shared, own) -> pytree` in plain JAX. `shared` describes the problem, `own` an individual.
+        kernel: the same in CUDA for float32, with `shared` as `[instances, ...]` and both `own` and the
+            result as `[instances, population, ...]`.
+    """
+
+    def instance(both: tuple[Any, Any]) -> Any:
+        return lax.map(functools.partial(one, both[0]), both[1])
+
+    def loops(shared: Any, own: Any) -> Any:
+        return as_one_function(functools.partial(lax.map, instance), (shared, own))
+
+    @jax.custom_batching.custom_vmap
+    def grid(shared: Any, own: Any) -> Any:
+        if jax.default_backend() == "cpu":
+            return loops(shared, own)
+        if all(leaf.dtype.itemsize == 4 for leaf in jax.tree.leaves((shared, own))) and launcher.available():
+            return lax.platform_dependent(shared, own, cuda=kernel, default=loops)
+        return lax.platform_dependent(shared, own, cpu=loops, default=jax.vmap(jax.vmap(one, (None, 0))))
+
+    @grid.def_vmap
+    def fold_axis_in(size: int, is_batched: list[Any], shared: Any, own: Any) -> tuple[Any, Any]:
+        def expand(leaf: jax.Array, has_axis: bool) -> jax.Array:
+            return leaf if has_axis else jnp.broadcast_to(leaf, (size, *leaf.shape))
+
+        own = jax.tree.map(expand, own, is_batched[1])
+        _, instances, population = jax.tree.leaves(own)[0].shape[:3]
+        if any(jax.tree.leaves(is_batched[0])):
+            both = jax.tree.map(expand, shared, is_batched[0]), own
+            result = grid(*jax.tree.map(lambda x: lax.collapse(x, 0, 2), both))
+            result = jax.tree.map(lambda x: x.reshape(size, instances, *x.shape[1:]), result)
+        else:
+            result = grid(shared, jax.tree.map(lambda x: lax.collapse(x.swapaxes(0, 1), 1, 3), own))
+            shape = instances, size, population
+            result = jax.tree.map(lambda x: x.reshape(*shape, *x.shape[2:]).swapaxes(0, 1), result)
+        return result, jax.tree.map(lambda _: True, result)
+
+    # Under jit, a decoder that is called in several places is traced once.
+    @jax.jit
+    def single(shared: Any, own: Any) -> Any:
+        shared, own = lax.stop_gradient((shared, own))
+        result = grid(jax.tree.map(lambda x: x[None], shared), jax.tree.map(lambda x: x[None, None], own))
+        return jax.tree.map(lambda x: x[0, 0], result)
+
+    return single
+
+
+def as_one_function(nest: Callable[[Any], Any], arguments: Any) -> Any:
+    """Has XLA compile a whole loop nest into one CPU function. Before JAX 0.12 it would not by itself."""
+
+    @jax.jit
+    def call(arguments: Any) -> Any:
+        touched = sum(leaf.ravel()[0].astype(jnp.float32) for leaf in jax.tree.leaves(arguments))
+        return nest(arguments), touched
+
+    # JAX 0.10 aborts on an argument that such a function never reads. So it touches them all, and the
+    # barriers keep constants from being folded in, and the touch from being dropped.
+    result = call(lax.optimization_barrier(arguments))
+    marked = set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
+    return lax.optimization_barrier(marked)[0]

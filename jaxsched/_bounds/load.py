@@ -1,0 +1,142 @@
+"""A lower bound on the makespan, in float64 NumPy."""
+
+import math
+
+import numpy as np
+
+from jaxsched._bounds.paths import Margin, heads_and_tails
+from jaxsched._bounds.prices import TUNING_STEPS, exact_prices, tuned_prices, water_level
+from jaxsched._model.padding import bucket, unpadded
+from jaxsched._model.problem import Problem
+
+_THRESHOLDS = 48
+# Prices are tuned on a sample of this many tasks a processor, in at most this many cells.
+_SAMPLED_TASKS, _SAMPLED_CELLS = 256, 2**25
+
+
+def lower_bound(problem: Problem) -> float:
+    """A time that no schedule's makespan is under; `inf` proves that there is no schedule.
+
+    It is the greatest of the longest path with the transfers that cannot be avoided, and of several
+    bounds on the load, in which each processor's time has a price.
+    """
+    return bound_at_prices(unpadded(problem), None)
+
+
+def bound_at_prices(problem: Problem, prices: np.ndarray | None) -> float:
+    """`lower_bound` of an unpadded problem. Any `[m]` prices give a true bound; `None` finds them."""
+    times = problem.times
+    heads, tails = heads_and_tails(problem)
+    fastest = times.min(axis=1)
+    margin = heads.always + tails.always
+    path = float((margin[:, 0] + fastest if margin.shape[1] == 1 else (margin + times).min(axis=1)).max())
+    if math.isinf(path):
+        return path
+    head, tail = _least(heads.always, times), _least(tails.always, times)
+    idle = _idle(heads, times) + _idle(tails, times)
+    if prices is None:
+        prices = exact_prices(times)
+    if prices is None:
+        prices = _sampled_prices(times, idle)
+    prices = np.maximum(prices, 1e-12 * prices.max(), dtype=float)
+    work = (times * prices).min(axis=1)
+    bounds = [path, _crowding(fastest, head, tail, times.shape[1])]
+    if work.any():
+        bounds += [
+            water_level(work.sum(), prices, idle),
+            _first_and_last(work, prices, _least(heads.outermost, times), _least(tails.outermost, times)),
+            _inner_load(work, prices, head, tail, problem.available),
+        ]
+    # Our sums and a schedule's are rounded in different orders.
+    bound = float(max(bounds)) * (1 - 2 * sum(times.shape) * np.finfo(float).eps.item())
+    return float(math.ceil(bound)) if _is_whole(problem) else bound
+
+
+def _least(margin: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """`[n]`, each task's least margin on a processor that can run it."""
+    return margin[:, 0] if margin.shape[1] == 1 else margin.min(axis=1, where=times < np.inf, initial=np.inf)
+
+
+def _idle(margin: Margin, times: np.ndarray) -> np.ndarray:
+    """`[m]`, the time that each processor is idle at this end of a schedule, if it is used at all."""
+    outermost = np.broadcast_to(margin.outermost, times.shape)
+    if not margin.outermost.any():
+        return outermost[0]
+    # 1e30 stands for "never", and unlike `inf` can be multiplied by a price of 0.
+    return outermost.min(axis=0, where=(times > 0) & (times < np.inf), initial=1e30)
+
+
+def _sampled_prices(times: np.ndarray, idle: np.ndarray) -> np.ndarray:
+    """`[m]` tuned prices. A sample of the tasks gives nearly the same ones, and any give a true bound."""
+    tasks, processors = times.shape
+    stride = math.ceil(max(tasks / (_SAMPLED_TASKS * processors), times.size / _SAMPLED_CELLS))
+    sample = times[::stride]
+    padded = np.full((bucket(len(sample), 32), bucket(processors, 4)), np.inf, np.float32)
+    padded[: len(sample), :processors], padded[len(sample) :, :processors] = sample, 0
+    padded_idle = np.pad(idle / stride, (0, padded.shape[1] - processors)).astype(np.float32)
+    return np.asarray(tuned_prices(padded, padded_idle, TUNING_STEPS), float)[:processors]
+
+
+def _crowding(fastest: np.ndarray, head: np.ndarray, tail: np.ndarray, processors: int) -> float:
+    """Of the `k * m + 1` longest tasks, some processor runs `k + 1`."""
+    order = np.argsort(-fastest)
+    last = np.arange(0, len(order), processors)
+    # Summed from the short end, so that a difference of two sums is as exact as the larger of them.
+    rest = np.append(fastest[order][::-1].cumsum()[::-1], 0)
+    shared = rest[last - last // processors] - rest[last + 1]
+    margins = np.minimum.accumulate(head[order]) + np.minimum.accumulate(tail[order])
+    return (shared + margins[last]).max()
+
+
+def _first_and_last(work: np.ndarray, prices: np.ndarray, first: np.ndarray, last: np.ndarray) -> float:
+    """Each processor in use waits for a first task of its own, and ends early for a last one.
+
+    At best the dearest processors are used, and get the tasks with the least margins.
+    """
+    used = min(len(work), len(prices))
+    dearest = np.sort(prices)[::-1][:used]
+    idle = np.sort(first)[:used] + np.sort(last)[:used]
+    return ((work.sum() + (dearest * idle).cumsum()) / dearest.cumsum()).min()
+
+
+def _inner_load(
+    work: np.ndarray, prices: np.ndarray, head: np.ndarray, tail: np.ndarray, available: np.ndarray
+) -> float:
+    """The tasks with a head of at least `h` and a tail of at least `q` fit between `h` and `makespan - q`."""
+    heads, tails = _thresholds(head), _thresholds(tail)
+    cell = (heads.searchsorted(head, "right") - 1) * len(tails) + tails.searchsorted(tail, "right") - 1
+    inside = np.bincount(cell, work, len(heads) * len(tails)).reshape(len(heads), len(tails))
+    inside = inside[::-1, ::-1].cumsum(axis=0).cumsum(axis=1)[::-1, ::-1]
+
+    # What all processors can have earned by a time is linear between the times at which they join in.
+    order = np.argsort(available)
+    joins, rate = available[order], prices[order].cumsum()
+    earned = np.append(0, (np.diff(joins) * rate[:-1]).cumsum())
+    piece = joins.searchsorted(heads, "right") - 1
+    needed = inside + (earned[piece] + (heads - joins[piece]) * rate[piece])[:, None]
+    piece = earned.searchsorted(needed, "right") - 1
+    return (joins[piece] + (needed - earned[piece]) / rate[piece] + tails).max(where=inside > 0, initial=0)
+
+
+def _thresholds(margin: np.ndarray) -> np.ndarray:
+    """The distinct margins; of many, the least, those after the widest gaps, and some at even ranks."""
+    values = np.unique(margin)
+    if len(values) <= 2 * _THRESHOLDS:
+        return values
+    after_gaps = 1 + np.argpartition(np.diff(values), -_THRESHOLDS)[-_THRESHOLDS:]
+    return values[np.union1d(after_gaps, np.arange(0, len(values), len(values) // _THRESHOLDS))]
+
+
+def _is_whole(problem: Problem) -> bool:
+    """Whether all times and delays are whole, so that the optimum is. Many bandwidths count as a no."""
+
+    def whole(*arrays: np.ndarray) -> bool:
+        return all((values == np.floor(values)).all() for values in arrays)
+
+    if not whole(problem.times[0], problem.times, problem.release, problem.available):
+        return False
+    linked = (problem.bandwidth > 0) & ~np.eye(len(problem.available), dtype=bool)
+    bandwidths = np.unique(problem.bandwidth[linked])
+    return not len(problem.data) or (
+        len(bandwidths) <= 16 and whole(problem.latency[linked], problem.data[:, None] / bandwidths)
+    )

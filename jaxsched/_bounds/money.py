@@ -1,0 +1,50 @@
+"""The deadline and budget of one call of `solve`, and the least that any plan must spend."""
+
+import math
+
+import numpy as np
+
+from jaxsched._model.problem import Problem
+from jaxsched._objectives.limits import Limits
+
+# In float64, 0.1 + 0.2 must meet a limit of 0.3.
+TIME_ROUNDING, MONEY_ROUNDING = 1e-14, 1e-12
+
+
+def limits_of(problem: Problem, deadline: float, budget: float, due_counts: bool, duration: float) -> Limits:
+    """The limits with room for rounding. `duration` is a time that no plan is shorter than."""
+    due = np.minimum(problem.due if due_counts else np.full_like(problem.due, np.inf), deadline)
+    return Limits(
+        due=due * (1 + TIME_ROUNDING),
+        budget=budget * (1 + MONEY_ROUNDING),
+        time=duration if 0 < duration < math.inf else 1.0,
+        money=typical_cost(problem) or 1.0,
+    )
+
+
+def _rates(problem: Problem, busy: np.ndarray, standing: np.ndarray) -> np.ndarray:
+    """`[n, m]`, what each task must at least pay: its own rate, and its core's share of the machine's."""
+    rate = busy + (standing / np.maximum(np.bincount(problem.machine), 1))[problem.machine]
+    allowed = np.isfinite(problem.times)
+    return np.where(allowed, np.where(allowed, problem.times, 0) * rate, np.inf)
+
+
+def least_cost(problem: Problem) -> float:
+    """No plan costs less: each task at its cheapest, or one task with a whole billing period."""
+    alone = _rates(problem, problem.price, 0 * problem.rent)
+    alone += np.where(problem.times > 0, (problem.rent * problem.billing_period)[problem.machine], 0)
+    return float(max(_rates(problem, problem.price, problem.rent).min(axis=1).sum(), alone.min(axis=1).max()))
+
+
+def least_energy(problem: Problem) -> float:
+    """No plan uses less."""
+    return float(_rates(problem, problem.power, problem.idle_power).min(axis=1).sum())
+
+
+def typical_cost(problem: Problem) -> float:
+    """About what a plan costs that pays no heed to prices."""
+    rates = _rates(problem, problem.price, problem.rent)
+    remote = ~np.eye(len(problem.price), dtype=bool)
+    transfers = problem.data.sum() * np.sum(problem.transfer_price, where=remote) / remote.size
+    periods = (problem.rent * problem.billing_period).sum()
+    return float(rates.mean(axis=1, where=rates < np.inf).sum() + periods + transfers)

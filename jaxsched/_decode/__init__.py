@@ -1,1 +1,0 @@
-"""From genes to schedules: each decoder as JAX loops, with its kernel in `cuda`."""

@@ -1,0 +1,1 @@
+"""What a search makes small, and which of two plans is better."""

@@ -1,0 +1,65 @@
+"""What both scheduling recipes work from."""
+
+import functools
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxsched._heuristics.heft import mean_costs
+from jaxsched._model.arrays import AnyArray
+from jaxsched._model.problem import Problem
+from jaxsched._objectives.objective import fitness_of
+from jaxsched._search.assignments import Choices
+from jaxsched._search.config import Config
+from jaxsched._search.parts import Part, guarded
+from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
+from jaxsched._timing.place import Placement, schedule_of
+
+
+class SearchData(NamedTuple):
+    """A problem, laid out in float32 for a search.
+
+    Attributes:
+        mean_time: `[n]`, as in HEFT; likewise `mean_delay`, `[e]`.
+        typical_time: the mean of the first; likewise `typical_delay`.
+        least_load: the work of each processor if all tasks ran at their fastest, evenly spread.
+        room: the most that can be gained, where a lower bound is known.
+    """
+
+    problem: Problem
+    cfg: Config
+    graph: Graph
+    choices: Choices
+    mean_time: Array
+    mean_delay: Array
+    typical_time: Array
+    typical_delay: Array
+    least_load: Array
+    room: AnyArray
+
+    @classmethod
+    def of(cls, problem: Problem, cfg: Config) -> "SearchData":
+        graph = graph_of(problem, jnp.float32, GAPS_IN_SEARCH)
+        time, delay = mean_costs(problem, graph)
+        typical = time.sum() / graph.tasks, delay.sum() / jnp.maximum(problem._topology.edges, 1)
+        least_load = graph.times.min(axis=1).sum() / graph.processors
+        return cls(
+            problem, cfg, graph, Choices.of(graph), time, delay, *typical, least_load, jnp.float32(jnp.inf)
+        )
+
+    def fitness(self, placed: Placement) -> Array:
+        return fitness_of(self.cfg.objective, self.problem, self.graph, placed, self.cfg._limits)
+
+    def users(self, role: str, function: Part) -> Part:
+        """A user's function of `(key, problem, ...)` as one of `(key, ...)` that gives `[n]` processors."""
+        call = guarded(role, function, self.graph.times.shape[:1])
+        return lambda key, *rest: jnp.where(self.graph.real, call(key, self.problem, *rest), 0)
+
+    def users_neighbourhoods(self) -> list[Part]:
+        """Each of the config's neighbourhoods as `(key, placement) -> [n]` processors."""
+
+        def neighbour(function: Part, key: Array, placed: Placement) -> Array:
+            return self.users("neighbourhood", function)(key, schedule_of(self.graph, placed))
+
+        return [functools.partial(neighbour, function) for function in self.cfg.neighbourhoods or ()]

@@ -1,0 +1,53 @@
+"""The compiled steps of the memetic search on one island. The host decides when each runs."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._backend.keys import light_key
+from jaxsched._backend.program_cache import kept
+from jaxsched._heuristics.heft import place_heft
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+from jaxsched._search.config import Config
+from jaxsched._search.data import SearchData
+from jaxsched._search.evolve import recipe_for, schedule_from
+from jaxsched._search.loop import State, first_generation, next_generation
+from jaxsched._timing.graph import GAPS_IN_ONE_PASS
+from jaxsched._timing.place import schedule_of
+
+
+@kept
+def lay_out(problem: Problem) -> tuple[SearchData, Schedule]:
+    """What all the programs below read, less the problem and config, and HEFT's schedule."""
+    search = SearchData.of(problem, Config())
+    graph = search.graph._replace(gaps=jnp.int32(GAPS_IN_ONE_PASS))
+    left_out: Any = None
+    return search._replace(problem=left_out, cfg=left_out), schedule_of(graph, place_heft(problem, graph))
+
+
+@kept
+def begin(words: Array, search: SearchData, seeds: Array) -> tuple[Array, Array, Array]:
+    state = first_generation(light_key(words), recipe_for(search, seeds))
+    return state.population, state.fitness, state.evaluations
+
+
+@kept
+def advance(
+    words: Array, search: SearchData, population: Array, fitness: Array, count: Array, progress: Array
+) -> tuple[State, Array]:
+    """`count` generations, each at its entry of `progress`. Returns the best fitness after each too."""
+    recipe = recipe_for(search, population[:1])
+
+    def generation(number: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+        state = next_generation(carry[0], recipe, search.cfg, progress[number])
+        return state, carry[1].at[number].set(state.best_fitness)
+
+    state = State(population, fitness, population[0], fitness[0], jnp.int32(0), jnp.float32(0), words)
+    return lax.fori_loop(jnp.int32(0), count, generation, (state, jnp.zeros_like(progress)))
+
+
+@kept
+def decode(search: SearchData, genes: Array) -> Schedule:
+    return schedule_from(search.problem, search.graph, search.cfg, genes)

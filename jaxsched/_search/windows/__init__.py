@@ -1,0 +1,1 @@
+"""The default algorithm: annealing in windows that slide along the order."""

@@ -1,0 +1,91 @@
+// Random moves on a window, and their score. Twin of moves.py.
+
+constexpr unsigned SHIFT = 6, FORCE = 17, CASCADE = 8, FORESIGHT = 255 << 8;
+
+struct Arrangement {
+  int processor[SEATS], sequence[SEATS], turn[SEATS];
+};
+
+struct Move {
+  int source = -1, target = -1, pin = -1;
+  unsigned salt = 0, share = 0;
+  bool cascades = false;
+  float bias = 0, foresight = 0;
+
+  __device__ int turn_before(int turn) const {
+    return turn == target ? source : turn - (turn > target && turn <= source);
+  }
+};
+
+__device__ inline Move draw_move(unsigned seed, const Graph& graph, const Window& window,
+                                 const Arrangement& plan, unsigned freed, float bias) {
+  const unsigned coins = roll(seed, 0) & ~LEFT_OUT;
+  const int source = below(coins, window.size), seat = plan.sequence[source];
+  auto way_through = [&](int p) {
+    const Window::Cell cell = window.cells[seat][p];
+    return p == plan.processor[seat] ? infinity() : cell.earliest + cell.time + cell.tail;
+  };
+  const int one = below(roll(seed, 1), graph.processors), other = below(roll(seed, 2), graph.processors);
+  const int better = way_through(other) < way_through(one) ? other : one;
+  int soonest = 0;
+  for (int arc = window.offsets[seat]; arc < window.offsets[seat + 1]; ++arc) {
+    soonest = max(soonest, plan.turn[window.arcs[arc].parent] + 1);
+  }
+  const float fraction = float(roll(seed, 5) >> 16) * 0x1p-16f;
+  Move move;
+  move.source = source;
+  move.target = coins & SHIFT ? soonest + below(roll(seed, 3), source - soonest + 1) : source;
+  move.pin = (coins & FORCE) == FORCE && way_through(better) < infinity() ? better : -1;
+  move.salt = roll(seed, 6);
+  move.share = (roll(seed, 4) >> 16) * freed / window.size;
+  move.cascades = coins & CASCADE;
+  move.bias = fraction * fraction * bias;
+  move.foresight = float(coins & FORESIGHT) * 0x1p-16f;
+  return move;
+}
+
+// Places the window's tasks on `line`, and returns the score. Every thread of the warp must call it.
+__device__ inline float try_move(Timeline<SEATS>& line, const Graph& graph, const Window& window,
+                                 const Arrangement& plan, const Move& move, float2 softness) {
+  line.clear([&](int p) { return window.done[p]; });
+  const int size = window.size;
+  for (int turn = 0; turn < size; ++turn) {
+    const int seat = plan.sequence[move.turn_before(turn)], kept = plan.processor[seat];
+    const int first_arc = window.offsets[seat], end_arc = window.offsets[seat + 1];
+    // One loop over the arcs finds both the ready time and whether a parent has deserted the task.
+    bool deserted = false;
+    auto ready_on = [&](int p) {
+      float ready = window.cells[seat][p].earliest;
+#pragma unroll 1
+      for (int arc = first_arc; arc < end_arc; ++arc) {
+        const Window::Arc from = window.arcs[arc];
+        const int there = line.processor[from.parent];
+        deserted |= plan.processor[from.parent] == kept && there != kept;
+        ready = fmaxf(ready, line.finish[from.parent] + transfer_time(graph.links[there * M + p], from.data));
+      }
+      return ready;
+    };
+    const float ready_here = ready_on(min(lane(), M - 1));
+    const bool free = roll(move.salt, seat) >> 16 < move.share || (move.cascades && deserted);
+    line.place(seat, turn == move.target ? move.pin : free ? -1 : kept, graph.processors, [&](int p) {
+      const Window::Cell cell = window.cells[seat][p];
+      Slot slot = line.earliest_slot(p, p < LANES ? ready_here : ready_on(p), cell.time, graph.gaps);
+      slot.cost = slot.finish + product(move.foresight, cell.tail) + product(move.bias, cell.time);
+      return slot;
+    });
+  }
+
+  auto for_paths = [&](auto visit) {
+    for (int seat = lane(); seat < size; seat += LANES) {
+      visit(line.finish[seat] + window.cells[seat][line.processor[seat]].tail);
+    }
+    for (int p = lane(); p < graph.processors; p += LANES) visit(line.opens[SEATS + p] + window.rest[p]);
+  };
+  float longest = 0;
+  for_paths([&](float length) { longest = fmaxf(longest, length); });
+  longest = across_group(longest, [](float a, float b) { return fmaxf(a, b); });
+  unsigned weight = 0;
+  for_paths([&](float length) { weight += half_power((longest - length) * softness.y); });
+  weight = across_group(weight, [](unsigned a, unsigned b) { return a + b; });
+  return longest + product(rough_log2(weight | 1) - ONE_BITS, softness.x);
+}

@@ -1,0 +1,149 @@
+"""Random moves on a window, and their score. Twin of `moves.cuh`."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._backend import hashing
+from jaxsched._backend.scalars import get, larger, product, put
+from jaxsched._search.windows.window import Pass, Window
+from jaxsched._timing.graph import Graph, transfer_time
+from jaxsched._timing.timelines.gaps import Slot, Timeline, best_slot, earliest_slot, empty_timeline, occupy
+
+_FREE = -1
+
+# The bits of a move's coins that give it each of its parts.
+SHIFT, FORCE, CASCADE, FORESIGHT = 6, 17, 8, 255 << 8
+# The parts that no move has. Only the ablation changes it.
+LEFT_OUT = 0
+
+
+class Arrangement(NamedTuple):
+    """A window's plan: each seat's `processor`, the `sequence` of seats, and each seat's `turn` in it."""
+
+    processor: Array
+    sequence: Array
+    turn: Array
+
+
+class Move(NamedTuple):
+    """A change to an arrangement.
+
+    Attributes:
+        source: the turn of the task that the move is about.
+        target: the turn that it takes instead, which is not later.
+        pin: the processor that it is forced onto, or -1 to leave it free.
+        salt: each other task is freed if its roll with this seed is under `share`.
+        cascades: whether a task is freed when a parent leaves the processor that they shared.
+        bias: how much a free task minds its run time, as in `place`.
+        foresight: how much it minds its tail.
+    """
+
+    source: Array
+    target: Array
+    pin: Array
+    salt: Array
+    share: Array
+    cascades: Array
+    bias: Array
+    foresight: Array
+
+
+def no_move() -> Move:
+    nobody, zero = jnp.int32(-1), jnp.uint32(0)
+    return Move(nobody, nobody, nobody, zero, zero, jnp.bool_(False), jnp.float32(0), jnp.float32(0))
+
+
+def draw_move(
+    seed: Array, graph: Graph, window: Window, plan: Arrangement, freed: Array, bias: Array, left_out: int
+) -> Move:
+    """A move that frees up to about `freed` tasks, with a bias of up to `bias`."""
+    coins = hashing.roll(seed, 0) & ~jnp.uint32(left_out)
+    source = hashing.below(coins, window.size)
+    seat = get(plan.sequence, source)
+
+    def way_through(processor: Array) -> Array:
+        length = sum(get(table, seat, processor) for table in (window.earliest, window.times, window.tail))
+        return jnp.where(processor == get(plan.processor, seat), jnp.inf, length)
+
+    one, other = (hashing.below(hashing.roll(seed, counter), graph.processors) for counter in (1, 2))
+    better = jnp.where(way_through(other) < way_through(one), other, one)
+
+    def after_parent(arc: Array, soonest: Array) -> Array:
+        return jnp.maximum(soonest, get(plan.turn, get(window.parent, arc)) + 1)
+
+    soonest = lax.fori_loop(
+        get(window.offsets, seat), get(window.offsets, seat + 1), after_parent, jnp.int32(0)
+    )
+    fraction = jnp.float32(hashing.roll(seed, 5) >> 16) * 2.0**-16
+    return Move(
+        source=source,
+        target=jnp.where(
+            coins & SHIFT != 0, soonest + hashing.below(hashing.roll(seed, 3), source - soonest + 1), source
+        ),
+        pin=jnp.where((coins & FORCE == FORCE) & (way_through(better) < jnp.inf), better, _FREE),
+        salt=hashing.roll(seed, 6),
+        share=(hashing.roll(seed, 4) >> 16) * jnp.uint32(freed) // jnp.uint32(window.size),
+        cascades=coins & CASCADE != 0,
+        bias=fraction * fraction * bias,
+        foresight=jnp.float32(coins & FORESIGHT) * 2.0**-16,
+    )
+
+
+def turn_before(move: Move, turn: Array) -> Array:
+    """The turn, before the move, of the task that has this turn after it."""
+    shifted = (turn > move.target) & (turn <= move.source)
+    return jnp.where(turn == move.target, move.source, turn - shifted)
+
+
+def try_move(
+    graph: Graph, state: Pass, window: Window, plan: Arrangement, move: Move, backward: Array, softness: Array
+) -> tuple[Timeline, Array]:
+    """Places the window's tasks, and scores the result by a soft maximum over the paths that leave it.
+
+    Args:
+        softness: `[2]`, the difference in length that halves a path's weight, and its inverse.
+    """
+    seats = len(window.task)
+
+    def place_seat(turn: Array, carry: tuple[Timeline, Array, Array]) -> tuple[Timeline, Array, Array]:
+        line, paths, longest = carry
+        seat = get(plan.sequence, turn_before(move, turn))
+        kept, arcs = get(plan.processor, seat), (get(window.offsets, seat), get(window.offsets, seat + 1))
+
+        def deserted(arc: Array, sofar: Array) -> Array:
+            parent = get(window.parent, arc)
+            return sofar | ((get(plan.processor, parent) == kept) & (get(line.processor, parent) != kept))
+
+        free = hashing.roll(move.salt, seat) >> 16 < move.share
+        free = lax.fori_loop(arcs[0], jnp.where(move.cascades, arcs[1], arcs[0]), deserted, free)
+        pin = jnp.where(turn == move.target, move.pin, jnp.where(free, _FREE, kept))
+
+        def offer(processor: Array) -> tuple[Array, Slot]:
+            def wait(arc: Array, ready: Array) -> Array:
+                parent = get(window.parent, arc)
+                link = get(graph.links, backward, get(line.processor, parent), processor)
+                return larger(get(line.finish, parent) + transfer_time(link, get(window.data, arc)), ready)
+
+            ready = lax.fori_loop(*arcs, wait, get(window.earliest, seat, processor))
+            time = get(window.times, seat, processor)
+            slot = earliest_slot(line, processor, ready, time, graph.gaps)
+            tail = product(move.foresight, get(window.tail, seat, processor))
+            return slot.finish + tail + product(move.bias, time), slot
+
+        slot = best_slot(offer, pin, graph.processors, move.bias)
+        path = slot.finish + get(window.tail, seat, slot.processor)
+        return occupy(line, seat, slot), put(paths, seat, path), larger(path, longest)
+
+    first = empty_timeline(seats, state.done), jnp.full(seats, -jnp.inf, jnp.float32), jnp.float32(0)
+    line, paths, longest = lax.fori_loop(jnp.int32(0), window.size, place_seat, first)
+    onward = jnp.where(
+        jnp.arange(len(state.rest)) < graph.processors, line.opens[seats:-1] + state.rest, -jnp.inf
+    )
+    longest = larger(onward.max(), longest)
+    weight = sum(
+        hashing.half_power((longest - lengths) * softness[1]).sum(dtype=jnp.uint32)
+        for lengths in (paths, onward)
+    )
+    return line, longest + product(hashing.log2(jnp.uint32(weight | 1)) - hashing.ONE_BITS, softness[0])

@@ -1,0 +1,135 @@
+"""A window: a few consecutive tasks of an order, cut out as a small problem of their own.
+
+Twin of `window.cuh`.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._backend.scalars import get, larger, put
+from jaxsched._timing.graph import Graph, transfer_time
+
+# A window ends early if the edges inside it would number more than this for each of its seats.
+ARCS_PER_SEAT = 8
+
+
+class Pass(NamedTuple):
+    """A pass under way. Tasks before `fixed` in the order are final.
+
+    Attributes:
+        order: `[n]`.
+        position: `[n]`, each task's in the order.
+        processor: `[n]`; likewise `start` and `finish`, which are set once a window has held the task.
+        fixed: how many are final.
+        done: `[m]`, when each processor finishes its final tasks.
+        rest: `[m]`, the time from the start of each processor's first task after the window to the end.
+    """
+
+    order: Array
+    position: Array
+    processor: Array
+    start: Array
+    finish: Array
+    fixed: Array
+    done: Array
+    rest: Array
+
+
+class Window(NamedTuple):
+    """`size` of at most `w` tasks, each on a seat, with all that lies outside folded into two tables.
+
+    Attributes:
+        task: `[w]`, who is on each seat.
+        times: `[w, m]`.
+        earliest: `[w, m]`, the soonest start, given the final tasks.
+        tail: `[w, m]`, the longest way to the end that leaves the window straight from this task.
+        offsets: `[w + 1]`. A seat waits for the arcs from `offsets[seat]` up to `offsets[seat + 1]`.
+        parent: the seat that each arc waits for; `data` is its data.
+    """
+
+    size: Array
+    task: Array
+    times: Array
+    earliest: Array
+    tail: Array
+    offsets: Array
+    parent: Array
+    data: Array
+
+
+def cut_window(
+    graph: Graph, state: Pass, remaining: Array, backward: Array, wanted: Array, seats: int
+) -> Window:
+    """The next `wanted` tasks, or as many as fit.
+
+    Args:
+        remaining: `[n]`, the time from each task's start to the end, as the last pass left it.
+    """
+    capacity, m = ARCS_PER_SEAT * seats, graph.times.shape[1]
+    table = jnp.zeros((seats, m), jnp.float32)
+
+    def across(direction: Array, arc: Array, times: Array) -> Array:
+        """`[m]`, the neighbour's entry of `times`, plus the delay to each processor."""
+        other = get(graph.neighbour, arc)
+        link = get(graph.links, direction, get(state.processor, other))
+        return get(times, other) + transfer_time(link, get(graph.data, arc))
+
+    def seat_next(carry: tuple[Window, Array]) -> tuple[Window, Array]:
+        window, used = carry
+        seat, task = window.size, get(state.order, state.fixed + window.size)
+
+        def add_parent(
+            arc: Array, sofar: tuple[Array, Array, Array, Array]
+        ) -> tuple[Array, Array, Array, Array]:
+            earliest, parent, data, used = sofar
+            other = get(state.position, get(graph.neighbour, arc)) - state.fixed
+            earliest = jnp.where(other < 0, larger(across(backward, arc, state.finish), earliest), earliest)
+            free = jnp.minimum(used, capacity)
+            return (
+                earliest,
+                put(parent, free, other),
+                put(data, free, get(graph.data, arc)),
+                used + (other >= 0),
+            )
+
+        first = get(graph.margin, backward, task), window.parent, window.data, used
+        earliest, parent, data, used = lax.fori_loop(*graph.arcs(backward, task), add_parent, first)
+        return Window(
+            size=seat + (used <= capacity),
+            task=put(window.task, seat, task),
+            times=put(window.times, seat, get(graph.times, task)),
+            earliest=put(window.earliest, seat, earliest),
+            tail=window.tail,
+            offsets=put(window.offsets, seat + 1, used),
+            parent=parent,
+            data=data,
+        ), used
+
+    empty = Window(
+        size=jnp.int32(0),
+        task=jnp.zeros(seats, jnp.int32),
+        times=table,
+        earliest=table,
+        tail=table,
+        offsets=jnp.zeros(seats + 1, jnp.int32),
+        parent=jnp.zeros(capacity + 1, jnp.int32),
+        data=jnp.zeros(capacity + 1, jnp.float32),
+    )
+    window, _ = lax.while_loop(
+        lambda c: (c[0].size < wanted) & (c[1] <= capacity), seat_next, (empty, jnp.int32(0))
+    )
+
+    def add_tail(seat: Array, tails: Array) -> Array:
+        def add_child(arc: Array, tail: Array) -> Array:
+            outside = get(state.position, get(graph.neighbour, arc)) >= state.fixed + window.size
+            return jnp.where(outside, larger(across(1 - backward, arc, remaining), tail), tail)
+
+        task = get(window.task, seat)
+        tail = lax.fori_loop(
+            *graph.arcs(1 - backward, task), add_child, get(graph.margin, 1 - backward, task)
+        )
+        return put(tails, seat, tail)
+
+    return window._replace(tail=lax.fori_loop(jnp.int32(0), window.size, add_tail, window.tail))

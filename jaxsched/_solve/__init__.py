@@ -1,0 +1,1 @@
+"""What needs the host: the clock, threads, devices and float64."""

@@ -1,0 +1,1 @@
+"""Spreading a search over cores, devices and processes."""

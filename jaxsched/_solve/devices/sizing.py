@@ -1,0 +1,71 @@
+"""Fits the population to the device."""
+
+import dataclasses
+import os
+
+import jax
+
+from jaxsched._backend import kernels, launcher
+from jaxsched._search.config import Config
+
+_FEWEST_INDIVIDUALS = 8
+# Of the tables of times and links that one device holds at once.
+_MOST_CELLS = 2**25
+
+
+def cpu_cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cpu_name(cores: int) -> str:
+    return f"CPU, {cores} core{'s' * (cores > 1)}"
+
+
+def islands() -> int:
+    """How many populations run side by side. A program uses one CPU core, or a whole accelerator."""
+    return cpu_cores() if jax.default_backend() == "cpu" else 1
+
+
+def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
+    """The default algorithm for one island, whose device searches `sharing` problems of this padded size."""
+    # Small problems converge long before the time is up, so their lines of annealing are kept apart.
+    mixing, usual = min(tasks / 400, 1) ** 2, Config()
+    cfg = Config(
+        sampling_rate=1.0,
+        crossover_rate=mixing * usual.crossover_rate,
+        _tuning=usual._tuning._replace(turnover=mixing * usual._tuning.turnover),
+    )
+    if not _has_kernels():
+        # A large problem needs depth more than breadth.
+        return dataclasses.replace(cfg, population=min(max(768 // tasks, 1), 16), _at_once=1)
+    threads = min(max(_power_of_two(2 * tasks), 128), 1024)
+    population = max(launcher.card().multiprocessors * (1024 // threads) // sharing, 1)
+    return dataclasses.replace(cfg, population=population, _at_once=threads // kernels.lanes_for(processors))
+
+
+def problems_a_device(shape: tuple[int, ...], cfg: Config | None) -> int:
+    """How many problems of this padded size one device searches at once: a power of two."""
+    if not _has_kernels():
+        return 1
+    tasks, processors = shape
+    busy = fitted_config(tasks, processors).population // (cfg.population if cfg else _FEWEST_INDIVIDUALS)
+    return _power_of_two(max(min(busy, _MOST_CELLS // (processors * (tasks + processors))), 1))
+
+
+def _has_kernels() -> bool:
+    return jax.default_backend() != "cpu" and launcher.available()
+
+
+def _power_of_two(most: int) -> int:
+    return 1 << most.bit_length() - 1
+
+
+def most_rounds(cfg: Config) -> int:
+    """Rounds in each window, when time allows. The fewer moves a round has, the more rounds it takes."""
+    return max(cfg._tuning.rounds, 40 // cfg._at_once)
+
+
+def in_turn(cfg: Config) -> int:
+    """How many times longer a pass over the population takes than a pass over one individual."""
+    return cfg.population if jax.default_backend() == "cpu" else 1

@@ -1,0 +1,59 @@
+"""What to say when no plan within the deadline and the budget was found."""
+
+import math
+
+import numpy as np
+
+from jaxsched._bounds.money import MONEY_ROUNDING, TIME_ROUNDING, least_cost
+from jaxsched._bounds.paths import heads_and_tails
+from jaxsched._model.errors import NoScheduleError
+from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.schedule import Schedule
+from jaxsched._objectives import money
+from jaxsched._objectives.limits import Limits
+
+
+def limits_error(
+    problem: Problem,
+    limits: Limits,
+    deadline: float | None,
+    budget: float | None,
+    closest: Schedule,
+    bound: float,
+) -> NoScheduleError:
+    """Says by how much the `closest` plan misses, and whether a bound shows that all must."""
+    deadline, budget = (math.inf if limit is None else limit for limit in (deadline, budget))
+    misses, proofs, name = [], [], labels_of(problem).task
+    if closest.makespan > deadline * (1 + TIME_ROUNDING):
+        misses.append(
+            "ends at {}, which is {} after the deadline of {}".format(*_gap(closest.makespan, deadline))
+        )
+    late = np.where(problem.due < deadline, closest.finish - limits.due, 0)
+    if (count := int((late > 0).sum())) and (task := int(late.argmax())) >= 0:
+        ends, by, due = _gap(closest.finish[task], problem.due[task])
+        others = f" ({count} tasks are late in all)" if count > 1 else ""
+        misses.append(f"ends {name(task)} at {ends}, which is {by} after it is due at {due}{others}")
+    if (cost := money.cost(problem, closest)) > limits.budget:
+        misses.append("costs {}, which is {} over the budget of {}".format(*_gap(cost, budget)))
+
+    if bound > deadline * (1 + TIME_ROUNDING):
+        proofs.append(f"no plan can end before {_gap(bound, deadline)[0]}")
+    elif count:
+        soonest = (heads_and_tails(problem)[0].always + problem.times).min(axis=1)
+        if (hopeless := soonest * (1 - MONEY_ROUNDING) > limits.due).any():
+            task = int(hopeless.argmax())
+            proofs.append(f"{name(task)} cannot end before {_gap(soonest[task], limits.due[task])[0]}")
+    if (floor := least_cost(problem)) > limits.budget:
+        proofs.append(f"no plan can cost less than {_gap(floor, budget)[0]}")
+    verdict = f"that is impossible, since {' and '.join(proofs)}" if proofs else "one may still exist"
+    return NoScheduleError(
+        f"no plan within the limits was found, and {verdict}. The closest {', and '.join(misses)}",
+        bool(proofs),
+    )
+
+
+def _gap(value: float, limit: float) -> tuple[str, str, str]:
+    """A value, its excess over a limit, and the limit, with enough digits to tell the two apart."""
+    digits = next((d for d in range(6, 17) if f"{value:.{d - 1}g}" != f"{limit:.{d - 1}g}"), 17)
+    digits = max(digits, min(len(f"{value:.0f}"), 15))
+    return f"{value:.{digits}g}", f"{value - limit:.{min(digits, 6)}g}", f"{limit:.{digits}g}"

@@ -1,0 +1,1 @@
+"""Running any search against the clock."""

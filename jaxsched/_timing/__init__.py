@@ -1,0 +1,1 @@
+"""When each task runs. A CUDA source lies beside the JAX code that it equals."""

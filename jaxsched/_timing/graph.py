@@ -1,0 +1,127 @@
+"""A problem in the form that the decoders read."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike, DTypeLike
+
+from jaxsched._backend.scalars import get, product
+from jaxsched._model.problem import Problem, sizes_of
+
+# The search for an idle gap looks at this many of a processor's latest ones. Without a bound, a pass
+# over a very wide graph is quadratic.
+GAPS_IN_SEARCH = 32
+GAPS_IN_ONE_PASS = 1024
+
+
+class Graph(NamedTuple):
+    """Both directions of a problem. Direction 0 runs forward in time, and 1 on the reversed graph.
+
+    Attributes:
+        times: `[n, m]`; `inf` where no feasible schedule can put the task.
+        margin: `[2, n, m]`. Going in direction `d`, `margin[d]` is a task's earliest start and
+            `margin[1 - d]` its tail, the time that must follow it.
+        offsets: `[2, n + 1]`. Going in direction `d`, task `t` waits for the arcs from `offsets[d, t]`
+            up to `offsets[d, t + 1]`.
+        neighbour: `[2e + 1]`, the task that each arc waits for. Every edge is an arc in each direction.
+        data: `[2e + 1]`, each arc's.
+        links: `[2, m, m, 2]`, latency and time per unit of data. A missing link has latency `horizon`.
+        tasks: how many are real; likewise `processors`.
+        gaps: how many idle gaps of a processor are looked at.
+        horizon: longer than any feasible schedule, and no longer than any other.
+    """
+
+    times: Array
+    margin: Array
+    offsets: Array
+    neighbour: Array
+    data: Array
+    links: Array
+    tasks: Array
+    processors: Array
+    gaps: Array
+    horizon: Array
+
+    @property
+    def real(self) -> Array:
+        """`[n]`, false for padding."""
+        return jnp.arange(len(self.times)) < self.tasks
+
+    def arcs(self, direction: ArrayLike, task: Array) -> tuple[Array, Array]:
+        """The first arc that a task waits for, and the one after its last."""
+        return get(self.offsets, direction, task), get(self.offsets, direction, task + 1)
+
+
+def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE_PASS) -> Graph:
+    """Lays a problem out for the decoders, in `dtype` and without gradients."""
+    sizes, topology = sizes_of(problem), problem._topology
+    n, m, e = sizes["n"], sizes["m"], sizes["e"]
+    times, data, bandwidth, latency, release, available = (
+        lax.stop_gradient(jnp.asarray(getattr(problem, name), dtype))
+        for name in ("times", "data", "bandwidth", "latency", "release", "available")
+    )
+    real_task, real_processor = jnp.arange(n) < topology.tasks, jnp.arange(m) < topology.processors
+    remote = ~jnp.eye(m, dtype=bool) & real_processor[:, None] & real_processor[None]
+    missing = remote & (bandwidth == 0)
+    latency = jnp.where(remote & ~missing, latency, 0)
+    pace = jnp.where(remote & ~missing, 1 / bandwidth, 0)
+
+    times = jnp.where(real_processor[None], jnp.where(real_task[:, None], times, 0), jnp.inf)
+    times = jnp.where(_supported(problem, jnp.isfinite(times), missing), times, jnp.inf)
+    earliest = jnp.where(real_task[:, None], jnp.maximum(release.reshape(n, -1), available[None]), 0)
+    work = jnp.where(jnp.isfinite(times), times, 0).max(axis=1).sum()
+    horizon = 2 * (earliest.max() + work + e * latency.max() + product(data.sum(), pace.max())) + 1
+    links = jnp.stack([jnp.where(missing, horizon, latency), pace], axis=-1)
+
+    edges, (inward, outward) = jnp.asarray(problem.edges), jnp.asarray(topology.edge_index)
+    return Graph(
+        times=times,
+        margin=jnp.stack([earliest, jnp.zeros_like(earliest)]),
+        offsets=jnp.asarray(topology.offsets) + jnp.array([[0], [e]], jnp.int32),
+        # One spare arc, because nothing can be read from an empty array.
+        neighbour=jnp.concatenate([edges[inward, 0], edges[outward, 1], jnp.zeros(1, jnp.int32)]),
+        data=jnp.concatenate([data[inward], data[outward], jnp.zeros(1, dtype)]),
+        links=jnp.stack([links, links.swapaxes(0, 1)]),
+        tasks=jnp.asarray(topology.tasks),
+        processors=jnp.asarray(topology.processors),
+        gaps=jnp.int32(gaps),
+        horizon=horizon,
+    )
+
+
+def _supported(problem: Problem, allowed: Array, missing: Array) -> Array:
+    """`[n, m]`: the allowed cells from which every parent and child can still be reached.
+
+    Without this, greedy placement nearly always runs into a missing link. A task keeps its last cells
+    even where none is left, so that an impossible problem still decodes.
+    """
+    source, target = jnp.asarray(problem.edges).T
+    padding = (jnp.arange(len(source)) >= problem._topology.edges)[:, None]
+    linked = (~missing).astype(jnp.float32)
+
+    def prune(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        cells, _ = state
+        sends, receives = (cells.astype(jnp.float32) @ matrix > 0 for matrix in (linked, linked.T))
+        kept = cells.at[target].min(sends[source] | padding).at[source].min(receives[target] | padding)
+        kept = jnp.where(kept.any(axis=1, keepdims=True), kept, cells)
+        return kept, (kept != cells).any()
+
+    return lax.while_loop(lambda state: state[1], prune, (allowed, missing.any()))[0]
+
+
+def transfer_time(link: Array, data: ArrayLike) -> Array:
+    """The delay of `data` on `[..., 2]` entries of `Graph.links`."""
+    return link[..., 0] + product(data, link[..., 1])
+
+
+def on(table: Array, processor: Array) -> Array:
+    """`[n]`, each task's entry of an `[n, m]` table."""
+    return jnp.take_along_axis(table, processor[:, None], axis=1, mode="clip")[:, 0]
+
+
+def edge_delays(problem: Problem, graph: Graph, processor: Array) -> Array:
+    """`[e]`, the delay of each edge under an assignment; 0 for padding."""
+    source, target = jnp.asarray(problem.edges).T
+    data = lax.stop_gradient(jnp.asarray(problem.data, graph.data.dtype))
+    return transfer_time(graph.links[0, processor[source], processor[target]], data)

@@ -1,0 +1,103 @@
+"""Longest paths over a topological order: the one scan behind ranks and replays.
+
+Twin of `paths.cu`.
+"""
+
+import functools
+from typing import Any
+
+import chex
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxsched._backend import kernels, launcher
+from jaxsched._backend.batching import Decoder, batched
+from jaxsched._backend.scalars import get, larger, put
+from jaxsched._model.problem import Problem
+from jaxsched._timing.graph import Graph
+from jaxsched._timing.place import reverse
+
+
+def propagate(
+    problem: Problem,
+    graph: Graph,
+    time: Array,
+    delay: Array,
+    *,
+    backward: ArrayLike = 0,
+    earliest: ArrayLike = 0.0,
+    queues: tuple[Array, Array] | None = None,
+) -> tuple[Array, Array]:
+    """Starts each task as soon as it may, and returns `[n]` starts and `[n]` finishes.
+
+    Args:
+        time: `[n]`, how long each task takes.
+        delay: `[e]`, how long each edge takes.
+        backward: 1 to work on the reversed graph.
+        earliest: `[n]` or one number, the soonest start.
+        queues: `[n]` processors and an `[n]` topological order. Each task then also waits for the one
+            before it on its processor, unless it takes no time.
+    """
+    (n, m), dtype, topology = graph.times.shape, graph.times.dtype, problem._topology
+    chex.assert_shape([time, delay], (None,))
+    if queues is None:
+        queue, order = jnp.full(n, m), reverse(graph, jnp.asarray(topology.order), backward)
+    else:
+        queue, order = jnp.where(time > 0, queues[0], m), queues[1]
+    edge = jnp.append(jnp.ravel(topology.edge_index), jnp.int32(0))
+    numbers = time, jnp.append(delay, 0), jnp.broadcast_to(earliest, n)
+    own = jnp.int32(order), jnp.int32(queue), *(x.astype(dtype) for x in numbers), jnp.int32(backward)
+    start = _decoder(m)((graph.offsets, graph.neighbour, edge), own)
+    return start, start + time
+
+
+def propagate_scan(processors: int, shared: Any, own: Any) -> Array:
+    """`propagate` for one individual; returns the starts. Queue number `processors` is no queue."""
+    offsets, neighbour, edge = shared
+    order, queue, time, delay, earliest, backward = own
+
+    def start_task(state: tuple[Array, Array], task: Array) -> tuple[tuple[Array, Array], None]:
+        starts, free = state
+
+        def wait(arc: Array, ready: Array) -> Array:
+            parent = get(neighbour, arc)
+            return larger(get(starts, parent) + get(time, parent) + get(delay, get(edge, arc)), ready)
+
+        own_queue = get(queue, task)
+        ready = larger(get(free, own_queue), get(earliest, task))
+        start = lax.fori_loop(get(offsets, backward, task), get(offsets, backward, task + 1), wait, ready)
+        finish = jnp.where(own_queue < processors, start + get(time, task), -jnp.inf)
+        return (put(starts, task, start), put(free, own_queue, finish)), None
+
+    free = jnp.full(processors + 1, -jnp.inf, time.dtype)
+    return lax.scan(start_task, (jnp.zeros_like(time), free), order)[0][0]
+
+
+def propagate_kernel(processors: int, shared: Any, own: Any) -> Array:
+    """`propagate_scan` in CUDA, for `[instances, population, ...]` individuals."""
+    n, arcs = own[0].shape[2], shared[1].shape[1]
+    size = 4 * (n + processors + 1)
+    lanes = 4 if 8 * size <= launcher.card().shared_bytes // 4 else kernels.WARP
+    groups = kernels.groups_for(lanes, size)
+    sizes = {"N": n, "M": processors, "ARCS": arcs, "LANES": lanes, "GROUPS": groups}
+    return kernels.run("_timing/paths.cu", sizes, shared, own, [jnp.float32], groups * size, groups)[0]
+
+
+@functools.cache
+def _decoder(processors: int) -> Decoder:
+    return batched(
+        functools.partial(propagate_scan, processors), functools.partial(propagate_kernel, processors)
+    )
+
+
+def by_rank(problem: Problem, graph: Graph, rank: Array, backward: ArrayLike = 0) -> Array:
+    """`[n]`, tasks by falling rank. Ties keep a topological order, as tasks of time 0 need."""
+    order = reverse(graph, jnp.asarray(problem._topology.order), backward)
+    return lax.sort((jnp.where(graph.real, -rank[order], jnp.inf), order), num_keys=1, is_stable=True)[1]
+
+
+def inherited(problem: Problem, graph: Graph, priority: Array) -> Array:
+    """`[n]`, the highest priority among each task and its descendants: a rank that respects the edges."""
+    no_time, no_delay = jnp.zeros(len(priority)), jnp.zeros(len(problem.data))
+    return propagate(problem, graph, no_time, no_delay, backward=1, earliest=jnp.nan_to_num(priority))[0]

@@ -1,0 +1,137 @@
+"""List scheduling with gap insertion, in either direction of time. Twin of `place.cu`."""
+
+from typing import Any, NamedTuple
+
+import chex
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxsched._backend import kernels, launcher
+from jaxsched._backend.batching import batched
+from jaxsched._backend.scalars import get, larger, product
+from jaxsched._model.schedule import Schedule
+from jaxsched._timing.graph import Graph, on, transfer_time
+from jaxsched._timing.timelines.gaps import (
+    Slot,
+    Timeline,
+    best_slot,
+    earliest_slot,
+    empty_timeline,
+    occupy,
+    timeline_bytes,
+)
+
+FREE = -1
+
+
+class Placement(NamedTuple):
+    """A decoded schedule, in the time of its own direction.
+
+    Attributes:
+        processor: `[n]`; likewise `start` and `finish`.
+        order: `[n]`, as the tasks were placed, with the padding last.
+        backward: 1 if on the reversed graph, else 0.
+        makespan: tails included; at least `Graph.horizon` if infeasible.
+    """
+
+    processor: Array
+    start: Array
+    finish: Array
+    order: Array
+    backward: Array
+    makespan: Array
+
+
+def place(
+    graph: Graph, order: Array, pins: Array, bias: ArrayLike = 0.0, backward: ArrayLike = 0
+) -> Placement:
+    """Puts each task in turn into the earliest gap that fits.
+
+    Args:
+        order: `[n]`, topological in the direction taken, with the padding last.
+        pins: `[n]`, each task's processor. A `FREE` task takes the one with the least
+            `finish + tail + bias * time`.
+        backward: 1 to work on the reversed graph.
+    """
+    chex.assert_shape([order, pins], graph.times.shape[:1])
+    order, backward = jnp.int32(order), jnp.int32(backward)
+    own = order, jnp.int32(pins), jnp.asarray(bias, graph.times.dtype), backward
+    return placement_of(graph, (*_place(graph, own), order), backward)
+
+
+def place_scan(graph: Graph, own: Any) -> tuple[Array, Array, Array]:
+    """`place` for one individual: `(order, pins, bias, backward) -> (processor, start, finish)`."""
+    order, pins, bias, backward = own
+    n, m = graph.times.shape
+
+    def place_task(line: Timeline, task: Array) -> tuple[Timeline, None]:
+        first_arc, end_arc = graph.arcs(backward, task)
+
+        def offer(processor: Array) -> tuple[Array, Slot]:
+            def wait(arc: Array, ready: Array) -> Array:
+                parent = get(graph.neighbour, arc)
+                link = get(graph.links, backward, get(line.processor, parent), processor)
+                return larger(get(line.finish, parent) + transfer_time(link, get(graph.data, arc)), ready)
+
+            ready = lax.fori_loop(first_arc, end_arc, wait, get(graph.margin, backward, task, processor))
+            time = get(graph.times, task, processor)
+            slot = earliest_slot(line, processor, ready, time, graph.gaps)
+            return slot.finish + get(graph.margin, 1 - backward, task, processor) + product(bias, time), slot
+
+        return occupy(line, task, best_slot(offer, get(pins, task), graph.processors, bias)), None
+
+    line, _ = lax.scan(place_task, empty_timeline(n, jnp.zeros(m, bias.dtype)), order)
+    return line.processor, line.closes[:n], line.finish
+
+
+def place_kernel(graph: Graph, own: Any) -> tuple[Array, ...]:
+    """`place_scan` in CUDA, for `[instances, population, ...]` individuals."""
+    _, n, m = graph.times.shape
+    lanes, size = kernels.lanes_for(m), timeline_bytes(n, m)
+    # Narrower groups fit more schedules into a warp, but only if shared memory holds them all.
+    while lanes < kernels.WARP and kernels.WARP // lanes * size > launcher.card().shared_bytes // 4:
+        lanes *= 2
+    groups = kernels.groups_for(lanes, size)
+    sizes = {"N": n, "M": m, "ARCS": graph.neighbour.shape[1], "LANES": lanes, "GROUPS": groups}
+    dtypes = jnp.int32, jnp.float32, jnp.float32
+    return kernels.run("_timing/place.cu", sizes, graph, own, dtypes, groups * size, per_block=groups)
+
+
+_place = batched(place_scan, place_kernel)
+
+
+def placement_of(graph: Graph, decoded: tuple[Array, ...], backward: Array) -> Placement:
+    """Adds the makespan to a decoder's `(processor, start, finish, order)`."""
+    processor, start, finish, order = decoded
+    tail = jnp.where(backward, on(graph.margin[0], processor), on(graph.margin[1], processor))
+    return Placement(processor, start, finish, order, backward, (finish + tail).max())
+
+
+def reverse(graph: Graph, order: Array, when: ArrayLike = True) -> Array:
+    """`[n]`, the order for the other direction, with the padding still last."""
+    position = jnp.arange(len(order))
+    return order[jnp.where(graph.real & jnp.bool_(when), graph.tasks - 1 - position, position)]
+
+
+def by_time(graph: Graph, order: Array, first: Array, second: Array) -> Array:
+    """`[n]`, tasks sorted by two `[n]` times. Ties keep to `order`, so the result stays topological."""
+    keys = jnp.where(graph.real, first[order], jnp.inf), jnp.where(graph.real, second[order], jnp.inf)
+    return lax.sort((*keys, order), num_keys=2, is_stable=True)[2]
+
+
+def by_finish(graph: Graph, placed: Placement) -> Array:
+    """`[n]`, tasks by rising finish time. Reversed and placed with all pinned, it is never longer."""
+    return by_time(graph, placed.order, placed.finish, placed.start)
+
+
+def schedule_of(graph: Graph, placed: Placement) -> Schedule:
+    """A forward placement, as users see it."""
+    makespan = placed.finish.max()
+    return Schedule(
+        processor=jnp.where(graph.real, placed.processor, -1),
+        start=placed.start,
+        finish=placed.finish,
+        order=by_time(graph, placed.order, placed.start, placed.finish),
+        makespan=jnp.where(makespan < graph.horizon, makespan, jnp.inf),
+    )

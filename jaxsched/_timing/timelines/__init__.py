@@ -1,0 +1,1 @@
+"""What is free when, one file for each kind of resource."""
