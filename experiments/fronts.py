@@ -13,6 +13,7 @@ import jaxsched as js
 from experiments import report
 from experiments.deadline import PLATFORM
 from jaxsched._apps.front import exact_front
+from jaxsched._objectives.objective import objective_of
 
 WORKFLOWS = "Montage_100", "CyberShake_100", "Epigenomics_100", "Inspiral_100", "Sipht_100"
 BASELINES = "heft", "cheapest_first", "cost_weighted"
@@ -30,7 +31,9 @@ def row_for(name, seeds):
     timing = report.timed(search, seeds - 1)
     # Replayed in float64, and checked.
     points = [
-        exact_front(problem, front.names, list(map(front.schedule, range(front.valid.sum())))).objectives
+        exact_front(
+            problem, list(map(objective_of, front.names)), list(map(front.schedule, range(front.valid.sum())))
+        ).objectives
         for front in fronts
     ]
     matched = sum(

@@ -22,7 +22,7 @@ CALLS, SEEDS = 40, 10
 def heft_makespan(problem: js.Problem, upgrades: Upgrades, shares: np.ndarray) -> float:
     bought = upgrades.bought(problem, shares / shares.sum())
     plan = js.heft(bought)
-    plan = replay(bought, plan.processor, plan.order)
+    plan = replay(bought, plan)
     js.check(bought, plan)
     return float(plan.makespan)
 

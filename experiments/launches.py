@@ -12,7 +12,8 @@ from jaxsched._search.windows.recipe import seats_for
 from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._solve.devices.sizing import fitted_config
 from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
-from jaxsched._timing.place import FREE, place
+from jaxsched._timing.place import place
+from jaxsched._timing.step import FREE
 
 
 def launch(tasks, processors):

@@ -10,8 +10,8 @@ from hypothesis import assume, given
 from strategies import problems
 
 import jaxsched as js
-from jaxsched._timing.replay import replay
-from jaxsched._timing.waits import slack
+from jaxsched._timing.plan import Plan
+from jaxsched._timing.replay import replay, slack
 
 NAMES = ["=fetch", "[b]", "c", "d"]
 TIMES, EDGES = [[2, 2], [3, 3], [6, 6], [1, 1]], [(0, 1, 1), (0, 2, 1), (1, 3, 1), (2, 3, 1)]
@@ -25,7 +25,7 @@ def run(run):
     problem = js.Problem.create(TIMES, EDGES, task_names=NAMES, **MACHINES)
     js.write(problem, "run.json")
     for name in "plan.csv", "plan.json":
-        js.write(problem, name, replay(problem, [0, 0, 1, 1], [0, 1, 2, 3]))
+        js.write(problem, name, replay(problem, Plan([0, 0, 1, 1], [0, 1, 2, 3])))
     return run
 
 
@@ -57,14 +57,12 @@ def test_explain_agrees_with_a_simulation_of_its_own(run):
 
 @given(problems(8, 3, missing_links=False))
 def test_slack_is_how_late_a_task_may_start(problem):
-    plan = replay(problem, problem.times.argmin(axis=1), problem._topology.order)
+    plan = replay(problem, Plan(problem.times.argmin(axis=1), problem._topology.order))
     assume(plan.makespan)
     for task, spare in enumerate(slack(problem, plan)):
         release = np.array(problem.release)
         release[task] = plan.start[task] + spare + 1
-        assert (
-            replay(problem.replace(release=release), plan.processor, plan.order).makespan == plan.makespan + 1
-        )
+        assert replay(problem.replace(release=release), plan).makespan == plan.makespan + 1
 
 
 def test_replan_after_a_loss_passes_check_from_then_on(run):

@@ -28,10 +28,10 @@ def test_islands_do_the_work_of_all_devices_and_beat_heft():
 
 
 def test_the_best_of_each_island_moves_to_the_next():
-    fleet = DeviceMesh(jax.devices("cpu"))
+    mesh = DeviceMesh(jax.devices("cpu"))
     fitness = jnp.array([5.0, 1, 2, 6, 7, 3, 4, 8])
-    migrate = jax.shard_map(sharded._migrate, mesh=fleet.mesh, in_specs=SPLIT, out_specs=SPLIT)
-    population, after = jax.jit(migrate)(*fleet.put((10 * fitness[:, None], fitness), SPLIT))
+    migrate = jax.shard_map(sharded._migrate, mesh=mesh.mesh, in_specs=SPLIT, out_specs=SPLIT)
+    population, after = jax.jit(migrate)(*mesh.put((10 * fitness[:, None], fitness), SPLIT))
     np.testing.assert_array_equal(after, [5, 4, 1, 6, 7, 2, 3, 8])
     np.testing.assert_array_equal(np.asarray(population)[:, 0], 10 * np.asarray(after))
 

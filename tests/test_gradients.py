@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from strategies import padded, problems
 
 import jaxsched as js
+from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 NUMBERS = ("times", "data", "bandwidth", "latency", "release", "available")
@@ -21,7 +22,7 @@ N, M = 8, 3
 SEEDS = st.integers(0, 2**32 - 1)
 # Task 2 waits for the data of task 0, and task 3 for the processor of task 2.
 SMALL = js.Problem.create([[2, 9], [1, np.inf], [9, 3], [9, 1]], [(0, 1, 1), (0, 2, 4)], 2, 0.5)
-PLAN = replay(SMALL, [0, 0, 1, 1], [0, 1, 2, 3])
+PLAN = replay(SMALL, Plan([0, 0, 1, 1], [0, 1, 2, 3]))
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +35,7 @@ def random_plan(problem, rng):
     """Processors that the tasks may use, whatever the links; with its padding, in the shape `N` by `M`."""
     processor = np.where(np.isfinite(problem.times), rng.random(problem.times.shape), -1).argmax(axis=1)
     order = np.int32([*problem._topology.order, *range(len(processor), N)])
-    plan = replay(problem, processor, order)
+    plan = replay(problem, Plan(processor, order[: len(processor)]))
     processor = np.int32([*processor, *[-1] * (N - len(processor))])
     return plan, js.Schedule(processor, None, None, order, None)
 
@@ -159,7 +160,7 @@ def test_the_gradient_of_evolve_is_the_winners():
 
     def of_winner(point):
         changed = problem.replace(**point)
-        plan = replay(changed, result.schedule.processor, result.schedule.order)
+        plan = replay(changed, result.schedule)
         return np.array([plan.makespan, js.cost(changed, plan)])
 
     assert gradient["times"][0].sum() >= 1
@@ -182,7 +183,7 @@ def test_the_gradient_passes_through_the_kernels():
     rng = np.random.default_rng(0)
 
     def of_winner(point):
-        return replay(problem.replace(**point), winner.processor, winner.order).makespan
+        return replay(problem.replace(**point), winner).makespan
 
     assert gradient.sum() >= 1
     assert_matches_differences(of_winner, {"times": problem.times}, {"times": gradient}, rng)
@@ -229,8 +230,8 @@ def test_descending_the_relaxed_makespan_finds_the_best_assignment():
         point["probabilities"] *= np.exp(-0.2 * np.array(RELAXED(point, problem, order)[1]["probabilities"]))
         point["probabilities"] /= point["probabilities"].sum(axis=1, keepdims=True)
     chosen = np.where(np.isfinite(SMALL.times), point["probabilities"][:4, :2], 0).argmax(axis=1)
-    ends = [replay(SMALL, each, order).makespan for each in itertools.product(range(2), repeat=4)]
-    assert replay(SMALL, chosen, order).makespan == min(ends)
+    ends = [replay(SMALL, Plan(each, order)).makespan for each in itertools.product(range(2), repeat=4)]
+    assert replay(SMALL, Plan(chosen, order)).makespan == min(ends)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import optax
 import pytest
 
 import jaxsched as js
+from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 # Two tasks in a row, each on a machine of its own, and a third machine that nothing can use.
@@ -10,7 +11,7 @@ CHAIN = js.Problem.create([[9, np.inf, np.inf], [np.inf, 1, np.inf]], [(0, 1, 4)
 
 
 def only_plan(problem):
-    return replay(problem, [0, 1], [0, 1])
+    return replay(problem, Plan([0, 1], [0, 1]))
 
 
 @pytest.mark.parametrize("optimizer", [{}, {"optimizer": optax.lbfgs()}], ids=["default", "lbfgs"])

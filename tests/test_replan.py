@@ -12,12 +12,13 @@ from jaxsched._apps.replan.past import past_of
 from jaxsched._apps.replan.remaining import Remainder
 from jaxsched._model.fields import FIELDS
 from jaxsched._model.padding import bucket
+from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 TIMES, EDGES = [[2, 2], [4, 4], [6, 6], [1, 1]], [(0, 1, 1), (0, 2, 1), (1, 3, 1), (2, 3, 1)]
 DIAMOND = js.Problem.create(TIMES, EDGES, task_names=["a", "b", "c", "d"])
 # a runs from 0 to 2, b from 3 to 7, c from 2 to 8, and d from 8 to 9.
-PLAN = replay(DIAMOND, [0, 1, 0, 0], [0, 2, 1, 3])
+PLAN = replay(DIAMOND, Plan([0, 1, 0, 0], [0, 2, 1, 3]))
 
 
 def quickly(*arguments, **options):
@@ -26,7 +27,7 @@ def quickly(*arguments, **options):
 
 def some_plan(problem, rng):
     processor = np.where(np.isfinite(problem.times), rng.random(problem.times.shape), -1).argmax(axis=1)
-    return replay(problem, processor, problem._topology.order)
+    return replay(problem, Plan(processor, problem._topology.order))
 
 
 @given(problems(12, 4), st.integers(0, 2**32 - 1), st.integers(0, 20), st.booleans())
@@ -116,7 +117,7 @@ def test_the_remainder_carries_every_field_and_the_objective_is_the_whole_plans(
         name: 100 + at for at, name in enumerate(FIELDS) if name not in ("times", "release", "available")
     }
     problem = DIAMOND.replace(**rates)
-    plan = replay(problem, [1, 1, 1, 1], PLAN.order)
+    plan = replay(problem, Plan([1, 1, 1, 1], PLAN.order))
     rest = Remainder(problem, past_of(problem, plan, 1, ())).problem
     assert {name: set(getattr(rest, name).ravel()) for name in rates} == {k: {v} for k, v in rates.items()}
     result = quickly(problem, plan, 1, objective="cost")

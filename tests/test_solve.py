@@ -4,6 +4,7 @@ import math
 import pathlib
 import subprocess
 import sys
+import types
 
 import jax
 import numpy as np
@@ -16,6 +17,7 @@ import jaxsched as js
 from jaxsched._bounds.reachability import linked_assignment
 from jaxsched._solve.devices import sizing
 from jaxsched._solve.loop.pace import Pace
+from jaxsched._solve.request import Request
 
 TINY = pathlib.Path(__file__).parent / "tiny"
 OPTIMA = {
@@ -163,17 +165,12 @@ def test_a_foreign_checkpoint_is_refused_and_left_alone(tmp_path):
 
 @pytest.mark.parametrize("round_seconds", [1e-5, 0.003, 0.1, 0.4])
 def test_the_pace_ends_within_a_tenth_of_the_time(round_seconds):
-    class Simulated:
-        def __init__(self):
-            self.seconds, self.generations, self.history, self.fleet = 5.0, None, [], None
-            self.clock = type("Clock", (), {"seconds": 0.0})
-
-    job = Simulated()
-    pace = Pace(job, 40, round_seconds, 0.0)
+    clock = types.SimpleNamespace(seconds=0.0)
+    pace = Pace(Request(problem=LAYERED, clock=clock, seconds=5.0), 40, round_seconds)
     while len(progress := pace.next_run()):
-        job.clock.seconds += (spent := len(progress) * (1 + pace.rounds) * round_seconds)
+        clock.seconds += (spent := len(progress) * (1 + pace.rounds) * round_seconds)
         pace.record(len(progress), spent)
-    assert job.clock.seconds == pytest.approx(5, rel=0.1)
+    assert clock.seconds == pytest.approx(5, rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 import jaxsched as js
+from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 
@@ -28,6 +29,6 @@ def solve(problem: js.Problem, seconds: float) -> js.Schedule | None:
     )
     if answer.x is None:
         return None
-    schedule = replay(problem, processor[answer.x[:-1] > 0.5], np.arange(n))
+    schedule = replay(problem, Plan(processor[answer.x[:-1] > 0.5], np.arange(n)))
     js.check(problem, schedule)
     return schedule

@@ -9,6 +9,7 @@ import saga
 import saga.schedulers
 
 import jaxsched as js
+from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 _NOT_HEURISTICS = {"BruteForceScheduler", "SMTScheduler", "HybridScheduler"}
@@ -65,6 +66,6 @@ def _replayed(problem, plan):
     for task in order:
         parents = problem.edges[problem.edges[:, 1] == task, 0]
         start[task] = start[parents].max(initial=start[task])
-    schedule = replay(problem, processor, order[np.argsort(start[order], kind="stable")])
+    schedule = replay(problem, Plan(processor, order[np.argsort(start[order], kind="stable")]))
     js.check(problem, schedule)
     return float(schedule.makespan)

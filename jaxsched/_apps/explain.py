@@ -10,7 +10,8 @@ from jaxsched._gradients.samples import Samples, sampled_replays
 from jaxsched._model.display import machine_names_of, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.waits import critical_path, slack
+from jaxsched._timing.replay import slack
+from jaxsched._timing.waits import critical_path
 
 Row = dict[str, Any]
 # Slack under this share of the makespan is rounding.

@@ -13,16 +13,21 @@ from jaxsched._model.front import Front
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
-from jaxsched._objectives.objective import objective_of
+from jaxsched._objectives.objective import MAKESPAN, Objective
 from jaxsched._search.fronts import pareto
+from jaxsched._search.fronts.pareto import FrontOptions
 from jaxsched._solve.loop.clock import Clock
-from jaxsched._solve.request import Job
+from jaxsched._solve.loop.pace import Pace
+from jaxsched._solve.loop.run import Report, run_search
+from jaxsched._solve.request import Request
 from jaxsched._solve.solve import solve
+from jaxsched._solve.starts import run_once
+from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 DEFAULT_SECONDS = 10.0
 _SHARE_FOR_THE_FASTEST = 0.2
-_SECONDS_BETWEEN_LOOKS = 0.2
+_EXPECTED_SECONDS = 1e-3
 # Equal float64 sums differ by this much when they are taken in another order.
 _ROUNDING = 1e-12
 
@@ -41,7 +46,7 @@ class Survey:
 
 def survey(
     problem: Problem,
-    goal: pareto.FrontOptions,
+    options: FrontOptions,
     seconds: float | None = None,
     generations: int | None = None,
     seed: int = 0,
@@ -64,25 +69,28 @@ def survey(
     )
     interrupted = fastest.interrupted
     with Clock() as clock:
-        job = Job(
+        request = Request(
             problem=problem,
             clock=clock,
+            objective=next(
+                (one for one in options.objectives if not one.shifts_with_origin(problem)), MAKESPAN
+            ),
             seconds=(seconds or math.inf) - fastest.seconds,
             generations=generations,
             seed=seed,
-            config=None,
-            objective="energy" if "energy" in goal.objectives else "makespan",
-            initial=[],
-            checkpoint=None,
-            progress=progress or (lambda done, best: None),
+            progress=lambda done, _: progress(done, fastest.makespan) if progress else None,
         )
-        first = jax.device_get(heft(job.padded))
-        baseline = replay(problem, first.processor, first.order)
+        baseline = run_once(request, heft)
         plans = [fastest.schedule, baseline]
         if not interrupted:
-            found, interrupted = _search(job, goal, fastest.schedule)
-            plans += found
-        front = exact_front(problem, goal.names, plans)
+            runner = _FrontRunner(request, options)
+            try:
+                runner.begin(fastest.schedule)
+                run_search(runner, [], Pace(request, 1, _EXPECTED_SECONDS))
+            except KeyboardInterrupt:
+                interrupted = True
+            plans += runner.front()
+        front = exact_front(problem, options.objectives, plans)
         return Survey(
             front,
             fastest,
@@ -93,10 +101,10 @@ def survey(
         )
 
 
-def exact_front(problem: Problem, names: Sequence[str], plans: Sequence[Schedule]) -> Front:
+def exact_front(problem: Problem, objectives: Sequence[Objective], plans: Sequence[Schedule]) -> Front:
     """The plans that, replayed in float64, are neither dominated nor repeats. Each has passed `check`."""
-    schedules = [replay(problem, plan.processor, plan.order) for plan in plans]
-    values = np.array([[objective_of(name, problem, schedule) for name in names] for schedule in schedules])
+    schedules = [replay(problem, plan) for plan in plans]
+    values = np.array([[one.value(problem, schedule) for one in objectives] for schedule in schedules])
     kept: list[int] = []
     for row in np.flatnonzero(np.isfinite(values).all(axis=1)).tolist():
         if not (values[kept] <= values[row] * (1 + _ROUNDING)).all(axis=1).any():
@@ -106,40 +114,49 @@ def exact_front(problem: Problem, names: Sequence[str], plans: Sequence[Schedule
         check(problem, schedules[row])
     stacked = jax.tree.map(lambda *rows: np.stack(rows), *(schedules[row] for row in kept))
     return Front(
-        objectives=values[kept], valid=np.ones(len(kept), bool), schedules=stacked, names=tuple(names)
+        objectives=values[kept],
+        valid=np.ones(len(kept), bool),
+        schedules=stacked,
+        names=tuple(one.name for one in objectives),
     )
 
 
-def _search(job: Job, goal: pareto.FrontOptions, fastest: Schedule) -> tuple[list[Schedule], bool]:
-    """The plans of the front, and whether Ctrl-C ended the search."""
-    padded, search, interrupted = job.padded, None, False
-    try:
-        search = pareto.begin(job.random_words(), padded, [_padded(fastest, job)], goal)
-        with job.clock.compiling():
-            jax.block_until_ready(pareto.advance(search, padded, 0, goal))
-        done, stride, limit = 0, 1, math.inf if job.generations is None else job.generations
-        while done < limit and (began := job.clock.seconds) < job.seconds:
-            stride = int(min(stride, limit - done))
-            search = jax.block_until_ready(pareto.advance(search, padded, stride, goal))
-            done, now = done + stride, job.clock.seconds
-            job.progress(max(done / limit, now / job.seconds), fastest.makespan)
-            stride = max(
-                int(stride * min(_SECONDS_BETWEEN_LOOKS, job.seconds - now) / max(now - began, 1e-4)), 1
-            )
-    except KeyboardInterrupt:
-        interrupted = True
-    if search is None:
-        return [], interrupted
-    front = jax.device_get(pareto.conclude(search, padded, goal))
-    return [front.schedule(row) for row in range(front.valid.sum())], interrupted
+class _FrontRunner:
+    """A `Runner` with no best plan, and so with no incumbent."""
+
+    best_fitness = np.zeros(0)
+
+    def __init__(self, request: Request, options: FrontOptions) -> None:
+        self._request, self._options = request, options
+        self._state: pareto.FrontState | None = None
+
+    def begin(self, fastest: Schedule) -> None:
+        request = self._request
+        self._state = pareto.begin(
+            request.random_words(), request.padded, [_padded(fastest, request)], self._options
+        )
+        with request.clock.compiling():
+            self.advance(0, np.zeros(0), 0)
+
+    def advance(self, generation: int, progress: np.ndarray, rounds: int) -> Report:
+        state = pareto.advance(self._state, self._request.padded, len(progress), self._options)
+        self._state = jax.block_until_ready(state)
+        return Report((), ())
+
+    def best_plans(self) -> list[Plan]:
+        return []
+
+    def front(self) -> list[Schedule]:
+        if self._state is None:
+            return []
+        front = jax.device_get(pareto.conclude(self._state, self._request.padded, self._options))
+        return [front.schedule(row) for row in range(front.valid.sum())]
 
 
-def _padded(schedule: Schedule, job: Job) -> Schedule:
-    """A schedule of the job's padded problem."""
-    tasks, size = len(schedule.order), len(job.padded.times)
+def _padded(schedule: Schedule, request: Request) -> Schedule:
+    """A schedule of the request's padded problem."""
+    tasks, (processor, order) = len(schedule.order), Plan.of(schedule).resized(len(request.padded.times))
     start, finish = (
-        np.pad(times - job.origin, (0, size - tasks)) for times in (schedule.start, schedule.finish)
+        np.pad(x - request.origin, (0, len(order) - tasks)) for x in (schedule.start, schedule.finish)
     )
-    processor = np.pad(schedule.processor, (0, size - tasks), constant_values=-1)
-    order = np.append(schedule.order, np.arange(tasks, size, dtype=np.int32))
-    return Schedule(processor, start, finish, order, finish.max())
+    return Schedule(np.where(order < tasks, processor, -1), start, finish, order, finish.max())

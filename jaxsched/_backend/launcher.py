@@ -62,7 +62,7 @@ def available() -> bool:
 
 @functools.cache
 def ptx(text: str) -> str:
-    """PTX for any driver and any card from Turing on. The text includes files by their path in the package."""
+    """PTX for any driver and any card from Turing on. The text includes files by their package path."""
     from cuda.bindings import nvrtc
 
     # A fused multiply-add would round differently from the scans.

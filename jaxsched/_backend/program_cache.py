@@ -35,14 +35,19 @@ def kept(function: Callable[..., Any]) -> Callable[..., Any]:
             or is_traced(arguments)
         ):
             return jitted(*arguments)
-        leaves, structure = jax.tree.flatten(arguments)
-        signature = structure, *map(jax.typeof, leaves)
+        signature = signature_of(arguments)
         if signature not in programs:
             name = hashlib.sha256(repr((function.__name__, _surroundings(), signature)).encode()).hexdigest()
             programs[signature] = _fetched(folder / name, lambda: jitted.lower(*arguments).compile())
         return programs[signature](*arguments)
 
     return call
+
+
+def signature_of(arguments: Any) -> tuple[Any, ...]:
+    """What of its arguments a compiled program depends on."""
+    leaves, structure = jax.tree.flatten(arguments)
+    return structure, *map(jax.typeof, leaves)
 
 
 @functools.cache

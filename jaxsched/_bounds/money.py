@@ -1,25 +1,8 @@
-"""The deadline and budget of one call of `solve`, and the least that any plan must spend."""
-
-import math
+"""The least that any plan must spend, in money and in energy."""
 
 import numpy as np
 
 from jaxsched._model.problem import Problem
-from jaxsched._objectives.limits import Limits
-
-# In float64, 0.1 + 0.2 must meet a limit of 0.3.
-TIME_ROUNDING, MONEY_ROUNDING = 1e-14, 1e-12
-
-
-def limits_of(problem: Problem, deadline: float, budget: float, due_counts: bool, duration: float) -> Limits:
-    """The limits with room for rounding. `duration` is a time that no plan is shorter than."""
-    due = np.minimum(problem.due if due_counts else np.full_like(problem.due, np.inf), deadline)
-    return Limits(
-        due=due * (1 + TIME_ROUNDING),
-        budget=budget * (1 + MONEY_ROUNDING),
-        time=duration if 0 < duration < math.inf else 1.0,
-        money=typical_cost(problem) or 1.0,
-    )
 
 
 def _rates(problem: Problem, busy: np.ndarray, standing: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxsched._model.problem import Problem
+from jaxsched._timing.replay import longest_paths
+from jaxsched._timing.waits import Waits
 
 # Beyond these, a table by processor would take more than a second or so, and plain paths stand in.
 _MOST_LEVELS = 3000
@@ -47,15 +49,16 @@ def heads_and_tails(problem: Problem) -> tuple[Margin, Margin]:
 
     forward = _merged_edges(problem)
     backward = _Edges(forward.target[::-1], forward.source[::-1], forward.data[::-1])
-    level = _longest_paths(forward, np.ones(tasks), np.zeros(tasks)).astype(int)
+    order = problem._topology.order
+    level = _longest_paths(forward, order, np.ones(tasks), np.zeros(tasks)).astype(int)
     links = _best_links(problem)
     alike = not any(np.ptp(values, axis=-1).any() for values in (earliest, links)) and _equal_columns(times)
     # Among equal processors, one and "another" say it all.
     columns = slice(2) if alike else slice(None)
     if level.max() > _MOST_LEVELS or len(forward.data) * len(times[0, columns]) > _MOST_EDGE_CELLS:
         fastest = times.min(axis=1)
-        head = np.maximum(earliest, _longest_paths(forward, fastest, earliest.min(axis=1))[:, None])
-        tail = _longest_paths(backward, fastest, nothing[:, 0])[:, None]
+        head = np.maximum(earliest, _longest_paths(forward, order, fastest, earliest.min(axis=1))[:, None])
+        tail = _longest_paths(backward, order[::-1], fastest, nothing[:, 0])[:, None]
         return Margin(head, head), Margin(tail, tail)
 
     heads = _by_processor(forward, level, times[:, columns], earliest[:, columns], *links[0, :, columns])
@@ -79,12 +82,9 @@ def _merged_edges(problem: Problem) -> _Edges:
     return _Edges(source[kept], target[kept], problem.data[kept])
 
 
-def _longest_paths(edges: _Edges, times: np.ndarray, earliest: np.ndarray) -> np.ndarray:
+def _longest_paths(edges: _Edges, order: np.ndarray, times: np.ndarray, earliest: np.ndarray) -> np.ndarray:
     """`[n]` starts, if task `t` takes `times[t]` and nothing else delays it."""
-    start, duration = earliest.tolist(), times.tolist()
-    for source, target in zip(edges.source.tolist(), edges.target.tolist(), strict=True):
-        start[target] = max(start[target], start[source] + duration[source])
-    return np.array(start)
+    return longest_paths(Waits(*edges[:2], 0 * edges.data, edges.data >= 0), order, times, earliest)
 
 
 def _best_links(problem: Problem) -> np.ndarray:

@@ -11,7 +11,7 @@ from jaxsched._io.text.values import counted
 from jaxsched._model.display import figure_text, machine_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.waits import sending_times
+from jaxsched._timing.links import link_delay
 
 # Something matters if it can cost this share of the makespan.
 _MATTERS = 0.01
@@ -56,7 +56,7 @@ def _crowded_link(problem: Problem, plan: Schedule) -> str | None:
     """A link is one direction between two machines."""
     parent, child = problem.edges.T
     sender, receiver = plan.processor[parent], plan.processor[child]
-    duration = sending_times(problem, plan)
+    duration = link_delay(0.0, problem.bandwidth[sender, receiver], problem.data, sender == receiver)
     link = problem.machine[sender] * len(problem.machine) + problem.machine[receiver]
     ready, due = plan.finish[parent], plan.start[child] - problem.latency[sender, receiver]
     used = np.flatnonzero((duration > 0) & (problem.machine[sender] != problem.machine[receiver]))

@@ -15,12 +15,12 @@ from jaxsched._objectives.objective import objective_of
 
 
 def heft_values(problem: js.Problem, found: Survey) -> list[float]:
-    return [float(objective_of(name, problem, found.heft)) for name in found.front.names]
+    return [float(objective_of(name).value(problem, found.heft)) for name in found.front.names]
 
 
 def _machines_used(problem: js.Problem, schedule: js.Schedule) -> tuple[int, int]:
     """How many run anything, and how many of those are rented."""
-    used = money.leases(problem, schedule)[1] > 0
+    used = money.leases(problem, schedule).used
     return int(used.sum()), int((used & (problem.rent > 0)).sum())
 
 

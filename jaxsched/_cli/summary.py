@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsched._bounds.money import TIME_ROUNDING
 from jaxsched._cli import terminal
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
@@ -14,6 +13,8 @@ from jaxsched._model.display import figure_text, processor_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Solution
 from jaxsched._objectives import money
+from jaxsched._objectives.limits import TIME_ROUNDING
+from jaxsched._objectives.objective import objective_of
 
 Line = tuple[str, str]
 _MOST_TASKS_LISTED = 25
@@ -56,7 +57,7 @@ def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequ
     problem, makespan = loaded.problem, float(solution.makespan)
     if len(problem.times) <= _MOST_TASKS_LISTED:
         _show_tasks(problem, solution)
-    shortest = solution.optimal and objective == "makespan"
+    shortest = solution.optimal and objective_of(objective).is_makespan
     verdict = "checked, optimal" if shortest else "checked"
     search = f"{solution.seconds:.2f} s on {solution.device}, and {solution.compile_seconds:.1f} s to compile"
     terminal.show_table(

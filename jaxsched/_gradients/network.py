@@ -8,6 +8,8 @@ from jax import Array
 from jaxsched._gradients.paths import Arcs, soonest_starts
 from jaxsched._gradients.softness import soft_larger, soft_max
 from jaxsched._model.problem import Problem
+from jaxsched._timing.plan import Plan
+from jaxsched._timing.waits import waits_of
 
 
 class Network(NamedTuple):
@@ -15,9 +17,9 @@ class Network(NamedTuple):
 
     Attributes:
         time: `[n]`, each task's on its processor; likewise `release` and `available`.
-        delay: `[e]`, each edge's under the assignment.
-        arcs: the `e` edges and `n` waits for a processor, sorted.
-        origin: `[e + n]`, each arc's index before sorting.
+        delay: `[a]`, of each of the `Waits`, of which the edges come first.
+        arcs: the same waits, sorted.
+        origin: `[a]`, each arc's index before sorting.
         last: `[n]`, the real tasks that nothing waits for.
         feasible: false if the plan uses a forbidden processor or a missing link, or its order is none.
     """
@@ -33,9 +35,8 @@ class Network(NamedTuple):
 
     def run(self, temperature: Array) -> tuple[Array, Array, Array]:
         """`[n]` starts, `[n]` finishes and the makespan."""
-        delay = jnp.concatenate([self.delay, jnp.zeros_like(self.time)])[self.origin]
         earliest = soft_larger(self.release, self.available, temperature)
-        start = soonest_starts(self.arcs, self.time, delay, earliest, temperature)
+        start = soonest_starts(self.arcs, self.time, self.delay[self.origin], earliest, temperature)
         finish = start + self.time
         # An order that is not topological may leave no task last.
         end = soft_max(jnp.where(self.last | ~self.feasible, finish, -jnp.inf), temperature)
@@ -57,23 +58,15 @@ def network_of(problem: Problem, processor: Array, order: Array) -> Network:
     time = own(problem.times)
     allowed = (known | ~real) & jnp.isfinite(time)
     time = jnp.where(allowed, time, 0)
-    parent, child = jnp.asarray(problem.edges).T
-    real_edge = jnp.arange(len(parent)) < topology.edges
-    delay, linked = _delays(problem, processor[parent], processor[child])
-
+    source, target, delay, exists = waits_of(problem, Plan(processor, order), time)
+    linked = jnp.isfinite(delay)
     position, listed = positions_in(problem, order)
-    queue = jnp.where(time > 0, processor, m)
-    queued = order[jnp.argsort(queue[order], stable=True)]
-    before = jnp.roll(queued, 1)
-    waits = (tasks > 0) & (queue[queued] == queue[before]) & (queue[queued] < m)
-
-    source, target, exists = map(jnp.concatenate, ([parent, before], [child, queued], [real_edge, waits]))
     origin = jnp.argsort(position[target], stable=True)
     return Network(
         time=time,
         release=own(problem.release.reshape(n, -1)),
         available=own(problem.available[None]),
-        delay=delay,
+        delay=jnp.where(linked, delay, 0),
         arcs=Arcs(source[origin], target[origin], exists[origin]),
         origin=origin,
         last=real.at[source].min(~exists),
@@ -87,13 +80,3 @@ def positions_in(problem: Problem, order: Array) -> tuple[Array, Array]:
     position = jnp.full(n, -1, jnp.int32).at[order].set(jnp.arange(n, dtype=jnp.int32), mode="drop")
     parent, child = position[jnp.asarray(problem.edges)].T
     return position, (position >= 0).all() & (parent <= child).all()
-
-
-def _delays(problem: Problem, sender: Array, receiver: Array) -> tuple[Array, Array]:
-    """`[e]` delays, and whether each edge has the link that it needs. A padded edge is local."""
-    bandwidth, latency = (
-        jnp.asarray(x, float)[sender, receiver] for x in (problem.bandwidth, problem.latency)
-    )
-    sent = (sender != receiver) & (bandwidth > 0)
-    delay = latency + jnp.asarray(problem.data, float) / jnp.where(sent, bandwidth, 1)
-    return jnp.where(sent, delay, 0), sent | (sender == receiver)

@@ -10,6 +10,7 @@ from jaxsched._gradients.softness import soft_larger, soft_max, validate_tempera
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, sizes_of
+from jaxsched._timing.links import link_table
 
 
 def relaxed_makespan(
@@ -87,12 +88,7 @@ def _relaxed_makespan(problem: Problem, spread: Array, order: Array, temperature
 
 def _mean_delays(problem: Problem, spread: Array, times: Array, earliest: Array) -> tuple[Array, Array]:
     """`[e, m]`, each edge's mean delay to each processor, and `[e]`, whether it may have a link at all."""
-    bandwidth, data = jnp.asarray(problem.bandwidth, float), jnp.asarray(problem.data, float)
-    real = jnp.arange(len(bandwidth)) < problem._topology.processors
-    remote = ~jnp.eye(len(bandwidth), dtype=bool) & real[:, None] & real[None]
-    sent, missing = remote & (bandwidth > 0), remote & (bandwidth == 0)
-    latency = jnp.where(sent, jnp.asarray(problem.latency, float), 0)
-    pace = jnp.where(sent, 1 / jnp.where(sent, bandwidth, 1), 0)
+    data, (latency, pace, missing) = jnp.asarray(problem.data, float), link_table(problem)
     transfers = problem._topology.edges * latency.max() + data.sum() * pace.max()
     horizon = earliest.max() + times.max(axis=1).sum() + transfers
     parent, child = jnp.asarray(problem.edges).T

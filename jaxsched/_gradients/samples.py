@@ -61,6 +61,6 @@ def _replays(problem: Problem, processor: Array, order: Array, factors: Array) -
 
     def one(time: Array) -> tuple[Array, ...]:
         makespan, (on_task, on_edge) = jax.value_and_grad(end, (0, 1))(time, network.delay)
-        return makespan, on_task, on_task * time, on_edge * network.delay
+        return makespan, on_task, on_task * time, (on_edge * network.delay)[: len(problem.data)]
 
     return jax.vmap(one)(factors * network.time[None])

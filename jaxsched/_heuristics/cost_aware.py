@@ -1,6 +1,6 @@
 """List schedulers that mind the bill: the usual baselines for local machines with a cloud."""
 
-import dataclasses
+import functools
 
 import jax
 import jax.numpy as jnp
@@ -8,15 +8,13 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxsched._heuristics.heft import mean_rank
-from jaxsched._heuristics.tariff import UNUSED, Tariff, added_time
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.graph import graph_of, transfer_time
+from jaxsched._objectives.money import Leases, Tariff, added_cost, inputs_cost
+from jaxsched._timing.graph import graph_of
 from jaxsched._timing.paths import by_rank
 from jaxsched._timing.place import placement_of, schedule_of
-from jaxsched._timing.timelines.gaps import Timeline, earliest_slot, empty_timeline, occupy
-
-_State = tuple[Timeline, Array, Array]
+from jaxsched._timing.step import Line, View, offer
 
 
 @jax.jit
@@ -33,52 +31,31 @@ def cost_weighted(problem: Problem, weight: ArrayLike = 0.5) -> Schedule:
     busy time, its inputs' transfers, and the rent that it adds. A `weight` of 0 gives HEFT's schedule.
     """
     graph, tariff = graph_of(problem), Tariff.of(problem)
-    (n, m), dtype = graph.times.shape, graph.times.dtype
+    view, processors = View.of(graph), jnp.arange(len(tariff.machine), dtype=jnp.int32)
     rent, period = tariff.rent[tariff.machine], tariff.billing_period[tariff.machine]
 
-    def place_task(state: _State, task: Array) -> tuple[_State, None]:
-        line, opens, closes = state
-
-        def receive(arc: Array, sofar: tuple[Array, Array]) -> tuple[Array, Array]:
-            parent, data = graph.neighbour[arc], graph.data[arc]
-            source = line.processor[parent]
-            arrival = line.finish[parent] + transfer_time(graph.links[0, source], data)
-            return jnp.maximum(sofar[0], arrival), sofar[1] + tariff.transfer_price[source] * data
-
-        time, arcs = graph.times[task], (graph.offsets[0, task], graph.offsets[0, task + 1])
-        ready, money = lax.fori_loop(*arcs, receive, (graph.margin[0, task], jnp.zeros(m, dtype)))
-        slots = jax.vmap(earliest_slot, (None, 0, 0, 0, None))(
-            line, jnp.arange(m, dtype=jnp.int32), ready, time, graph.gaps
-        )
-        money += tariff.price * time + rent * added_time(opens, closes, slots.start, slots.finish, period)
+    def place_task(state: tuple[Line, Leases], task: Array) -> tuple[tuple[Line, Leases], None]:
+        (line, lease), time = state, graph.times[task]
+        slots = jax.vmap(functools.partial(offer, view, line, task))(processors)
+        money = jax.vmap(functools.partial(inputs_cost, view, tariff, line, task))(processors)
+        money += added_cost(tariff.price, rent, period, lease, slots.start, time)
         usable = slots.finish < graph.horizon
         score = weight * _from_0_to_1(money, usable) + (1 - weight) * _from_0_to_1(slots.finish, usable)
         score = jnp.where(usable, score, jnp.inf)
         chosen = jnp.where(score == score.min(), slots.finish, jnp.inf).argmin()
         slot = jax.tree.map(lambda values: values[chosen], slots)
         leased = (tariff.machine == tariff.machine[chosen]) & (time[chosen] > 0)
-        opens = jnp.where(leased, jnp.minimum(opens, slot.start), opens)
-        closes = jnp.where(leased, jnp.maximum(closes, slot.finish), closes)
-        return (occupy(line, task, slot), opens, closes), None
+        return (
+            view.timeline.occupy(graph, line, task, slot),
+            lease.covering(slot.start, slot.finish, leased),
+        ), None
 
     order = by_rank(problem, graph, mean_rank(problem, graph))
     # Each processor carries the lease of its machine.
-    first = (
-        empty_timeline(n, jnp.zeros(m, dtype)),
-        jnp.full(m, UNUSED[0], dtype),
-        jnp.full(m, UNUSED[1], dtype),
-    )
+    first = view.timeline.empty(graph), Leases.none(len(processors), graph.times.dtype)
     line = lax.scan(place_task, first, order)[0][0]
-    decoded = line.processor, line.closes[:n], line.finish, order
+    decoded = line.processor, view.timeline.starts(line), line.finish, order
     return schedule_of(graph, placement_of(graph, decoded, jnp.int32(0)))
-
-
-def priced_in(objective: object, problem: Problem) -> Problem:
-    """The problem itself, or for the objective "energy", one whose prices are its powers."""
-    if objective != "energy":
-        return problem
-    free = {name: jnp.zeros_like(getattr(problem, name)) for name in ("billing_period", "transfer_price")}
-    return dataclasses.replace(problem, price=problem.power, rent=problem.idle_power, **free)  # type: ignore[arg-type]
 
 
 def _from_0_to_1(values: Array, usable: Array) -> Array:

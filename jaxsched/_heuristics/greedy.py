@@ -10,8 +10,10 @@ from jax import Array, lax
 from jaxsched._heuristics.min_min import independent_min_min
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.graph import Graph, graph_of, transfer_time
-from jaxsched._timing.place import FREE, place, schedule_of
+from jaxsched._timing.graph import Graph, graph_of
+from jaxsched._timing.links import table_delay
+from jaxsched._timing.place import place, schedule_of
+from jaxsched._timing.step import FREE
 
 
 @jax.jit
@@ -80,7 +82,7 @@ def _most_urgent_first(
         chosen, end = offers.argmin(), offers.min()
 
         def send(arc: Array, inputs: _Inputs) -> _Inputs:
-            child, delay = graph.neighbour[arc], transfer_time(graph.links[0, chosen], graph.data[arc])
+            child, delay = graph.neighbour[arc], table_delay(graph.links[0, chosen], graph.data[arc])
             return _Inputs(inputs.arrival.at[child].max(end + delay), inputs.waiting.at[child].add(-1))
 
         inputs = inputs._replace(waiting=inputs.waiting.at[task].set(-1))

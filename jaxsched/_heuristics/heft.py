@@ -8,9 +8,11 @@ from jax.typing import ArrayLike
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.graph import Graph, graph_of, transfer_time
+from jaxsched._timing.graph import Graph, graph_of
+from jaxsched._timing.links import table_delay
 from jaxsched._timing.paths import by_rank, inherited, propagate
-from jaxsched._timing.place import FREE, Placement, place, schedule_of
+from jaxsched._timing.place import Placement, place, schedule_of
+from jaxsched._timing.step import FREE
 
 
 def mean_costs(problem: Problem, graph: Graph) -> tuple[Array, Array]:
@@ -21,7 +23,7 @@ def mean_costs(problem: Problem, graph: Graph) -> tuple[Array, Array]:
     exists = (row != column) & (jnp.maximum(row, column) < graph.processors)
     exists &= graph.links[0, ..., 0] < graph.horizon
     link = jnp.sum(graph.links[0], axis=(0, 1), where=exists[..., None]) / jnp.maximum(exists.sum(), 1)
-    delay = transfer_time(link, jax.lax.stop_gradient(jnp.asarray(problem.data, time.dtype)))
+    delay = table_delay(link, jax.lax.stop_gradient(jnp.asarray(problem.data, time.dtype)))
     return time, jnp.where(jnp.arange(len(delay)) < problem._topology.edges, delay, 0)
 
 

@@ -9,7 +9,8 @@ from jaxsched._heuristics.ready_list import ready_list_order
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
-from jaxsched._timing.place import FREE, place, schedule_of
+from jaxsched._timing.place import place, schedule_of
+from jaxsched._timing.step import FREE
 
 
 @jax.jit

@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Mapping
 
 from jaxsched._io.problems import dot, native
-from jaxsched._io.schedules import trace, write
+from jaxsched._io.schedules import trace
+from jaxsched._io.schedules.write import to_csv, to_json
 from jaxsched._io.text.source import FilePath
 from jaxsched._model.atomic import write_atomically
 from jaxsched._model.display import single
@@ -17,8 +18,8 @@ PROBLEM_WRITERS: Writers = {".json": native.dump, ".dot": dot.dump, ".gv": dot.d
 SCHEDULE_WRITERS: Writers = {
     ".trace.json": trace.dump,
     ".trace": trace.dump,
-    ".json": write.to_json,
-    ".csv": write.to_csv,
+    ".json": to_json,
+    ".csv": to_csv,
 }
 
 

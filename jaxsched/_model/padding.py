@@ -69,6 +69,22 @@ def bucket(size: int, least: int = 1) -> int:
     return power * 3 // 4 if max(size, least) <= power * 3 // 4 else power
 
 
+def in_bucket(problem: Problem, origin: float) -> Problem:
+    """An unpadded problem as programs get it: of a bucket's size, and with time counted from `origin`."""
+    shifted = dataclasses.replace(
+        problem,
+        release=np.maximum(problem.release - origin, 0),
+        available=np.maximum(problem.available - origin, 0),
+        due=problem.due - origin,
+        extras=None,
+    )
+    sizes = sizes_of(problem)
+    n = bucket(sizes["n"], 32)
+    # Padded edges cost next to nothing, so their buckets are wide.
+    e = max(4 * n, 512, 1 << max(sizes["e"] - 1, 0).bit_length())
+    return resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e})
+
+
 def stack(problems: Iterable[Problem]) -> Problem:
     """Joins problems along a new first axis, for `jax.vmap`. Smaller ones are padded at the end.
 

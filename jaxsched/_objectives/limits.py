@@ -1,11 +1,18 @@
 """Deadlines and a budget."""
 
+import math
 from typing import NamedTuple
 
+import numpy as np
+
+from jaxsched._bounds.money import typical_cost
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.money import cost
+
+# In float64, 0.1 + 0.2 must meet a limit of 0.3.
+TIME_ROUNDING, MONEY_ROUNDING = 1e-14, 1e-12
 
 
 class Limits(NamedTuple):
@@ -27,3 +34,14 @@ class Limits(NamedTuple):
         xp = namespace(self, problem, schedule)
         late = xp.maximum((schedule.finish - self.due).max(), 0)
         return late / self.time + xp.maximum(cost(problem, schedule) - self.budget, 0) / self.money
+
+
+def limits_of(problem: Problem, deadline: float, budget: float, due_counts: bool, duration: float) -> Limits:
+    """The limits with room for rounding. `duration` is a time that no plan is shorter than."""
+    due = np.minimum(problem.due if due_counts else np.full_like(problem.due, np.inf), deadline)
+    return Limits(
+        due=due * (1 + TIME_ROUNDING),
+        budget=budget * (1 + MONEY_ROUNDING),
+        time=duration if 0 < duration < math.inf else 1.0,
+        money=typical_cost(problem) or 1.0,
+    )

@@ -6,6 +6,7 @@ from jax import Array, lax
 
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, schedule_in
+from jaxsched._timing.links import edge_delays
 
 
 @jax.jit
@@ -43,12 +44,7 @@ def utilisation(problem: Problem, schedule: Schedule | Result) -> Array:
 @jax.jit
 def transfer_time(problem: Problem, schedule: Schedule | Result) -> Array:
     """The sum of the delays on all edges between two processors. Transfers overlap, so it may be large."""
-    source, target = schedule_in(schedule).processor[problem.edges].T
-    # A padded edge joins task 0 to itself, and so is local.
-    remote = source != target
-    bandwidth = jnp.where(remote, problem.bandwidth[source, target], 1)
-    delay = jnp.where(bandwidth > 0, problem.latency[source, target] + problem.data / bandwidth, jnp.inf)
-    return jnp.where(remote, delay, 0).sum()
+    return edge_delays(problem, schedule_in(schedule).processor).sum()
 
 
 def _ratio(above: Array, below: Array) -> Array:

@@ -7,15 +7,59 @@ and machines, so a search can afford them for every individual.
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike, DTypeLike
 
+from jaxsched._backend.scalars import get
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, require_problem, sizes_of
 from jaxsched._model.schedule import Result, Schedule, schedule_in
+from jaxsched._timing.step import Line, View
 
 # A time is a sum with up to one rounding for each task, but long runs of roundings mostly cancel.
 _FEWEST_ROUNDINGS, _MOST_ROUNDINGS = 4, 256
+
+
+class Tariff(NamedTuple):
+    """The problem's fields of these names, without gradients. `transfer_price` is 0 on the diagonal."""
+
+    machine: Array
+    price: Array
+    rent: Array
+    billing_period: Array
+    transfer_price: Array
+    power: Array
+    idle_power: Array
+
+    @classmethod
+    def of(cls, problem: Problem, dtype: DTypeLike = float) -> "Tariff":
+        numbers = (lax.stop_gradient(jnp.asarray(getattr(problem, name), dtype)) for name in cls._fields[1:])
+        tariff = cls(jnp.asarray(problem.machine), *numbers)
+        local = jnp.eye(len(tariff.machine), dtype=bool)
+        return tariff._replace(transfer_price=jnp.where(local, 0, tariff.transfer_price))
+
+
+class Leases(NamedTuple):
+    """The first starts and last finishes of machines. An unused one opens at `inf`, after it closes."""
+
+    opens: AnyArray
+    closes: AnyArray
+
+    @classmethod
+    def none(cls, machines: int, dtype: DTypeLike = jnp.float32) -> "Leases":
+        return cls(jnp.full(machines, jnp.inf, dtype), jnp.full(machines, -jnp.inf, dtype))
+
+    @property
+    def used(self) -> AnyArray:
+        return self.closes >= self.opens
+
+    def covering(self, opens: Array, closes: Array, where: ArrayLike = True) -> "Leases":
+        """These leases, lengthened `where` asked to hold a stretch of time."""
+        sooner, later = where & (opens < self.opens), where & (closes > self.closes)
+        return Leases(jnp.where(sooner, opens, self.opens), jnp.where(later, closes, self.closes))
 
 
 class Bill(NamedTuple):
@@ -54,7 +98,7 @@ def energy(problem: Problem, schedule: Schedule | Result) -> AnyArray:
 def bill(problem: Problem, schedule: Schedule) -> Bill:
     """A feasible schedule's cost in its parts."""
     use = _Use(problem, schedule)
-    xp, billed = use.xp, billed_time(problem, *use.leases(), rounding_of(problem, schedule))
+    xp, billed = use.xp, billed_time(use.leases(), problem.billing_period, rounding_of(problem, schedule))
     # A padded edge joins task 0 to itself, and so is local.
     source, target = use.processor[xp.asarray(problem.edges)].T
     tariff = xp.where(source != target, xp.asarray(problem.transfer_price)[source, target], 0)
@@ -65,17 +109,33 @@ def bill(problem: Problem, schedule: Schedule) -> Bill:
     )
 
 
-def leases(problem: Problem, schedule: Schedule) -> tuple[AnyArray, AnyArray]:
-    """`[k]` first starts and `[k]` last finishes of the machines; both 0 for an unused one."""
+def leases(problem: Problem, schedule: Schedule) -> Leases:
+    """Those of the `k` machines."""
     return _Use(problem, schedule).leases()
 
 
-def billed_time(problem: Problem, opens: AnyArray, closes: AnyArray, rounding: AnyArray) -> AnyArray:
-    """`[k]`, the time paid for each lease. An overrun within `rounding` of its end begins no period."""
-    xp = namespace(problem, opens, closes)
-    span, period = closes - opens, problem.billing_period
-    periods = xp.maximum(xp.ceil((span - rounding * closes) / xp.where(period > 0, period, 1)), 1)
-    return xp.where((period > 0) & (closes > 0), periods * period, span)
+def billed_time(lease: Leases, period: AnyArray, rounding: AnyArray = 0.0) -> AnyArray:
+    """The time paid for each lease. An overrun within `rounding` of its end begins no period."""
+    xp = namespace(lease, period, rounding)
+    opens, closes = (xp.where(lease.used, end, 0) for end in lease)
+    periods = xp.maximum(xp.ceil((closes - opens - rounding * closes) / xp.where(period > 0, period, 1)), 1)
+    return xp.where((period > 0) & lease.used, periods * period, closes - opens)
+
+
+def added_cost(price: Array, rent: Array, period: Array, lease: Leases, start: Array, time: Array) -> Array:
+    """What a task adds to the bill in busy time and rent, at the rates of its processor and machine."""
+    longer = billed_time(lease.covering(start, start + time, start + time > start), period)
+    return price * time + rent * (longer - billed_time(lease, period))
+
+
+def inputs_cost(view: View, tariff: Tariff, line: Line, task: Array, processor: Array) -> Array:
+    """What it costs to send a task's inputs to a processor."""
+
+    def add(arc: Array, money: Array) -> Array:
+        parent, data = view.arc(arc)
+        return money + get(tariff.transfer_price, get(line.processor, parent), processor) * data
+
+    return lax.fori_loop(*view.arcs(task), add, jnp.zeros((), line.finish.dtype))
 
 
 def rounding_of(problem: Problem, schedule: Schedule) -> AnyArray:
@@ -145,8 +205,6 @@ class _Use:
         np.maximum.at(largest, machine, values)
         return largest
 
-    def leases(self) -> tuple[AnyArray, AnyArray]:
+    def leases(self) -> Leases:
         start, finish = (self.floats(x)[: self._tasks] for x in (self.schedule.start, self.schedule.finish))
-        opens, closes = -self.on_machines(-start), self.on_machines(finish)
-        used = closes > -np.inf
-        return self.xp.where(used, opens, 0), self.xp.where(used, closes, 0)
+        return Leases(-self.on_machines(-start), self.on_machines(finish))

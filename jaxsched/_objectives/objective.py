@@ -1,28 +1,63 @@
-"""What a search makes small."""
+"""What a search makes small: one record for each objective, and the table of their names."""
 
+import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any
 
-import jax.numpy as jnp
-from jax import Array
+import numpy as np
 
+from jaxsched._bounds.money import least_cost, least_energy
 from jaxsched._model.arrays import AnyArray, namespace
+from jaxsched._model.counts import checked
+from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._objectives.limits import Limits
-from jaxsched._objectives.money import cost, energy
-from jaxsched._search.parts import checked
-from jaxsched._timing.graph import Graph, edge_delays
-from jaxsched._timing.place import Placement, schedule_of
-
-# An infeasible plan has this fitness for each edge that it sends over a missing link.
-INFEASIBLE = 1e30
-# Under limits, the shorter of two equally cheap plans wins by about this much.
-_TIE_BREAK = 1e-5
+from jaxsched._objectives import money
 
 
-def _makespan(problem: Problem, schedule: Schedule) -> AnyArray:
-    return schedule.makespan
+@dataclasses.dataclass(frozen=True, repr=False)
+class Objective:
+    """All that the rest of the library knows of an objective.
+
+    Attributes:
+        measure: `(problem, schedule) -> number`, in NumPy or traced.
+        least: `problem ->` a value that no plan is under. The makespan's is `lower_bound`.
+        lacking: `problem ->` why every plan's value is 0, if it is.
+        rates: `problem ->` one whose prices are what this objective charges. They steer placement.
+        shifts_with_origin: `problem ->` whether plans rank the same when time counts from a later origin.
+        is_makespan: whether it is, so that a plan may also be placed from its end.
+        is_users: whether `measure` is a user's function.
+        rewards_waiting: whether a longer schedule of the same plan may be better.
+        due_is_limit: whether, under limits, tasks must end by their due times.
+    """
+
+    name: str
+    measure: Callable[..., Any]
+    least: Callable[[Problem], float] = lambda problem: 0.0
+    lacking: Callable[[Problem], str | None] = lambda problem: None
+    rates: Callable[[Problem], Problem] | None = None
+    shifts_with_origin: Callable[[Problem], bool] = lambda problem: True
+    is_makespan: bool = False
+    is_users: bool = False
+    rewards_waiting: bool = False
+    due_is_limit: bool = True
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether it is a bill. Due times are then limits, and of two equal bills the shorter plan wins."""
+        return self.rates is not None
+
+    def value(self, problem: Problem, schedule: Schedule) -> AnyArray:
+        """A schedule's value, which is `inf` if it is infeasible or the value is NaN."""
+        value = self.measure(problem, schedule)
+        if self.is_users:
+            value = checked("objective", self.measure, value, (), float)
+        xp = namespace(value, schedule)
+        return xp.where(xp.isfinite(schedule.makespan) & ~xp.isnan(value), value, xp.inf)
 
 
 def _tardiness(problem: Problem, schedule: Schedule) -> AnyArray:
@@ -30,38 +65,48 @@ def _tardiness(problem: Problem, schedule: Schedule) -> AnyArray:
     return namespace(problem, schedule).maximum(schedule.finish - problem.due, 0).sum()
 
 
-OBJECTIVES = {"makespan": _makespan, "cost": cost, "energy": energy, "tardiness": _tardiness}
+def _power_as_prices(problem: Problem) -> Problem:
+    free: Any = {name: 0 * getattr(problem, name) for name in ("billing_period", "transfer_price")}
+    return dataclasses.replace(problem, price=problem.power, rent=problem.idle_power, **free)
 
 
-def objective_of(objective: str | Callable[..., Any], problem: Problem, schedule: Schedule) -> AnyArray:
-    """A schedule's value, which is `inf` if it is infeasible or the value is NaN."""
-    if isinstance(objective, str):
-        value = OBJECTIVES[objective](problem, schedule)
-    else:
-        value = checked("objective", objective, objective(problem, schedule), (), float)
-    xp = namespace(value, schedule)
-    return xp.where(xp.isfinite(schedule.makespan) & ~xp.isnan(value), value, xp.inf)
+MAKESPAN = Objective("makespan", lambda problem, schedule: schedule.makespan, is_makespan=True)
+COST = Objective(
+    "cost",
+    money.cost,
+    least_cost,
+    lambda problem: (
+        None if money.has_prices(problem) else "no price or rent is given, as a platform file can"
+    ),
+    rates=lambda problem: problem,
+    rewards_waiting=True,
+)
+ENERGY = Objective(
+    "energy",
+    money.energy,
+    least_energy,
+    lambda problem: None if money.has_power(problem) else "no power is given, as a platform file can",
+    rates=_power_as_prices,
+    # Machines draw idle power from time 0.
+    shifts_with_origin=lambda problem: not problem.idle_power.any(),
+)
+TARDINESS = Objective(
+    "tardiness",
+    _tardiness,
+    lacking=lambda problem: None if np.isfinite(problem.due).any() else "no task has a due time",
+    due_is_limit=False,
+)
+OBJECTIVES = {objective.name: objective for objective in (MAKESPAN, COST, ENERGY, TARDINESS)}
 
 
-def fitness_of(
-    objective: str | Callable[..., Any],
-    problem: Problem,
-    graph: Graph,
-    placed: Placement,
-    limits: Limits | None = None,
-) -> Array:
-    """A placement's objective. Infeasible ones rank last, by their count of broken edges.
+def objective_of(given: object, unnamed: str = "function") -> Objective:
+    """The record for what a user gave: a name, or a function."""
+    if callable(given):
+        return Objective(getattr(given, "__name__", unnamed), given, _unbounded, is_users=True)
+    if not isinstance(given, str) or given not in OBJECTIVES:
+        raise InputError(f"objective must be {', '.join(OBJECTIVES)} or a function, but is {given!r}")
+    return OBJECTIVES[given]
 
-    Those beyond the `limits` rank just before them, by their excess. Only the makespan can be read from a
-    backward placement.
-    """
-    value = placed.makespan
-    if objective != "makespan":
-        value = jnp.float32(objective_of(objective, problem, schedule_of(graph, placed)))
-    if limits is not None:
-        if objective in ("cost", "energy"):
-            value += _TIE_BREAK * (value + 1e-3 * limits.money) * placed.makespan / limits.time
-        excess = limits.excess(problem, schedule_of(graph, placed))
-        value = jnp.float32(jnp.where(excess > 0, INFEASIBLE * (1 + excess / (1 + excess)), value))
-    broken = jnp.sum(edge_delays(problem, graph, placed.processor) >= graph.horizon, dtype=jnp.float32)
-    return jnp.where(placed.makespan < graph.horizon, value, INFEASIBLE * (1 + broken))
+
+def _unbounded(problem: Problem) -> float:
+    return -math.inf

@@ -10,8 +10,7 @@ import jax
 
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
-from jaxsched._objectives.limits import Limits
-from jaxsched._objectives.objective import OBJECTIVES
+from jaxsched._objectives.objective import objective_of
 
 PARTS = ("initialisation", "selection", "crossover", "mutation", "survival")
 _LEAVES = ("crossover_rate", "mutation_rate", "temperature", "final_temperature")
@@ -46,7 +45,7 @@ class Tuning(NamedTuple):
 
 @functools.partial(
     jax.tree_util.register_dataclass,
-    data_fields=[*_LEAVES, "_tuning", "_limits"],
+    data_fields=[*_LEAVES, "_tuning"],
     meta_fields=[*_SIZES, *PARTS, "neighbourhoods", "objective"],
 )
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -95,7 +94,6 @@ class Config:
     _paper: bool = dataclasses.field(default=False, repr=False)
     _at_once: int = dataclasses.field(default=8, repr=False)
     _tuning: Tuning = dataclasses.field(default=Tuning(), repr=False)
-    _limits: Limits | None = dataclasses.field(default=None, repr=False)
 
     @classmethod
     def paper(cls, **changes: Any) -> "Config":
@@ -125,20 +123,12 @@ class Config:
             if not isinstance(given, Sequence) or not given or not all(map(callable, given)):
                 raise InputError(f"neighbourhoods must be a list of functions, but is {given!r}")
             object.__setattr__(self, "neighbourhoods", tuple(given))
-        if not callable(self.objective) and self.objective not in tuple(OBJECTIVES):
-            raise InputError(
-                f"objective must be {', '.join(OBJECTIVES)} or a function, but is {self.objective!r}"
-            )
+        objective_of(self.objective)
 
     @property
     def _sample(self) -> int:
         """How many children VNS improves: at least one, unless the rate is 0."""
         return max(round(self.sampling_rate * self.population), int(self.sampling_rate > 0))
-
-    @property
-    def _only_length(self) -> bool:
-        """Whether the makespan is all that counts, so that a plan may be placed from its end."""
-        return self.objective == "makespan" and self._limits is None
 
     @property
     def _reads_problem(self) -> bool:

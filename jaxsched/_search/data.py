@@ -9,7 +9,9 @@ from jax import Array
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._model.arrays import AnyArray
 from jaxsched._model.problem import Problem
-from jaxsched._objectives.objective import fitness_of
+from jaxsched._objectives.limits import Limits
+from jaxsched._objectives.objective import Objective, objective_of
+from jaxsched._objectives.ranking import fitness_of
 from jaxsched._search.assignments import Choices
 from jaxsched._search.config import Config
 from jaxsched._search.parts import Part, guarded
@@ -37,6 +39,7 @@ class SearchData(NamedTuple):
     typical_delay: Array
     least_load: Array
     room: AnyArray
+    limits: Limits | None = None
 
     @classmethod
     def of(cls, problem: Problem, cfg: Config) -> "SearchData":
@@ -48,8 +51,17 @@ class SearchData(NamedTuple):
             problem, cfg, graph, Choices.of(graph), time, delay, *typical, least_load, jnp.float32(jnp.inf)
         )
 
+    @property
+    def objective(self) -> Objective:
+        return objective_of(self.cfg.objective)
+
+    @property
+    def only_length(self) -> bool:
+        """Whether the makespan is all that counts, so that a plan may be placed from its end."""
+        return self.objective.is_makespan and self.limits is None
+
     def fitness(self, placed: Placement) -> Array:
-        return fitness_of(self.cfg.objective, self.problem, self.graph, placed, self.cfg._limits)
+        return fitness_of(self.objective, self.limits, self.problem, self.graph, placed)
 
     def users(self, role: str, function: Part) -> Part:
         """A user's function of `(key, problem, ...)` as one of `(key, ...)` that gives `[n]` processors."""

@@ -13,7 +13,8 @@ from jaxsched._heuristics.heft import heft
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, schedule_in
-from jaxsched._objectives.objective import INFEASIBLE, objective_of
+from jaxsched._objectives.objective import objective_of
+from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
 from jaxsched._search.genetic.paper import paper_recipe, ranked
@@ -62,7 +63,7 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
     """
     result = _search(key, *lax.stop_gradient((problem, cfg, listed(initial))))
     schedule = with_gradient(problem, result.schedule)
-    value = objective_of(cfg.objective, problem, schedule)
+    value = objective_of(cfg.objective).value(problem, schedule)
     return Result(schedule, value, result.evaluations, result.history)
 
 
@@ -70,10 +71,10 @@ def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Resu
     seeds = _with_heft(problem, cfg, initial)
     state, history = run_generations(key, _seeded_recipe(problem, cfg, seeds), cfg)
     schedule = schedule_from(problem, graph_of(problem, gaps=GAPS_IN_SEARCH), cfg, state.best)
-    value = objective_of(cfg.objective, problem, schedule)
+    value = objective_of(cfg.objective).value(problem, schedule)
     if not cfg._paper:
         # The search ranks in float32, so in float64 HEFT may still be ahead by a rounding.
-        rival = objective_of(cfg.objective, problem, seeds[-1])
+        rival = objective_of(cfg.objective).value(problem, seeds[-1])
         schedule, value = choose(rival < value, (seeds[-1], rival), (schedule, value))
     # Decoding the winner once more may have compacted it.
     history = jnp.where(history < INFEASIBLE, history, jnp.inf).at[-1:].min(jnp.float32(value))

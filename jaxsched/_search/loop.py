@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxsched._backend.keys import light_key, words_of
 from jaxsched._backend.scalars import choose
+from jaxsched._search.advance import advanced
 from jaxsched._search.config import Config
 from jaxsched._search.parts import guarded
 
@@ -117,11 +118,11 @@ def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLi
 def run_generations(key: Array, recipe: Recipe, cfg: Config) -> tuple[State, Array]:
     """The last state of a whole search, and the `[generations]` best fitness after each generation."""
 
-    def advance(state: State, _: None) -> tuple[State, Array]:
-        state = next_generation(state, recipe, cfg)
-        return state, state.best_fitness
+    def generation(_: Array, state: State) -> State:
+        return next_generation(state, recipe, cfg)
 
-    return lax.scan(advance, first_generation(key, recipe), length=cfg.generations)
+    first = first_generation(key, recipe)
+    return advanced(generation, first, cfg.generations, lambda state: state.best_fitness, cfg.generations)
 
 
 def _take(people: Individual, index: ArrayLike | slice) -> Individual:

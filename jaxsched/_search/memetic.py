@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxsched._model.counts import checked
 from jaxsched._model.errors import InputError
 from jaxsched._search.config import Config
 from jaxsched._search.genetic.recipe import genetic_recipe
 from jaxsched._search.loop import run_generations
-from jaxsched._search.parts import checked, guarded
+from jaxsched._search.parts import guarded
 
 
 class Found(NamedTuple):

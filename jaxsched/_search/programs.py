@@ -3,13 +3,14 @@
 from typing import Any
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxsched._backend.keys import light_key
 from jaxsched._backend.program_cache import kept
 from jaxsched._heuristics.heft import place_heft
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._search.advance import advanced
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
 from jaxsched._search.evolve import recipe_for, schedule_from
@@ -40,12 +41,11 @@ def advance(
     """`count` generations, each at its entry of `progress`. Returns the best fitness after each too."""
     recipe = recipe_for(search, population[:1])
 
-    def generation(number: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
-        state = next_generation(carry[0], recipe, search.cfg, progress[number])
-        return state, carry[1].at[number].set(state.best_fitness)
+    def generation(number: Array, state: State) -> State:
+        return next_generation(state, recipe, search.cfg, progress[number])
 
     state = State(population, fitness, population[0], fitness[0], jnp.int32(0), jnp.float32(0), words)
-    return lax.fori_loop(jnp.int32(0), count, generation, (state, jnp.zeros_like(progress)))
+    return advanced(generation, state, count, lambda state: state.best_fitness, len(progress))
 
 
 @kept

@@ -10,7 +10,7 @@ from jaxsched._search.assignments import pick
 from jaxsched._search.data import SearchData
 from jaxsched._timing.genes import join_genes, split_genes
 from jaxsched._timing.graph import Graph, on
-from jaxsched._timing.place import FREE
+from jaxsched._timing.step import FREE
 
 MOST_FREED = 16
 _CHANCE_TO_EMPTY = 0.05
@@ -38,7 +38,7 @@ def shake(search: SearchData, key: Array, genes: Array, count: ArrayLike) -> Arr
     task = pick(task_key, _weight(search, old))
     pin = jnp.where(force < 0.5, search.choices.draw_other(where_key, task, old[task]), FREE)
     processor = split_genes(loosen(search, loosen_key, genes, count))[0].at[task].set(pin)
-    if search.cfg.objective in ("cost", "energy"):
+    if search.objective.is_priced:
         # A free task goes where it ends first, whatever that costs, so half of these moves free none.
         processor = jnp.where(force < 0.5, old.at[task].set(pin), processor)
         emptied = empty_machine(jax.random.fold_in(key, 1), search.problem, search.graph, old)

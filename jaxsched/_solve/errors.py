@@ -1,28 +1,33 @@
-"""What to say when no plan within the deadline and the budget was found."""
+"""What to say when no plan was found, or none within the limits."""
 
 import math
 
 import numpy as np
 
-from jaxsched._bounds.money import MONEY_ROUNDING, TIME_ROUNDING, least_cost
+from jaxsched._bounds.money import least_cost
 from jaxsched._bounds.paths import heads_and_tails
+from jaxsched._bounds.reachability import linked_assignment
 from jaxsched._model.errors import NoScheduleError
-from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.problem import labels_of
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives import money
-from jaxsched._objectives.limits import Limits
+from jaxsched._objectives.limits import MONEY_ROUNDING, TIME_ROUNDING
+from jaxsched._solve.incumbent import Incumbent
+from jaxsched._solve.request import Request
 
 
-def limits_error(
-    problem: Problem,
-    limits: Limits,
-    deadline: float | None,
-    budget: float | None,
-    closest: Schedule,
-    bound: float,
-) -> NoScheduleError:
+def no_schedule_error(incumbent: Incumbent, method: str) -> NoScheduleError:
+    if incumbent.leader is not None:
+        return _limits_error(incumbent.request, incumbent.leader, incumbent.bound)
+    possible = linked_assignment(incumbent.request.problem) is not None
+    outlook = 'one exists, and the method "auto" finds it' if possible else "one may still exist"
+    return NoScheduleError(f'no feasible schedule was found by the method "{method}", but {outlook}')
+
+
+def _limits_error(request: Request, closest: Schedule, bound: float) -> NoScheduleError:
     """Says by how much the `closest` plan misses, and whether a bound shows that all must."""
-    deadline, budget = (math.inf if limit is None else limit for limit in (deadline, budget))
+    problem, limits = request.problem, request.limits
+    deadline, budget = (math.inf if limit is None else limit for limit in (request.deadline, request.budget))
     misses, proofs, name = [], [], labels_of(problem).task
     if closest.makespan > deadline * (1 + TIME_ROUNDING):
         misses.append(

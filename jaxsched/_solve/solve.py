@@ -1,31 +1,37 @@
 """`solve`: from a problem to a checked schedule, in a given time."""
 
 import contextlib
+import dataclasses
+import functools
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, overload
 
 import jax
 import numpy as np
 
-from jaxsched._bounds.reachability import linked_assignment
 from jaxsched._model.atomic import ensure_writable
 from jaxsched._model.check import check
-from jaxsched._model.errors import InputError, NoScheduleError
+from jaxsched._model.errors import InputError
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Solution
+from jaxsched._objectives.objective import COST, objective_of
 from jaxsched._search.config import Config
 from jaxsched._search.evolve import listed
 from jaxsched._solve import arguments
 from jaxsched._solve.devices import sizing
 from jaxsched._solve.devices.mesh import DeviceMesh
-from jaxsched._solve.errors import limits_error
+from jaxsched._solve.errors import no_schedule_error
+from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.checkpoint import fingerprint
 from jaxsched._solve.loop.clock import Clock
-from jaxsched._solve.methods import turns
-from jaxsched._solve.request import Job
+from jaxsched._solve.methods import METHODS
+from jaxsched._solve.methods.batch import batch_search, chunks
+from jaxsched._solve.methods.memetic import MEMETIC
+from jaxsched._solve.methods.method import first_fit
+from jaxsched._solve.request import Request
 
 _DEFAULT_SECONDS = 5.0
 
@@ -80,85 +86,98 @@ def solve(  # type: ignore[misc]
     deadline, budget = arguments.limit("deadline", deadline), arguments.limit("budget", budget)
     if objective is None:
         objective = (config or Config()).objective
-        objective = "cost" if objective == "makespan" and deadline is not None else objective
-    objective = Config(objective=objective).objective
-    problems, initials = arguments.paired(problem, initial)
+        objective = COST.name if objective_of(objective).is_makespan and deadline is not None else objective
+    goal, (problems, initials) = objective_of(objective), arguments.paired(problem, initial)
     if checkpoint is not None:
         if len(problems) > 1:
             raise InputError("a checkpoint holds one problem, but a list was given")
         ensure_writable(checkpoint)
-
-    fleet = None if devices is None else DeviceMesh(devices)
-    jobs = [
-        Job(
+    mesh, clock = None if devices is None else DeviceMesh(devices), Clock()
+    requests = [
+        Request(
             problem=one,
-            clock=Clock(),
+            clock=clock,
+            objective=goal,
             seconds=seconds or math.inf,
             generations=generations,
             seed=int(seed),
             config=config,
-            objective=objective,
             initial=[arguments.usable(one, schedule) for schedule in listed(schedules)],
             checkpoint=checkpoint,
-            progress=_progress or (lambda done, best: None),
+            progress=_progress or Request.progress,
             deadline=deadline,
             budget=budget,
-            fleet=fleet,
+            mesh=mesh,
         )
         for one, schedules in zip(map(unpadded, problems), initials, strict=True)
     ]
-    if fleet:
+    if mesh:
         options = seconds, generations, seed, method, deadline, budget, checkpoint is None
-        fleet.require_same(options, [fingerprint(job.problem) for job in jobs])
-    with jax.default_device(fleet.home) if fleet else contextlib.nullcontext():
-        solutions = _solve_all(jobs, method, fleet)
-    return solutions[0] if isinstance(problem, Problem) else solutions
-
-
-def _solve_all(jobs: list[Job], method: str, fleet: DeviceMesh | None) -> list[Solution]:
+        mesh.require_same(options, [fingerprint(request.problem) for request in requests])
     solutions: dict[int, Solution] = {}
-    interrupted = False
-    for group, search in turns(jobs, method, fleet):
-        with Clock() as clock:
-            for job in group:
-                # After Ctrl-C the remaining problems get what can be had at once.
-                job.clock, job.seconds = clock, 1e-9 if interrupted else job.seconds
-            try:
-                search()
-            except KeyboardInterrupt:
-                if any(job.best is None and job.closest is None for job in group):
-                    raise
-                interrupted = True
-            solutions |= {id(job): _finish(job, method, interrupted) for job in group}
-    return [solutions[id(job)] for job in jobs]
+    with jax.default_device(mesh.home) if mesh else contextlib.nullcontext():
+        interrupted = False
+        for numbers, search in _turns(requests, method, mesh):
+            # After Ctrl-C the remaining problems get what can be had at once.
+            group = [
+                dataclasses.replace(requests[at], seconds=1e-9) if interrupted else requests[at]
+                for at in numbers
+            ]
+            with clock:
+                incumbents = [Incumbent(request) for request in group]
+                interrupted |= _is_interrupted(search, incumbents)
+                solutions |= zip(
+                    numbers, (_solution(one, method, interrupted) for one in incumbents), strict=True
+                )
+    return solutions[0] if isinstance(problem, Problem) else [solutions[at] for at in range(len(requests))]
 
 
-def _finish(job: Job, method: str, interrupted: bool) -> Solution:
-    if job.best is None and job.closest is not None:
-        raise limits_error(job.problem, job.limits, job.deadline, job.budget, job.closest, job.bound)
-    if job.best is None:
-        possible = linked_assignment(job.problem) is not None
-        outlook = 'one exists, and the method "auto" finds it' if possible else "one may still exist"
-        raise NoScheduleError(f'no feasible schedule was found by the method "{method}", but {outlook}')
-    check(job.problem, job.best)
+def _turns(
+    requests: list[Request], name: str, mesh: DeviceMesh | None
+) -> Iterator[tuple[list[int], Callable[..., None]]]:
+    """The numbers of the requests that are searched at the same time, with the search of their incumbents."""
+    methods = [first_fit(METHODS[name], request) for request in requests]
+    if mesh is None and jax.default_backend() != "cpu":
+        mesh = DeviceMesh(jax.local_devices()[:1])
+    together = {}
+    for number, (request, method) in enumerate(zip(requests, methods, strict=True)):
+        if mesh and len(requests) > 1 and method is MEMETIC and not request.constrained:
+            together[number] = request
+        else:
+            yield [number], method.run
+    if mesh:
+        yield from ((chunk, functools.partial(batch_search, mesh)) for chunk in chunks(together, mesh))
+
+
+def _is_interrupted(search: Callable[..., None], incumbents: list[Incumbent]) -> bool:
+    """Runs the search. Ctrl-C is an error only while there is no plan to return."""
+    try:
+        search(*incumbents)
+    except KeyboardInterrupt:
+        if any(one.leader is None for one in incumbents):
+            raise
+        return True
+    return False
+
+
+def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
+    request, best = incumbent.request, incumbent.best
+    if best is None:
+        raise no_schedule_error(incumbent, method)
+    check(request.problem, best)
     # The search ranked in float32, and decoding the winner once more may have compacted it.
-    history = np.maximum(job.history, job.value)
-    history[-1:] = job.value
-    bound, device = (
-        min(job.bound, float(job.best.makespan)),
-        job.fleet.home if job.fleet else jax.devices()[0],
-    )
+    history = np.maximum(incumbent.history, incumbent.value)
+    history[-1:] = incumbent.value
     return Solution(
-        schedule=job.best,
-        objective=job.value,
-        evaluations=job.evaluations,
+        schedule=best,
+        objective=incumbent.value,
+        evaluations=incumbent.evaluations,
         history=history,
-        lower_bound=bound,
-        optimal=job.proven,
-        heft_makespan=job.heft_makespan,
-        seconds=job.clock.seconds,
-        compile_seconds=job.clock.compile_seconds,
+        lower_bound=min(incumbent.bound, float(best.makespan)),
+        optimal=incumbent.proven,
+        heft_makespan=incumbent.heft_makespan,
+        seconds=request.clock.seconds,
+        compile_seconds=request.clock.compile_seconds,
         interrupted=interrupted,
-        device=job.device
-        or (sizing.cpu_name(job.workers) if device.platform == "cpu" else device.device_kind),
+        device=incumbent.device or sizing.device_name(),
     )

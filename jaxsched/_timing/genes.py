@@ -5,7 +5,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxsched._timing.graph import Graph, on
-from jaxsched._timing.place import FREE, Placement, by_finish, place, reverse
+from jaxsched._timing.place import Placement, by_finish, place, reverse
+from jaxsched._timing.step import FREE
 
 
 def join_genes(graph: Graph, processor: Array, order: Array) -> Array:

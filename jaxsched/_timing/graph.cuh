@@ -4,7 +4,7 @@
 #pragma once
 #include "_backend/kernels.cuh"
 
-__device__ inline float transfer_time(float2 link, float data) { return link.x + product(data, link.y); }
+__device__ inline float table_delay(float2 link, float data) { return link.x + product(data, link.y); }
 
 // One instance of a batch of Graphs, seen in one direction.
 struct Graph {

@@ -8,6 +8,7 @@ from jax.typing import ArrayLike, DTypeLike
 
 from jaxsched._backend.scalars import get, product
 from jaxsched._model.problem import Problem, sizes_of
+from jaxsched._timing.links import link_table, table_delay
 
 # The search for an idle gap looks at this many of a processor's latest ones. Without a bound, a pass
 # over a very wide graph is quadratic.
@@ -57,15 +58,13 @@ def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE
     """Lays a problem out for the decoders, in `dtype` and without gradients."""
     sizes, topology = sizes_of(problem), problem._topology
     n, m, e = sizes["n"], sizes["m"], sizes["e"]
-    times, data, bandwidth, latency, release, available = (
-        lax.stop_gradient(jnp.asarray(getattr(problem, name), dtype))
-        for name in ("times", "data", "bandwidth", "latency", "release", "available")
+    numbers = (
+        jnp.asarray(x, dtype) for x in (problem.times, problem.data, problem.release, problem.available)
+    )
+    times, data, release, available, latency, pace, missing = lax.stop_gradient(
+        (*numbers, *link_table(problem, dtype))
     )
     real_task, real_processor = jnp.arange(n) < topology.tasks, jnp.arange(m) < topology.processors
-    remote = ~jnp.eye(m, dtype=bool) & real_processor[:, None] & real_processor[None]
-    missing = remote & (bandwidth == 0)
-    latency = jnp.where(remote & ~missing, latency, 0)
-    pace = jnp.where(remote & ~missing, 1 / bandwidth, 0)
 
     times = jnp.where(real_processor[None], jnp.where(real_task[:, None], times, 0), jnp.inf)
     times = jnp.where(_supported(problem, jnp.isfinite(times), missing), times, jnp.inf)
@@ -110,18 +109,13 @@ def _supported(problem: Problem, allowed: Array, missing: Array) -> Array:
     return lax.while_loop(lambda state: state[1], prune, (allowed, missing.any()))[0]
 
 
-def transfer_time(link: Array, data: ArrayLike) -> Array:
-    """The delay of `data` on `[..., 2]` entries of `Graph.links`."""
-    return link[..., 0] + product(data, link[..., 1])
-
-
 def on(table: Array, processor: Array) -> Array:
     """`[n]`, each task's entry of an `[n, m]` table."""
     return jnp.take_along_axis(table, processor[:, None], axis=1, mode="clip")[:, 0]
 
 
-def edge_delays(problem: Problem, graph: Graph, processor: Array) -> Array:
-    """`[e]`, the delay of each edge under an assignment; 0 for padding."""
+def decoded_delays(problem: Problem, graph: Graph, processor: Array) -> Array:
+    """`[e]`, each edge's delay under an assignment, as the decoders round it; 0 for padding."""
     source, target = jnp.asarray(problem.edges).T
     data = lax.stop_gradient(jnp.asarray(problem.data, graph.data.dtype))
-    return transfer_time(graph.links[0, processor[source], processor[target]], data)
+    return table_delay(graph.links[0, processor[source], processor[target]], data)

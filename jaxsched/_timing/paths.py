@@ -4,6 +4,7 @@ Twin of `paths.cu`.
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import chex
@@ -53,25 +54,51 @@ def propagate(
 
 
 def propagate_scan(processors: int, shared: Any, own: Any) -> Array:
-    """`propagate` for one individual; returns the starts. Queue number `processors` is no queue."""
+    """`propagate` for one individual; returns the starts."""
     offsets, neighbour, edge = shared
     order, queue, time, delay, earliest, backward = own
+
+    def arcs(task: Array) -> tuple[Array, Array]:
+        return get(offsets, backward, task), get(offsets, backward, task + 1)
+
+    def arc(index: Array, task: Array) -> tuple[Array, Array]:
+        return get(neighbour, index), get(delay, get(edge, index))
+
+    return soonest(arcs, arc, order, queue, processors, time, earliest)
+
+
+def soonest(
+    arcs: Callable[[Array], tuple[Array, Array]],
+    arc: Callable[[Array, Array], tuple[Array, Array]],
+    order: Array,
+    queue: Array,
+    queues: int,
+    time: Array,
+    earliest: Array,
+) -> Array:
+    """`[n]` starts, in scalar loops. A task waits for its arcs, and for the task before it in its queue.
+
+    Args:
+        arcs: `task ->` its first arc, and the one after its last.
+        arc: `(arc, task) -> (parent, delay)`.
+        queue: `[n]`; number `queues` is no queue.
+    """
 
     def start_task(state: tuple[Array, Array], task: Array) -> tuple[tuple[Array, Array], None]:
         starts, free = state
 
-        def wait(arc: Array, ready: Array) -> Array:
-            parent = get(neighbour, arc)
-            return larger(get(starts, parent) + get(time, parent) + get(delay, get(edge, arc)), ready)
+        def wait(index: Array, ready: Array) -> Array:
+            parent, delay = arc(index, task)
+            return larger(get(starts, parent) + get(time, parent) + delay, ready)
 
         own_queue = get(queue, task)
-        ready = larger(get(free, own_queue), get(earliest, task))
-        start = lax.fori_loop(get(offsets, backward, task), get(offsets, backward, task + 1), wait, ready)
-        finish = jnp.where(own_queue < processors, start + get(time, task), -jnp.inf)
+        start = lax.fori_loop(*arcs(task), wait, larger(get(free, own_queue), get(earliest, task)))
+        finish = jnp.where(own_queue < queues, start + get(time, task), -jnp.inf)
         return (put(starts, task, start), put(free, own_queue, finish)), None
 
-    free = jnp.full(processors + 1, -jnp.inf, time.dtype)
-    return lax.scan(start_task, (jnp.zeros_like(time), free), order)[0][0]
+    return lax.scan(start_task, (jnp.zeros_like(time), jnp.full(queues + 1, -jnp.inf, time.dtype)), order)[0][
+        0
+    ]
 
 
 def propagate_kernel(processors: int, shared: Any, own: Any) -> Array:

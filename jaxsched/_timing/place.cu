@@ -53,7 +53,7 @@ extern "C" __global__ void __launch_bounds__(GROUPS * LANES)
       const Upcoming here = M <= LANES || p < LANES ? now : with_cell(now, p);
       float ready = here.head, data = now.data;
       for (int arc = now.first_arc, parent = now.parent; arc < now.end_arc;) {
-        const float arrival = line.finish[parent] + transfer_time(graph.links[line.processor[parent] * M + p], data);
+        const float arrival = line.finish[parent] + table_delay(graph.links[line.processor[parent] * M + p], data);
         // There is one spare arc at the end.
         ++arc, parent = graph.neighbour[arc], data = graph.data[arc];
         ready = fmaxf(ready, arrival);

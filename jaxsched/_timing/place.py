@@ -9,20 +9,11 @@ from jax.typing import ArrayLike
 
 from jaxsched._backend import kernels, launcher
 from jaxsched._backend.batching import batched
-from jaxsched._backend.scalars import get, larger, product
+from jaxsched._backend.scalars import get, product
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.graph import Graph, on, transfer_time
-from jaxsched._timing.timelines.gaps import (
-    Slot,
-    Timeline,
-    best_slot,
-    earliest_slot,
-    empty_timeline,
-    occupy,
-    timeline_bytes,
-)
-
-FREE = -1
+from jaxsched._timing.graph import Graph, on
+from jaxsched._timing.step import Line, Slot, View, step
+from jaxsched._timing.timelines.gaps import timeline_bytes
 
 
 class Placement(NamedTuple):
@@ -63,26 +54,17 @@ def place(
 def place_scan(graph: Graph, own: Any) -> tuple[Array, Array, Array]:
     """`place` for one individual: `(order, pins, bias, backward) -> (processor, start, finish)`."""
     order, pins, bias, backward = own
-    n, m = graph.times.shape
+    view = View.of(graph, backward)
 
-    def place_task(line: Timeline, task: Array) -> tuple[Timeline, None]:
-        first_arc, end_arc = graph.arcs(backward, task)
+    def place_task(line: Line, task: Array) -> tuple[Line, None]:
+        def cost(slot: Slot) -> Array:
+            tail = get(graph.margin, 1 - backward, task, slot.processor)
+            return slot.finish + tail + product(bias, view.time(task, slot.processor))
 
-        def offer(processor: Array) -> tuple[Array, Slot]:
-            def wait(arc: Array, ready: Array) -> Array:
-                parent = get(graph.neighbour, arc)
-                link = get(graph.links, backward, get(line.processor, parent), processor)
-                return larger(get(line.finish, parent) + transfer_time(link, get(graph.data, arc)), ready)
+        return step(view, line, task, get(pins, task), cost)[0], None
 
-            ready = lax.fori_loop(first_arc, end_arc, wait, get(graph.margin, backward, task, processor))
-            time = get(graph.times, task, processor)
-            slot = earliest_slot(line, processor, ready, time, graph.gaps)
-            return slot.finish + get(graph.margin, 1 - backward, task, processor) + product(bias, time), slot
-
-        return occupy(line, task, best_slot(offer, get(pins, task), graph.processors, bias)), None
-
-    line, _ = lax.scan(place_task, empty_timeline(n, jnp.zeros(m, bias.dtype)), order)
-    return line.processor, line.closes[:n], line.finish
+    line, _ = lax.scan(place_task, view.timeline.empty(graph), order)
+    return line.processor, view.timeline.starts(line), line.finish
 
 
 def place_kernel(graph: Graph, own: Any) -> tuple[Array, ...]:

@@ -1,44 +1,45 @@
-"""Gives a plan its exact times, in float64 on the host."""
+"""A plan's exact times, forward or backward, in float64 on the host. `paths.py` is the traced twin."""
 
 import numpy as np
 
-from jaxsched._model.arrays import AnyArray
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.plan import Plan
+from jaxsched._timing.waits import Waits, waits_of
 
 
-def replay(problem: Problem, processor: AnyArray, order: AnyArray) -> Schedule:
-    """Starts each task as soon as it may, keeping its `[n]` processor and its place in the `[n]` order.
+def replay(problem: Problem, plan: Plan | Schedule) -> Schedule:
+    """Starts each task as soon as it may, keeping its processor and its place in the order.
 
     The problem has no padding; the plan may. The makespan is `inf` if the plan is infeasible.
     """
-    tasks = len(problem.times)
-    processor, order = (np.array(values, np.int32)[:tasks] for values in (processor, order))
-    cell = np.arange(tasks), processor
-    time = problem.times[cell]
-    release = problem.release if problem.release.ndim == 1 else problem.release[cell]
-
-    inward = problem._topology.edge_index[0]
-    parent, delay = problem.edges[inward, 0], edge_delays(problem, processor, inward)
-
-    start, finish = np.maximum(release, problem.available[processor]).tolist(), [0.0] * tasks
-    free = [0.0] * len(problem.available)
-    offsets, parents, delays = problem._topology.offsets[0].tolist(), parent.tolist(), delay.tolist()
-    for task, where, takes in zip(
-        order.tolist(), processor[order].tolist(), time[order].tolist(), strict=True
-    ):
-        ready = max(start[task], free[where]) if takes else start[task]
-        for arc in range(offsets[task], offsets[task + 1]):
-            ready = max(ready, finish[parents[arc]] + delays[arc])
-        start[task], finish[task] = ready, ready + takes
-        if takes:
-            free[where] = finish[task]
-    return Schedule(processor, np.array(start), np.array(finish), order, np.float64(max(finish)))
+    plan = Plan(plan.processor, plan.order).resized(len(problem.times))
+    cell = np.arange(len(problem.times)), plan.processor
+    time, release = problem.times[cell], problem.release[cell[: problem.release.ndim]]
+    earliest = np.maximum(release, problem.available[plan.processor])
+    start = longest_paths(waits_of(problem, plan, time), plan.order, time, earliest)
+    return Schedule(plan.processor, start, start + time, plan.order, (start + time).max())
 
 
-def edge_delays(problem: Problem, processor: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """The delays of the edges with these indices, under an `[n]` assignment."""
-    link = tuple(processor[problem.edges[edges]].T)
-    with np.errstate(all="ignore"):
-        delay = problem.latency[link] + problem.data[edges] / problem.bandwidth[link]
-    return np.where(link[0] == link[1], 0, np.where(problem.bandwidth[link] == 0, np.inf, delay))
+def latest_finishes(problem: Problem, schedule: Schedule, bound: np.ndarray) -> np.ndarray:
+    """`[n]`, the mirror image of `replay`: each task as late as it may, but finished by its `[n]` bound."""
+    time = problem.times[np.arange(len(bound)), schedule.processor]
+    waits = waits_of(problem, Plan.of(schedule), time)
+    backward = waits._replace(source=waits.target, target=waits.source)
+    return -longest_paths(backward, schedule.order[::-1], time, -bound)
+
+
+def slack(problem: Problem, schedule: Schedule) -> np.ndarray:
+    """`[n]`, how much later each task of a replay may alone end before the makespan grows."""
+    latest = latest_finishes(problem, schedule, np.full_like(schedule.finish, schedule.makespan))
+    return np.maximum(latest - schedule.finish, 0)
+
+
+def longest_paths(waits: Waits, order: np.ndarray, time: np.ndarray, earliest: np.ndarray) -> np.ndarray:
+    """`[n]` starts, if tasks take their `[n]` times and every wait runs along the `[n]` order."""
+    arcs = np.flatnonzero(waits.exists)
+    arcs = arcs[np.argsort(np.argsort(order)[waits.target[arcs]])]
+    start, takes = earliest.tolist(), time.tolist()
+    for source, target, delay in zip(*(column[arcs].tolist() for column in waits[:3]), strict=True):
+        start[target] = max(start[target], start[source] + takes[source] + delay)
+    return np.array(start)

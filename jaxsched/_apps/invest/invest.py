@@ -136,7 +136,7 @@ def _scheduled(scheduler: Callable[[Problem], Schedule | Result], problem: Probl
     if isinstance(result, Schedule | Result) and not np.isfinite(result.makespan).all():
         return None
     plan = plan_of(problem, result)
-    plan = replay(problem, plan.processor, plan.order)
+    plan = replay(problem, plan)
     return plan if np.isfinite(plan.makespan) else None
 
 

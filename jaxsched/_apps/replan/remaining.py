@@ -8,6 +8,8 @@ from jaxsched._model.padding import bucket
 from jaxsched._model.part import part_of
 from jaxsched._model.problem import Problem, labels_of
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.links import delay
+from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 
@@ -46,10 +48,10 @@ class Remainder:
         processor = np.append(old, np.full(spare, available.argmin()))
         order = np.searchsorted(self.tasks, past.order[~past.stays[past.order]])
         order = np.append(np.arange(spare) + len(order), order)
-        self.first_plan = replay(self.problem, np.maximum(processor, 0), order)
+        self.first_plan = replay(self.problem, Plan(np.maximum(processor, 0), order))
         self.unchanged = bool((old >= 0).all() and np.isfinite(self.first_plan.makespan))
         if not self.unchanged:
-            self.first_plan = replay(self.problem, _mended(self.problem, processor, order), order)
+            self.first_plan = replay(self.problem, Plan(_mended(self.problem, processor, order), order))
 
     def joined(self, plan: Schedule) -> Schedule:
         """The whole schedule: the past, and then this plan for `problem`."""
@@ -83,15 +85,8 @@ def _earliest_starts(whole: Problem, past: Past) -> np.ndarray:
 
 def _arrivals(problem: Problem, edges: np.ndarray, processor: np.ndarray, finish: np.ndarray) -> np.ndarray:
     """`[len(edges), m]`, when each edge's data can be on each processor."""
-    parent = problem.edges[edges, 0]
-    sender = processor[parent]
-    bandwidth = problem.bandwidth[sender]
-    with np.errstate(all="ignore"):
-        delay = np.where(
-            bandwidth > 0, problem.latency[sender] + problem.data[edges, None] / bandwidth, np.inf
-        )
-    delay[np.arange(len(edges)), sender] = 0
-    return finish[parent, None] + delay
+    parent, everywhere = problem.edges[edges, :1], np.arange(len(problem.available))[None]
+    return finish[parent] + delay(problem, processor[parent], everywhere, problem.data[edges, None])
 
 
 def _refuse_homeless(whole: Problem, past: Past, homeless: np.ndarray) -> None:

@@ -73,6 +73,7 @@ def replanned(
     began, problem, now = time.time(), single(problem), as_moment(now)
     if objective not in tuple(OBJECTIVES):
         raise InputError(f"objective must be one of {', '.join(OBJECTIVES)}, but is {objective!r}")
+    goal = objective_of(objective)
     if settings["seconds"] is None and settings["generations"] is None:
         settings["seconds"] = _DEFAULT_SECONDS
     past = past_of(problem, schedule, now, lost)
@@ -82,7 +83,7 @@ def replanned(
 
     # The old plan comes first, so that nothing moves without a gain.
     plans = [rest.joined(plan) for plan in (*feasible, found.schedule)]
-    values = [float(objective_of(objective, problem, plan)) for plan in plans]
+    values = [float(goal.value(problem, plan)) for plan in plans]
     best, value = plans[np.argmin(values)], min(values)
     check(problem, best, now)
 
@@ -91,11 +92,12 @@ def replanned(
     def whole(makespan: Any) -> Any:
         return np.maximum(makespan, floor) if len(rest.tasks) else np.full_like(makespan, floor)
 
-    if objective == "makespan":
+    if goal.is_makespan:
         history, optimal = whole(found.history), found.optimal or value <= floor
     else:
         history = found.history - found.objective + value
-        optimal = not len(rest.tasks) or (objective == "tardiness" and found.optimal)
+        # A bill for the rest does not count what its leases share with the past.
+        optimal = not len(rest.tasks) or (found.optimal and not goal.is_priced)
     solution = dataclasses.replace(
         found,
         schedule=best,

@@ -79,7 +79,7 @@ def _given_plan(loaded: Loaded, path: pathlib.Path) -> js.Schedule:
         js.check(loaded.problem, given)
     except js.InvalidScheduleError as error:
         raise js.InputError(f"{path}: {error}") from None
-    plan = replay(loaded.problem, given.processor, given.order)
+    plan = replay(loaded.problem, given)
     if plan.makespan < given.makespan * (1 - _ROUNDING):
         terminal.complain(
             "warning",

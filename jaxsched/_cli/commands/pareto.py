@@ -13,7 +13,6 @@ from jaxsched._cli import front_report, options, searching, terminal
 from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
 from jaxsched._io.text.values import counted
-from jaxsched._objectives import money
 from jaxsched._objectives.objective import OBJECTIVES
 from jaxsched._search.fronts.pareto import POINTS, FrontOptions
 
@@ -46,7 +45,9 @@ def pareto(
     loaded = reader.read(file)
     problem, latest = loaded.problem, options.time_of(loaded, deadline, "--deadline")
     _check_choice(goal.names, pick, latest, budget, needed=bool(outputs or gantt))
-    _check_objectives(file, problem, goal.names)
+    for objective in goal.objectives:
+        if lacking := objective.lacking(problem):
+            terminal.complain("warning", f"{file}: every plan's {objective.name} is 0, since {lacking}")
 
     try:
         with searching.progress_bar("searching") as report:
@@ -92,17 +93,6 @@ def _check_choice(
             raise js.InputError(f"{option} must be a number, 0 or more, but is {limit}")
         if limit is not None and objective not in names:
             raise js.InputError(f"{option} needs {objective} among the objectives")
-
-
-def _check_objectives(file: pathlib.Path, problem: js.Problem, names: tuple[str, ...]) -> None:
-    """Warns of an objective that is 0 for every plan."""
-    for name, varies, lacking in (
-        ("cost", money.has_prices(problem), "no price or rent is given, as a platform file can"),
-        ("energy", money.has_power(problem), "no power is given, as a platform file can"),
-        ("tardiness", np.isfinite(problem.due).any(), "no task has a due time"),
-    ):
-        if name in names and not varies:
-            terminal.complain("warning", f"{file}: every plan's {name} is 0, since {lacking}")
 
 
 def _chosen(front: js.Front, pick: int | None, deadline: float | None, budget: float | None) -> int | None:

@@ -12,7 +12,7 @@ from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
 from jaxsched._io.problems.workflow import Workflow
 from jaxsched._io.reading import Loaded
-from jaxsched._objectives.objective import OBJECTIVES
+from jaxsched._objectives.objective import COST, MAKESPAN, OBJECTIVES
 from jaxsched._solve.methods import METHODS
 
 
@@ -48,7 +48,7 @@ def solve(
 ) -> None:
     """Find a short or cheap schedule, and check it. Ctrl-C gives the best so far."""
     method = searching.check_method(method)
-    objective = objective.lower() if objective else "makespan" if deadline is None else "cost"
+    objective = objective.lower() if objective else (MAKESPAN if deadline is None else COST).name
     delivery = Delivery(as_json, output or [], gantt, convergence)
     with cluster.joined(coordinator, processes, process_id, slurm) as joined:
         leads = not joined or jax.process_index() == 0

@@ -13,6 +13,7 @@ from jaxsched._io.text import sizes
 from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
 from jaxsched._model.errors import InputError
+from jaxsched._timing.links import link_delay
 
 
 class TaskRule(NamedTuple):
@@ -167,9 +168,7 @@ def _fetch_times(
         sizes = np.bincount(reader, [read.size for read in reads])[:, None]
         soonest = np.full((len(tasks), len(platform.names)), np.inf)
         for store in np.flatnonzero(rule.at):
-            linked = bandwidth[store] > 0
-            delay = latency[store, linked] + sizes / bandwidth[store, linked]
-            soonest[:, linked] = np.minimum(soonest[:, linked], delay)
+            soonest = np.minimum(soonest, link_delay(latency[store], bandwidth[store], sizes))
         arrival[tasks] = np.maximum(arrival[tasks], soonest)
     workflow.inputs = left
     return arrival

@@ -10,12 +10,12 @@ from jax import Array, lax
 from jaxsched._backend import hashing
 from jaxsched._backend.batching import as_one_function
 from jaxsched._backend.scalars import choose, get, put
-from jaxsched._heuristics.tariff import Tariff
 from jaxsched._model.arrays import AnyArray
-from jaxsched._objectives.objective import INFEASIBLE
-from jaxsched._search.cost.decode import Decoded, Leases, decode
+from jaxsched._objectives.money import Leases, Tariff
+from jaxsched._objectives.ranking import INFEASIBLE, Rating
+from jaxsched._search.cost.decode import Decoded, decode
 from jaxsched._search.cost.moves import RandomStream, propose
-from jaxsched._search.cost.score import CostWeights, Rating, Score, score
+from jaxsched._search.cost.score import TIE, CostWeights, Score, score
 from jaxsched._timing.graph import Graph
 
 # The first and last temperature, in units of one task's share of the objective.
@@ -89,7 +89,7 @@ def _advance(
         accepted = (number == 0) | (rise <= -heat * jnp.log(random.share()))
         plan, current = choose(accepted, (new, scored), (plan, current))
         found = jnp.stack([new.processor, new.order]), scored.rating
-        best, rating = choose(scored.rating.beats(walk.rating), found, (walk.best, walk.rating))
+        best, rating = choose(scored.rating.beats(walk.rating, TIE), found, (walk.best, walk.rating))
         fine = walk.fine * jnp.where(current.rating.excess > 0, 1 + _FINE_STEP, 1 - _FINE_STEP)
         walk = Walk(walk.genes, best, rating, jnp.clip(fine, 0.03, 1e4))
         return (

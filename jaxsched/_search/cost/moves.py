@@ -8,11 +8,11 @@ from jax import Array, lax
 
 from jaxsched._backend import hashing
 from jaxsched._backend.scalars import get, larger, product, put
-from jaxsched._heuristics.tariff import Tariff
+from jaxsched._objectives.money import Tariff
 from jaxsched._search.cost.decode import Decoded, Draft
 from jaxsched._search.cost.score import CostWeights
 from jaxsched._timing.graph import Graph
-from jaxsched._timing.place import FREE
+from jaxsched._timing.step import FREE
 
 
 class RandomStream:

@@ -5,14 +5,16 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsched._heuristics.tariff import Tariff, billed_time
 from jaxsched._model.arrays import AnyArray
+from jaxsched._objectives.money import Tariff, billed_time
+from jaxsched._objectives.objective import COST, ENERGY, MAKESPAN
+from jaxsched._objectives.ranking import Rating
 from jaxsched._search.cost.decode import Decoded
 from jaxsched._timing.graph import Graph
 
-MEASURES = ("makespan", "cost", "energy")
+MEASURES = (MAKESPAN, COST, ENERGY)
 # Values that are this close, relatively, count as equal, since float32 sums differ by as much.
-_TIE = 2e-6
+TIE = 2e-6
 # The excess of a plan that uses a missing link is at least this.
 _BROKEN = 1e3
 # This share of the stand-in for rent goes by the time used, and not by the periods billed.
@@ -41,20 +43,6 @@ class CostWeights(NamedTuple):
     tolerance: AnyArray
 
 
-class Rating(NamedTuple):
-    """Plans rank by their `excess` over the limits, then by the objective's `value`, then by `makespan`."""
-
-    excess: Array
-    value: Array
-    makespan: Array
-
-    def beats(self, other: "Rating") -> Array:
-        """Also works on NumPy scalars."""
-        lower, tied = self.value < other.value * (1 - _TIE), self.value <= other.value * (1 + _TIE)
-        ahead = lower | (tied & (self.makespan < other.makespan))
-        return (self.excess < other.excess) | ((self.excess == other.excess) & ahead)
-
-
 class Score(NamedTuple):
     """A `rating`, and the smoother stand-ins for its value and excess that steer the search."""
 
@@ -71,8 +59,7 @@ def score(graph: Graph, tariff: Tariff, weights: CostWeights, plan: Decoded, ste
     """
     makespan, used, period = plan.finish.max(), plan.leases.used, tariff.billing_period
     span = jnp.where(used, plan.leases.closes - plan.leases.opens, 0)
-    billed = jnp.where(used, billed_time(span - weights.tolerance * plan.leases.closes, period), 0)
-    billed = jnp.where(period > 0, jnp.maximum(billed, used * period), span)
+    billed = billed_time(plan.leases, period, weights.tolerance)
     # Rent that rose in steps would give no hint of how near a machine is to saving a period.
     begun = jnp.maximum(span - (billed - period), 0)
     eased = billed - period + jnp.minimum(steepness * begun, period)

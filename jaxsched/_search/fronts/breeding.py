@@ -11,16 +11,17 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsched._heuristics.tariff import UNUSED, Tariff, added_time
 from jaxsched._model.schedule import Schedule
-from jaxsched._objectives.money import leases
+from jaxsched._objectives.money import Leases, Tariff, added_cost, leases
+from jaxsched._objectives.objective import COST, ENERGY, Objective
 from jaxsched._search import sweeps
 from jaxsched._search.assignments import pick
 from jaxsched._search.data import SearchData
 from jaxsched._search.operators import cut_in_time
 from jaxsched._timing.genes import decode_genes, join_genes, split_genes
 from jaxsched._timing.graph import Graph
-from jaxsched._timing.place import FREE, place, schedule_of
+from jaxsched._timing.place import place, schedule_of
+from jaxsched._timing.step import FREE
 
 _EVICTION_RATE = 0.4
 _OPENING_RATE = 0.3
@@ -34,15 +35,17 @@ def replayed(graph: Graph, genes: Array) -> Schedule:
     return schedule_of(graph, place(graph._replace(gaps=jnp.int32(0)), order, processor))
 
 
-def litter(search: SearchData, names: Sequence[str], key: Array, genes: Array, mates: Array) -> Schedule:
-    """A child of the `[2n]` genes for each of the `[k, 2n]` mates, minding the objectives in `names`."""
+def litter(
+    search: SearchData, objectives: Sequence[Objective], key: Array, genes: Array, mates: Array
+) -> Schedule:
+    """A child of the `[2n]` genes for each of the `[k, 2n]` mates, minding the `objectives`."""
     toll_key, evict_key, gaps_key, children_key = jax.random.split(key, 4)
     parent = replayed(search.graph, genes)
     evicted, machine = _eviction(search, evict_key, parent)
     banned = evicted[:, None] & (jnp.asarray(search.problem.machine) == machine)[None]
     # Both stay under the horizon, so that a missing link is worse than any toll.
     horizon = search.graph.horizon
-    toll = jnp.where(banned, horizon / 2, jnp.fmin(_tolls(search, names, toll_key, parent), horizon / 4))
+    toll = jnp.where(banned, horizon / 2, jnp.fmin(_tolls(search, objectives, toll_key, parent), horizon / 4))
     graph = search.graph._replace(
         margin=search.graph.margin.at[1].set(toll),
         # To fill an early gap may lengthen a lease.
@@ -69,7 +72,7 @@ def _eviction(search: SearchData, key: Array, parent: Schedule) -> tuple[Array, 
     machine_key, pivot_key, knob_key = jax.random.split(key, 3)
     evicts, side = jax.random.uniform(knob_key, (2,), jnp.float32)
     problem = search.problem
-    used = leases(problem, parent)[1] > 0
+    used = leases(problem, parent).used
     machine = pick(machine_key, used * jnp.where(problem.rent + problem.idle_power > 0, 4, 1))
     there = search.graph.real & (jnp.asarray(problem.machine)[parent.processor] == machine)
     pivot = parent.start[pick(pivot_key, there)]
@@ -77,32 +80,29 @@ def _eviction(search: SearchData, key: Array, parent: Schedule) -> tuple[Array, 
     return there & leaves & (evicts < _EVICTION_RATE), machine
 
 
-def _tolls(search: SearchData, names: Sequence[str], key: Array, parent: Schedule) -> Array:
+def _tolls(search: SearchData, objectives: Sequence[Objective], key: Array, parent: Schedule) -> Array:
     """`[n, m]`: what each task would add to the parent's money or energy, at a random rate of exchange."""
     machine_key, knob_key = jax.random.split(key)
     opening, rate, blend = jax.random.uniform(knob_key, (3,), jnp.float32)
     problem, graph, tariff = search.problem, search.graph, Tariff.of(search.problem, jnp.float32)
     possible = jnp.isfinite(graph.times) & graph.real[:, None]
     time = jnp.where(possible, graph.times, 0)
-    opens, closes = (jnp.float32(ends)[tariff.machine][None] for ends in leases(problem, parent))
-    used = closes > 0
+    lease = Leases(*(jnp.float32(ends)[tariff.machine][None] for ends in leases(problem, parent)))
     # No single task pays for opening a machine, so now and then one is free of charge.
     gift = tariff.machine[pick(machine_key, possible.any(axis=0))]
     charged = (tariff.machine != gift)[None] | (opening > _OPENING_RATE)
 
     def money() -> Array:
-        start, period = parent.start[:, None], tariff.billing_period[tariff.machine][None]
-        lease = jnp.where(used, opens, UNUSED[0]), jnp.where(used, closes, UNUSED[1])
-        rent = tariff.rent[tariff.machine][None] * added_time(*lease, start, start + time, period)
-        return tariff.price[None] * time + charged * rent
+        rent, period = (rate[tariff.machine][None] for rate in (tariff.rent, tariff.billing_period))
+        return added_cost(tariff.price[None], charged * rent, period, lease, parent.start[:, None], time)
 
     def energy() -> Array:
         idle = tariff.idle_power[tariff.machine][None] * parent.makespan
-        return tariff.power[None] * time + jnp.where(charged & ~used, idle, 0)
+        return tariff.power[None] * time + jnp.where(charged & ~lease.used, idle, 0)
 
     toll = jnp.zeros_like(time)
-    for name, measure, share in ("cost", money, blend), ("energy", energy, 1 - blend):
-        if name in names:
+    for objective, measure, share in (COST, money, blend), (ENERGY, energy, 1 - blend):
+        if objective in objectives:
             table = measure()
             toll += share * jnp.nan_to_num(table / jnp.mean(table, where=possible))
     return toll * search.typical_time * 10 ** (4 * rate - 1.5)

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.tree_util import Partial
 
 from jaxsched._backend.keys import light_key, words_of
@@ -15,6 +15,7 @@ from jaxsched._model.arrays import is_traced
 from jaxsched._model.counts import require_count
 from jaxsched._model.errors import InputError
 from jaxsched._model.front import Front
+from jaxsched._search.advance import advanced
 from jaxsched._search.fronts import dominance, selection, variation
 from jaxsched._search.fronts.directions import MOST_OBJECTIVES, as_layers, directions_of
 
@@ -92,7 +93,7 @@ def _search(key: Array, fn: Partial, lower: Array, upper: Array, generations: Ar
         return selection.replaced(directions, people, genes, evaluate(genes))
 
     genes = jax.random.uniform(start_key, shape, lower.dtype)
-    people = lax.fori_loop(0, generations, generation, selection.founded(genes, evaluate(genes)))
+    people = advanced(generation, selection.founded(genes, evaluate(genes)), generations)[0]
     valid = dominance.on_front(people.values)
     rows = dominance.front_first(people.values, valid)
     return Front(

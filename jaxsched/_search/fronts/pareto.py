@@ -14,7 +14,8 @@ from jaxsched._model.errors import InputError
 from jaxsched._model.front import Front
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._objectives.objective import OBJECTIVES, objective_of
+from jaxsched._objectives.objective import MAKESPAN, OBJECTIVES, Objective, objective_of
+from jaxsched._search.advance import advanced
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
 from jaxsched._search.evolve import evolve
@@ -34,7 +35,7 @@ _ROUNDING = 2e-6
 class FrontOptions(NamedTuple):
     """The static part of a request: the `objectives`, the `layers` of directions, and the most `points`."""
 
-    objectives: tuple[str | Callable[..., Any], ...]
+    objectives: tuple[Objective, ...]
     layers: tuple[int, ...]
     points: int
 
@@ -49,20 +50,18 @@ class FrontOptions(NamedTuple):
             if objective in objectives[:at]:
                 raise InputError(f"the objective {objective!r} is given twice")
         require_count("points", points, len(objectives))
-        return cls(tuple(objectives), as_layers(divisions), int(points))
+        records = tuple(objective_of(given, f"objective {at}") for at, given in enumerate(objectives))
+        return cls(records, as_layers(divisions), int(points))
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(
-            objective if isinstance(objective, str) else getattr(objective, "__name__", f"objective {at}")
-            for at, objective in enumerate(self.objectives)
-        )
+        return tuple(objective.name for objective in self.objectives)
 
     def values(self, problem: Problem, schedules: Schedule) -> Array:
         """`[M, k]` cleaned objectives of a stack of schedules."""
 
         def measure(schedule: Schedule) -> Array:
-            return jnp.stack([objective_of(objective, problem, schedule) for objective in self.objectives])
+            return jnp.stack([objective.value(problem, schedule) for objective in self.objectives])
 
         return dominance.cleaned(jax.vmap(measure, out_axes=1)(schedules))
 
@@ -104,7 +103,7 @@ def pareto(
 def _whole_search(key: Array, problem: Problem, generations: Array, options: FrontOptions) -> Front:
     fastest_key, key = jax.random.split(key)
     known = (
-        [evolve(fastest_key, problem, _FOR_THE_FASTEST).schedule] if "makespan" in options.objectives else []
+        [evolve(fastest_key, problem, _FOR_THE_FASTEST).schedule] if MAKESPAN in options.objectives else []
     )
     state = advance(begin(words_of(key), problem, known, options), problem, generations, options)
     return conclude(state, problem, options)
@@ -114,7 +113,7 @@ def _whole_search(key: Array, problem: Problem, generations: Array, options: Fro
 def begin(words: Array, problem: Problem, known: list[Schedule], options: FrontOptions) -> FrontState:
     """The first generation, from list schedules and those that are `known`. `words` is `[2]` uint32."""
     key, seed_key = jax.random.split(light_key(words))
-    starts = seeds.list_schedules(seed_key, problem, options.names)
+    starts = seeds.list_schedules(seed_key, problem, options.objectives)
     for schedule in known:
         starts = jax.tree.map(lambda rows, row: jnp.concatenate([rows, row[None]]), starts, schedule)
     genes, values = _judged(SearchData.of(problem, Config()), options, starts)
@@ -141,7 +140,7 @@ def advance(state: FrontState, problem: Problem, generations: Array, options: Fr
         weight = jnp.concatenate([weight / jnp.maximum(weight.sum(), 1e-30) for weight in weights])
         drawn = selection.roulette(mate_key, weight, (litters, 1 + _LITTER))
         parents = jnp.concatenate([people.genes, best.genes])[drawn]
-        breed = jax.vmap(functools.partial(breeding.litter, search, options.names))
+        breed = jax.vmap(functools.partial(breeding.litter, search, options.objectives))
         children = breed(jax.random.split(breed_key, litters), parents[:, 0], parents[:, 1:])
         genes, values = _judged(
             search, options, jax.tree.map(lambda rows: lax.collapse(rows, 0, 2), children)
@@ -149,13 +148,13 @@ def advance(state: FrontState, problem: Problem, generations: Array, options: Fr
         people = selection.replaced(directions, people, genes, values)
         return FrontState(people, archive.added(best, genes, values), words_of(key))
 
-    return lax.fori_loop(0, generations, generation, state)
+    return advanced(generation, state, generations)[0]
 
 
 @functools.partial(jax.jit, static_argnames="options")
 def conclude(state: FrontState, problem: Problem, options: FrontOptions) -> Front:
     """The front that the search has found, decoded in the default precision."""
-    rounding = jnp.float32([0 if objective == "makespan" else _ROUNDING for objective in options.objectives])
+    rounding = jnp.float32([0 if objective.is_makespan else _ROUNDING for objective in options.objectives])
     genes, real = archive.thinned(state.best, options.points, rounding)
     schedules = jax.vmap(functools.partial(breeding.replayed, graph_of(problem)))(genes)
     values = jnp.where(real[None], options.values(problem, schedules), jnp.inf)

@@ -12,17 +12,18 @@ from jaxsched._heuristics.cost_aware import cost_weighted
 from jaxsched._model.arrays import AnyArray
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._objectives.objective import COST, ENERGY, Objective
 
 BASELINES = 11
 _COUNT = 48
 
 
-def list_schedules(key: Array, problem: Problem, names: Sequence[str]) -> Schedule:
+def list_schedules(key: Array, problem: Problem, objectives: Sequence[Objective]) -> Schedule:
     """A stack. The first `BASELINES` weigh cost by 0, 0.1 ... 1; the others use fewer machines."""
     number = np.arange(_COUNT)
     is_baseline = number < BASELINES
     weight = np.where(is_baseline, number / (BASELINES - 1), np.where(number % 3, 0, number / _COUNT))
-    minds_energy = ~is_baseline & ("energy" in names) & ((number // 2 % 2 == 0) | ("cost" not in names))
+    minds_energy = ~is_baseline & (ENERGY in objectives) & ((number // 2 % 2 == 0) | (COST not in objectives))
     # From one machine to all, evenly on a logarithmic scale.
     breadth = np.where(is_baseline, 1, np.maximum(number - BASELINES - 3, 0) / (_COUNT - BASELINES - 4))
 

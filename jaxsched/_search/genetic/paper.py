@@ -13,7 +13,7 @@ from jaxsched._search.data import SearchData
 from jaxsched._search.genetic.recipe import genetic_recipe
 from jaxsched._search.loop import Recipe
 from jaxsched._search.operators import one_point_crossover, tournament
-from jaxsched._timing.graph import Graph, edge_delays, on
+from jaxsched._timing.graph import Graph, decoded_delays, on
 from jaxsched._timing.paths import by_rank, propagate
 from jaxsched._timing.place import Placement
 
@@ -92,7 +92,7 @@ def gather(search: SearchData, key: Array, processor: Array, finish: Array) -> A
 
 def ranked(problem: Problem, graph: Graph, processor: Array) -> Placement:
     """The paper's decoder: appends each task to its `[n]` processor, by falling upward rank there."""
-    time, delay = on(graph.times, processor), edge_delays(problem, graph, processor)
+    time, delay = on(graph.times, processor), decoded_delays(problem, graph, processor)
     _, rank = propagate(problem, graph, time, delay, backward=1)
     order = by_rank(problem, graph, rank)
     earliest = on(graph.margin[0], processor)

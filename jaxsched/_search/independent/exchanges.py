@@ -81,6 +81,10 @@ def chain_from(bag: Bag, processor: Array) -> Chain:
     return Chain(start.processor, Best(start.processor, start.makespan), jnp.zeros_like(start.load))
 
 
+def best_makespan(chain: Chain) -> Array:
+    return chain.best.makespan
+
+
 def keep_best(best: Best, now: Assignment) -> Best:
     shorter = now.makespan < best.makespan
     return Best(jnp.where(shorter, now.processor, best.processor), jnp.minimum(now.makespan, best.makespan))

@@ -4,7 +4,6 @@ import functools
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 from jax.typing import DTypeLike
 
@@ -13,8 +12,10 @@ from jaxsched._heuristics.min_min import chunked_min_min
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import features_of, refusal
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result
+from jaxsched._search.advance import advanced
 from jaxsched._search.independent.exchanges import (
     STEPS_A_GENERATION,
     Assignment,
@@ -24,6 +25,7 @@ from jaxsched._search.independent.exchanges import (
     Exchange,
     assignment_of,
     bag_of,
+    best_makespan,
     best_of_each_group,
     chain_from,
     keep_best,
@@ -34,6 +36,9 @@ from jaxsched._timing.graph import graph_of
 from jaxsched._timing.place import place, schedule_of
 
 STARTS = "min_min", "mct"
+REASONS = dict.fromkeys(
+    ("edges", "release times"), "gPALS is for independent tasks, but this problem has edges or release times"
+)
 _GROUPS, _CANDIDATES = 128, 256
 EXCHANGES_A_GENERATION = STEPS_A_GENERATION * _GROUPS * _CANDIDATES
 # Rounds of settling conflicts between two tests for their end, which cost a GPU more than the rounds.
@@ -51,30 +56,21 @@ def gpals(key: Array, problem: Problem, generations: int = 100, start: str = "mi
     if start not in STARTS:
         raise InputError(f"start is {start!r}, but must be 'min_min' or 'mct'")
     require_whole(0, generations=generations)
-    if not is_traced(problem):
-        require_independent(problem)
+    if not is_traced(problem) and (reason := refusal("gPALS", features_of(problem), (), REASONS)):
+        raise InputError(reason)
     return _gpals(key, problem, generations, start)
-
-
-def is_independent(problem: Problem) -> bool:
-    """Whether only the loads matter: there are no edges, and no task waits for its release."""
-    return not np.any(problem._topology.edges) and not np.any(problem.release)
-
-
-def require_independent(problem: Problem) -> None:
-    if not is_independent(problem):
-        raise InputError("gPALS is for independent tasks, but this problem has edges or release times")
 
 
 @functools.partial(jax.jit, static_argnums=(2, 3))
 def _gpals(key: Array, problem: Problem, generations: int, start: str) -> Result:
     bag, graph = bag_of(problem), graph_of(problem)
 
-    def advance(chain: Chain, key: Array) -> tuple[Chain, Array]:
-        chain = next_generation(key, chain, bag)
-        return chain, chain.best.makespan
+    keys = jax.random.split(key, max(generations, 1))
 
-    last, history = lax.scan(advance, first_chain(problem, start), jax.random.split(key, generations))
+    def generation(number: Array, chain: Chain) -> Chain:
+        return next_generation(keys[number], chain, bag)
+
+    last, history = advanced(generation, first_chain(problem, start), generations, best_makespan, generations)
     schedule = schedule_of(graph, place(graph, jnp.asarray(problem._topology.order), last.best.processor))
     return Result(
         schedule, schedule.makespan, float(generations * EXCHANGES_A_GENERATION) / bag.tasks, history

@@ -61,7 +61,7 @@ __device__ inline float try_move(Timeline<SEATS>& line, const Graph& graph, cons
         const Window::Arc from = window.arcs[arc];
         const int there = line.processor[from.parent];
         deserted |= plan.processor[from.parent] == kept && there != kept;
-        ready = fmaxf(ready, line.finish[from.parent] + transfer_time(graph.links[there * M + p], from.data));
+        ready = fmaxf(ready, line.finish[from.parent] + table_delay(graph.links[there * M + p], from.data));
       }
       return ready;
     };

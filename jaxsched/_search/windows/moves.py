@@ -8,10 +8,9 @@ from jax import Array, lax
 from jaxsched._backend import hashing
 from jaxsched._backend.scalars import get, larger, product, put
 from jaxsched._search.windows.window import Pass, Window
-from jaxsched._timing.graph import Graph, transfer_time
-from jaxsched._timing.timelines.gaps import Slot, Timeline, best_slot, earliest_slot, empty_timeline, occupy
-
-_FREE = -1
+from jaxsched._timing.graph import Graph
+from jaxsched._timing.step import FREE, step
+from jaxsched._timing.timelines.gaps import Slot, Timeline, empty_timeline
 
 # The bits of a move's coins that give it each of its parts.
 SHIFT, FORCE, CASCADE, FORESIGHT = 6, 17, 8, 255 << 8
@@ -82,7 +81,7 @@ def draw_move(
         target=jnp.where(
             coins & SHIFT != 0, soonest + hashing.below(hashing.roll(seed, 3), source - soonest + 1), source
         ),
-        pin=jnp.where((coins & FORCE == FORCE) & (way_through(better) < jnp.inf), better, _FREE),
+        pin=jnp.where((coins & FORCE == FORCE) & (way_through(better) < jnp.inf), better, FREE),
         salt=hashing.roll(seed, 6),
         share=(hashing.roll(seed, 4) >> 16) * jnp.uint32(freed) // jnp.uint32(window.size),
         cascades=coins & CASCADE != 0,
@@ -105,12 +104,12 @@ def try_move(
     Args:
         softness: `[2]`, the difference in length that halves a path's weight, and its inverse.
     """
-    seats = len(window.task)
+    seats, view = len(window.task), window.view(graph, backward)
 
     def place_seat(turn: Array, carry: tuple[Timeline, Array, Array]) -> tuple[Timeline, Array, Array]:
         line, paths, longest = carry
         seat = get(plan.sequence, turn_before(move, turn))
-        kept, arcs = get(plan.processor, seat), (get(window.offsets, seat), get(window.offsets, seat + 1))
+        kept, arcs = get(plan.processor, seat), view.arcs(seat)
 
         def deserted(arc: Array, sofar: Array) -> Array:
             parent = get(window.parent, arc)
@@ -118,23 +117,15 @@ def try_move(
 
         free = hashing.roll(move.salt, seat) >> 16 < move.share
         free = lax.fori_loop(arcs[0], jnp.where(move.cascades, arcs[1], arcs[0]), deserted, free)
-        pin = jnp.where(turn == move.target, move.pin, jnp.where(free, _FREE, kept))
+        pin = jnp.where(turn == move.target, move.pin, jnp.where(free, FREE, kept))
 
-        def offer(processor: Array) -> tuple[Array, Slot]:
-            def wait(arc: Array, ready: Array) -> Array:
-                parent = get(window.parent, arc)
-                link = get(graph.links, backward, get(line.processor, parent), processor)
-                return larger(get(line.finish, parent) + transfer_time(link, get(window.data, arc)), ready)
+        def cost(slot: Slot) -> Array:
+            tail = product(move.foresight, get(window.tail, seat, slot.processor))
+            return slot.finish + tail + product(move.bias, view.time(seat, slot.processor))
 
-            ready = lax.fori_loop(*arcs, wait, get(window.earliest, seat, processor))
-            time = get(window.times, seat, processor)
-            slot = earliest_slot(line, processor, ready, time, graph.gaps)
-            tail = product(move.foresight, get(window.tail, seat, processor))
-            return slot.finish + tail + product(move.bias, time), slot
-
-        slot = best_slot(offer, pin, graph.processors, move.bias)
+        line, slot = step(view, line, seat, pin, cost)
         path = slot.finish + get(window.tail, seat, slot.processor)
-        return occupy(line, seat, slot), put(paths, seat, path), larger(path, longest)
+        return line, put(paths, seat, path), larger(path, longest)
 
     first = empty_timeline(seats, state.done), jnp.full(seats, -jnp.inf, jnp.float32), jnp.float32(0)
     line, paths, longest = lax.fori_loop(jnp.int32(0), window.size, place_seat, first)

@@ -8,7 +8,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxsched._backend.scalars import choose
-from jaxsched._objectives.objective import INFEASIBLE
+from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search import operators, sweeps
 from jaxsched._search.data import SearchData
 from jaxsched._search.genetic.recipe import VNS_LIMIT, any_of
@@ -56,7 +56,7 @@ def default_recipe(search: SearchData, seeds: Array) -> Recipe:
         temperature = _temperature(search, parent.fitness, progress)
         return choose(accepts(key, child.fitness, parent.fitness, temperature), child, parent)
 
-    slides = cfg._only_length and not cfg.neighbourhoods
+    slides = search.only_length and not cfg.neighbourhoods
     return Recipe(
         initialise=functools.partial(_initialise, search, seeds),
         select=_everyone_and_a_mate,
@@ -126,7 +126,7 @@ def _typical_task(search: SearchData, progress: Array) -> Array:
 def _temperature(search: SearchData, fitness: Array, progress: Array) -> Array:
     cfg, graph = search.cfg, search.graph
     heat = _cooled(cfg.temperature, cfg.final_temperature, progress)
-    if cfg.objective != "makespan":
+    if not search.objective.is_makespan:
         return jnp.where(fitness < INFEASIBLE, heat * jnp.abs(fitness) / graph.tasks, 0)
     # Where processors stand idle, transfers decide, and those need more heat than packing does.
     idle = jnp.clip(1 - search.least_load / jnp.maximum(fitness, 1e-30), 0, 1)

@@ -71,7 +71,7 @@ struct Window {
                                   int p) const {
     auto across = [&](const float2* links, int arc, const float* times) {
       const int other = graph.neighbour[arc];
-      return times[other] + transfer_time(links[pass.processor[other] * M + p], graph.data[arc]);
+      return times[other] + table_delay(links[pass.processor[other] * M + p], graph.data[arc]);
     };
     Cell cell = {graph.times[t * M + p], graph.head[t * M + p], graph.tail[t * M + p]};
 #pragma unroll 2

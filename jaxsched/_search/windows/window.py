@@ -3,13 +3,16 @@
 Twin of `window.cuh`.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._backend.scalars import get, larger, put
-from jaxsched._timing.graph import Graph, transfer_time
+from jaxsched._timing.graph import Graph
+from jaxsched._timing.links import table_delay
+from jaxsched._timing.step import View
 
 # A window ends early if the edges inside it would number more than this for each of its seats.
 ARCS_PER_SEAT = 8
@@ -58,6 +61,15 @@ class Window(NamedTuple):
     parent: Array
     data: Array
 
+    def view(self, graph: Graph, backward: Array) -> View:
+        """The seats as tasks to place."""
+        return View.of(graph, backward)._replace(
+            arcs=lambda seat: (get(self.offsets, seat), get(self.offsets, seat + 1)),
+            arc=lambda arc: (get(self.parent, arc), get(self.data, arc)),
+            earliest=functools.partial(get, self.earliest),
+            time=functools.partial(get, self.times),
+        )
+
 
 def cut_window(
     graph: Graph, state: Pass, remaining: Array, backward: Array, wanted: Array, seats: int
@@ -74,7 +86,7 @@ def cut_window(
         """`[m]`, the neighbour's entry of `times`, plus the delay to each processor."""
         other = get(graph.neighbour, arc)
         link = get(graph.links, direction, get(state.processor, other))
-        return get(times, other) + transfer_time(link, get(graph.data, arc))
+        return get(times, other) + table_delay(link, get(graph.data, arc))
 
     def seat_next(carry: tuple[Window, Array]) -> tuple[Window, Array]:
         window, used = carry

@@ -1,21 +1,23 @@
 """A population spread over islands, which run side by side and are dealt out anew between runs."""
 
-import concurrent.futures
 import dataclasses
-from collections.abc import Callable
+import functools
+from collections.abc import Sequence
 from typing import Any
 
-import jax
 import numpy as np
 
 from jaxsched._model.schedule import Schedule
-from jaxsched._run import genes
 from jaxsched._search import programs
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
+from jaxsched._solve.devices.compiling import warm_up
+from jaxsched._solve.devices.threads import side_by_side
 from jaxsched._solve.loop.checkpoint import Snapshot
 from jaxsched._solve.loop.pace import as_cooling
-from jaxsched._solve.request import Job
+from jaxsched._solve.loop.run import Report
+from jaxsched._solve.request import Request
+from jaxsched._timing.plan import Plan
 
 
 def tuned(cfg: Config, **changes: int) -> Config:
@@ -23,20 +25,31 @@ def tuned(cfg: Config, **changes: int) -> Config:
     return dataclasses.replace(cfg, generations=0, _tuning=cfg._tuning._replace(**changes))
 
 
-class Islands:
-    """Each of the job's workers is an island with `cfg.population` individuals, and a thread of its own."""
+def genes_from(request: Request, cfg: Config, schedules: Sequence[Schedule]) -> np.ndarray:
+    """`[k, length]` genes for the padded problem."""
+    rows = np.array([Plan.of(schedule) for schedule in schedules]).reshape(-1, 2, len(request.problem.times))
+    return padded_genes(request, rows[:, : 1 if cfg._paper else 2])
 
-    def __init__(self, job: Job, setting: SearchData, cfg: Config, seeds: list[Schedule]) -> None:
-        self._job, self._cfg, self._setting = job, cfg, setting._replace(problem=job.padded)
-        self._threads = concurrent.futures.ThreadPoolExecutor(max(job.workers, 2))
-        self._seeds = genes.of_schedules(job, cfg, seeds)
+
+def padded_genes(request: Request, rows: np.ndarray) -> np.ndarray:
+    """`[k, length]` genes from `[k, rows, tasks]`. The paper's have no order."""
+    plans = Plan(rows[:, 0], rows[:, -1]).resized(len(request.padded_on_host.times))
+    return np.hstack(plans[: rows.shape[1]])
+
+
+class Islands:
+    """A `Runner` of `count` islands, each with `search.cfg.population` individuals and a thread."""
+
+    SAVED = "population", "fitness", "best", "best_fitness"
+
+    def __init__(self, request: Request, search: SearchData, seeds: list[Schedule], count: int) -> None:
+        self._request, self._search, self.count = request, search, count
+        self._seeds = genes_from(request, search.cfg, seeds)
         # All islands' individuals, the fittest first.
-        self._population = genes.padded(job, np.zeros((job.workers * cfg.population, genes.rows_of(cfg), 0)))
+        shape = count * search.cfg.population, 1 if search.cfg._paper else 2, 0
+        self._population = padded_genes(request, np.zeros(shape))
         self._fitness = np.full(len(self._population), np.inf, np.float32)
         self._best, self.best_fitness = self._population[0], np.float32(np.inf)
-
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
 
     def compile(self) -> None:
         """Compiles the programs side by side, by running them with nothing to do."""
@@ -45,39 +58,44 @@ class Islands:
             (programs.begin, *self._begin_arguments(0, starts=0)),
             (programs.decode, self._tuned(), self._best),
         ]
-        list(self._threads.map(lambda call: self._job.warm_up(*call), calls))
+        side_by_side(functools.partial(warm_up, self._request.clock), calls, max(self.count, 2))
 
-    def begin(self, starts: int) -> None:
-        """Makes the first generation from `starts` random starts for each individual."""
-        results = self._on_each(programs.begin, lambda island: self._begin_arguments(island, starts))
-        populations, fitnesses, evaluations = zip(*results, strict=True)
-        self._adopt(np.concatenate(populations), np.concatenate(fitnesses))
-        self._job.evaluations += float(sum(evaluations))
-
-    def advance(self, generation: int, progress: np.ndarray, rounds: int) -> np.ndarray:
-        results = self._on_each(
-            programs.advance, lambda island: self._advance_arguments(island, generation, progress, rounds)
+    def begin(self, starts: int) -> float:
+        """Makes the first generation from `starts` random starts for each individual. Returns the work."""
+        calls = [self._begin_arguments(island, starts) for island in range(self.count)]
+        populations, fitnesses, evaluations = zip(
+            *side_by_side(programs.begin, calls, self.count), strict=True
         )
-        states, histories = zip(*results, strict=True)
-        history = np.minimum(np.min(histories, axis=0)[: len(progress)], self.best_fitness)
+        self._adopt(np.concatenate(populations), np.concatenate(fitnesses))
+        return sum(evaluations)
+
+    def advance(self, generation: int, progress: np.ndarray, rounds: int) -> Report:
+        calls = [
+            self._advance_arguments(island, generation, progress, rounds) for island in range(self.count)
+        ]
+        states, histories = zip(*side_by_side(programs.advance, calls, self.count), strict=True)
+        history = np.minimum(np.min(histories, axis=0), self.best_fitness)
         for state in states:
             self._consider(state.best, state.best_fitness)
         self._adopt(
             np.concatenate([s.population for s in states]), np.concatenate([s.fitness for s in states])
         )
-        self._job.evaluations += float(sum(state.evaluations for state in states))
-        return history
+        return Report(history, sum(state.evaluations for state in states))
 
-    def best_plan(self) -> Schedule:
-        return programs.decode(self._tuned(), self._best)
+    def best_plans(self) -> list[Plan]:
+        return [Plan.of(programs.decode(self._tuned(), self._best))]
 
     def snapshot(self) -> Snapshot:
-        rows = genes.trimmed(self._job, np.concatenate([self._best[None], self._population]))
-        return Snapshot(rows[1:], self._fitness, rows[0], np.asarray(self.best_fitness))
+        """An individual has a row of processors, and unless it is the paper's, a row for the order."""
+        genes, request = np.concatenate([self._best[None], self._population]), self._request
+        rows = genes.reshape(len(genes), -1, len(request.padded_on_host.times))[
+            ..., : len(request.problem.times)
+        ]
+        return dict(zip(self.SAVED, (rows[1:], self._fitness, rows[0], self.best_fitness), strict=True))
 
     def restore(self, saved: Snapshot) -> None:
-        self._consider(genes.padded(self._job, saved.best[None])[0], np.float32(saved.best_fitness))
-        self._adopt(genes.padded(self._job, saved.population), saved.fitness)
+        self._consider(padded_genes(self._request, saved["best"][None])[0], np.float32(saved["best_fitness"]))
+        self._adopt(padded_genes(self._request, saved["population"]), saved["fitness"])
 
     def _adopt(self, population: np.ndarray, fitness: np.ndarray) -> None:
         """Takes over individuals; if they are too many the fittest, and if too few, copies."""
@@ -89,19 +107,15 @@ class Islands:
         if fitness < self.best_fitness:
             self._best, self.best_fitness = individual, fitness
 
-    def _on_each(self, program: Callable[..., Any], arguments: Callable[[int], tuple[Any, ...]]) -> list[Any]:
-        calls = map(arguments, range(self._job.workers))
-        return list(self._threads.map(lambda call: jax.device_get(program(*call)), calls))
-
     def _tuned(self, **changes: int) -> SearchData:
-        return self._setting._replace(cfg=tuned(self._cfg, **changes))
+        return self._search._replace(cfg=tuned(self._search.cfg, **changes))
 
     def _begin_arguments(self, island: int, starts: int) -> tuple[Any, ...]:
-        return self._job.random_words(island), self._tuned(starts=starts), self._seeds
+        return self._request.random_words(island), self._tuned(starts=starts), self._seeds
 
     def _advance_arguments(
         self, island: int, generation: int, progress: np.ndarray, rounds: int
     ) -> tuple[Any, ...]:
-        share, words = slice(island, None, self._job.workers), self._job.random_words(island, generation)
+        share, words = slice(island, None, self.count), self._request.random_words(island, generation)
         own = self._population[share], self._fitness[share]
         return words, self._tuned(rounds=rounds), *own, *as_cooling(progress)

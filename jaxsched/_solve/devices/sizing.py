@@ -22,6 +22,13 @@ def cpu_name(cores: int) -> str:
     return f"CPU, {cores} core{'s' * (cores > 1)}"
 
 
+def device_name(cores: int = 1) -> str:
+    """JAX's default device in words; if that is the CPU, with the cores in use."""
+    device = jax.config.jax_default_device or jax.devices()[0]  # type: ignore[attr-defined]
+    device = jax.devices(device)[0] if isinstance(device, str) else device
+    return cpu_name(cores) if device.platform == "cpu" else device.device_kind
+
+
 def islands() -> int:
     """How many populations run side by side. A program uses one CPU core, or a whole accelerator."""
     return cpu_cores() if jax.default_backend() == "cpu" else 1

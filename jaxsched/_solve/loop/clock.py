@@ -11,20 +11,19 @@ import jax
 
 
 class Clock:
-    """Use it in a `with` block, inside which it hears of every compilation on this thread.
+    """Each `with` block starts it from 0. Inside, it hears of every compilation on this thread.
 
     Attributes:
         held: while it is set, `seconds` reads as this.
     """
 
     def __init__(self) -> None:
-        # JAX reports in wall-clock time.
-        self._began = time.time()
-        self._thread = threading.get_ident()
         self._pauses: list[tuple[float, float]] = []
         self.held: float | None = None
 
     def __enter__(self) -> Self:
+        # JAX reports in wall-clock time.
+        self._began, self._thread, self._pauses = time.time(), threading.get_ident(), []
         jax.monitoring.register_event_time_span_listener(self._hear)
         return self
 

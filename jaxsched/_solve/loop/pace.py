@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jaxsched._solve.request import Job
+from jaxsched._solve.request import Request
 
 # Between two runs the islands mix, progress is shown and Ctrl-C is heard.
 _SECONDS_AT_ONCE = 0.05
@@ -25,46 +25,61 @@ class Pace:
     """Under a count of generations alone, it does not look at the clock, so that a seed fixes the result.
 
     Attributes:
-        rounds: the effort for the next run.
+        rounds: the effort for the next run; `most_rounds` when time allows.
+        done: the generations so far.
     """
 
-    def __init__(self, job: Job, most_rounds: int, expected_seconds: float, earlier_seconds: float) -> None:
+    def __init__(
+        self,
+        request: Request,
+        most_rounds: int,
+        expected_seconds: float,
+        earlier_seconds: float = 0.0,
+        done: int = 0,
+    ) -> None:
         """`expected_seconds` is a guess at the first generation; earlier runs took `earlier_seconds`."""
-        self._job, self._most_rounds, self._earlier = job, most_rounds, earlier_seconds
-        self._timed = math.isfinite(job.seconds)
+        self.request, self._most_rounds, self._earlier, self.done = (
+            request,
+            most_rounds,
+            earlier_seconds,
+            done,
+        )
         self._each, self._measured = max(expected_seconds, 1e-6), False
-        self.rounds = 1 if self._timed else most_rounds
+        self.rounds = 1 if request.timed else most_rounds
 
     @property
     def seconds(self) -> float:
-        return self._earlier + self._job.clock.seconds
+        return self._earlier + self.request.clock.seconds
 
     @property
     def progress(self) -> float:
-        job = self._job
-        return min(max(self.seconds / job.seconds, len(job.history) / (job.generations or math.inf)), 1)
+        return min(
+            max(self.seconds / self.request.seconds, self.done / (self.request.generations or math.inf)), 1
+        )
 
     def next_run(self) -> np.ndarray:
         """The progress of each generation to run next; none if the search is over."""
-        job, done = self._job, len(self._job.history)
-        count = _COUNTED_AT_ONCE - done % _COUNTED_AT_ONCE
-        if self._timed:
-            apart = job.fleet is not None and job.fleet.processes > 1
-            at_once = min(_SECONDS_AT_ONCE_ACROSS_PROCESSES if apart else _SECONDS_AT_ONCE, job.seconds / 10)
-            left = job.seconds - self.seconds
+        request, generations = self.request, self.request.generations
+        count = _COUNTED_AT_ONCE - self.done % _COUNTED_AT_ONCE
+        if request.timed:
+            apart = request.mesh is not None and request.mesh.processes > 1
+            at_once = min(
+                _SECONDS_AT_ONCE_ACROSS_PROCESSES if apart else _SECONDS_AT_ONCE, request.seconds / 10
+            )
             count = max(int(at_once / self._each), 1) if self._measured else 1
-            count = min(count, _MOST_AT_ONCE, round(left / self._each))
-        if job.generations is not None:
-            count = min(count, job.generations - done)
+            count = min(count, _MOST_AT_ONCE, round((request.seconds - self.seconds) / self._each))
+        if generations is not None:
+            count = min(count, generations - self.done)
         steps = np.arange(max(count, 0))
-        by_count = (done + steps) / max(job.generations - 1, 1) if job.generations else 0 * steps
-        return np.maximum(by_count, (self.seconds + (steps + 1) * self._each) / job.seconds)
+        by_count = (self.done + steps) / max(generations - 1, 1) if generations else 0 * steps
+        return np.maximum(by_count, (self.seconds + (steps + 1) * self._each) / request.seconds)
 
     def record(self, generations: int, seconds: float) -> None:
-        """Learns from a run's time."""
+        """Counts a run, and learns from its time."""
+        self.done += generations
         self._each, self._measured = max(seconds / generations, 1e-6), True
-        if self._timed:
-            affordable = self.rounds * self._job.seconds / _GENERATIONS_WANTED / self._each
+        if self.request.timed:
+            affordable = self.rounds * self.request.seconds / _GENERATIONS_WANTED / self._each
             rounds = int(np.clip(affordable, 1, min(4 * self.rounds, self._most_rounds)))
             self._each *= max(rounds / self.rounds, 1)
             self.rounds = rounds

@@ -1,115 +1,87 @@
-"""Runs any search against the clock: pace, progress, the stop at the bound, and checkpoints."""
+"""Runs any search against the clock: pace, progress, and the stop at the bound."""
 
-import math
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from jaxsched._model.schedule import Schedule
-from jaxsched._objectives.objective import INFEASIBLE
-from jaxsched._solve.loop import checkpoint
+from jaxsched._model.arrays import AnyArray
+from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.pace import Pace
-from jaxsched._solve.request import Job
-
-_SECONDS_BETWEEN_CHECKPOINTS = 1.0
-# In float32 a fitness this close to the target may meet it in float64.
-_ROUNDING = 1e-5
+from jaxsched._timing.plan import Plan
 
 
-class Search(Protocol):
-    """A search on `job.padded` that has its first generation."""
+class Report(NamedTuple):
+    """The best fitness after each generation of a run, and the work done; a row for each request."""
+
+    history: AnyArray
+    evaluations: AnyArray
+
+
+class Runner(Protocol):
+    """A search on the padded problems of one request or of several, which has its first generation."""
 
     @property
-    def best_fitness(self) -> np.float32: ...
+    def best_fitness(self) -> AnyArray: ...
 
-    def advance(self, generation: int, progress: np.ndarray, rounds: int) -> np.ndarray:
-        """Runs one generation for each entry of `progress`, and returns the best fitness after each."""
+    def advance(self, generation: int, progress: np.ndarray, rounds: int) -> Report:
+        """Runs one generation for each entry of `progress`."""
 
-    def best_plan(self) -> Schedule:
-        """Only its processors and order are read."""
-
-    def snapshot(self) -> checkpoint.Snapshot: ...
+    def best_plans(self) -> list[Plan]: ...
 
 
-class Store:
-    """The job's checkpoint file. If it has none, nothing is loaded or saved.
-
-    Attributes:
-        saved: what the file held at the start. The job's history and count of work go on from it.
-        seconds: the search time at the last save.
-    """
-
-    def __init__(self, job: Job, algorithm: str) -> None:
-        self._job, self.seconds = job, 0.0
-        self.saved: checkpoint.Snapshot | None = None
-        if job.checkpoint is None:
-            return
-        objective = (
-            job.objective
-            if isinstance(job.objective, str)
-            else getattr(job.objective, "__name__", "function")
-        )
-        limits = {"by": job.deadline, "within": job.budget}
-        aim = "".join(f" {word} {limit!r}" for word, limit in limits.items() if limit is not None)
-        self._owner = checkpoint.fingerprint(job.problem), f"{algorithm} for {objective}{aim}"
-        if loaded := checkpoint.load(job.checkpoint, *self._owner):
-            self.saved, (history, evaluations, seconds) = loaded
-            job.history, job.evaluations, self.seconds = history.tolist(), evaluations, seconds
-
-    def save(self, search: Search, seconds: float) -> None:
-        job, self.seconds = self._job, seconds
-        if job.checkpoint is not None:
-            spent = checkpoint.Spent(np.array(job.history), job.evaluations, seconds)
-            # Every process must take part in gathering the snapshot.
-            snapshot = search.snapshot()
-            if job.fleet is None or job.fleet.leads:
-                checkpoint.save(job.checkpoint, *self._owner, snapshot, spent)
-
-
-def drive(job: Job, search: Search, store: Store, most_rounds: int, expected_seconds: float) -> None:
-    """Advances until the job's time or generations are used up, or Ctrl-C, and offers the best plan.
+def run_search(
+    runner: Runner,
+    incumbents: Sequence[Incumbent],
+    pace: Pace,
+    save: Callable[[bool], None] = lambda last: None,
+) -> None:
+    """Advances until the time or the generations are used up, or Ctrl-C, and offers the best plans.
 
     Args:
-        most_rounds: the effort of a generation, when time allows.
-        expected_seconds: a guess at the first generation's time.
+        save: called after each run, and with true at the end.
     """
-    pace = Pace(job, most_rounds, expected_seconds, store.seconds)
 
-    def conclude() -> None:
-        job.offer(search.best_plan())
-        store.save(search, pace.seconds)
+    def offer() -> None:
+        for incumbent, plan in zip(incumbents, runner.best_plans(), strict=True):
+            incumbent.offer(plan)
 
     # After any other error the devices may be gone, and a last save would wait for them.
     try:
-        _advance_to_the_end(job, search, store, pace)
+        _advance_to_the_end(runner, incumbents, pace, offer, save)
     except KeyboardInterrupt:
-        conclude()
+        offer()
+        save(True)
         raise
-    conclude()
+    offer()
+    save(True)
 
 
-def _advance_to_the_end(job: Job, search: Search, store: Store, pace: Pace) -> None:
-    offered = math.inf
+def _advance_to_the_end(
+    runner: Runner,
+    incumbents: Sequence[Incumbent],
+    pace: Pace,
+    offer: Callable[[], None],
+    save: Callable[[bool], None],
+) -> None:
+    request, offered = pace.request, np.inf
     while True:
-        value = float(in_user_units(job, search.best_fitness))
-        if value < offered and may_be_optimal(job, search.best_fitness):
-            job.offer(search.best_plan())
-            offered = value
-        job.progress(pace.progress, min(value, job.value))
+        fitness = np.atleast_1d(runner.best_fitness)
+        if (fitness < offered).any() and all(map(Incumbent.may_be_optimal, incumbents, fitness)):
+            offer()
+            offered = fitness
+        values = (
+            min(float(one.in_user_units(own)), one.value)
+            for one, own in zip(incumbents, fitness, strict=False)
+        )
+        request.progress(pace.progress, next(values, np.inf))
         progress, began = pace.next_run(), pace.seconds
-        if job.optimal or not len(progress):
+        if not len(progress) or (incumbents and all(one.optimal for one in incumbents)):
             return
-        history = search.advance(len(job.history), progress, pace.rounds)
-        job.history += np.minimum(in_user_units(job, history), job.value).tolist()
+        if request.mesh and request.mesh.interrupted:
+            raise KeyboardInterrupt
+        history, work = runner.advance(pace.done, progress, pace.rounds)
+        for one, own, spent in zip(incumbents, np.atleast_2d(history), np.atleast_1d(work), strict=False):
+            one.record(spent, np.minimum(one.in_user_units(own[: len(progress)]), one.value))
         pace.record(len(progress), pace.seconds - began)
-        if pace.seconds >= store.seconds + _SECONDS_BETWEEN_CHECKPOINTS:
-            store.save(search, pace.seconds)
-
-
-def in_user_units(job: Job, fitness: np.ndarray | np.float32) -> np.ndarray:
-    origin = job.origin if job.objective == "makespan" else 0.0
-    return np.where(fitness < INFEASIBLE, np.float64(fitness) + origin, np.inf)
-
-
-def may_be_optimal(job: Job, fitness: np.float32) -> bool:
-    return bool(in_user_units(job, fitness) <= job.target + _ROUNDING * abs(fitness))
+        save(False)

@@ -2,95 +2,97 @@
 
 import contextlib
 import dataclasses
-import math
+import functools
 
 import numpy as np
 
-from jaxsched._bounds.reachability import linked_assignment
 from jaxsched._model.schedule import Schedule
 from jaxsched._search import programs
 from jaxsched._search.config import Config
-from jaxsched._search.data import SearchData
 from jaxsched._search.windows import starts
 from jaxsched._solve.devices import sizing
+from jaxsched._solve.devices.compiling import run_program
 from jaxsched._solve.devices.islands import Islands
 from jaxsched._solve.devices.sharded import ShardedIslands
-from jaxsched._solve.loop.run import Store, drive
-from jaxsched._solve.methods.one_pass import cost_aware_plans
-from jaxsched._solve.request import Job
-from jaxsched._timing.replay import replay
+from jaxsched._solve.incumbent import Incumbent
+from jaxsched._solve.loop.store import Store
+from jaxsched._solve.methods.method import ANY_OBJECTIVE, Method
+from jaxsched._solve.request import CONFIG, INITIAL, LIMITS, PAPER_CONFIG, Request
+from jaxsched._solve.starts import cost_aware_plans, heft_plan, linked_plans
 
 _SHARE_FOR_STARTS = 0.08
 
 
-def memetic_search(job: Job) -> None:
-    """Searches with the job's `Config`, or with the default one as it fits the device."""
-    with job.fleet.together(job.clock) if job.fleet else contextlib.nullcontext():
-        _search(job, config_for(job))
+def config_for(request: Request, given: Config | None, sharing: int = 1) -> Config:
+    """The `given` config, or one that fits a device that takes `sharing` such requests at once."""
+    tasks, processors = request.padded_on_host.times.shape
+    cfg, objective = given or sizing.fitted_config(tasks, processors, sharing), request.objective
+    return dataclasses.replace(cfg, objective=objective.measure if objective.is_users else objective.name)
 
 
-def config_for(job: Job, sharing: int = 1) -> Config:
-    """The config to search with, on a device that takes `sharing` such jobs at once."""
-    tasks, processors = job.padded_on_host.times.shape
-    cfg = job.config or sizing.fitted_config(tasks, processors, sharing)
-    return dataclasses.replace(
-        cfg, objective=job.objective, _limits=job.padded_limits if job.constrained else None
+def first_plans(incumbent: Incumbent, cfg: Config, heft: Schedule) -> list[Schedule]:
+    """Offers the plans to start from, and returns them. The paper's algorithm has only the user's."""
+    request, heft = incumbent.request, heft_plan(incumbent, heft)
+    ours = [] if cfg._paper else [*cost_aware_plans(request), *(linked_plans(request, heft) or [heft])]
+    return [incumbent.offer(plan) for plan in (*request.initial, *ours)]
+
+
+def room_of(incumbent: Incumbent) -> np.float32:
+    """By how much a plan could be shorter than the best that has been offered."""
+    return np.float32(
+        incumbent.value - incumbent.bound if incumbent.request.objective.is_makespan else np.inf
     )
 
 
-def first_schedules(job: Job, cfg: Config, heft: Schedule) -> list[Schedule]:
-    """Offers the schedules to start from, and returns them. The paper's algorithm has only the user's."""
-    first = replay(job.problem, heft.processor, heft.order)
-    job.heft_makespan = float(first.makespan)
-    if cfg._paper:
-        return [job.offer(schedule) for schedule in job.initial]
-    if math.isinf(first.makespan) and (linked := linked_assignment(job.problem)) is not None:
-        first = replay(job.problem, linked, job.problem._topology.order)
-    thrifty = cost_aware_plans(job) if job.constrained else []
-    return [job.offer(schedule) for schedule in (*job.initial, *thrifty, first)]
-
-
-def room_of(job: Job) -> np.float32:
-    """By how much a plan could be shorter than the best that has been offered."""
-    return np.float32(job.value - job.bound if job.objective == "makespan" else np.inf)
-
-
-def affordable_starts(job: Job, cfg: Config, pass_seconds: float) -> int:
+def affordable_starts(request: Request, cfg: Config, pass_seconds: float) -> int:
     """Batches of random starts: as many as the recipe likes, if they take a small share of the time."""
     batch_seconds = pass_seconds * starts.PASSES * sizing.in_turn(cfg)
-    if 3 * batch_seconds > job.seconds - job.clock.seconds and not cfg.initialisation:
+    if 3 * batch_seconds > request.seconds - request.clock.seconds and not cfg.initialisation:
         return 0
-    return int(np.clip(_SHARE_FOR_STARTS * job.seconds / max(batch_seconds, 1e-9), 1, cfg._tuning.starts))
+    return int(np.clip(_SHARE_FOR_STARTS * request.seconds / max(batch_seconds, 1e-9), 1, cfg._tuning.starts))
 
 
-def _search(job: Job, cfg: Config) -> None:
-    store, padded = Store(job, "paper" if cfg._paper else "default"), job.padded
-    began = job.clock.seconds
-    setting, plan = job.run(programs.lay_out, padded)
-    if job.fleet:
-        job.fleet.agree(job.clock)
-        job.fleet.require_same(job.history, store.seconds)
-    pass_seconds = job.clock.seconds - began
-    job.evaluations += store.saved is None
-    seeds = first_schedules(job, cfg, plan)
-    if job.optimal or (job.best is not None and job.clock.seconds >= job.seconds and store.saved is None):
+def _run(incumbent: Incumbent, default: Config | None = None) -> None:
+    request = incumbent.request
+    with request.mesh.together(request.clock) if request.mesh else contextlib.nullcontext():
+        _search(incumbent, config_for(request, request.config or default))
+
+
+def _search(incumbent: Incumbent, cfg: Config) -> None:
+    request, clock, mesh = incumbent.request, incumbent.request.clock, incumbent.request.mesh
+    store, padded = Store(incumbent, "paper" if cfg._paper else "default", Islands.SAVED), request.padded
+    began = clock.seconds
+    search, plan = run_program(clock, programs.lay_out, padded)
+    if mesh:
+        mesh.agree(clock)
+        mesh.require_same(incumbent.history, store.seconds)
+    pass_seconds = clock.seconds - began
+    incumbent.record(evaluations=store.saved is None)
+    seeds = first_plans(incumbent, cfg, plan)
+    if not store.worth_searching():
         return
+    limits = request.padded_limits if request.constrained else None
+    search = search._replace(problem=padded, cfg=cfg, room=room_of(incumbent), limits=limits)
+    if mesh:
+        islands: Islands = ShardedIslands(request, search, seeds, mesh)
+    else:
+        # A user's population is the whole population wherever the result must not depend on the machine.
+        alone = cfg._paper or (request.config is not None and not request.timed)
+        islands = Islands(request, search, seeds, 1 if alone else sizing.islands())
+    incumbent.record(device=str(mesh) if mesh else sizing.device_name(islands.count))
+    islands.compile()
+    if store.saved is None:
+        incumbent.record(evaluations=islands.begin(affordable_starts(request, cfg, pass_seconds)))
+    else:
+        islands.restore(store.saved)
+    store.run(islands, sizing.most_rounds(cfg), pass_seconds)
 
-    setting = setting._replace(room=room_of(job))
-    with contextlib.closing(_islands(job, setting, cfg, seeds)) as islands:
-        islands.compile()
-        if store.saved is None:
-            islands.begin(affordable_starts(job, cfg, pass_seconds))
-        else:
-            islands.restore(store.saved)
-        drive(job, islands, store, sizing.most_rounds(cfg), pass_seconds)
 
-
-def _islands(job: Job, setting: SearchData, cfg: Config, seeds: list[Schedule]) -> Islands:
-    if job.fleet:
-        job.workers, job.device = job.fleet.size, str(job.fleet)
-        return ShardedIslands(job, setting, cfg, seeds, job.fleet)
-    # A user's population is the whole population wherever the result must not depend on the machine.
-    alone = job.config is not None and (cfg._paper or math.isinf(job.seconds))
-    job.workers = 1 if alone else sizing.islands()
-    return Islands(job, setting, cfg, seeds)
+_FEATURES = "edges", "release times", *ANY_OBJECTIVE, LIMITS, INITIAL, PAPER_CONFIG
+MEMETIC = Method("auto", _run, (*_FEATURES, CONFIG))
+PAPER = Method(
+    "paper",
+    functools.partial(_run, default=Config.paper()),
+    _FEATURES,
+    {CONFIG: 'the method "paper" needs a config made by Config.paper(), or none'},
+)

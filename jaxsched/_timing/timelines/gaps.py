@@ -1,12 +1,12 @@
 """The idle gaps of each processor, and how one task is fitted into them. Twin of `gaps.cuh`."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._backend.scalars import choose, get, larger, put
+from jaxsched._timing.graph import Graph
 
 
 class Timeline(NamedTuple):
@@ -54,8 +54,22 @@ def empty_timeline(tasks: int, free_from: Array) -> Timeline:
     )
 
 
-def earliest_slot(line: Timeline, processor: Array, ready: Array, time: Array, gaps: Array) -> Slot:
-    """The earliest of the processor's last `gaps` gaps, or its end, that holds `time` after `ready`."""
+def empty(graph: Graph) -> Timeline:
+    return empty_timeline(len(graph.times), jnp.zeros_like(graph.times[0]))
+
+
+def starts(line: Timeline) -> Array:
+    return line.closes[: len(line.finish)]
+
+
+def no_slot(processor: Array, time: Array) -> Slot:
+    return Slot(processor, time, time, processor, time, processor)
+
+
+def earliest_slot(
+    graph: Graph, line: Timeline, task: Array, processor: Array, ready: Array, time: Array
+) -> Slot:
+    """The earliest of the processor's last `graph.gaps` gaps, or its end, that holds `time` after `ready`."""
 
     def slot_in(gap: Array) -> Slot:
         opens = get(line.opens, gap)
@@ -64,7 +78,7 @@ def earliest_slot(line: Timeline, processor: Array, ready: Array, time: Array, g
 
     def may_fit(state: tuple[Slot, Array, Array]) -> Array:
         _, gap, visited = state
-        return (get(line.closes, gap) >= ready + time) & (visited < gaps)
+        return (get(line.closes, gap) >= ready + time) & (visited < graph.gaps)
 
     def step_back(state: tuple[Slot, Array, Array]) -> tuple[Slot, Array, Array]:
         best, gap, visited = state
@@ -77,27 +91,7 @@ def earliest_slot(line: Timeline, processor: Array, ready: Array, time: Array, g
     return lax.while_loop(may_fit, step_back, (last, last.previous, jnp.int32(0)))[0]
 
 
-def best_slot(
-    offer: Callable[[Array], tuple[Array, Slot]], pin: Array, processors: Array, like: Array
-) -> Slot:
-    """The slot of the pinned processor or, if `pin` is negative, the first with the least cost.
-
-    Args:
-        offer: a processor's `(cost, slot)`.
-        like: has the dtype of times.
-    """
-    first = jnp.clip(pin, 0, processors - 1)
-
-    def consider(processor: Array, best: tuple[Array, Slot]) -> tuple[Array, Slot]:
-        cost, slot = offer(processor)
-        return choose((cost < best[0]) | (processor == first), (cost, slot), best)
-
-    time = jnp.zeros((), like.dtype)
-    unset = time, Slot(first, time, time, first, time, first)
-    return lax.fori_loop(first, jnp.where(pin < 0, processors, first + 1), consider, unset)[1]
-
-
-def occupy(line: Timeline, task: Array, slot: Slot) -> Timeline:
+def occupy(graph: Graph, line: Timeline, task: Array, slot: Slot) -> Timeline:
     """Puts the task into the slot. What is left of the gap before it becomes the task's own gap."""
     nowhere = len(line.opens) - 1
     # Writes to the gap that ends the lists go to the task's own instead, which nothing links to.

@@ -1,0 +1,53 @@
+"""Which of two plans is better: by a `Rating`, or by one number that orders them likewise."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxsched._model.arrays import AnyArray
+from jaxsched._model.problem import Problem
+from jaxsched._objectives.limits import Limits
+from jaxsched._objectives.objective import Objective
+from jaxsched._timing.graph import Graph, decoded_delays
+from jaxsched._timing.place import Placement, schedule_of
+
+# An infeasible plan has this fitness for each edge that it sends over a missing link.
+INFEASIBLE = 1e30
+# Under limits, the shorter of two equally cheap plans wins by about this much.
+_TIE_BREAK = 1e-5
+
+
+class Rating(NamedTuple):
+    """Plans rank by their `excess` over the limits, then by the objective's `value`, then by `makespan`."""
+
+    excess: AnyArray
+    value: AnyArray
+    makespan: AnyArray
+
+    def beats(self, other: "Rating", tie: float | None) -> AnyArray:
+        """Values within `tie` of each other, relatively, are equal. With `None` the makespan never counts."""
+        ahead = self.value < other.value * (1 - (tie or 0))
+        if tie is not None:
+            ahead |= (self.value <= other.value * (1 + tie)) & (self.makespan < other.makespan)
+        return (self.excess < other.excess) | ((self.excess == other.excess) & ahead)
+
+
+def fitness_of(
+    objective: Objective, limits: Limits | None, problem: Problem, graph: Graph, placed: Placement
+) -> Array:
+    """A placement's objective. Infeasible ones rank last, by their count of broken edges.
+
+    Those beyond the `limits` rank just before them, by their excess. Only the makespan can be read from a
+    backward placement.
+    """
+    value = placed.makespan
+    if not objective.is_makespan:
+        value = jnp.float32(objective.value(problem, schedule_of(graph, placed)))
+    if limits is not None:
+        if objective.is_priced:
+            value += _TIE_BREAK * (value + 1e-3 * limits.money) * placed.makespan / limits.time
+        excess = limits.excess(problem, schedule_of(graph, placed))
+        value = jnp.float32(jnp.where(excess > 0, INFEASIBLE * (1 + excess / (1 + excess)), value))
+    broken = jnp.sum(decoded_delays(problem, graph, placed.processor) >= graph.horizon, dtype=jnp.float32)
+    return jnp.where(placed.makespan < graph.horizon, value, INFEASIBLE * (1 + broken))

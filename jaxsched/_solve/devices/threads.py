@@ -1,0 +1,17 @@
+"""Runs programs side by side. On a CPU each uses one core."""
+
+import concurrent.futures
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import jax
+
+
+def side_by_side(program: Callable[..., Any], calls: Iterable[Sequence[Any]], workers: int) -> list[Any]:
+    """The result of `program(*call)` for each call, on the host."""
+    threads = concurrent.futures.ThreadPoolExecutor(workers)
+    try:
+        return list(threads.map(lambda call: jax.device_get(program(*call)), calls))
+    finally:
+        # Ctrl-C must not wait for a thread that compiles.
+        threads.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,142 @@
+"""The best that any method has found for a request."""
+
+import functools
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from jaxsched._model.arrays import AnyArray
+from jaxsched._model.schedule import Schedule
+from jaxsched._objectives.leases import rented_late
+from jaxsched._objectives.limits import TIME_ROUNDING
+from jaxsched._objectives.money import cost
+from jaxsched._objectives.ranking import INFEASIBLE, Rating
+from jaxsched._solve.request import Request
+from jaxsched._timing.plan import Plan
+from jaxsched._timing.replay import replay
+
+# A makespan this close to the bound, relatively, is optimal: float64 sums differ by as much.
+_OPTIMAL = 1e-9
+# Bills this close, relatively, are equal.
+_TIE = 1e-12
+# In float32 a fitness this close to the target may meet it in float64.
+_ROUNDING = 1e-5
+
+
+class Incumbent:
+    """It changes only through `offer`, `raise_bound` and `record`.
+
+    Attributes:
+        leader: the best feasible schedule in float64, even if it is beyond the limits, with its `rating`.
+        history: the best objective after each generation.
+        evaluations: the work done, in passes over all tasks.
+        device: where the search ran, in words, unless on one core or on JAX's default device.
+    """
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.leader: Schedule | None = None
+        self.rating = Rating(math.inf, math.inf, math.inf)
+        self.history: list[float] = []
+        self.evaluations, self.heft_makespan, self.device = 0.0, math.inf, ""
+        self._bound: float | None = None
+
+    def offer(self, plan: Plan | Schedule) -> Schedule:
+        """Replays a plan's processors and order in float64, and keeps the result if it is the best so far."""
+        schedule = replay(self.request.problem, plan)
+        for timing in self._timings(schedule) if math.isfinite(schedule.makespan) else ():
+            rating = self.rate(timing)
+            if self.leader is None or rating.beats(
+                self.rating, _TIE if self.request.objective.is_priced else None
+            ):
+                self.leader, self.rating = timing, rating
+        return schedule
+
+    def raise_bound(self, bound: float) -> None:
+        """Given before `bound` is first read, it spares computing the general one."""
+        self._bound = max(bound, self._bound or 0.0)
+
+    def record(
+        self,
+        evaluations: float = 0.0,
+        history: Iterable[float] = (),
+        heft: float = math.inf,
+        device: str = "",
+    ) -> None:
+        """Adds to the work and the history, and notes HEFT's makespan or the device."""
+        self.evaluations += float(evaluations)
+        self.history += map(float, history)
+        self.heft_makespan, self.device = min(float(heft), self.heft_makespan), device or self.device
+
+    def rate(self, schedule: Schedule) -> Rating:
+        request = self.request
+        if math.isinf(schedule.makespan):
+            return Rating(math.inf, math.inf, math.inf)
+        excess = request.limits.excess(request.problem, schedule) if request.constrained else 0.0
+        return Rating(
+            float(excess), float(request.objective.value(request.problem, schedule)), schedule.makespan
+        )
+
+    @property
+    def best(self) -> Schedule | None:
+        """The leader, if it is within the limits."""
+        return None if self.rating.excess else self.leader
+
+    @property
+    def value(self) -> float:
+        """The objective of the `best`."""
+        return math.inf if self.rating.excess else self.rating.value
+
+    @property
+    def bound(self) -> float:
+        """No makespan is shorter."""
+        if self._bound is None:
+            self._bound = self.request.lower_bound
+        return self._bound
+
+    @property
+    def target(self) -> float:
+        """An objective that cannot be beaten, or need not be."""
+        return max(self._shortest, self.request.enough) if self.request.objective.is_makespan else self._least
+
+    @property
+    def proven(self) -> bool:
+        """Whether no schedule has a lower objective than the best."""
+        return self.best is not None and self.value <= self.target
+
+    @property
+    def optimal(self) -> bool:
+        """Whether nothing is left to search for. Of equally cheap plans, the shorter is better."""
+        return self.proven and (
+            not self.request.objective.is_priced or self.rating.makespan <= self._shortest
+        )
+
+    @property
+    def offset(self) -> float:
+        """What a search's fitness lacks of the objective, since it counts time from the origin."""
+        return self.request.origin if self.request.objective.is_makespan else 0.0
+
+    def in_user_units(self, fitness: AnyArray) -> np.ndarray:
+        return np.where(fitness < INFEASIBLE, np.float64(fitness) + self.offset, np.inf)
+
+    def may_be_optimal(self, fitness: np.float32) -> bool:
+        return bool(self.in_user_units(fitness) <= self.target + _ROUNDING * abs(fitness))
+
+    @property
+    def _shortest(self) -> float:
+        return self.bound + _OPTIMAL * (self.bound - self.request.origin) + 4 * math.ulp(self.bound)
+
+    @functools.cached_property
+    def _least(self) -> float:
+        return self.request.objective.least(self.request.problem) * (1 + _OPTIMAL)
+
+    def _timings(self, soonest: Schedule) -> list[Schedule]:
+        """Where rent counts, the plan also with machines rented late: at no delay, and at any allowed."""
+        request, problem = self.request, self.request.problem
+        if not request.constrained or not problem.rent.any():
+            return [soonest]
+        dues = [np.minimum(request.limits.due, soonest.makespan)]
+        dues += [request.limits.due] * request.objective.rewards_waiting
+        later = [rented_late(problem, soonest, due / (1 + TIME_ROUNDING)) for due in dues]
+        return [soonest, *(one for one in later if cost(problem, one) < cost(problem, soonest))]
