@@ -230,8 +230,8 @@ def test_descending_the_relaxed_makespan_finds_the_best_assignment():
         point["probabilities"] *= np.exp(-0.2 * np.array(RELAXED(point, problem, order)[1]["probabilities"]))
         point["probabilities"] /= point["probabilities"].sum(axis=1, keepdims=True)
     chosen = np.where(np.isfinite(SMALL.times), point["probabilities"][:4, :2], 0).argmax(axis=1)
-    ends = [replay(SMALL, Plan(each, order)).makespan for each in itertools.product(range(2), repeat=4)]
-    assert replay(SMALL, Plan(chosen, order)).makespan == min(ends)
+    ends = [replay(SMALL, Plan(each, order[:4])).makespan for each in itertools.product(range(2), repeat=4)]
+    assert replay(SMALL, Plan(chosen, order[:4])).makespan == min(ends)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from samples import plan
 from strategies import padded
 
 import jaxsched as js
+from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 MONEY = "price", "rent", "billing_period", "transfer_price", "power", "idle_power"
@@ -26,7 +27,7 @@ def both(problem, schedule):
 
 def random_plan(problem, seed):
     draws = np.random.default_rng(seed).random(problem.times.shape) * np.isfinite(problem.times)
-    return replay(problem, draws.argmax(axis=1), problem._topology.order)
+    return replay(problem, Plan(draws.argmax(axis=1), problem._topology.order))
 
 
 def with_padding(schedule, tasks):
