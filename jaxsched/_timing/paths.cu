@@ -14,7 +14,7 @@ extern "C" __global__ void __launch_bounds__(GROUPS * LANES)
           const int* __restrict__ edges, const int* __restrict__ orders, const int* __restrict__ queues,
           const float* __restrict__ times, const float* __restrict__ delays,
           const float* __restrict__ earliest, const int* __restrict__ directions,
-          float* __restrict__ start_out, float4* spill) {
+          float* __restrict__ start_out, float* __restrict__ finish_out, float4* spill) {
   constexpr int BLOCKS = (POPULATION + GROUPS - 1) / GROUPS;
   const size_t instance = blockIdx.x / BLOCKS;
   const int group = threadIdx.x / LANES, member = blockIdx.x % BLOCKS * GROUPS + group;
@@ -40,7 +40,7 @@ extern "C" __global__ void __launch_bounds__(GROUPS * LANES)
       start = fmaxf(start, own.free[queue]);
       own.finish[task] = start + time;
       if (queue < M) own.free[queue] = start + time;
-      if (member < POPULATION) start_out[row + task] = start;
+      if (member < POPULATION) start_out[row + task] = start, finish_out[row + task] = start + time;
     }
     __syncwarp();
   }

@@ -49,12 +49,12 @@ def propagate(
     edge = jnp.append(jnp.ravel(topology.edge_index), jnp.int32(0))
     numbers = time, jnp.append(delay, 0), jnp.broadcast_to(earliest, n)
     own = jnp.int32(order), jnp.int32(queue), *(x.astype(dtype) for x in numbers), jnp.int32(backward)
-    start = _decoder(m)((graph.offsets, graph.neighbour, edge), own)
-    return start, start + time
+    # Added out here, `start + time` may be fused with a product in `time`, and round past a child's start.
+    return _decoder(m)((graph.offsets, graph.neighbour, edge), own)
 
 
-def propagate_scan(processors: int, shared: Any, own: Any) -> Array:
-    """`propagate` for one individual; returns the starts."""
+def propagate_scan(processors: int, shared: Any, own: Any) -> tuple[Array, Array]:
+    """`propagate` for one individual."""
     offsets, neighbour, edge = shared
     order, queue, time, delay, earliest, backward = own
 
@@ -75,8 +75,8 @@ def soonest(
     queues: int,
     time: Array,
     earliest: Array,
-) -> Array:
-    """`[n]` starts, in scalar loops. A task waits for its arcs, and for the task before it in its queue.
+) -> tuple[Array, Array]:
+    """`[n]` starts and finishes, in scalar loops. A task waits for its arcs, and for its turn in its queue.
 
     Args:
         arcs: `task ->` its first arc, and the one after its last.
@@ -84,38 +84,36 @@ def soonest(
         queue: `[n]`; number `queues` is no queue.
     """
 
-    def start_task(state: tuple[Array, Array], task: Array) -> tuple[tuple[Array, Array], None]:
-        starts, free = state
+    def start_task(state: tuple[Array, ...], task: Array) -> tuple[tuple[Array, ...], None]:
+        starts, finishes, free = state
 
         def wait(index: Array, ready: Array) -> Array:
             parent, delay = arc(index, task)
-            return larger(get(starts, parent) + get(time, parent) + delay, ready)
+            return larger(get(finishes, parent) + delay, ready)
 
-        own_queue = get(queue, task)
-        start = lax.fori_loop(*arcs(task), wait, larger(get(free, own_queue), get(earliest, task)))
-        finish = jnp.where(own_queue < queues, start + get(time, task), -jnp.inf)
-        return (put(starts, task, start), put(free, own_queue, finish)), None
+        own = get(queue, task)
+        start = lax.fori_loop(*arcs(task), wait, larger(get(free, own), get(earliest, task)))
+        finish = start + get(time, task)
+        free = put(free, own, jnp.where(own < queues, finish, -jnp.inf))
+        return (put(starts, task, start), put(finishes, task, finish), free), None
 
-    return lax.scan(start_task, (jnp.zeros_like(time), jnp.full(queues + 1, -jnp.inf, time.dtype)), order)[0][
-        0
-    ]
+    zeros, idle = jnp.zeros_like(time), jnp.full(queues + 1, -jnp.inf, time.dtype)
+    return lax.scan(start_task, (zeros, zeros, idle), order)[0][:2]
 
 
-def propagate_kernel(processors: int, shared: Any, own: Any) -> Array:
+def propagate_kernel(processors: int, shared: Any, own: Any) -> tuple[Array, ...]:
     """`propagate_scan` in CUDA, for `[instances, population, ...]` individuals."""
     n, arcs = own[0].shape[2], shared[1].shape[1]
     size = 4 * (n + processors + 1)
     lanes = 4 if 8 * size <= launcher.card().shared_bytes // 4 else kernels.WARP
     groups = kernels.groups_for(lanes, size)
     sizes = {"N": n, "M": processors, "ARCS": arcs, "LANES": lanes, "GROUPS": groups}
-    return kernels.run("_timing/paths.cu", sizes, shared, own, [jnp.float32], groups * size, groups)[0]
+    return kernels.run("_timing/paths.cu", sizes, shared, own, [jnp.float32] * 2, groups * size, groups)
 
 
 @functools.cache
 def _decoder(processors: int) -> Decoder:
-    return batched(
-        functools.partial(propagate_scan, processors), functools.partial(propagate_kernel, processors)
-    )
+    return batched(*(functools.partial(one, processors) for one in (propagate_scan, propagate_kernel)))
 
 
 def by_rank(problem: Problem, graph: Graph, rank: Array, backward: ArrayLike = 0) -> Array:

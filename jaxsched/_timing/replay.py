@@ -11,14 +11,17 @@ from jaxsched._timing.waits import Waits, waits_of
 def replay(problem: Problem, plan: Plan | Schedule) -> Schedule:
     """Starts each task as soon as it may, keeping its processor and its place in the order.
 
-    The problem has no padding; the plan may. The makespan is `inf` if the plan is infeasible.
+    The problem has no padding; the plan may. The makespan is `inf` if the plan is infeasible, as
+    it is if its order is not topological.
     """
     plan = Plan(plan.processor, plan.order).resized(len(problem.times))
     cell = np.arange(len(problem.times)), plan.processor
     time, release = problem.times[cell], problem.release[cell[: problem.release.ndim]]
     earliest = np.maximum(release, problem.available[plan.processor])
     start = longest_paths(waits_of(problem, plan, time), plan.order, time, earliest)
-    return Schedule(plan.processor, start, start + time, plan.order, (start + time).max())
+    parent, child = np.argsort(plan.order)[problem.edges].T
+    makespan = (start + time).max() if (parent < child).all() else np.inf
+    return Schedule(plan.processor, start, start + time, plan.order, makespan)
 
 
 def latest_finishes(problem: Problem, schedule: Schedule, bound: np.ndarray) -> np.ndarray:

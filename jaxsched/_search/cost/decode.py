@@ -160,5 +160,5 @@ def _latest_starts(graph: Graph, processor: Array, backward: Array, time: Array,
 
     queues = graph.times.shape[1]
     queue = jnp.where(time > 0, processor, queues)
-    latest = -soonest(functools.partial(graph.arcs, 1), arc, backward, queue, queues, time, -bound) - time
+    latest = -soonest(functools.partial(graph.arcs, 1), arc, backward, queue, queues, time, -bound)[1]
     return jnp.where(graph.real, latest, 0)
