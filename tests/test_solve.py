@@ -185,3 +185,12 @@ def test_importing_touches_no_device_and_loads_no_plotting():
     code = "import sys, jaxsched, jax._src.xla_bridge as b\n"
     code += "print(b.backends_are_initialized(), 'matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "False"]
+
+
+@pytest.mark.parametrize("unreleased", [0, 1])
+def test_epoch_releases_on_the_entry_tasks_alone_cost_nothing(unreleased):
+    problem, plain = (js.read(TINY.parent / f"faults/epoch_{name}.json") for name in ("entries", "reference"))
+    epoch, release = problem.release.max(), problem.release.copy()
+    release[np.flatnonzero(release)[:unreleased]] = 0
+    found = js.solve(problem.replace(release=release), generations=16).makespan - epoch
+    assert found < 1.03 * (js.solve(plain, generations=16).makespan - plain.release.max())

@@ -13,7 +13,7 @@ from jaxsched._model.front import Front
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
-from jaxsched._objectives.objective import MAKESPAN, Objective
+from jaxsched._objectives.objective import Objective
 from jaxsched._search.fronts import pareto
 from jaxsched._search.fronts.pareto import FrontOptions
 from jaxsched._solve.loop.clock import Clock
@@ -72,8 +72,8 @@ def survey(
         request = Request(
             problem=problem,
             clock=clock,
-            objective=next(
-                (one for one in options.objectives if not one.shifts_with_origin(problem)), MAKESPAN
+            objective=min(
+                options.objectives, key=lambda one: (one.shifts_with_origin(problem), one.is_makespan)
             ),
             seconds=(seconds or math.inf) - fastest.seconds,
             generations=generations,

@@ -19,6 +19,7 @@ from jaxsched._objectives.objective import MAKESPAN, Objective
 from jaxsched._search.config import Config
 from jaxsched._solve.devices.mesh import DeviceMesh
 from jaxsched._solve.loop.clock import Clock
+from jaxsched._timing.origin import origin_of
 
 # The features of a request, beside those of its problem and `objective_feature`.
 LIMITS, INITIAL = "a deadline or a budget", "initial schedules"
@@ -88,10 +89,10 @@ class Request:
 
     @functools.cached_property
     def origin(self) -> float:
-        """The first time at which anything can start. The search counts from it, for float32's sake."""
+        """The time from which the search counts."""
         if self._as_given or not self.objective.shifts_with_origin(self.problem):
             return 0.0
-        return float(max(self.problem.release.min(), self.problem.available.min()))
+        return origin_of(self.problem, self.objective.is_makespan and not self.constrained)
 
     @functools.cached_property
     def padded_on_host(self) -> Problem:
