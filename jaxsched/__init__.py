@@ -7,7 +7,7 @@ may change.
 from jaxsched import generators, metrics, operators
 from jaxsched._apps.invest.invest import invest
 from jaxsched._apps.replan.replan import replan
-from jaxsched._bounds.load import lower_bound
+from jaxsched._bounds.makespan import lower_bound
 from jaxsched._gradients.makespan import makespan
 from jaxsched._gradients.relaxed import relaxed_makespan
 from jaxsched._heuristics.cpop import cpop

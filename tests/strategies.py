@@ -53,3 +53,52 @@ def padded(problem, tasks=16, processors=4):
     """The problem in one fixed shape, so that a property test compiles once."""
     release = np.broadcast_to(problem.release.reshape(len(problem.times), -1), problem.times.shape)
     return resize(problem.replace(release=release), {"n": tasks, "m": processors, "e": 2 * tasks})
+
+
+def random_cluster(seed, tasks, machines, *, whole=True, inner_links=False):
+    """`random_problem` on machines of 1 to 3 cores, with zero cores, tenths, bytes and a pool.
+
+    With `inner_links`, data also takes time between the cores of a machine.
+    """
+    rng, plain = (
+        np.random.default_rng([seed, 1]),
+        random_problem(seed, tasks, machines, whole=whole, missing_links=False),
+    )
+    width = rng.integers(1, 4, machines)
+    host, home = np.repeat(np.arange(machines), width), np.isfinite(plain.times).argmax(axis=1)
+    unit = rng.choice([1, 0.1, 1 / 3, 2**33 + 1])
+    memory, pool = rng.integers(2, 7, machines), rng.integers(1, 4)
+    inside = host[:, None] == host[None]
+    return js.Problem.create(
+        plain.times[:, host],
+        np.column_stack([plain.edges, plain.data]),
+        np.where(inside, 2 if inner_links else np.inf, plain.bandwidth[np.ix_(host, host)]),
+        np.where(inside, 0, plain.latency[np.ix_(host, host)]),
+        release=np.broadcast_to(plain.release.reshape(tasks, -1), plain.times.shape)[:, host],
+        available=plain.available[host],
+        machine=host,
+        cores=rng.integers(0, width[home] + 1),
+        needs={
+            "memory": rng.integers(0, memory[home] + 1) * unit,
+            "licences": rng.uniform(0, pool, tasks) if rng.integers(2) else rng.integers(0, pool + 1, tasks),
+        },
+        capacity={"memory": np.where(rng.random(machines) < 0.15, np.inf, memory * unit)},
+        pools={"licences": pool},
+    )
+
+
+def clusters(max_tasks=5, max_machines=2, **features):
+    return st.builds(
+        random_cluster,
+        st.integers(0, 2**32 - 1),
+        st.integers(1, max_tasks),
+        st.integers(1, max_machines),
+        **{name: st.just(value) for name, value in features.items()},
+    )
+
+
+def padded_cluster(problem, tasks=16):
+    """A `random_cluster` of up to 3 machines in one fixed shape."""
+    sizes = {"s": 9, "r": 3, "L": 3, "W": 2, "R": 13, "T": 64 * tasks, "merged": True}
+    problem = js.unstack(js.stack([problem, js.Problem.create([[1]], cores=0)]))[0]
+    return resize(problem, {"n": tasks, "m": 9, "e": 2 * tasks} | sizes)

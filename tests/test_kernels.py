@@ -1,15 +1,21 @@
 """Each CUDA kernel against its scan, bit for bit. The scan runs on the CPU."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from strategies import padded, random_problem
+from strategies import padded, random_cluster, random_problem
 
 import jaxsched as js
+from experiments.resources_parts import instances
 from jaxsched._backend import launcher
+from jaxsched._model.problem import labels_of
+from jaxsched._model.sites import Running, sites_of
 from jaxsched._search.assignments import Choices
 from jaxsched._search.genetic.paper import ranked
+from jaxsched._search.packing.walk import Timed, WalkOptions, walk
 from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.place import place, reverse
@@ -91,6 +97,41 @@ def test_slide_where_dense_edges_end_windows_early():
         return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=8)
 
     assert_same_on_both_devices(search, problem, graph_of(problem), KEYS[0, 1])
+
+
+def with_running(problem):
+    """With tasks that hold a core each when the problem begins."""
+    need = np.zeros((2, 1 + len(problem.needs))) + np.eye(1, 1 + len(problem.needs))
+    running = Running(np.array([0, len(problem.machine) - 1]), np.array([400.0, 90.0]), need)
+    return dataclasses.replace(problem, _sites=sites_of(problem, labels_of(problem), running))
+
+
+# One word and several, one level and three, rows that forget, and from shared memory to global.
+CLUSTERS = {
+    "awkward": lambda seed: random_cluster(seed, 30 + 3 * seed, 3, whole=False, inner_links=seed == 1),
+    "project": lambda seed: instances.project(97 + seed, seed),
+    "batch": lambda seed: instances.batch(500, 4 + seed, seed),
+    "running": lambda seed: with_running(instances.workflow(60, 3, seed)),
+    "large": lambda seed: instances.workflow(9000, 2 + seed, seed),
+}
+
+
+@pytest.mark.parametrize("kind", CLUSTERS)
+def test_pack_and_walk(kind):
+    def search(problem, graph, key):
+        placed = random_placement(problem, graph, key)
+        ahead = place(graph, problem._topology.order, placed.processor)
+        plan = Timed(ahead.processor, ahead.order, ahead.start, ahead.finish).genes()
+        span = ahead.makespan
+        options = WalkOptions(
+            key[0], 5, jnp.inf, span, 0.6, 0.7, 0.3, 0.5, 9, span / 8, 1, span / 64, 0, 0.25, span / 512
+        )
+        first = walk(graph, plan[None], jnp.zeros(1), plan, options)
+        return placed, first, walk(graph, jnp.stack(first[:2]), jnp.arange(2), plan, options)
+
+    batch = js.stack([CLUSTERS[kind](seed) for seed in range(2)])
+    graph = jax.jit(jax.vmap(graph_of))(batch)
+    assert_same_on_both_devices(over_instances_and_keys(search), batch, graph, KEYS[:1, :3])
 
 
 def test_a_failed_probe_warns_and_falls_back_on_the_scan(monkeypatch):

@@ -5,10 +5,11 @@ import functools
 import jax
 import jax.numpy as jnp
 import pytest
-from strategies import padded, random_problem
+from strategies import padded, random_cluster, random_problem
 
 import jaxsched as js
 from jaxsched._backend import launcher
+from jaxsched._search.packing.walk import walk_kernel
 from jaxsched._search.windows.slide import slide_kernel
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.paths import propagate_kernel
@@ -32,6 +33,17 @@ def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch)
         text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))
         assert ".target sm_75" in text
         assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= card.shared_bytes
+
+
+@pytest.mark.parametrize("tasks", [40, 5000])
+def test_kernels_for_resources_compile_within_the_cards_shared_memory(tasks, monkeypatch):
+    monkeypatch.setattr(launcher, "card", lambda: launcher.Card(40, 64 * 1024))
+    graph = jax.eval_shape(jax.vmap(graph_of), js.stack([random_cluster(0, tasks, 3)]))
+    row = jax.ShapeDtypeStruct((1, 5, tasks), jnp.int32)
+    for kernel, shared in (place_kernel, graph), (walk_kernel, (graph, row, row)):
+        text = str(jax.make_jaxpr(kernel)(shared, (row,) * 4))
+        assert ".target sm_75" in text
+        assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= 64 * 1024
 
 
 @pytest.mark.parametrize("cfg", [js.Config(population=8), js.Config.paper(population=16)])

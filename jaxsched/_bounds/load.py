@@ -1,4 +1,4 @@
-"""A lower bound on the makespan, in float64 NumPy."""
+"""A lower bound on the makespan where each task has a processor to itself, in float64 NumPy."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxsched._bounds.paths import Margin, heads_and_tails
 from jaxsched._bounds.prices import TUNING_STEPS, exact_prices, tuned_prices, water_level
-from jaxsched._model.padding import bucket, unpadded
+from jaxsched._model.padding import bucket
 from jaxsched._model.problem import Problem
 
 _THRESHOLDS = 48
@@ -14,45 +14,53 @@ _THRESHOLDS = 48
 _SAMPLED_TASKS, _SAMPLED_CELLS = 256, 2**25
 
 
-def lower_bound(problem: Problem) -> float:
-    """A time that no schedule's makespan is under; `inf` proves that there is no schedule.
-
-    It is the greatest of the longest path with the transfers that cannot be avoided, and of several
-    bounds on the load, in which each processor's time has a price.
-    """
-    return bound_at_prices(unpadded(problem), None)
-
-
 def bound_at_prices(problem: Problem, prices: np.ndarray | None) -> float:
     """`lower_bound` of an unpadded problem. Any `[m]` prices give a true bound; `None` finds them."""
     times = problem.times
     heads, tails = heads_and_tails(problem)
-    fastest = times.min(axis=1)
-    margin = heads.always + tails.always
-    path = float((margin[:, 0] + fastest if margin.shape[1] == 1 else (margin + times).min(axis=1)).max())
+    fastest, path = times.min(axis=1), longest_path(times, heads, tails)
     if math.isinf(path):
         return path
-    head, tail = _least(heads.always, times), _least(tails.always, times)
+    head, tail = least_margin(heads.always, times), least_margin(tails.always, times)
     idle = _idle(heads, times) + _idle(tails, times)
-    if prices is None:
-        prices = exact_prices(times)
-    if prices is None:
-        prices = _sampled_prices(times, idle)
-    prices = np.maximum(prices, 1e-12 * prices.max(), dtype=float)
+    prices = prices_for(times, idle, prices)
     work = (times * prices).min(axis=1)
     bounds = [path, _crowding(fastest, head, tail, times.shape[1])]
     if work.any():
         bounds += [
             water_level(work.sum(), prices, idle),
-            _first_and_last(work, prices, _least(heads.outermost, times), _least(tails.outermost, times)),
-            _inner_load(work, prices, head, tail, problem.available),
+            _first_and_last(
+                work, prices, least_margin(heads.outermost, times), least_margin(tails.outermost, times)
+            ),
+            inner_load(work, prices, head, tail, problem.available),
         ]
+    return rounded(problem, max(bounds))
+
+
+def longest_path(times: np.ndarray, heads: Margin, tails: Margin) -> float:
+    margin = heads.always + tails.always
+    return float(
+        (margin[:, 0] + times.min(axis=1) if margin.shape[1] == 1 else (margin + times).min(axis=1)).max()
+    )
+
+
+def prices_for(times: np.ndarray, idle: np.ndarray, prices: np.ndarray | None = None) -> np.ndarray:
+    """`[m]` prices above 0: those given, or good ones for processors that are `idle` for so long."""
+    if prices is None:
+        prices = exact_prices(times)
+    if prices is None:
+        prices = _sampled_prices(times, idle)
+    return np.maximum(prices, 1e-12 * prices.max(), dtype=float)
+
+
+def rounded(problem: Problem, bound: float) -> float:
+    """The bound less its rounding errors, and then up to a whole number if the optimum is one."""
     # Our sums and a schedule's are rounded in different orders.
-    bound = float(max(bounds)) * (1 - 2 * sum(times.shape) * np.finfo(float).eps.item())
+    bound = float(bound) * (1 - 2 * sum(problem.times.shape) * np.finfo(float).eps.item())
     return float(math.ceil(bound)) if _is_whole(problem) else bound
 
 
-def _least(margin: np.ndarray, times: np.ndarray) -> np.ndarray:
+def least_margin(margin: np.ndarray, times: np.ndarray) -> np.ndarray:
     """`[n]`, each task's least margin on a processor that can run it."""
     return margin[:, 0] if margin.shape[1] == 1 else margin.min(axis=1, where=times < np.inf, initial=np.inf)
 
@@ -99,7 +107,7 @@ def _first_and_last(work: np.ndarray, prices: np.ndarray, first: np.ndarray, las
     return ((work.sum() + (dearest * idle).cumsum()) / dearest.cumsum()).min()
 
 
-def _inner_load(
+def inner_load(
     work: np.ndarray, prices: np.ndarray, head: np.ndarray, tail: np.ndarray, available: np.ndarray
 ) -> float:
     """The tasks with a head of at least `h` and a tail of at least `q` fit between `h` and `makespan - q`."""

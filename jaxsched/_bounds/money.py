@@ -2,14 +2,19 @@
 
 import numpy as np
 
+from jaxsched._model.by_site import possible_times
 from jaxsched._model.problem import Problem
+from jaxsched._model.resources import cores_in_each, for_each_core
 
 
 def _rates(problem: Problem, busy: np.ndarray, standing: np.ndarray) -> np.ndarray:
-    """`[n, m]`, what each task must at least pay: its own rate, and its core's share of the machine's."""
-    rate = busy + (standing / np.maximum(np.bincount(problem.machine), 1))[problem.machine]
-    allowed = np.isfinite(problem.times)
-    return np.where(allowed, np.where(allowed, problem.times, 0) * rate, np.inf)
+    """`[n, m]`, what each task must at least pay: its own rate, and its cores' share of the machine's."""
+    cores = np.bincount(problem.machine, cores_in_each(problem))
+    rate, allowed = (
+        busy + (standing / np.maximum(cores, 1))[problem.machine],
+        np.isfinite(possible_times(problem)),
+    )
+    return np.where(allowed, for_each_core(problem, np.where(allowed, problem.times, 0)) * rate, np.inf)
 
 
 def least_cost(problem: Problem) -> float:

@@ -1,13 +1,14 @@
 """Heads and tails: the time that must pass before each task, and after it, in any schedule."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxsched._model.by_site import possible_times
 from jaxsched._model.problem import Problem
+from jaxsched._timing.handover import Waits
 from jaxsched._timing.replay import longest_paths
-from jaxsched._timing.waits import Waits
 
 # Beyond these, a table by processor would take more than a second or so, and plain paths stand in.
 _MOST_LEVELS = 3000
@@ -39,7 +40,7 @@ class _Edges(NamedTuple):
 
 def heads_and_tails(problem: Problem) -> tuple[Margin, Margin]:
     """The margins of an unpadded NumPy problem. They are `inf` where missing links rule a processor out."""
-    times = problem.times
+    times = possible_times(problem)
     tasks = len(times)
     available = problem.available if np.ptp(problem.available) else problem.available[:1]
     earliest = np.maximum(problem.release.reshape(tasks, -1), available[None])
@@ -61,8 +62,13 @@ def heads_and_tails(problem: Problem) -> tuple[Margin, Margin]:
         tail = _longest_paths(backward, order[::-1], fastest, nothing[:, 0])[:, None]
         return Margin(head, head), Margin(tail, tail)
 
-    heads = _by_processor(forward, level, times[:, columns], earliest[:, columns], *links[0, :, columns])
-    tails = _by_processor(backward, level.max() - level, times[:, columns], nothing, *links[1, :, columns])
+    join = _join_side_by_side if problem._sites else _join
+    heads = _by_processor(
+        join, forward, level, times[:, columns], earliest[:, columns], *links[0, :, columns]
+    )
+    tails = _by_processor(
+        join, backward, level.max() - level, times[:, columns], nothing, *links[1, :, columns]
+    )
     if alike:
         return Margin(*(table[:, :1] for table in heads)), Margin(*(table[:, :1] for table in tails))
     return heads, tails
@@ -102,6 +108,7 @@ def _best_links(problem: Problem) -> np.ndarray:
 
 
 def _by_processor(
+    join: Callable[..., np.ndarray],
     edges: _Edges,
     level: np.ndarray,
     times: np.ndarray,
@@ -123,7 +130,7 @@ def _by_processor(
     for group, inputs in _groups(edges.target, level, processors):
         parents, real = sources[inputs], (inputs < len(edges.data))[..., None]
         remote = np.where(real, elsewhere[parents] + latency + data[inputs, None] * slowness, 0)
-        start[group] = np.maximum(start[group], _join(remote, start[parents], times[parents]))
+        start[group] = np.maximum(start[group], join(remote, start[parents], times[parents]))
         # A parent that takes no time occupies nothing, and so may be local even to the first task.
         outermost[group] = np.maximum(start[group], np.where(times[parents] > 0, remote, 0).max(axis=0))
         elsewhere[group] = _least_of_others(start[group] + times[group])
@@ -145,6 +152,11 @@ def _join(remote: np.ndarray, start: np.ndarray, times: np.ndarray) -> np.ndarra
     local = np.maximum.accumulate(np.maximum(queued, start + times))
     local[:-1] = np.maximum(local[:-1], remote[1:])
     return np.minimum(remote[0], local.min(axis=0))
+
+
+def _join_side_by_side(remote: np.ndarray, start: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Likewise where a processor may run many tasks at once."""
+    return np.minimum(remote, start + times).max(axis=0)
 
 
 def _least_of_others(finish: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from jaxsched._model.by_site import possible_times
 from jaxsched._model.errors import NoScheduleError
 from jaxsched._model.problem import Problem, labels_of
 
@@ -68,7 +69,7 @@ class _Domains:
     """The processors left to each task, as bit sets, with a trail by which changes are undone."""
 
     def __init__(self, problem: Problem, linked: np.ndarray) -> None:
-        self.sets = _bit_sets(np.isfinite(problem.times))
+        self.sets = _bit_sets(np.isfinite(possible_times(problem)))
         self.trail: list[tuple[int, int]] = []
         self._neighbours: list[list[tuple[int, int]]] = [[] for _ in self.sets]
         for parent, child in problem.edges.tolist():

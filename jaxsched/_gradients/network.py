@@ -1,4 +1,4 @@
-"""A plan as a network of waits: for a parent's data, and for the task before on the processor."""
+"""A plan as a network of waits: for a parent's data, for a processor, and for resources."""
 
 from typing import NamedTuple
 
@@ -57,6 +57,8 @@ def network_of(problem: Problem, processor: Array, order: Array) -> Network:
 
     time = own(problem.times)
     allowed = (known | ~real) & jnp.isfinite(time)
+    if sites := problem._sites:
+        allowed &= jnp.asarray(sites.fits)[tasks, jnp.asarray(sites.site)[processor]] | (time == 0)
     time = jnp.where(allowed, time, 0)
     source, target, delay, exists = waits_of(problem, Plan(processor, order), time)
     linked = jnp.isfinite(delay)

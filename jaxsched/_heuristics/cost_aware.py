@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxsched._heuristics.heft import mean_rank
 from jaxsched._model.problem import Problem
+from jaxsched._model.resources import for_each_core
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.money import Leases, Tariff, added_cost, inputs_cost
 from jaxsched._timing.graph import graph_of
@@ -33,13 +34,14 @@ def cost_weighted(problem: Problem, weight: ArrayLike = 0.5) -> Schedule:
     graph, tariff = graph_of(problem), Tariff.of(problem)
     view, processors = View.of(graph), jnp.arange(len(tariff.machine), dtype=jnp.int32)
     rent, period = tariff.rent[tariff.machine], tariff.billing_period[tariff.machine]
+    cores = for_each_core(problem, jnp.ones_like(graph.times[:, 0]))
 
     def place_task(state: tuple[Line, Leases], task: Array) -> tuple[tuple[Line, Leases], None]:
         (line, lease), time = state, graph.times[task]
         slots = jax.vmap(functools.partial(offer, view, line, task))(processors)
         money = jax.vmap(functools.partial(inputs_cost, view, tariff, line, task))(processors)
-        money += added_cost(tariff.price, rent, period, lease, slots.start, time)
-        usable = slots.finish < graph.horizon
+        money += added_cost(tariff.price * cores[task], rent, period, lease, slots.start, time)
+        usable = (slots.finish < graph.horizon) & graph.leading
         score = weight * _from_0_to_1(money, usable) + (1 - weight) * _from_0_to_1(slots.finish, usable)
         score = jnp.where(usable, score, jnp.inf)
         chosen = jnp.where(score == score.min(), slots.finish, jnp.inf).argmin()

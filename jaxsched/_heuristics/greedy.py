@@ -31,6 +31,10 @@ def min_min(problem: Problem) -> Schedule:
     """
     graph = graph_of(problem)
     independent = (problem._topology.edges == 0) & ~jnp.any(problem.release)
+    if graph.resources:
+        return schedule_of(
+            graph, place(graph, *_most_urgent_first(graph, lambda finish: -finish.min(axis=1)))
+        )
     # Each way gets either all tasks or none. Under `vmap`, a `cond` would run both in full.
     quick = independent_min_min(graph.times, graph.margin[0, 0], graph.real & independent)
     order, processor = _most_urgent_first(graph, lambda finish: -finish.min(axis=1), ~independent)
@@ -66,8 +70,13 @@ class _Inputs(NamedTuple):
 def _most_urgent_first(
     graph: Graph, urgency: Callable[[Array], Array], needed: Array | bool = True
 ) -> tuple[Array, Array]:
-    """An `[n]` order and `[n]` processors. `urgency` maps `[n, m]` possible finish times to `[n]`."""
-    n, m = graph.times.shape
+    """An `[n]` order and `[n]` processors. `urgency` maps `[n, m]` possible finish times to `[n]`.
+
+    With resources it gives only the order, for which a site counts as one queue that serves its cores'
+    share of a task at a time. Each task then goes where it really finishes first.
+    """
+    (n, m), resources = graph.times.shape, graph.resources
+    times = jnp.where(graph.leading[None], graph.times, jnp.inf) if resources else graph.times
 
     def append(
         count: Array, state: tuple[_Inputs, Array, Array, Array]
@@ -75,7 +84,7 @@ def _most_urgent_first(
         inputs, free, order, processor = state
 
         def finish(tasks: Array | slice) -> Array:
-            return jnp.maximum(inputs.arrival[tasks], free[None]) + graph.times[tasks]
+            return jnp.maximum(inputs.arrival[tasks], free[None]) + times[tasks]
 
         task = jnp.where(inputs.waiting == 0, urgency(finish(slice(None))), -jnp.inf).argmax()
         offers = finish(task[None])[0]
@@ -85,12 +94,16 @@ def _most_urgent_first(
             child, delay = graph.neighbour[arc], table_delay(graph.links[0, chosen], graph.data[arc])
             return _Inputs(inputs.arrival.at[child].max(end + delay), inputs.waiting.at[child].add(-1))
 
+        busy_until = jnp.where(times[task, chosen] > 0, end, 0)
+        if resources:
+            share = (resources.cores[task] / resources.width[resources.site[chosen]]).astype(end.dtype)
+            busy_until = free[chosen] + share * times[task, chosen]
         inputs = inputs._replace(waiting=inputs.waiting.at[task].set(-1))
         return (
             lax.fori_loop(graph.offsets[1, task], graph.offsets[1, task + 1], send, inputs),
-            free.at[chosen].max(jnp.where(graph.times[task, chosen] > 0, end, 0)),
+            free.at[chosen].max(busy_until),
             order.at[count].set(jnp.int32(task)),
-            processor.at[task].set(jnp.int32(chosen)),
+            processor.at[task].set(FREE if resources else jnp.int32(chosen)),
         )
 
     inputs = _Inputs(graph.margin[0], jnp.where(graph.real, jnp.diff(graph.offsets[0]), -1))

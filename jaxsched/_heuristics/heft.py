@@ -17,10 +17,10 @@ from jaxsched._timing.step import FREE
 
 def mean_costs(problem: Problem, graph: Graph) -> tuple[Array, Array]:
     """`[n]` mean times over the processors allowed, and `[e]` mean delays over the links that exist."""
-    time = jnp.mean(graph.times, axis=1, where=jnp.isfinite(graph.times))
+    time = jnp.mean(graph.times, axis=1, where=jnp.isfinite(graph.times) & graph.leading[None])
     index = jnp.arange(graph.times.shape[1])
     row, column = index[:, None], index[None]
-    exists = (row != column) & (jnp.maximum(row, column) < graph.processors)
+    exists = (row != column) & graph.leading[:, None] & graph.leading[None]
     exists &= graph.links[0, ..., 0] < graph.horizon
     link = jnp.sum(graph.links[0], axis=(0, 1), where=exists[..., None]) / jnp.maximum(exists.sum(), 1)
     delay = table_delay(link, jax.lax.stop_gradient(jnp.asarray(problem.data, time.dtype)))

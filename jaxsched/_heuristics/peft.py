@@ -18,7 +18,7 @@ def peft(problem: Problem) -> Schedule:
     """Takes ready tasks by their mean optimistic cost, each to where its finish plus that cost is least."""
     graph = graph_of(problem)
     costs = optimistic_costs(problem, graph)
-    order = ready_list_order(graph, costs.mean(axis=1, where=jnp.isfinite(graph.times)))
+    order = ready_list_order(graph, costs.mean(axis=1, where=jnp.isfinite(graph.times) & graph.leading[None]))
     looking_ahead = graph._replace(margin=graph.margin.at[1].set(costs))
     return schedule_of(graph, place(looking_ahead, order, jnp.full_like(order, FREE)))
 

@@ -1,5 +1,6 @@
 """Arrays that are NumPy on the host and JAX under a transformation."""
 
+from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -19,3 +20,12 @@ def is_traced(*trees: object) -> bool:
 def namespace(*trees: object) -> ModuleType:
     """NumPy, which keeps float64, unless a leaf is traced."""
     return jnp if is_traced(*trees) else np
+
+
+def fitted(values: AnyArray, shape: Sequence[int], fill: Any, dtype: type | None = None) -> np.ndarray:
+    """A NumPy copy, cut to `shape` or padded to it with `fill`."""
+    values = np.asarray(values)
+    kept = tuple(slice(min(old, new)) for old, new in zip(values.shape, shape, strict=True))
+    resized = np.full(shape, fill, dtype or values.dtype)
+    resized[kept] = values[kept]
+    return resized

@@ -1,5 +1,6 @@
 """The checker: plain float64 NumPy that shares no logic with the decoders."""
 
+import itertools
 import math
 import numbers
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from jaxsched._model.errors import InputError, InvalidScheduleError
 from jaxsched._model.fields import LARGEST
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.resources import TOLERANCE, has_resources, resources_of
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 _ROUNDINGS = 4
@@ -24,7 +26,7 @@ def check(problem: Problem, schedule: Schedule | Result, now: float | None = Non
 
     Args:
         now: judge only the future. What started before is taken as it stands, except that a task that
-            still runs must get at least its time, and have its processor to itself.
+            still runs must get at least its time, have its processor to itself, and keeps all that it holds.
     """
     schedule = schedule_in(schedule)
     now = -math.inf if now is None else as_moment(now)
@@ -71,6 +73,7 @@ class _Plan:
         self.remote = self.link[0] != self.link[1]
         self.ahead = ~(self.start < now)
         self.unfinished = self.ahead | (self.finish > now)
+        self.holds = np.where(self.ahead, self.duration > 0, self.unfinished)
 
     def before(self, time: np.ndarray, limit: np.ndarray, judged: np.ndarray | bool = True) -> np.ndarray:
         """The judged indices at which `time` is before `limit` by more than rounding."""
@@ -117,6 +120,7 @@ class _Plan:
             yield f"{name(task)} starts at {start[task]:.10g}, before {where} is available"
         yield from self._early_children()
         yield from self._overlaps()
+        yield from self._overdrafts() if has_resources(problem) else ()
         if not abs(makespan - finish.max()) <= self.slack * finish.max():
             yield f"the makespan is given as {makespan:.10g}, but the last task ends at {finish.max():.10g}"
 
@@ -139,7 +143,7 @@ class _Plan:
     def _overlaps(self) -> Iterator[str]:
         """In the stated order, each task on a processor must start after the one before it ends."""
         busy = self.order.astype(int)
-        busy = busy[np.where(self.ahead, self.duration > 0, self.unfinished)[busy]]
+        busy = busy[(self.holds & (self.problem.cores > 0))[busy]]
         busy = busy[np.argsort(self.processor[busy], kind="stable")]
         shared = self.processor[busy[:-1]] == self.processor[busy[1:]]
         first, second = busy[:-1][shared], busy[1:][shared]
@@ -148,3 +152,23 @@ class _Plan:
             fault = "overlap" if self.finish[other] > self.start[one] else "run against the stated order"
             where = self.labels.processor(self.processor[one])
             yield f"{self.labels.task(one)} and {self.labels.task(other)} {fault} on {where}"
+
+    def _overdrafts(self) -> Iterator[str]:
+        """When a task starts, it and those that still run must together hold no more than there is."""
+        start, name = self.start, self.labels.task
+        gone = self.finish - self.slack * np.abs(self.finish)
+        for resource in resources_of(self.problem):
+            holder, need = resource.holder(self.problem.machine[self.processor]), resource.need.tolist()
+            users = np.flatnonzero(self.holds & (resource.need > 0))
+            running: list[int] = []
+            for task in users[np.lexsort((self.finish[users], start[users], holder[users]))].tolist():
+                still = (holder[running] == holder[task]) & (gone[running] > start[task])
+                running = [*itertools.compress(running, still), task]
+                held, has = math.fsum(need[one] for one in running), resource.capacity[holder[task]]
+                if held > has * (1 + TOLERANCE) and self.ahead[task]:
+                    others = [name(one) for one in running[:-1][:2]] + ["more"] * (len(running) > 3)
+                    where = "the pool" if resource.is_pool else self.labels.machine(holder[task])
+                    yield (
+                        f"{' and '.join([name(task), *others])} hold{'s' * (not others)} {held:,.15g} "
+                        f"{resource.name} at {start[task]:.10g}, but {where} has {has:,.15g}"
+                    )

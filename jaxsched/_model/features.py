@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from jaxsched._model.arrays import is_traced
 from jaxsched._model.problem import Problem
 
+RESOURCES = "tasks that hold several cores, or share memory or other resources"
 _TESTS: dict[str, Callable[[Problem], Any]] = {
     "edges": lambda problem: problem._topology.edges,
     "release times": lambda problem: problem.release,
+    RESOURCES: lambda problem: problem._sites is not None,
 }
 
 
 def features_of(problem: Problem) -> list[str]:
-    """Those of a concrete problem, in words."""
-    return [name for name, test in _TESTS.items() if np.any(test(problem))]
+    """Those of a problem, in words, as far as they are not traced."""
+    found = {name: test(problem) for name, test in _TESTS.items()}
+    return [name for name, values in found.items() if not is_traced(values) and np.any(values)]
 
 
 def refusal(

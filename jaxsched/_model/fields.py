@@ -36,6 +36,7 @@ FIELDS = {
     "release": Field(("n", "nm"), 0.0),
     "available": Field(("m",), 0.0),
     "due": Field(("n",), np.inf, infinite=True),
+    "cores": Field(("n",), 1.0),
     "price": Field(("m",), 0.0),
     "rent": Field(("k",), 0.0),
     "billing_period": Field(("k",), 0.0),
@@ -100,10 +101,10 @@ def axes_of(name: str, shape: tuple[int, ...], sizes: dict[str, int]) -> str:
     return options[shape]
 
 
-def validate_values(name: str, values: np.ndarray, axes: str, labels: Labels) -> None:
-    """Raises unless every value of a scalar or of a full array is allowed."""
+def validate_range(name: str, values: np.ndarray, axes: str, labels: Labels, infinite: bool) -> None:
+    """Raises unless every value of a scalar or of a full array is from 0 to `LARGEST`, or may be `inf`."""
     allowed = (values >= 0) & (values <= LARGEST)
-    if FIELDS[name].infinite:
+    if infinite:
         allowed |= values == np.inf
     if axes == "mm" and values.ndim:
         np.fill_diagonal(allowed, True)
@@ -113,6 +114,16 @@ def validate_values(name: str, values: np.ndarray, axes: str, labels: Labels) ->
         value = values[index]
         rule = f"be at most {LARGEST:g}" if value > LARGEST else "not be negative or NaN"
         raise InputError(f"{name}{where} is {value:g}, but must {rule}")
+
+
+def validate_values(name: str, values: np.ndarray, axes: str, labels: Labels) -> None:
+    """Raises unless every value of one of the `FIELDS` is allowed."""
+    validate_range(name, values, axes, labels, FIELDS[name].infinite)
+    for task in np.flatnonzero(values % 1)[:1] if name == "cores" else ():
+        raise InputError(
+            f"cores for {labels.task(task)} is {values.flat[task]:g}, but must be whole; "
+            "give shares of a core as needs, with a capacity"
+        )
     if name == "times":
         nowhere = np.flatnonzero(np.isinf(np.atleast_2d(values)).all(axis=1))
         if len(nowhere):

@@ -7,10 +7,13 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
+from jaxsched._model.arrays import fitted
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import FIELDS
-from jaxsched._model.problem import Problem, sizes_of
+from jaxsched._model.problem import Problem, labels_of, sizes_of
+from jaxsched._model.resources import AMOUNTS
 from jaxsched._model.schedule import Result, Schedule
+from jaxsched._model.sites import sites_of
 
 Stackable = TypeVar("Stackable", Problem, Schedule, Result)
 
@@ -24,30 +27,28 @@ def resize(problem: Problem, sizes: dict[str, int]) -> Problem:
     topology = jax.device_get(problem._topology)
     tasks, processors = int(topology.tasks), int(topology.processors)
 
-    def fit(values: Any, shape: list[int], fill: Any, dtype: type) -> np.ndarray:
-        kept = tuple(slice(min(old, new)) for old, new in zip(values.shape, shape, strict=True))
-        resized: np.ndarray = np.full(shape, fill, dtype)
-        resized[kept] = np.asarray(values)[kept]
-        return resized
-
     arrays: dict[str, Any] = {}
     for name, field in FIELDS.items():
         values = getattr(problem, name)
         axes = next(axes for axes in field.shapes if len(axes) == values.ndim)
-        arrays[name] = fit(values, [sizes[axis] for axis in axes], field.padding, np.float64)
+        arrays[name] = fitted(values, [sizes[axis] for axis in axes], field.padding, np.float64)
+    for name, (axes, fill) in AMOUNTS.items():
+        shape, amounts = [sizes[axis] for axis in axes], getattr(problem, name)
+        arrays[name] = {key: fitted(values, shape, fill, np.float64) for key, values in amounts.items()}
     # A padded task takes no time, so that whatever places it changes nothing.
     arrays["times"][tasks:, :processors] = 0.0
     n, m, e = sizes["n"], sizes["m"], sizes["e"]
     return dataclasses.replace(
         problem,
-        edges=fit(problem.edges, [e, 2], 0, np.int32),
-        machine=fit(problem.machine, [m], np.minimum(np.arange(m), sizes["k"] - 1), np.int32),
+        edges=fitted(problem.edges, [e, 2], 0, np.int32),
+        machine=fitted(problem.machine, [m], np.minimum(np.arange(m), sizes["k"] - 1), np.int32),
         _topology=dataclasses.replace(
             topology,
-            order=fit(topology.order, [n], np.arange(n), np.int32),
-            offsets=fit(topology.offsets, [2, n + 1], topology.edges, np.int32),
-            edge_index=fit(topology.edge_index, [2, e], 0, np.int32),
+            order=fitted(topology.order, [n], np.arange(n), np.int32),
+            offsets=fitted(topology.offsets, [2, n + 1], topology.edges, np.int32),
+            edge_index=fitted(topology.edge_index, [2, e], 0, np.int32),
         ),
+        _sites=problem._sites and problem._sites.resized(sizes),
         **arrays,
     )
 
@@ -60,7 +61,7 @@ def unpadded(problem: Problem) -> Problem:
     arrays = [getattr(problem, name) for name in FIELDS]
     if real == sizes and all(isinstance(array, np.ndarray) and array.dtype == np.float64 for array in arrays):
         return problem
-    return resize(problem, real)
+    return resize(problem, real | ({"s": int(problem._sites.count)} if problem._sites else {}))
 
 
 def bucket(size: int, least: int = 1) -> int:
@@ -77,12 +78,21 @@ def in_bucket(problem: Problem, origin: float) -> Problem:
         available=np.maximum(problem.available - origin, 0),
         due=problem.due - origin,
         extras=None,
+        # Programs read resources from the sites, so their names need not cause compiling.
+        needs={},
+        capacity={},
+        pools={},
     )
-    sizes = sizes_of(problem)
+    sizes, more = sizes_of(problem), {}
+    if sites := problem._sites:
+        running = sites.running._replace(until=np.maximum(sites.running.until - origin, 0))
+        shifted = dataclasses.replace(shifted, _sites=dataclasses.replace(sites, running=running))
+        more = {axis: bucket(sites.sizes[axis], 4) for axis in "srRT"}
+        more["h"] = bucket(len(running.until), 64) if running.until.any() else 1
     n = bucket(sizes["n"], 32)
     # Padded edges cost next to nothing, so their buckets are wide.
     e = max(4 * n, 512, 1 << max(sizes["e"] - 1, 0).bit_length())
-    return resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e})
+    return resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e} | more)
 
 
 def stack(problems: Iterable[Problem]) -> Problem:
@@ -94,14 +104,33 @@ def stack(problems: Iterable[Problem]) -> Problem:
     if not problems:
         raise InputError("there are no problems to stack")
     sizes = {axis: max(sizes_of(problem)[axis] for problem in problems) for axis in "nmek"}
-    padded = [resize(problem, sizes) for problem in problems]
+    if any(problem._sites for problem in problems):
+        problems = [one if one._sites else _sited(unpadded(one)) for one in problems]
+        each = [one._sites.sizes for one in problems if one._sites]
+        sizes |= {axis: max(own[axis] for own in each) for axis in each[0]}
+    names = {field: {key for one in problems for key in getattr(one, field)} for field in AMOUNTS}
+    padded = [resize(_naming(problem, names), sizes) for problem in problems]
     if any(problem.release.ndim == 2 for problem in padded):
         shape = sizes["n"], sizes["m"]
-        padded = [p.replace(release=np.broadcast_to(p.release.reshape(shape[0], -1), shape)) for p in padded]
+        tables = (np.broadcast_to(one.release.reshape(shape[0], -1), shape) for one in padded)
+        padded = [dataclasses.replace(one, release=table) for one, table in zip(padded, tables, strict=True)]
     try:
         return jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
     except ValueError as error:
         raise InputError(f"the problems' extras differ in structure or shape: {error}") from None
+
+
+def _sited(problem: Problem) -> Problem:
+    return dataclasses.replace(problem, _sites=sites_of(problem, labels_of(problem)))
+
+
+def _naming(problem: Problem, names: dict[str, set[str]]) -> Problem:
+    """The problem with these resources among its own. It needs none of the new ones, and has no limit."""
+    sizes, amounts = sizes_of(problem), {}
+    for field, (axes, fill) in AMOUNTS.items():
+        absent = np.full([sizes[axis] for axis in axes], fill)
+        amounts[field] = dict.fromkeys(names[field], absent) | getattr(problem, field)
+    return dataclasses.replace(problem, **amounts)
 
 
 def unstack(batch: Stackable) -> list[Stackable]:

@@ -31,6 +31,9 @@ def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.nd
     return Problem.create(
         edges=np.column_stack([index[problem.edges[kept]], numbers.pop("data")]),
         machine=problem.machine,
+        needs={name: np.pad(need[tasks], (0, spare)) for name, need in problem.needs.items()},
+        capacity=problem.capacity,
+        pools=problem.pools,
         task_names=[*(names[task] for task in tasks), *(f"{prefix}{number}" for number in range(spare))],
         processor_names=problem.processor_names,
         machine_names=problem.machine_names,

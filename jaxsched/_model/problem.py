@@ -2,15 +2,16 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxsched._model import fields
+from jaxsched._model import fields, resources
 from jaxsched._model.arrays import AnyArray, is_traced, namespace
 from jaxsched._model.errors import InputError
+from jaxsched._model.sites import ALIKE, Sites, sites_of
 from jaxsched._model.topology import Topology, build_topology
 
 NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
@@ -18,7 +19,7 @@ NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
 
 @functools.partial(
     jax.tree_util.register_dataclass,
-    data_fields=[*fields.FIELDS, "edges", "machine", "extras", "_topology"],
+    data_fields=[*fields.FIELDS, *resources.AMOUNTS, "edges", "machine", "extras", "_topology", "_sites"],
     meta_fields=[],
     drop_fields=NAME_FIELDS,
 )
@@ -47,6 +48,12 @@ class Problem:
     machine: AnyArray
     extras: Any
     _topology: Topology
+    cores: AnyArray = None
+    needs: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
+    capacity: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
+    pools: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
+    # It is `None` where a processor for each task is all that can be short.
+    _sites: Sites | None = None
     name: str | None = None
     task_names: tuple[str, ...] | None = None
     processor_names: tuple[str, ...] | None = None
@@ -64,6 +71,10 @@ class Problem:
         available: Any = 0.0,
         due: Any = np.inf,
         machine: Any = None,
+        cores: Any = 1,
+        needs: Mapping[str, Any] | None = None,
+        capacity: Mapping[str, Any] | None = None,
+        pools: Mapping[str, Any] | None = None,
         price: Any = 0.0,
         rent: Any = 0.0,
         billing_period: Any = 0.0,
@@ -88,6 +99,11 @@ class Problem:
             available: `[m]`, the earliest start on each processor.
             due: `[n]`, the time after which a task is late.
             machine: `[m]`, the machine that each processor is a core of; by default one each.
+            cores: `[n]`, how many of its machine's processors each task holds while it runs; it may be 0.
+                Several need a machine whose processors are alike.
+            needs: for each resource's name, `[n]`, how much each task holds while it runs.
+            capacity: for a resource's name, `[k]`, how much each machine has; `inf` for no limit.
+            pools: for a resource's name, how much all machines have together.
             price: `[m]`, money per unit of time in which the processor is busy.
             rent: `[k]`, money per unit of time from a machine's first start to its last finish.
             billing_period: `[k]`, the time that a machine is rented for is rounded up to a multiple of
@@ -105,8 +121,15 @@ class Problem:
         """
         numbers = {"bandwidth": bandwidth, "latency": latency, "release": release, "available": available}
         numbers |= {"due": due, "price": price, "rent": rent, "billing_period": billing_period}
-        numbers |= {"transfer_price": transfer_price, "power": power, "idle_power": idle_power}
-        if is_traced([value for value in (times, edges, *numbers.values()) if hasattr(value, "shape")]):
+        numbers |= {
+            "transfer_price": transfer_price,
+            "power": power,
+            "idle_power": idle_power,
+            "cores": cores,
+        }
+        amounts = {"needs": needs, "capacity": capacity, "pools": pools}
+        named = [value for one in amounts.values() if isinstance(one, Mapping) for value in one.values()]
+        if is_traced([one for one in (times, edges, *numbers.values(), *named) if hasattr(one, "shape")]):
             raise InputError("Problem.create needs concrete values: under jit or grad, use problem.replace")
         times = fields.as_floats("times", times)
         if times.shape[:1] == (0,):
@@ -125,7 +148,8 @@ class Problem:
         machine_names = fields.as_names("machine_names", machine_names, sizes["k"])
         labels = fields.Labels(task_names, processor_names, ends, machine_names)
         fields.validate_values("times", times, "nm", labels)
-        return cls(
+        arrays = {key: _full(key, value, sizes, labels) for key, value in (numbers | amounts).items()}
+        problem = cls(
             times=times,
             edges=ends,
             machine=machine,
@@ -135,18 +159,27 @@ class Problem:
             task_names=task_names,
             processor_names=processor_names,
             machine_names=machine_names,
-            **{key: _full(key, value, sizes, labels) for key, value in (numbers | {"data": data}).items()},
+            data=_full("data", data, sizes, labels),
+            **arrays,
         )
+        return _with_sites(problem)
 
     def replace(self, **changes: Any) -> "Problem":
         """The same graph with new numbers or `extras`. Traceable; one number stands for a whole array.
 
-        Names stay, and so do forbidden processors and missing links, whatever is given for them.
+        Names stay, and so do forbidden processors and missing links, whatever is given for them. `cores`,
+        `needs`, `capacity` and `pools` can be replaced only outside `jit`, `vmap` and `grad`.
         """
-        unknown = changes.keys() - {*fields.FIELDS, "extras"}
-        if unknown:
+        known = *fields.FIELDS, *resources.AMOUNTS
+        if unknown := changes.keys() - {*known, "extras"}:
             raise InputError(
-                f"replace takes {', '.join(fields.FIELDS)} and extras; for {min(unknown)} use Problem.create"
+                f"replace takes {', '.join(known)} and extras; for {min(unknown)} use Problem.create"
+            )
+        held = changes.keys() & {"cores", *resources.AMOUNTS}
+        if held and is_traced(self, changes):
+            raise InputError(
+                f"{min(held)} cannot be replaced under jit, vmap or grad, since amounts are made whole "
+                "numbers beforehand: replace it outside, and stack the problems"
             )
         sizes, labels = sizes_of(self), labels_of(self)
         new = {
@@ -159,7 +192,9 @@ class Problem:
         if "bandwidth" in new:
             xp = namespace(self.bandwidth, new["bandwidth"])
             new["bandwidth"] = xp.where(self.bandwidth == 0, 0.0, new["bandwidth"])
-        return dataclasses.replace(self, **new)
+        problem = dataclasses.replace(self, **new)
+        outdated = held or (self._sites and changes.keys() & {*ALIKE, "data"} and not is_traced(problem))
+        return _with_sites(problem) if outdated else problem
 
     def scaled(self, speed: Any = 1.0, bandwidth: Any = 1.0) -> "Problem":
         """Divides times by `speed` (`[m]`), and multiplies bandwidths by `bandwidth` (`[m, m]`).
@@ -178,6 +213,14 @@ class Problem:
             times=xp.where(xp.isinf(self.times), 0.0, self.times) / speed.reshape(1, -1),
             bandwidth=xp.where(unlimited, np.inf, xp.where(unlimited, 1.0, self.bandwidth) * factor),
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of the first release has no resources."""
+        if "cores" not in state:
+            state = (
+                state | {"cores": np.ones(np.shape(state["due"]))} | {key: {} for key in resources.AMOUNTS}
+            )
+        self.__dict__.update(state)
 
     def __repr__(self) -> str:
         if not hasattr(self.times, "shape") or not hasattr(self.data, "shape"):
@@ -201,12 +244,27 @@ def labels_of(problem: Problem) -> fields.Labels:
 
 def _full(name: str, value: Any, sizes: dict[str, int], labels: fields.Labels) -> AnyArray:
     """A field's whole array, validated unless it is traced."""
+    if name in resources.AMOUNTS:
+        return resources.as_amounts(name, value, sizes, labels)
     xp = namespace(value)
     values = fields.as_floats(name, value) if xp is np else xp.asarray(value, float)
     axes = fields.axes_of(name, values.shape, sizes)
     if xp is np:
         fields.validate_values(name, values, axes, labels)
     return values if values.ndim else xp.broadcast_to(values, tuple(sizes[axis] for axis in axes))
+
+
+def _with_sites(problem: Problem) -> Problem:
+    """A concrete problem with its resources validated, and laid out if any can run short."""
+    from jaxsched._model.padding import unpadded  # It imports this module.
+
+    problem, sites = dataclasses.replace(problem, _sites=None), None
+    if resources.has_resources(problem):
+        resources.validate_names(problem)
+        if resources.can_run_short(real := unpadded(problem)):
+            sizes = sizes_of(problem)
+            sites = sites_of(real, labels_of(problem)).resized({axis: sizes[axis] for axis in "nm"})
+    return dataclasses.replace(problem, _sites=sites)
 
 
 def require_problem(problem: object) -> None:

@@ -21,7 +21,7 @@ class Schedule:
     """Where and when each task runs, in the problem's numbering.
 
     Attributes:
-        processor: `[n]`; -1 for padding.
+        processor: `[n]`; of several cores the first, and -1 for padding.
         start: `[n]`.
         finish: `[n]`.
         order: `[n]`, the tasks in an order that is topological and is each processor's own.

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._model.problem import Problem
+from jaxsched._model.resources import for_each_core
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._timing.links import edge_delays
 
@@ -37,8 +38,8 @@ def schedule_length_ratio(problem: Problem, schedule: Schedule | Result) -> Arra
 def utilisation(problem: Problem, schedule: Schedule | Result) -> Array:
     """The share of all processors' time, from 0 to the makespan, in which they run tasks."""
     schedule, tasks = schedule_in(schedule), jnp.arange(len(problem.times))
-    busy = jnp.where(tasks < problem._topology.tasks, problem.times[tasks, schedule.processor], 0).sum()
-    return _ratio(busy, problem._topology.processors * schedule.makespan)
+    busy = jnp.where(tasks < problem._topology.tasks, problem.times[tasks, schedule.processor], 0)
+    return _ratio(for_each_core(problem, busy).sum(), problem._topology.processors * schedule.makespan)
 
 
 @jax.jit

@@ -16,6 +16,7 @@ from jaxsched._backend.scalars import get
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, require_problem, sizes_of
+from jaxsched._model.resources import for_each_core
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._timing.step import Line, View
 
@@ -73,8 +74,8 @@ class Bill(NamedTuple):
 def cost(problem: Problem, schedule: Schedule | Result) -> AnyArray:
     """The money that a schedule costs; `inf` if it is infeasible.
 
-    It is `price` for each task's run time, plus `rent` for each machine from its first start to its last
-    finish, rounded up to whole billing periods, plus `transfer_price` for the data of each edge between
+    It is `price` for each task's run time and core, plus `rent` for each machine from its first start to its
+    last finish, rounded up to whole billing periods, plus `transfer_price` for the data of each edge between
     two processors. A task of time 0 occupies nothing, and an unused machine costs nothing.
     """
     schedule = schedule_in(schedule)
@@ -84,8 +85,8 @@ def cost(problem: Problem, schedule: Schedule | Result) -> AnyArray:
 def energy(problem: Problem, schedule: Schedule | Result) -> AnyArray:
     """The energy that a schedule uses; `inf` if it is infeasible.
 
-    It is `power` for each task's run time, plus `idle_power` from time 0 to the makespan for each machine
-    that runs anything.
+    It is `power` for each task's run time and core, plus `idle_power` from time 0 to the makespan for each
+    machine that runs anything.
     """
     schedule = schedule_in(schedule)
     use = _Use(problem, schedule)
@@ -191,8 +192,9 @@ class _Use:
         return np.asarray(values, np.float64) if self.xp is np else self.xp.asarray(values)
 
     def while_busy(self, rate: AnyArray) -> AnyArray:
-        """The sum of an `[m]` rate over all busy time."""
-        return (self.floats(rate)[self.processor] * self.time).sum()
+        """The sum of an `[m]` rate over all busy time, for each core held."""
+        held = for_each_core(self.problem, self.time)
+        return (self.floats(rate)[self.processor] * held).sum()
 
     def on_machines(self, values: AnyArray) -> AnyArray:
         """`[k]`, the largest of `[n]` values among the tasks that occupy each machine, or `-inf`."""

@@ -47,6 +47,7 @@ class SearchData(NamedTuple):
         time, delay = mean_costs(problem, graph)
         typical = time.sum() / graph.tasks, delay.sum() / jnp.maximum(problem._topology.edges, 1)
         least_load = graph.times.min(axis=1).sum() / graph.processors
+        least_load *= 0 if graph.resources else 1
         return cls(
             problem, cfg, graph, Choices.of(graph), time, delay, *typical, least_load, jnp.float32(jnp.inf)
         )
@@ -57,8 +58,18 @@ class SearchData(NamedTuple):
 
     @property
     def only_length(self) -> bool:
-        """Whether the makespan is all that counts, so that a plan may be placed from its end."""
+        """Whether the makespan is all that counts."""
         return self.objective.is_makespan and self.limits is None
+
+    @property
+    def packs(self) -> bool:
+        """Whether the algorithm for resources runs. A user's own parts need genes that are processors."""
+        return self.graph.resources is not None and self.only_length and not self.cfg._reads_problem
+
+    @property
+    def reverses(self) -> bool:
+        """Whether the default algorithm places plans from their end too."""
+        return self.only_length and self.graph.resources is None
 
     def fitness(self, placed: Placement) -> Array:
         return fitness_of(self.objective, self.limits, self.problem, self.graph, placed)

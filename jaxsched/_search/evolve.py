@@ -18,7 +18,8 @@ from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
 from jaxsched._search.genetic.paper import paper_recipe, ranked
-from jaxsched._search.loop import Recipe, State, first_generation, next_generation, run_generations
+from jaxsched._search.loop import AnyRecipe, State, first_generation, next_generation, run_generations
+from jaxsched._search.packing.recipe import packing_recipe, plain_genes
 from jaxsched._search.windows.recipe import default_recipe
 from jaxsched._timing.genes import decode_genes, join_genes
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
@@ -81,12 +82,14 @@ def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Resu
     return Result(schedule, value, state.evaluations, history)
 
 
-def recipe_for(search: SearchData, seeds: Array) -> Recipe:
+def recipe_for(search: SearchData, seeds: Array) -> AnyRecipe:
     """The recipe that the config names, with `[k, length]` genes for its first generation."""
-    return (paper_recipe if search.cfg._paper else default_recipe)(search, seeds)
+    if search.cfg._paper:
+        return paper_recipe(search, seeds)
+    return packing_recipe(search, seeds) if search.packs else default_recipe(search, seeds)
 
 
-def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> Recipe:
+def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> AnyRecipe:
     search, n = SearchData.of(problem, cfg), len(problem.times)
 
     def genes(seed: Schedule) -> Array:
@@ -104,6 +107,8 @@ def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> 
 
 def schedule_from(problem: Problem, graph: Graph, cfg: Config, genes: Array) -> Schedule:
     """The schedule that one individual stands for."""
+    if len(genes) > 2 * len(graph.times):
+        genes = plain_genes(graph, genes)
     return schedule_of(graph, ranked(problem, graph, genes) if cfg._paper else decode_genes(graph, genes))
 
 

@@ -47,6 +47,24 @@ class Recipe(NamedTuple):
     survive: Callable[[Array, Array, Array], Array]
 
 
+class FusedRecipe(NamedTuple):
+    """An algorithm that crosses, mutates and improves in one kernel, and whose survival reads the genes.
+
+    Attributes:
+        breed: `(key, parents, [2, population] mates, progress) -> (the fittest that each child was on its
+            way, the children, evaluations)`.
+        survive: `(parents, children, progress) -> [population]` indices into both.
+    """
+
+    initialise: Callable[[Array], tuple[Individual, ArrayLike]]
+    select: Callable[[Array, Array, int], Array]
+    breed: Callable[[Array, Individual, Array, Array], tuple[Individual, Individual, Array]]
+    survive: Callable[[Individual, Individual, Array], Array]
+
+
+AnyRecipe = Recipe | FusedRecipe
+
+
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class State:
@@ -71,7 +89,7 @@ class State:
     key: Array
 
 
-def first_generation(key: Array, recipe: Recipe) -> State:
+def first_generation(key: Array, recipe: AnyRecipe) -> State:
     """The state before any breeding. `key` is of any kind."""
     key, start_key = jax.random.split(light_key(words_of(key)))
     people, evaluations = recipe.initialise(start_key)
@@ -79,7 +97,7 @@ def first_generation(key: Array, recipe: Recipe) -> State:
     return State(*people, *_take(people, 0), jnp.int32(0), jnp.float32(evaluations), words_of(key))
 
 
-def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLike | None = None) -> State:
+def next_generation(state: State, recipe: AnyRecipe, cfg: Config, progress: ArrayLike | None = None) -> State:
     """Selects, crosses, mutates, improves a sample of the children, and merges them with the parents."""
     size = len(state.population)
     if progress is None:
@@ -88,26 +106,18 @@ def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLi
     key, select_key, breed_key, improve_key, survive_key = jax.random.split(light_key(state.key), 5)
     parents = Individual(state.population, state.fitness)
     select = guarded("selection", cfg.selection, (2 * size,)) if cfg.selection else recipe.select
-    survive = guarded("survival", cfg.survival, (size,)) if cfg.survival else recipe.survive
-
-    def breed(key: Array, first: Individual, second: Individual) -> Individual:
-        chance_key, cross_key, mutate_key, admit_key = jax.random.split(key, 4)
-        crosses = jax.random.uniform(chance_key, dtype=jnp.float32) < cfg.crossover_rate
-        genes = jnp.where(crosses, recipe.crossover(cross_key, first.genes, second.genes), first.genes)
-        return recipe.admit(admit_key, recipe.evaluate(recipe.mutate(mutate_key, genes)), first, cooled)
-
     mates = select(select_key, state.fitness, 2 * size).reshape(2, size)
-    children = jax.vmap(breed)(jax.random.split(breed_key, size), *(_take(parents, row) for row in mates))
-    bred, evaluations = children, jnp.float32(size)
-    if sample := cfg._sample:
-        # Children come in the order of selection, so the first are as good a sample as any.
-        improved, spent = jax.vmap(recipe.improve, (0, 0, None))(
-            jax.random.split(improve_key, sample), _take(children, slice(sample)), cooled
-        )
-        children = _join(improved, _take(children, slice(sample, None)))
-        evaluations += jnp.sum(jnp.float32(spent))
-
-    survivors = _take(_join(parents, children), survive(survive_key, state.fitness, children.fitness))
+    if isinstance(recipe, FusedRecipe):
+        bred, children, evaluations = recipe.breed(breed_key, parents, mates, cooled)
+    else:
+        bred, children, evaluations = _breed(recipe, cfg, (breed_key, improve_key), parents, mates, cooled)
+    if cfg.survival:
+        kept = guarded("survival", cfg.survival, (size,))(survive_key, state.fitness, children.fitness)
+    elif isinstance(recipe, FusedRecipe):
+        kept = recipe.survive(parents, children, cooled)
+    else:
+        kept = recipe.survive(survive_key, state.fitness, children.fitness)
+    survivors = _take(_join(parents, children), kept)
     best = Individual(state.best, state.best_fitness)
     for group in bred, children:
         fittest = _take(group, group.fitness.argmin())
@@ -115,7 +125,29 @@ def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLi
     return State(*survivors, *best, state.generation + 1, state.evaluations + evaluations, words_of(key))
 
 
-def run_generations(key: Array, recipe: Recipe, cfg: Config) -> tuple[State, Array]:
+def _breed(
+    recipe: Recipe, cfg: Config, keys: tuple[Array, Array], parents: Individual, mates: Array, progress: Array
+) -> tuple[Individual, Individual, Array]:
+    """The children before and after the local search, and the evaluations."""
+    (breed_key, improve_key), size = keys, len(parents.fitness)
+
+    def breed(key: Array, first: Individual, second: Individual) -> Individual:
+        chance_key, cross_key, mutate_key, admit_key = jax.random.split(key, 4)
+        crosses = jax.random.uniform(chance_key, dtype=jnp.float32) < cfg.crossover_rate
+        genes = jnp.where(crosses, recipe.crossover(cross_key, first.genes, second.genes), first.genes)
+        return recipe.admit(admit_key, recipe.evaluate(recipe.mutate(mutate_key, genes)), first, progress)
+
+    bred = jax.vmap(breed)(jax.random.split(breed_key, size), *(_take(parents, row) for row in mates))
+    if not (sample := cfg._sample):
+        return bred, bred, jnp.float32(size)
+    # Children come in the order of selection, so the first are as good a sample as any.
+    improved, spent = jax.vmap(recipe.improve, (0, 0, None))(
+        jax.random.split(improve_key, sample), _take(bred, slice(sample)), progress
+    )
+    return bred, _join(improved, _take(bred, slice(sample, None))), size + jnp.sum(jnp.float32(spent))
+
+
+def run_generations(key: Array, recipe: AnyRecipe, cfg: Config) -> tuple[State, Array]:
     """The last state of a whole search, and the `[generations]` best fitness after each generation."""
 
     def generation(_: Array, state: State) -> State:

@@ -59,3 +59,23 @@ def fittest(key: Array, parents: Array, children: Array) -> Array:
     """`[population]` indices into the parents followed by the children: the better half, the best first."""
     # No other way to sort is notably faster at any size, on either device: see docs/paper.md.
     return lax.top_k(-jnp.concatenate([parents, children]), len(parents))[1]
+
+
+def far_apart(points: Array, fitness: Array, radius: Array, most: int) -> tuple[Array, Array]:
+    """Survival by distance: the fittest that lie further than `radius` from every fitter one that is kept.
+
+    Args:
+        points: `[candidates, dimensions]`. A distance is the sum of the differences.
+        fitness: `[candidates]`; of equals the first wins.
+
+    Returns:
+        `[most]` indices, the fittest first, and how many of them count.
+    """
+
+    def keep(open_fitness: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
+        best = jnp.int32(open_fitness.argmin())
+        near = jnp.abs(points - points[best][None]).sum(axis=1) <= radius
+        return jnp.where(near, jnp.inf, open_fitness), (best, open_fitness[best] < jnp.inf)
+
+    kept, counts = lax.scan(keep, jnp.minimum(fitness, jnp.finfo(fitness.dtype).max), length=most)[1]
+    return kept, counts.sum(dtype=jnp.int32)

@@ -9,7 +9,9 @@ from collections.abc import Callable, Sequence
 import jax
 import numpy as np
 
-from jaxsched._bounds.load import lower_bound
+from jaxsched._bounds.makespan import lower_bound
+from jaxsched._model.by_site import by_site
+from jaxsched._model.check import check
 from jaxsched._model.features import features_of
 from jaxsched._model.padding import in_bucket
 from jaxsched._model.problem import Problem
@@ -19,6 +21,7 @@ from jaxsched._objectives.objective import MAKESPAN, Objective
 from jaxsched._search.config import Config
 from jaxsched._solve.devices.mesh import DeviceMesh
 from jaxsched._solve.loop.clock import Clock
+from jaxsched._timing.cores import with_cores
 from jaxsched._timing.origin import origin_of
 
 # The features of a request, beside those of its problem and `objective_feature`.
@@ -36,6 +39,7 @@ class Request:
 
     Attributes:
         problem: without padding, in float64.
+        whole: the user's problem, if `problem` is the same `by_site`.
         seconds: the time allowed on `clock`.
         generations: the generations allowed.
         config: the user's, or `None` for one that fits the device.
@@ -48,6 +52,7 @@ class Request:
 
     problem: Problem
     clock: Clock
+    whole: Problem | None = None
     objective: Objective = MAKESPAN
     seconds: float = math.inf
     generations: int | None = None
@@ -60,6 +65,20 @@ class Request:
     budget: float | None = None
     mesh: DeviceMesh | None = None
     enough: float = -math.inf
+
+    def by_site(self) -> "Request":
+        """The same request with one processor for each site, where that is the same problem."""
+        sites = self.problem._sites
+        if not sites or self.as_given or (fewer := by_site(self.problem)) is self.problem:
+            return self
+        initial = [dataclasses.replace(one, processor=sites.site[one.processor]) for one in self.initial]
+        return dataclasses.replace(self, problem=fewer, whole=self.problem, initial=initial)
+
+    def checked(self, schedule: Schedule) -> Schedule:
+        """A schedule of `problem` as one of the user's, after it has passed `check`."""
+        schedule = with_cores(self.whole, schedule) if self.whole else schedule
+        check(self.whole or self.problem, schedule)
+        return schedule
 
     @functools.cached_property
     def features(self) -> list[str]:
@@ -90,22 +109,22 @@ class Request:
     @functools.cached_property
     def origin(self) -> float:
         """The time from which the search counts."""
-        if self._as_given or not self.objective.shifts_with_origin(self.problem):
+        if self.as_given or not self.objective.shifts_with_origin(self.problem):
             return 0.0
         return origin_of(self.problem, self.objective.is_makespan and not self.constrained)
 
     @functools.cached_property
     def padded_on_host(self) -> Problem:
         """The problem as programs get it."""
-        return self.problem if self._as_given else in_bucket(self.problem, self.origin)
+        return self.problem if self.as_given else in_bucket(self.problem, self.origin)
 
     @functools.cached_property
     def padded(self) -> Problem:
         """`padded_on_host`, on the device. A user's `extras` stay as they are."""
-        return self.problem if self._as_given else jax.device_put(self.padded_on_host)
+        return self.problem if self.as_given else jax.device_put(self.padded_on_host)
 
     @property
-    def _as_given(self) -> bool:
+    def as_given(self) -> bool:
         """A user's functions see the problem as it was given."""
         return self.objective.is_users or (self.config is not None and self.config._reads_problem)
 

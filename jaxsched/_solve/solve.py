@@ -12,7 +12,6 @@ import jax
 import numpy as np
 
 from jaxsched._model.atomic import ensure_writable
-from jaxsched._model.check import check
 from jaxsched._model.errors import InputError
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
@@ -108,7 +107,7 @@ def solve(  # type: ignore[misc]
             deadline=deadline,
             budget=budget,
             mesh=mesh,
-        )
+        ).by_site()
         for one, schedules in zip(map(unpadded, problems), initials, strict=True)
     ]
     if mesh:
@@ -164,12 +163,11 @@ def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
     request, best = incumbent.request, incumbent.best
     if best is None:
         raise no_schedule_error(incumbent, method)
-    check(request.problem, best)
     # The search ranked in float32, and decoding the winner once more may have compacted it.
     history = np.maximum(incumbent.history, incumbent.value)
     history[-1:] = incumbent.value
     return Solution(
-        schedule=best,
+        schedule=request.checked(best),
         objective=incumbent.value,
         evaluations=incumbent.evaluations,
         history=history,

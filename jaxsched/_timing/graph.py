@@ -9,6 +9,7 @@ from jax.typing import ArrayLike, DTypeLike
 from jaxsched._backend.scalars import get, product
 from jaxsched._model.problem import Problem, sizes_of
 from jaxsched._timing.links import link_table, table_delay
+from jaxsched._timing.resources import Resources, resources_in
 
 # The search for an idle gap looks at this many of a processor's latest ones. Without a bound, a pass
 # over a very wide graph is quadratic.
@@ -31,6 +32,7 @@ class Graph(NamedTuple):
         tasks: how many are real; likewise `processors`.
         gaps: how many idle gaps of a processor are looked at.
         horizon: longer than any feasible schedule, and no longer than any other.
+        resources: `None` if a task holds one processor, and nothing else can be short.
     """
 
     times: Array
@@ -43,11 +45,19 @@ class Graph(NamedTuple):
     processors: Array
     gaps: Array
     horizon: Array
+    resources: Resources | None = None
 
     @property
     def real(self) -> Array:
         """`[n]`, false for padding."""
         return jnp.arange(len(self.times)) < self.tasks
+
+    @property
+    def leading(self) -> Array:
+        """`[m]`, the processors that stand for their sites: without resources, all that are real."""
+        index = jnp.arange(self.times.shape[1], dtype=jnp.int32)
+        leader = self.resources.leader[self.resources.site] if self.resources else index
+        return (leader == index) & (index < self.processors)
 
     def arcs(self, direction: ArrayLike, task: Array) -> tuple[Array, Array]:
         """The first arc that a task waits for, and the one after its last."""
@@ -67,9 +77,18 @@ def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE
     real_task, real_processor = jnp.arange(n) < topology.tasks, jnp.arange(m) < topology.processors
 
     times = jnp.where(real_processor[None], jnp.where(real_task[:, None], times, 0), jnp.inf)
+    resources = problem._sites and resources_in(problem, problem._sites, dtype)
+    if problem._sites and resources:
+        times = jnp.where(jnp.asarray(problem._sites.fits)[:, resources.site] | (times == 0), times, jnp.inf)
+        if resources.merged:
+            latency, pace, missing = (
+                _never_local(resources, real_processor, x) for x in (latency, pace, missing)
+            )
     times = jnp.where(_supported(problem, jnp.isfinite(times), missing), times, jnp.inf)
     earliest = jnp.where(real_task[:, None], jnp.maximum(release.reshape(n, -1), available[None]), 0)
     work = jnp.where(jnp.isfinite(times), times, 0).max(axis=1).sum()
+    if resources:
+        work += resources.until.max()
     horizon = 2 * (earliest.max() + work + e * latency.max() + product(data.sum(), pace.max())) + 1
     links = jnp.stack([jnp.where(missing, horizon, latency), pace], axis=-1)
 
@@ -86,7 +105,15 @@ def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE
         processors=jnp.asarray(topology.processors),
         gaps=jnp.int32(gaps),
         horizon=horizon,
+        resources=resources,
     )
+
+
+def _never_local(resources: Resources, real: Array, table: Array) -> Array:
+    """`[m, m]` links with a site's inner one on the diagonal, since cores are handed out only afterwards."""
+    inner = (resources.site[:, None] == resources.site[None]) & real[:, None] & real[None]
+    diagonal = jnp.eye(len(table), dtype=bool)
+    return jnp.where(diagonal, jnp.where(inner, table, jnp.zeros_like(table)).max(axis=1)[None], table)
 
 
 def _supported(problem: Problem, allowed: Array, missing: Array) -> Array:

@@ -1,4 +1,4 @@
-"""List scheduling with gap insertion, in either direction of time. Twin of `place.cu`."""
+"""List scheduling with gap insertion, in either direction of time. Twin of `place.cu` and `pack.cu`."""
 
 from typing import Any, NamedTuple
 
@@ -9,11 +9,13 @@ from jax.typing import ArrayLike
 
 from jaxsched._backend import kernels, launcher
 from jaxsched._backend.batching import batched
-from jaxsched._backend.scalars import get, product
+from jaxsched._backend.scalars import get, larger, product
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.cores import handed_out
 from jaxsched._timing.graph import Graph, on
 from jaxsched._timing.step import Line, Slot, View, step
 from jaxsched._timing.timelines.gaps import timeline_bytes
+from jaxsched._timing.timelines.profile import profile_bytes, profile_sizes
 
 
 class Placement(NamedTuple):
@@ -57,26 +59,47 @@ def place_scan(graph: Graph, own: Any) -> tuple[Array, Array, Array]:
     view = View.of(graph, backward)
 
     def place_task(line: Line, task: Array) -> tuple[Line, None]:
-        def cost(slot: Slot) -> Array:
-            tail = get(graph.margin, 1 - backward, task, slot.processor)
-            return slot.finish + tail + product(bias, view.time(task, slot.processor))
+        return _placed(view, line, task, pins, bias)[0], None
 
-        return step(view, line, task, get(pins, task), cost)[0], None
-
-    line, _ = lax.scan(place_task, view.timeline.empty(graph), order)
+    line, _ = lax.scan(place_task, view.timeline.empty(graph, backward), order)
     return line.processor, view.timeline.starts(line), line.finish
+
+
+def place_tasks(graph: Graph, order: Array, pins: Array, bias: Array, backward: Array) -> tuple[Array, ...]:
+    """`place_scan` without the padding, and with the makespan, for use inside another decoder."""
+    view = View.of(graph, backward)
+
+    def place_task(turn: Array, state: tuple[Line, Array]) -> tuple[Line, Array]:
+        task = get(order, turn)
+        line, slot = _placed(view, state[0], task, pins, bias)
+        return line, larger(slot.finish + get(graph.margin, 1 - backward, task, slot.processor), state[1])
+
+    first = view.timeline.empty(graph, backward), jnp.zeros_like(bias)
+    line, makespan = lax.fori_loop(jnp.int32(0), graph.tasks, place_task, first)
+    return line.processor, view.timeline.starts(line), line.finish, makespan
+
+
+def _placed(view: View, line: Line, task: Array, pins: Array, bias: Array) -> tuple[Line, Slot]:
+    def cost(slot: Slot) -> Array:
+        tail = get(view.graph.margin, 1 - view.backward, task, slot.processor)
+        return slot.finish + tail + product(bias, view.time(task, slot.processor))
+
+    return step(view, line, task, get(pins, task), cost)
 
 
 def place_kernel(graph: Graph, own: Any) -> tuple[Array, ...]:
     """`place_scan` in CUDA, for `[instances, population, ...]` individuals."""
     _, n, m = graph.times.shape
+    dtypes = jnp.int32, jnp.float32, jnp.float32
+    if graph.resources:
+        constants, axes = profile_sizes(graph)
+        return kernels.run("_timing/pack.cu", constants, graph, own, dtypes, profile_bytes(axes), per_block=1)
     lanes, size = kernels.lanes_for(m), timeline_bytes(n, m)
     # Narrower groups fit more schedules into a warp, but only if shared memory holds them all.
     while lanes < kernels.WARP and kernels.WARP // lanes * size > launcher.card().shared_bytes // 4:
         lanes *= 2
     groups = kernels.groups_for(lanes, size)
     sizes = {"N": n, "M": m, "ARCS": graph.neighbour.shape[1], "LANES": lanes, "GROUPS": groups}
-    dtypes = jnp.int32, jnp.float32, jnp.float32
     return kernels.run("_timing/place.cu", sizes, graph, own, dtypes, groups * size, per_block=groups)
 
 
@@ -109,11 +132,19 @@ def by_finish(graph: Graph, placed: Placement) -> Array:
 
 def schedule_of(graph: Graph, placed: Placement) -> Schedule:
     """A forward placement, as users see it."""
-    makespan = placed.finish.max()
+    makespan, processor = placed.finish.max(), placed.processor
+    order = by_time(graph, placed.order, placed.start, placed.finish)
+    if graph.resources and graph.resources.merged:
+        processor = handed_out(
+            graph.resources, graph.processors, processor, placed.start, placed.finish, order
+        )
+        # Traced numbers may have made a site's processors unlike.
+        unlike = (on(graph.times, processor) != on(graph.times, placed.processor)).any()
+        makespan = jnp.where(unlike, jnp.inf, makespan)
     return Schedule(
-        processor=jnp.where(graph.real, placed.processor, -1),
+        processor=jnp.where(graph.real, processor, -1),
         start=placed.start,
         finish=placed.finish,
-        order=by_time(graph, placed.order, placed.start, placed.finish),
+        order=order,
         makespan=jnp.where(makespan < graph.horizon, makespan, jnp.inf),
     )

@@ -4,8 +4,9 @@ import numpy as np
 
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.handover import Waits, handovers
 from jaxsched._timing.plan import Plan
-from jaxsched._timing.waits import Waits, waits_of
+from jaxsched._timing.waits import earliest_starts, fixed_waits, waits_of
 
 
 def replay(problem: Problem, plan: Plan | Schedule) -> Schedule:
@@ -15,10 +16,16 @@ def replay(problem: Problem, plan: Plan | Schedule) -> Schedule:
     it is if its order is not topological.
     """
     plan = Plan(plan.processor, plan.order).resized(len(problem.times))
-    cell = np.arange(len(problem.times)), plan.processor
-    time, release = problem.times[cell], problem.release[cell[: problem.release.ndim]]
-    earliest = np.maximum(release, problem.available[plan.processor])
-    start = longest_paths(waits_of(problem, plan, time), plan.order, time, earliest)
+    tasks, sites = np.arange(len(problem.times)), problem._sites
+    time, earliest = problem.times[tasks, plan.processor], earliest_starts(problem, plan.processor)
+    if sites:
+        time = np.where(sites.fits[tasks, sites.site[plan.processor]] | (time == 0), time, np.inf)
+        named_until = np.zeros(len(sites.site))
+        np.maximum.at(named_until, sites.running.processor, sites.running.until * sites.merged)
+        earliest = np.maximum(earliest, named_until[plan.processor] * ((time > 0) & (problem.cores > 0)))
+        start = handovers(sites, plan, time, earliest, fixed_waits(problem, plan, time))[1]
+    else:
+        start = longest_paths(fixed_waits(problem, plan, time), plan.order, time, earliest)
     parent, child = np.argsort(plan.order)[problem.edges].T
     makespan = (start + time).max() if (parent < child).all() else np.inf
     return Schedule(plan.processor, start, start + time, plan.order, makespan)

@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from jaxsched._backend.scalars import choose, get, larger
 from jaxsched._timing.graph import Graph
 from jaxsched._timing.links import table_delay
-from jaxsched._timing.timelines import gaps
+from jaxsched._timing.timelines import gaps, profile
 
 FREE = -1
 # The state and the slots of any timeline.
@@ -42,7 +42,7 @@ class View(NamedTuple):
         return cls(
             graph,
             backward,
-            gaps,
+            profile if graph.resources else gaps,
             arcs=functools.partial(graph.arcs, backward),
             arc=lambda arc: (get(graph.neighbour, arc), get(graph.data, arc)),
             earliest=functools.partial(get, graph.margin, backward),
@@ -64,15 +64,13 @@ def offer(view: View, line: Line, task: Array, processor: Array) -> Slot:
 
 def step(view: View, line: Line, task: Array, pin: Array, cost: Callable[[Slot], Array]) -> tuple[Line, Slot]:
     """Puts the task on its pinned processor or, if `pin` is `FREE`, into the first slot of least cost."""
-    processors = view.graph.processors
-    first = jnp.clip(pin, 0, processors - 1)
+    first, end = view.timeline.candidates(view.graph, pin)
 
-    def consider(processor: Array, best: tuple[Array, Slot]) -> tuple[Array, Slot]:
-        slot = offer(view, line, task, processor)
+    def consider(candidate: Array, best: tuple[Array, Slot]) -> tuple[Array, Slot]:
+        slot = offer(view, line, task, view.timeline.processor_of(view.graph, candidate))
         own = cost(slot)
-        return choose((own < best[0]) | (processor == first), (own, slot), best)
+        return choose((own < best[0]) | (candidate == first), (own, slot), best)
 
     zero = jnp.zeros((), line.finish.dtype)
-    unset = zero, view.timeline.no_slot(first, zero)
-    slot = lax.fori_loop(first, jnp.where(pin < 0, processors, first + 1), consider, unset)[1]
+    slot = lax.fori_loop(first, end, consider, (zero, view.timeline.no_slot(view.graph, first, zero)))[1]
     return view.timeline.occupy(view.graph, line, task, slot), slot

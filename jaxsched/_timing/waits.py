@@ -1,33 +1,53 @@
 """Who waits for whom under a plan, and the critical path that follows."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.handover import Waits, handovers, traced_handovers
 from jaxsched._timing.links import edge_delays
 from jaxsched._timing.plan import Plan
 
 
-class Waits(NamedTuple):
-    """Arcs, each `[a]`: the `e` edges, and then the waits for a processor.
+def waits_of(problem: Problem, plan: Plan, time: AnyArray, earliest: AnyArray = None) -> Waits:
+    """All waits, the `e` edges first, in NumPy or traced.
 
-    The `target` starts no sooner than `delay` after the `source` ends, where the arc `exists`.
+    Args:
+        time: `[n]`; a task of time 0 waits for its parents alone.
+        earliest: `[n]`, the soonest starts, by default the problem's. They decide who takes whose resources.
     """
+    waits, xp = fixed_waits(problem, plan, time), namespace(problem, plan, time)
+    if not problem._sites:
+        return waits
+    given = (
+        problem._sites,
+        plan,
+        time,
+        earliest_starts(problem, plan.processor) if earliest is None else earliest,
+    )
+    units = handovers(*given, waits)[0] if xp is np else traced_handovers(*given, waits)
+    return Waits(*map(xp.concatenate, zip(waits, units, strict=True)))
 
-    source: AnyArray
-    target: AnyArray
-    delay: AnyArray
-    exists: AnyArray
+
+def earliest_starts(problem: Problem, processor: AnyArray) -> AnyArray:
+    """`[n]`, the later of each task's release and of the time at which its processor is available."""
+    xp = namespace(problem, processor)
+    release = xp.asarray(problem.release, float)[
+        (xp.arange(len(processor)), processor)[: problem.release.ndim]
+    ]
+    return xp.maximum(release, xp.asarray(problem.available, float)[processor])
 
 
-def waits_of(problem: Problem, plan: Plan, time: AnyArray) -> Waits:
-    """In NumPy or traced. A task waits for the one before it on its processor, unless its `[n]` time is 0."""
+def fixed_waits(problem: Problem, plan: Plan, time: AnyArray) -> Waits:
+    """The waits that do not depend on the times: along edges, and for the task before on the processor."""
     xp = namespace(problem, plan, time)
     parent, child = xp.asarray(problem.edges).T
-    queue = xp.where(time > 0, plan.processor, -1)
+    queues = time > 0
+    if problem._sites:
+        # A processor that stands for a whole site runs many tasks at once.
+        queues &= (problem.cores > 0) & problem._sites.merged
+    queue = xp.where(queues, plan.processor, -1)
     queued = plan.order[xp.argsort(queue[plan.order], stable=True)]
     before, after = queued[:-1], queued[1:]
     edges = (
@@ -45,7 +65,8 @@ def critical_path(problem: Problem, schedule: Schedule) -> list[int]:
 
     The chain begins at a task that waits for none. Problem and schedule must be in NumPy, without padding.
     """
-    source, target, delay, exists = waits_of(problem, Plan.of(schedule), schedule.finish - schedule.start)
+    time = schedule.finish - schedule.start
+    source, target, delay, exists = waits_of(problem, Plan.of(schedule), time, schedule.start)
     ready = schedule.finish[source] + delay
     # Schedules from the search are in float32. Of a task's causes the latest is kept, and of equals an edge.
     tight = np.flatnonzero(exists & (ready >= schedule.start[target] * (1 - 1e-6)))

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxsched._model.resources import for_each_core
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.money import Leases, Tariff, added_cost, leases
 from jaxsched._objectives.objective import COST, ENERGY, Objective
@@ -94,11 +95,18 @@ def _tolls(search: SearchData, objectives: Sequence[Objective], key: Array, pare
 
     def money() -> Array:
         rent, period = (rate[tariff.machine][None] for rate in (tariff.rent, tariff.billing_period))
-        return added_cost(tariff.price[None], charged * rent, period, lease, parent.start[:, None], time)
+        return added_cost(
+            for_each_core(problem, tariff.price[None] + 0 * time),
+            charged * rent,
+            period,
+            lease,
+            parent.start[:, None],
+            time,
+        )
 
     def energy() -> Array:
         idle = tariff.idle_power[tariff.machine][None] * parent.makespan
-        return tariff.power[None] * time + jnp.where(charged & ~lease.used, idle, 0)
+        return tariff.power[None] * for_each_core(problem, time) + jnp.where(charged & ~lease.used, idle, 0)
 
     toll = jnp.zeros_like(time)
     for objective, measure, share in (COST, money, blend), (ENERGY, energy, 1 - blend):

@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxsched._model.errors import InputError
+from jaxsched._model.features import RESOURCES
 from jaxsched._model.problem import Problem
 from jaxsched._search.assignments import pick
 from jaxsched._search.data import SearchData
@@ -21,12 +23,18 @@ from jaxsched._timing.place import Placement
 # tournaments and uniform crossover GJ-45 stays a tenth short of it.
 TOURNAMENT_SIZE = 8
 
+PAPER_REFUSAL = (
+    f"the 2013 paper's algorithm cannot plan for {RESOURCES}: it queues each task on one processor"
+)
+
 Move = Callable[[SearchData, Array, Array, Array], Array]
 
 
 def paper_recipe(search: SearchData, seeds: Array) -> Recipe:
     """The recipe, with the first individuals taken from the `[k, n]` processors in `seeds`."""
     problem, cfg, graph, choices = search[:4]
+    if graph.resources:
+        raise InputError(PAPER_REFUSAL)
 
     def first_genes(key: Array) -> Array:
         draw = search.users("initialisation", cfg.initialisation) if cfg.initialisation else choices.draw

@@ -56,7 +56,7 @@ def default_recipe(search: SearchData, seeds: Array) -> Recipe:
         temperature = _temperature(search, parent.fitness, progress)
         return choose(accepts(key, child.fitness, parent.fitness, temperature), child, parent)
 
-    slides = search.only_length and not cfg.neighbourhoods
+    slides = search.reverses and not cfg.neighbourhoods
     return Recipe(
         initialise=functools.partial(_initialise, search, seeds),
         select=_everyone_and_a_mate,

@@ -28,7 +28,7 @@ def random_start(search: SearchData, key: Array) -> Individual:
     time *= 1 + noise**2 * jax.random.uniform(noise_key, time.shape, jnp.float32, -0.5, 0.5)
 
     # Other objectives gain nothing from passes that pack the schedule against its end.
-    packs = search.only_length
+    packs = search.reverses
     backward = jnp.int32(packs & (side < 0.5))
     due = lax.stop_gradient(jnp.asarray(problem.due, jnp.float32))
     urgency = 0.0 if packs else 2 * side * jnp.maximum(jnp.max(due, where=due < jnp.inf, initial=0) - due, 0)

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from jaxsched._model.arrays import fitted
 from jaxsched._model.schedule import Schedule
 from jaxsched._search import programs
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
+from jaxsched._search.packing.recipe import GENE_ROWS
 from jaxsched._solve.devices.compiling import warm_up
 from jaxsched._solve.devices.threads import side_by_side
 from jaxsched._solve.loop.checkpoint import Snapshot
@@ -32,9 +34,12 @@ def genes_from(request: Request, cfg: Config, schedules: Sequence[Schedule]) -> 
 
 
 def padded_genes(request: Request, rows: np.ndarray) -> np.ndarray:
-    """`[k, length]` genes from `[k, rows, tasks]`. The paper's have no order."""
-    plans = Plan(rows[:, 0], rows[:, -1]).resized(len(request.padded_on_host.times))
-    return np.hstack(plans[: rows.shape[1]])
+    """`[k, length]` genes from `[k, rows, tasks]`. The paper's have no order, and packing's have more."""
+    (count, kinds, _), n = rows.shape, len(request.padded_on_host.times)
+    genes = fitted(rows, (count, kinds, n), 0, np.int32)
+    if kinds > 1:
+        genes[:, 1] = Plan(rows[:, 0], rows[:, 1]).resized(n).order
+    return genes.reshape(count, kinds * n)
 
 
 class Islands:
@@ -46,7 +51,7 @@ class Islands:
         self._request, self._search, self.count = request, search, count
         self._seeds = genes_from(request, search.cfg, seeds)
         # All islands' individuals, the fittest first.
-        shape = count * search.cfg.population, 1 if search.cfg._paper else 2, 0
+        shape = count * search.cfg.population, 1 if search.cfg._paper else GENE_ROWS if search.packs else 2, 0
         self._population = padded_genes(request, np.zeros(shape))
         self._fitness = np.full(len(self._population), np.inf, np.float32)
         self._best, self.best_fitness = self._population[0], np.float32(np.inf)
@@ -86,7 +91,7 @@ class Islands:
         return [Plan.of(programs.decode(self._tuned(), self._best))]
 
     def snapshot(self) -> Snapshot:
-        """An individual has a row of processors, and unless it is the paper's, a row for the order."""
+        """An individual has a row of processors, then unless it is the paper's the order, and so on."""
         genes, request = np.concatenate([self._best[None], self._population]), self._request
         rows = genes.reshape(len(genes), -1, len(request.padded_on_host.times))[
             ..., : len(request.problem.times)

@@ -6,7 +6,9 @@ import os
 import jax
 
 from jaxsched._backend import kernels, launcher
-from jaxsched._search.config import Config
+from jaxsched._model.problem import Problem
+from jaxsched._search.config import Config, Tuning
+from jaxsched._search.packing.walk import walk_bytes
 
 _FEWEST_INDIVIDUALS = 8
 # Of the tables of times and links that one device holds at once.
@@ -49,6 +51,20 @@ def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
     threads = min(max(_power_of_two(2 * tasks), 128), 1024)
     population = max(launcher.card().multiprocessors * (1024 // threads) // sharing, 1)
     return dataclasses.replace(cfg, population=population, _at_once=threads // kernels.lanes_for(processors))
+
+
+def packing_config(padded: Problem, sharing: int = 1) -> Config:
+    """Likewise for the algorithm for resources, whose children are many and walk a few steps each."""
+    assert padded._sites
+    tasks, several = len(padded.times), padded._sites.count > 1
+    population, rounds = (
+        (min(max(768 // tasks, 1), 8), 16) if several else (min(max(4096 // tasks, 4), 32), 2)
+    )
+    if _has_kernels():
+        card = launcher.card()
+        warps = min(max(card.shared_bytes // (walk_bytes(padded._sites.sizes | {"n": tasks}) + 1024), 2), 32)
+        population, rounds = max(card.multiprocessors * warps // sharing, 1), 4
+    return Config(population=population, sampling_rate=1.0, _at_once=40, _tuning=Tuning(rounds=rounds))
 
 
 def problems_a_device(shape: tuple[int, ...], cfg: Config | None) -> int:

@@ -15,6 +15,7 @@ from jaxsched._model.arrays import AnyArray
 from jaxsched._model.atomic import write_atomically
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
+from jaxsched._model.resources import resources_of
 
 VERSION = 2
 # Listed here, and not taken from the model, so that a new field does not disown old checkpoints.
@@ -29,8 +30,12 @@ Snapshot = dict[str, AnyArray]
 def fingerprint(problem: Problem) -> str:
     digest = hashlib.sha256()
     priced = any(np.any(getattr(problem, name)) for name in _PRICED)
-    for name in _FINGERPRINTED + ((*_PRICED, "machine") if priced else ()):
-        values = np.ascontiguousarray(getattr(problem, name), "<f8")
+    arrays = [getattr(problem, name) for name in _FINGERPRINTED + ((*_PRICED, "machine") if priced else ())]
+    if problem._sites:
+        arrays += [problem.machine, problem._sites.width, problem.cores]
+        arrays += [array for one in resources_of(problem) for array in (one.need, one.capacity)]
+    for array in arrays:
+        values = np.ascontiguousarray(array, "<f8")
         digest.update(repr(values.shape).encode() + values.tobytes())
     return digest.hexdigest()
 

@@ -6,9 +6,12 @@ import functools
 
 import numpy as np
 
+from jaxsched._model.errors import InputError
+from jaxsched._model.features import RESOURCES
 from jaxsched._model.schedule import Schedule
 from jaxsched._search import programs
 from jaxsched._search.config import Config
+from jaxsched._search.genetic.paper import PAPER_REFUSAL
 from jaxsched._search.windows import starts
 from jaxsched._solve.devices import sizing
 from jaxsched._solve.devices.compiling import run_program
@@ -25,9 +28,18 @@ _SHARE_FOR_STARTS = 0.08
 
 def config_for(request: Request, given: Config | None, sharing: int = 1) -> Config:
     """The `given` config, or one that fits a device that takes `sharing` such requests at once."""
-    tasks, processors = request.padded_on_host.times.shape
-    cfg, objective = given or sizing.fitted_config(tasks, processors, sharing), request.objective
+    padded, objective = request.padded_on_host, request.objective
+    if _packs(request):
+        cfg = given or sizing.packing_config(padded, sharing)
+    else:
+        cfg = given or sizing.fitted_config(*padded.times.shape, sharing)
     return dataclasses.replace(cfg, objective=objective.measure if objective.is_users else objective.name)
+
+
+def _packs(request: Request) -> bool:
+    """`SearchData.packs`, before the problem is laid out."""
+    plain = request.objective.is_makespan and not request.constrained and not request.as_given
+    return plain and RESOURCES in request.features
 
 
 def first_plans(incumbent: Incumbent, cfg: Config, heft: Schedule) -> list[Schedule]:
@@ -54,13 +66,16 @@ def affordable_starts(request: Request, cfg: Config, pass_seconds: float) -> int
 
 def _run(incumbent: Incumbent, default: Config | None = None) -> None:
     request = incumbent.request
+    if PAPER_CONFIG in request.features and RESOURCES in request.features:
+        raise InputError(PAPER_REFUSAL)
     with request.mesh.together(request.clock) if request.mesh else contextlib.nullcontext():
         _search(incumbent, config_for(request, request.config or default))
 
 
 def _search(incumbent: Incumbent, cfg: Config) -> None:
     request, clock, mesh = incumbent.request, incumbent.request.clock, incumbent.request.mesh
-    store, padded = Store(incumbent, "paper" if cfg._paper else "default", Islands.SAVED), request.padded
+    algorithm = "paper" if cfg._paper else "packing" if _packs(request) else "default"
+    store, padded = Store(incumbent, algorithm, Islands.SAVED), request.padded
     began = clock.seconds
     search, plan = run_program(clock, programs.lay_out, padded)
     if mesh:
@@ -89,10 +104,10 @@ def _search(incumbent: Incumbent, cfg: Config) -> None:
 
 
 _FEATURES = "edges", "release times", *ANY_OBJECTIVE, LIMITS, INITIAL, PAPER_CONFIG
-MEMETIC = Method("auto", _run, (*_FEATURES, CONFIG))
+MEMETIC = Method("auto", _run, (*_FEATURES, CONFIG, RESOURCES))
 PAPER = Method(
     "paper",
     functools.partial(_run, default=Config.paper()),
     _FEATURES,
-    {CONFIG: 'the method "paper" needs a config made by Config.paper(), or none'},
+    {CONFIG: 'the method "paper" needs a config made by Config.paper(), or none', RESOURCES: PAPER_REFUSAL},
 )

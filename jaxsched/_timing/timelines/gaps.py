@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxsched._backend.scalars import choose, get, larger, put
 from jaxsched._timing.graph import Graph
@@ -54,7 +55,7 @@ def empty_timeline(tasks: int, free_from: Array) -> Timeline:
     )
 
 
-def empty(graph: Graph) -> Timeline:
+def empty(graph: Graph, backward: ArrayLike = 0) -> Timeline:
     return empty_timeline(len(graph.times), jnp.zeros_like(graph.times[0]))
 
 
@@ -62,7 +63,17 @@ def starts(line: Timeline) -> Array:
     return line.closes[: len(line.finish)]
 
 
-def no_slot(processor: Array, time: Array) -> Slot:
+def candidates(graph: Graph, pin: Array) -> tuple[Array, Array]:
+    """The first of the processors that a task with this pin may take, and the one after the last."""
+    first = jnp.clip(pin, 0, graph.processors - 1)
+    return first, jnp.where(pin < 0, graph.processors, first + 1)
+
+
+def processor_of(graph: Graph, candidate: Array) -> Array:
+    return candidate
+
+
+def no_slot(graph: Graph, processor: Array, time: Array) -> Slot:
     return Slot(processor, time, time, processor, time, processor)
 
 

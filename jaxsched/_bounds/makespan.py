@@ -1,0 +1,30 @@
+"""The lower bound on the makespan of any problem."""
+
+import dataclasses
+
+import numpy as np
+
+from jaxsched._bounds.load import bound_at_prices
+from jaxsched._bounds.resources import resource_bound
+from jaxsched._model.by_site import by_site, possible_times
+from jaxsched._model.padding import unpadded
+from jaxsched._model.problem import Problem
+from jaxsched._model.resources import cores_in_each
+
+
+def lower_bound(problem: Problem) -> float:
+    """A time that no schedule's makespan is under; `inf` proves that there is no schedule.
+
+    It is the greatest of the longest path with the transfers that cannot be avoided, and of several
+    bounds on the load, in which each processor's time has a price. With resources the load is that of each
+    resource, and of sets of tasks that cannot run together.
+    """
+    problem = by_site(unpadded(problem))
+    if not problem._sites:
+        return bound_at_prices(problem, None)
+    bound = resource_bound(problem)
+    # Where each task has a processor to itself, the other resources only make it harder.
+    if np.all(problem.cores > 0) and np.all(cores_in_each(problem) == 1):
+        relaxed = dataclasses.replace(problem, times=possible_times(problem), _sites=None)
+        bound = max(bound, bound_at_prices(relaxed, None))
+    return bound

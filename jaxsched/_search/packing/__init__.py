@@ -1,0 +1,1 @@
+"""The search for short plans of tasks that share resources."""

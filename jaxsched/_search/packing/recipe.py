@@ -1,0 +1,222 @@
+"""Our algorithm for tasks that share resources: walks from an elite whose members lie far apart.
+
+Genes are `[5n]`: a `Timed` plan, and how much each task's start varied in the first generation.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsched._objectives.ranking import INFEASIBLE
+from jaxsched._search.data import SearchData
+from jaxsched._search.loop import FusedRecipe, Individual
+from jaxsched._search.operators import far_apart
+from jaxsched._search.packing.walk import Timed, WalkOptions, walk
+from jaxsched._timing.genes import join_genes, split_genes
+from jaxsched._timing.graph import Graph, on
+from jaxsched._timing.paths import by_rank, propagate
+from jaxsched._timing.place import by_time, reverse
+from jaxsched._timing.step import FREE
+
+GENE_ROWS = 5
+TRIES_A_ROUND = 4
+_ELITE = 128
+
+
+class Habits(NamedTuple):
+    """How a walk goes, as in `WalkOptions`. Times are in units of a typical task.
+
+    Attributes:
+        leaps: the chance that a child keeps its first try, and so leaves its parent.
+        crossing: as a multiple of the config's rate; likewise `heat`, of its temperature.
+        radius: at first, as a share of the first generation's spread. It falls to 0.
+        elite: the share of the `_ELITE` that survives.
+        ageing: what a parent's score is worse by in survival, in temperatures.
+        starts: the most random starts for each individual.
+    """
+
+    leaps: Any
+    turning: Any
+    crossing: Any
+    freeing: Any
+    window: Any
+    changes: Any
+    reach: Any
+    bias: Any
+    second: Any
+    third: Any
+    evenness: Any
+    heat: Any
+    radius: Any
+    elite: Any
+    ageing: Any
+    starts: Any
+
+
+ONE_SITE = Habits(1.0, 0.5, 2.0, 0.0, 0.5, 4.0, 3.0, 0.0, 1e9, 0.2, 0.0, 0.0, 0.4, 1.0, 0.0, 1)
+SEVERAL_SITES = Habits(0.0, 1.0, 0.2, 0.0, 0.5, 4.0, 3.0, 1.0, -1e9, 0.0, 1.0, 0.5, 0.1, 1.0, 1e3, 8)
+
+
+def habits_of(graph: Graph) -> Habits:
+    assert graph.resources
+    several = graph.resources.count > 1
+    return jax.tree.map(lambda *both: jnp.float32(jnp.where(several, *both)), SEVERAL_SITES, ONE_SITE)
+
+
+def packing_recipe(search: SearchData, seeds: Array) -> FusedRecipe:
+    """The recipe, with the `[k, 2n]` genes in `seeds`, of which there is at least one, among its starts."""
+    return FusedRecipe(
+        initialise=functools.partial(_initialise, search, seeds),
+        select=lambda key, fitness, count: jnp.arange(count, dtype=jnp.int32) % len(fitness),
+        breed=functools.partial(_breed, search),
+        survive=functools.partial(_survive, search),
+    )
+
+
+def plain_genes(graph: Graph, genes: Array) -> Array:
+    """`[2n]` genes that decode to a schedule no longer than the individual's."""
+    plan = Timed.of(genes, len(graph.times))
+    return join_genes(graph, plan.processor, by_time(graph, plan.order, plan.start, plan.finish))
+
+
+def _individual(graph: Graph, genes: Array, spread: Array) -> Individual:
+    makespan = Timed.of(genes, len(graph.times)).finish.max()
+    return Individual(
+        jnp.concatenate([genes, spread]), jnp.where(makespan < graph.horizon, makespan, INFEASIBLE)
+    )
+
+
+def _evenness(graph: Graph) -> Array:
+    assert graph.resources
+    return habits_of(graph).evenness / jnp.float32(graph.resources.count)
+
+
+def _score(graph: Graph, one: Individual) -> Array:
+    """`score_of`, without its loops."""
+    assert graph.resources
+    plan, sites = Timed.of(one.genes, len(graph.times)), len(graph.resources.leader)
+    site = jnp.where(graph.real, graph.resources.site[plan.processor], sites)
+    spans = jax.ops.segment_max(plan.finish, site, sites) - jax.ops.segment_min(plan.start, site, sites)
+    return one.fitness + _evenness(graph) * jnp.maximum(spans, 0).sum()
+
+
+def _temperature(search: SearchData, progress: Array) -> Array:
+    first, last = jnp.float32(search.cfg.temperature), jnp.float32(search.cfg.final_temperature)
+    cooled = first ** (1 - progress) * last**progress
+    return habits_of(search.graph).heat * cooled * jnp.minimum(search.typical_time, search.room)
+
+
+def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individual, Array]:
+    """The seeds, and for each other individual the best of some random starts."""
+    cfg, graph, n = search.cfg, search.graph, len(search.graph.times)
+    place = jnp.arange(max(cfg.population, len(seeds) + 2))
+    is_seed, given = place < len(seeds), seeds[place % len(seeds)]
+
+    def add_batch(number: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        kept, least, passes = carry
+        keys = jax.random.split(jax.random.fold_in(key, number), len(place))
+        wanted = jnp.where(is_seed, number == 0, cfg._tuning.starts > 0)
+        genes, spent = jax.vmap(functools.partial(_start, search))(keys, given, is_seed, wanted)
+        makespan = jnp.where(wanted, jax.vmap(lambda genes: Timed.of(genes, n).finish.max())(genes), jnp.inf)
+        kept = jnp.where((makespan < least)[:, None], genes, kept)
+        return kept, jnp.minimum(makespan, least), passes + jnp.float32(spent).sum()
+
+    nothing = jnp.zeros((len(place), 4 * n), jnp.int32), jnp.full(len(place), jnp.inf, jnp.float32)
+    batches = jnp.clip(cfg._tuning.starts, 1, jnp.int32(habits_of(graph).starts))
+    genes, least, passes = lax.fori_loop(jnp.int32(0), batches, add_batch, (*nothing, jnp.float32(0)))
+    genes = jnp.where((least < jnp.inf)[:, None], genes, genes[place % len(seeds)])
+    starts = jax.vmap(lambda genes: Timed.of(genes, n).start)(genes)
+    spread = lax.bitcast_convert_type(jnp.abs(starts - jnp.roll(starts, 1, axis=0)).mean(axis=0), jnp.int32)
+    people = jax.vmap(_individual, (None, 0, None))(graph, genes, spread)
+    return jax.tree.map(lambda rows: rows[jnp.argsort(people.fitness)[: cfg.population]], people), passes
+
+
+def _start(search: SearchData, key: Array, seed: Array, is_seed: Array, wanted: Array) -> tuple[Array, Array]:
+    """`[4n]` genes after three passes, from `[2n]` genes or from noisy ranks; and the passes made."""
+    problem, graph, n = search.problem, search.graph, len(search.graph.times)
+    knob_key, noise_key, walk_key = jax.random.split(key, 3)
+    width, noise, side, bias = jax.random.uniform(knob_key, (4,), jnp.float32)
+    # A task that holds much counts as longer.
+    time = search.mean_time * _largest_share(search) ** (2 * width**2)
+    time *= jnp.exp(4 * noise**2 * jax.random.uniform(noise_key, (n,), jnp.float32, -1, 1))
+    time *= search.mean_time.sum() / jnp.maximum(time.sum(), 1e-30)
+    backward = jnp.int32((side < 0.5) & ~is_seed)
+    rank = propagate(problem, graph, time, search.mean_delay, backward=1 - backward)[1]
+    pins, order = split_genes(seed)
+    order = jnp.where(is_seed, order, reverse(graph, by_rank(problem, graph, rank, backward), backward))
+    usable = is_seed & (pins < graph.processors) & jnp.isfinite(on(graph.times, pins))
+    turn = jnp.zeros(n, jnp.float32).at[order].set(jnp.arange(n, dtype=jnp.float32))
+    options = WalkOptions(*[0] * len(WalkOptions._fields))._replace(
+        seed=jax.random.bits(walk_key, (), jnp.uint32),
+        tries=wanted,
+        score=jnp.inf,
+        aim=graph.horizon,
+        turning=backward,
+        bias=4 * bias,
+    )
+    genes = Timed(jnp.where(usable, pins, FREE), order, turn, turn).genes()
+    found, _, passes = walk(graph, jnp.zeros((1, 4 * n), jnp.int32), jnp.zeros(1), genes, options)
+    return found, passes
+
+
+def _largest_share(search: SearchData) -> Array:
+    """`[n]`, the most that each task holds of any resource, as a share of the largest capacity."""
+    sites = search.problem._sites
+    assert sites
+    shares = jnp.float32(sites.need) / jnp.maximum(jnp.float32(sites.capacity).max(axis=0, keepdims=True), 1)
+    return jnp.maximum(shares.max(axis=1), 1e-3)
+
+
+def _breed(
+    search: SearchData, key: Array, parents: Individual, mates: Array, progress: Array
+) -> tuple[Individual, Individual, Array]:
+    cfg, graph, habits, typical = search.cfg, search.graph, habits_of(search.graph), search.typical_time
+    plans, spread = jnp.split(parents.genes, [4 * len(graph.times)], axis=1)
+
+    def child(key: Array, parent: Array, improves: Array) -> tuple[Individual, Individual, Array]:
+        leap_key, walk_key = jax.random.split(key)
+        score = _score(graph, Individual(plans[parent], parents.fitness[parent]))
+        options = WalkOptions(
+            seed=jax.random.bits(walk_key, (), jnp.uint32),
+            tries=jnp.where(improves, TRIES_A_ROUND * cfg._tuning.rounds, jnp.minimum(cfg._tuning.rounds, 1)),
+            score=jnp.where(jax.random.uniform(leap_key, (), jnp.float32) < habits.leaps, jnp.inf, score),
+            aim=jnp.minimum(score, graph.horizon),
+            turning=habits.turning,
+            crossing=habits.crossing * cfg.crossover_rate,
+            freeing=habits.freeing,
+            window=habits.window,
+            changes=habits.changes + 2 * cfg.mutation_rate * jnp.float32(graph.tasks),
+            reach=habits.reach * typical,
+            bias=habits.bias,
+            second=habits.second * typical,
+            third=habits.third * typical,
+            evenness=_evenness(graph),
+            temperature=_temperature(search, progress),
+        )
+        shortest, last, passes = walk(graph, plans, mates[1], plans[parent], options)
+        return _individual(graph, shortest, spread[parent]), _individual(graph, last, spread[parent]), passes
+
+    size = len(plans)
+    shortest, last, passes = jax.vmap(child)(
+        jax.random.split(key, size), mates[0], jnp.arange(size) < cfg._sample
+    )
+    return shortest, last, jnp.float32(passes).sum()
+
+
+def _survive(search: SearchData, parents: Individual, children: Individual, progress: Array) -> Array:
+    """Copies of an elite. Its members must lie apart, by less and less as the time runs out."""
+    graph, habits, size = search.graph, habits_of(search.graph), len(parents.fitness)
+    n = len(graph.times)
+    # A child wins a tie.
+    both = jax.tree.map(lambda *halves: jnp.concatenate(halves), children, parents)
+    score = jax.vmap(_score, (None, 0))(graph, both)
+    score += jnp.where(jnp.arange(2 * size) < size, 0, habits.ageing * _temperature(search, progress))
+    starts = jax.vmap(lambda genes: Timed.of(genes, n).start)(both.genes)
+    spread = lax.bitcast_convert_type(parents.genes[0, 4 * n :], jnp.float32).sum()
+    elite = min(size, _ELITE)
+    kept, count = far_apart(starts, score, habits.radius * spread * (1 - progress), elite)
+    count = jnp.clip(jnp.int32(habits.elite * elite), 1, count)
+    return (kept[jnp.arange(size, dtype=jnp.int32) % count] + size) % (2 * size)

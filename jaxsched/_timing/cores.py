@@ -1,0 +1,59 @@
+"""Hands out a site's cores once the times are known: by rising start, each task takes the lowest free."""
+
+import dataclasses
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+from jaxsched._timing.resources import Resources
+
+
+def handed_out(
+    resources: Resources, processors: Array, processor: Array, start: Array, finish: Array, order: Array
+) -> Array:
+    """`[n]`, each task's first core, given `[n]` processors that stand for sites and the order of starts."""
+    real = jnp.arange(len(resources.site)) < processors
+
+    def take(busy_until: Array, task: Array) -> tuple[Array, Array]:
+        free = real & (resources.site == resources.site[processor[task]]) & (busy_until <= start[task])
+        taken = free & (jnp.int32(free).cumsum() <= resources.cores[task]) & (finish[task] > start[task])
+        first = jnp.where(taken.any(), jnp.int32(taken.argmax()), processor[task])
+        return jnp.where(taken, finish[task], busy_until), first
+
+    running = jnp.zeros(len(real), start.dtype).at[resources.running].max(resources.until)
+    return processor.at[order].set(lax.scan(take, running, order)[1])
+
+
+def cores_held(problem: Problem, schedule: Schedule) -> list[np.ndarray]:
+    """The processors that each task holds, in NumPy and without padding.
+
+    The one that the schedule names comes first, if it is free. A task that holds none has that one alone.
+    """
+    held, sites = list(schedule.processor[:, None]), problem._sites
+    if not sites or not sites.merged:
+        return held
+    busy_until = np.zeros(len(sites.site))
+    np.maximum.at(busy_until, sites.running.processor, sites.running.until)
+    members = [np.flatnonzero(sites.site == site) for site in range(len(sites.leader))]
+    holds = (problem.cores > 0) & (problem.times[np.arange(len(held)), schedule.processor] > 0)
+    for task in filter(holds.__getitem__, np.lexsort((schedule.finish, schedule.start))):
+        named = schedule.processor[task]
+        own = members[sites.site[named]]
+        free = own[busy_until[own] <= schedule.start[task]]
+        # In a schedule that overdraws, none may be free.
+        if len(free):
+            held[task] = free[np.argsort(free != named, kind="stable")][: int(problem.cores[task])]
+            busy_until[held[task]] = schedule.finish[task]
+    return held
+
+
+def with_cores(problem: Problem, schedule: Schedule) -> Schedule:
+    """A schedule of `by_site(problem)` as one of the problem."""
+    assert problem._sites
+    on_leaders = dataclasses.replace(schedule, processor=problem._sites.leader[schedule.processor])
+    first = np.array([cores[0] for cores in cores_held(problem, on_leaders)], np.int32)
+    order = schedule.order[np.lexsort((schedule.finish[schedule.order], schedule.start[schedule.order]))]
+    return dataclasses.replace(schedule, processor=first, order=order)
