@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 
-from jaxsched._io.problems import dot, native
+from jaxsched._io.formats import FORMATS
 from jaxsched._io.schedules import trace
 from jaxsched._io.schedules.write import to_csv, to_json
 from jaxsched._io.text.source import FilePath
@@ -14,7 +14,9 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
 
 Writers = Mapping[str, Callable[..., str]]
-PROBLEM_WRITERS: Writers = {".json": native.dump, ".dot": dot.dump, ".gv": dot.dump}
+PROBLEM_WRITERS: Writers = {
+    suffix: row.dump for row in FORMATS.values() if row.dump for suffix in row.suffixes
+}
 SCHEDULE_WRITERS: Writers = {
     ".trace.json": trace.dump,
     ".trace": trace.dump,

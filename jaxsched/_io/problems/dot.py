@@ -43,6 +43,7 @@ _OPEN: /\{{{_GAP}*+/
 _CLOSE: /\}}{_GAP}*+/
 %ignore /{_GAP}++/
 """
+HEADER = re.compile(r"(?is)(?:\s++|(?://|#)[^\n]*+|/\*.*?\*/)*+(?:strict\s+)?(?:di)?graph\b[^{\n]*+\s*\{")
 _NAME = re.compile(_ID)
 _PAIRS = re.compile(rf"{_GAP}*+{_PAIR}")
 

@@ -9,6 +9,11 @@ from jaxsched._io.text.values import number, whole
 from jaxsched._model.errors import InputError
 
 
+def begins(top: list[list[str]]) -> bool:
+    """Whether the first lines hold a count, and then a task without predecessors."""
+    return len(top) > 1 and len(top[0]) <= 2 and top[1][0] in ("0", "1") and top[1][2:] == ["0"]
+
+
 def parse(content: bytes) -> Workflow:
     lines = content_lines(as_text(content))
     first_line, header = next(lines, (1, []))
