@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import pathlib
-import re
 import warnings
 from typing import Any
 
@@ -15,10 +14,10 @@ from jaxsched._io.problems import networkx_graphs, tables
 from jaxsched._io.problems.workflow import Workflow
 from jaxsched._io.text import sheet, sizes
 from jaxsched._io.text.source import FilePath, blamed_on, read_bytes
-from jaxsched._io.text.values import whole
+from jaxsched._io.text.values import refuse_broken_text, whole
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
-from jaxsched._model.problem import NAME_FIELDS, Problem
+from jaxsched._model.problem import Problem
 
 
 @dataclasses.dataclass
@@ -118,7 +117,7 @@ def load(
             edges=workflow.edges, name=workflow.name, task_names=workflow.task_names, **arguments
         )
         sizes.check_size(edges=len(problem.edges))
-        _refuse_broken_text(problem)
+        refuse_broken_text(problem)
     if workflow.expects_edges and len(problem.times) > 1 and not len(problem.edges):
         workflow.warnings.append("there are no dependencies at all, so the tasks may run in any order")
     return Loaded(problem, workflow, format, memory, has_processors)
@@ -152,10 +151,3 @@ def _add_edges(workflow: Workflow, source: Any) -> None:
     workflow.edges = [*np.column_stack([ends, data]).tolist(), *edges]
     workflow.warnings += unread
     workflow.expects_edges = True
-
-
-def _refuse_broken_text(problem: Problem) -> None:
-    """JSON can spell half a character, which no output could hold."""
-    for field in NAME_FIELDS:
-        if half := re.search("[\ud800-\udfff]", "".join(getattr(problem, field) or ())):
-            raise InputError(f"{field} holds {half[0]!a}, which is only half of a character")

@@ -7,6 +7,7 @@ from jaxsched._io.formats import FORMATS
 from jaxsched._io.schedules import trace
 from jaxsched._io.schedules.write import to_csv, to_json
 from jaxsched._io.text.source import FilePath
+from jaxsched._io.text.values import refuse_broken_text
 from jaxsched._model.atomic import write_atomically
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
@@ -35,6 +36,7 @@ def write(problem: Problem, path: FilePath, schedule: Schedule | Result | None =
         InputError: for another suffix, or if the file cannot be written.
     """
     problem = single(problem)
+    refuse_broken_text(problem)
     if schedule is None:
         text = writer_for(path, PROBLEM_WRITERS)(problem)
     else:

@@ -3,6 +3,7 @@
 import io
 import os
 import pathlib
+import re
 from typing import TYPE_CHECKING, Any
 
 from jaxsched._model.atomic import write_atomically
@@ -31,8 +32,8 @@ def blank(width: float, height: float, title: str) -> tuple["Figure", "Axes"]:
 
 
 def label(name: str, longest: int) -> str:
-    """A name on one line. A long one loses its middle, since names tend to differ at their ends."""
-    text = printable(name)
+    """A name on one line, fit for XML. A long one loses its middle: names tend to differ at their ends."""
+    text = re.sub("[\ud800-\udfff\ufffe\uffff]", lambda unfit: ascii(unfit[0])[1:-1], printable(name))
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-((longest - 1) // 2) :]}"
 
 

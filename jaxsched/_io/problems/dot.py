@@ -102,7 +102,7 @@ def _unquoted(text: str) -> str:
     if "\\" not in text and "+" not in text:
         return text[1:-1]
     joined = "".join(piece[1:-1] for piece in re.findall(_QUOTED, text))
-    return re.sub(r'\\(["\\])|\\\n', lambda escape: escape[1] or "", joined)
+    return re.sub(r'\\(["\\])|\\\r?\n', lambda escape: escape[1] or "", joined)
 
 
 @functools.cache
@@ -116,7 +116,7 @@ def parse(content: bytes) -> Workflow:
     import lark
 
     sizes.check_marks(rb'\n[ \t]*+(?!node|edge|graph)(?:\w++|"[^"\n]*+")[ \t]*+\[', content)
-    text = as_text(content)
+    text = as_text(content, newline="" if b"\n" in content else None)
     try:
         header, statements = _parser().parse(text)
     except lark.UnexpectedInput as error:

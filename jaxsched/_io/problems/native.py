@@ -58,7 +58,9 @@ def to_arguments(document: dict[str, Any]) -> dict[str, Any]:
             arguments[key] = values.identifier(value, key) if value != "" else None
         elif key in NAME_FIELDS:
             names = values.member(document, key, list, "the problem")
-            arguments[key] = [values.identifier(name, f"{key}[{at}]") for at, name in enumerate(names)]
+            arguments[key] = [
+                values.identifier(name, f"{key}[{at}]", empty=True) for at, name in enumerate(names)
+            ]
         else:
             arguments[key] = _numbers(value, key)
     return arguments

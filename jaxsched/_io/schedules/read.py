@@ -1,5 +1,6 @@
 """Reads a schedule back from JSON or CSV."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -44,7 +45,7 @@ def from_json(text: str) -> tuple[list[str], np.ndarray, float | None]:
     values.check_version(document.get("version"), VERSION)
     names, numbers = [], []
     for position, row in enumerate(values.records(document, "tasks", "the schedule"), 1):
-        names.append(values.identifier(row.get("name"), f"the name of task {position}"))
+        names.append(values.identifier(row.get("name"), f"the name of task {position}", empty=True))
         row.setdefault("priority", 0)
         where = f"of task {names[-1]!r}"
         numbers.append(
@@ -56,7 +57,9 @@ def from_json(text: str) -> tuple[list[str], np.ndarray, float | None]:
 
 def from_csv(content: bytes) -> tuple[list[str], np.ndarray, None]:
     labels = ("name", "task")
-    table = sheet.parse(content).headed_by(labels, *([key] for key in _NUMBERS))
+    # In a plan of ours, names full of semicolons or tabs must not sway the choice of separator.
+    separator = "," if b"name,processor," in content[:20] else None
+    table = sheet.parse(content, separator).headed_by(labels, *([key] for key in _NUMBERS))
     if not table:
         raise InputError("a schedule needs the columns name, processor, start and finish")
     if (version := table.column(["version"])) is not None:
@@ -70,6 +73,8 @@ def from_csv(content: bytes) -> tuple[list[str], np.ndarray, None]:
 def _rows_by_task(names: list[str], problem: Problem) -> np.ndarray:
     """`[n]`, the row that each task has."""
     own = task_names_of(problem)
+    if names == [as_read_back(name) for name in own]:  # Only their order tells "a" from "a ".
+        return np.arange(len(own))
     index = {as_read_back(name): task for task, name in enumerate(own)}
     exact = {name: task for task, name in enumerate(own)}
     index = index | exact if set(names) == exact.keys() else exact | index
@@ -90,4 +95,4 @@ def _rows_by_task(names: list[str], problem: Problem) -> np.ndarray:
 
 def as_read_back(name: str) -> str:
     """A task's name after a trip through CSV."""
-    return unicodedata.normalize("NFC", inert(name)).strip()
+    return unicodedata.normalize("NFC", re.sub("\r\n?", "\n", inert(name))).strip()

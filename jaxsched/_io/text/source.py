@@ -43,9 +43,9 @@ def read_bytes(path: FilePath, limit: int = sizes.FILE_BYTES) -> bytes:
     return content
 
 
-def as_text(content: bytes) -> str:
+def as_text(content: bytes, newline: str | None = None) -> str:
     try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline=newline).read()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line} is not UTF-8 text: save the file as UTF-8") from None

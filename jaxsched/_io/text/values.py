@@ -2,12 +2,14 @@
 
 import difflib
 import math
+import re
 import reprlib
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import LARGEST
+from jaxsched._model.problem import NAME_FIELDS, Problem
 
 _KINDS: dict[type, str] = {dict: "a set of keys and values", list: "a list", str: "text"}
 _SHORT = reprlib.Repr()
@@ -44,9 +46,9 @@ def whole(value: Any, what: str, least: int = 0) -> int:
     return int(result)
 
 
-def identifier(value: Any, what: str) -> str:
+def identifier(value: Any, what: str, empty: bool = False) -> str:
     """A name, given as text or as a whole number."""
-    if type(value) not in (str, int) or value == "":
+    if type(value) not in (str, int) or (value == "" and not empty):
         raise InputError(
             f"{what} is {'missing' if value in (None, '') else shown(value)}, but must be a name"
         )
@@ -82,6 +84,13 @@ def refuse_unknown(keys: Iterable[str], known: Collection[str], where: str) -> N
             close = difflib.get_close_matches(key.lower(), known, 1)
             hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
             raise InputError(f"{where} has the unknown key {shown(key)}: {hint}")
+
+
+def refuse_broken_text(problem: Problem) -> None:
+    """JSON and Python can spell half a character, which no output could hold."""
+    for field in NAME_FIELDS:
+        if half := re.search("[\ud800-\udfff]", "".join(getattr(problem, field) or ())):
+            raise InputError(f"{field} holds {half[0]!a}, which is only half of a character")
 
 
 def check_version(version: Any, newest: int) -> None:
