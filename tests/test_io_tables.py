@@ -9,6 +9,7 @@ import pytest
 from samples import EDGES, NAMES, TASK_LIST, TIME_TABLE, WORK, edges_by_name, saved
 
 import jaxsched as js
+from jaxsched._io.reading import load
 
 TIMES = [[2, np.inf], [3.5, 1], [1200.25, 7], [np.inf, 1]]
 
@@ -168,3 +169,9 @@ def test_due_times_that_cannot_be_placed_are_left_out_with_a_warning(tmp_path, o
     with pytest.warns(UserWarning, match=f"{cause}.*left out"):
         problem = js.read(saved(tmp_path, "jobs.csv", WITH_DUE.replace(old, new)), processors=1)
     assert (problem.due.tolist(), problem.release.ravel().tolist()) == ([np.inf, np.inf], [15, 0])
+
+
+def test_other_numeric_columns_are_kept_for_the_platform(tmp_path):
+    text = "task,duration,GPUs,owner\na,1,2,me\nb,1,,you\n"
+    amounts = load(saved(tmp_path, "t.csv", text), processors=1).workflow.amounts
+    np.testing.assert_equal(amounts, {"gpus": [2, np.nan]})

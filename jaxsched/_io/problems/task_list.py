@@ -1,5 +1,6 @@
 """CSV with one row a task: its name, its duration and the tasks that it depends on."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -80,6 +81,7 @@ def parse(table: Table) -> Workflow:
         task_names=tasks.names,
         memory=amounts.get("memory"),
         cores=amounts.get("cores"),
+        amounts=_numeric(table, others),
         arguments=moments,
         seconds_per_unit=seconds or 1.0,
         assumptions=table.unread(others),
@@ -110,6 +112,15 @@ def _amounts(table: Table, column: int) -> np.ndarray:
     unit = heading(table.header.cells[column])[1]
     scale = units.amount(f"1 {unit}", "size", f"the unit of column {shown(table.header.cells[column])}")
     return np.nan_to_num(table.numbers([column])[:, 0]) * scale
+
+
+def _numeric(table: Table, columns: list[int]) -> dict[str, np.ndarray]:
+    found = {}
+    for column in columns:
+        if table.header.cells[column] and any(table.texts(column)):
+            with contextlib.suppress(InputError):
+                found[table.header.cells[column].lower()] = table.numbers([column])[:, 0]
+    return found
 
 
 def _moments(table: Table, column: int, seconds_per_unit: float | None, empty: float) -> np.ndarray:

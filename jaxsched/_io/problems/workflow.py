@@ -31,6 +31,7 @@ class Workflow:
         arguments: more of `Problem.create`'s arguments. They hold for the file's own processors.
         kinds: `[n]`, what each task runs, where that differs from its unique name.
         memory: `[n]` bytes that each task needs; likewise `cores`. 0 where unknown.
+        amounts: `[n]` for each other numeric column of a table, by its header in lower case; NaN where empty.
         inputs: reads of files that no task writes.
         detours: reads of files that a task writes, but no parent of the reader.
         counts_bytes: whether data is in bytes and time in seconds.
@@ -49,6 +50,7 @@ class Workflow:
     kinds: list[str] | None = None
     memory: np.ndarray | None = None
     cores: np.ndarray | None = None
+    amounts: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     inputs: list[FileRead] = dataclasses.field(default_factory=list)
     detours: list[FileRead] = dataclasses.field(default_factory=list)
     recorded_makespan: float | None = None
