@@ -97,6 +97,6 @@ def test_a_fault_is_named(tmp_path, old, new, message):
 
 def test_a_platform_is_refused_where_it_would_be_ignored(tmp_path):
     with pytest.raises(js.InputError, match="takes no platform"):
-        on(tmp_path, PLATFORM, TIME_TABLE)
+        on(tmp_path, PLATFORM, TIME_TABLE.replace("gpu", "tpu"))
     with pytest.raises(js.InputError, match="give it alone"):
         js.read(tmp_path / "workflow", platform=tmp_path / "p.toml", processors=2)

@@ -50,7 +50,6 @@ def test_a_task_list(tmp_path, habit):
     assert edges_by_name(problem) == dict.fromkeys(EDGES, 0)
 
 
-@pytest.mark.filterwarnings("ignore:.*not read. 'notes'")
 @pytest.mark.parametrize("habit", HABITS)
 def test_a_table_of_times(tmp_path, habit):
     problem = js.read(saved(tmp_path, "t.csv", HABITS[habit](TIME_TABLE)))
@@ -94,11 +93,11 @@ def test_labels_are_optional(tmp_path, text):
         ("task;duration\na;1.5\nb;2,5\n", "mixed: line 2.*line 3"),
         ("task,duration\na,1,5\n", "line 2 has more cells"),
         ("task,duration,time,duration\na,1,2,3\n", "more than one column named 'duration'"),
-        ("task,duration,waits for\na,1,\nb,2,a\n", "'waits for' lists tasks"),
-        ("task,effort,depends on\n1,1,\n2,2,1\n", "no column for run times"),
-        ("task,effort,waits for\na,1,\nb,2,a\n", "'waits for' lists tasks"),
+        ("task,duration,linked\na,1,\nb,2,a\n", "'linked' lists tasks"),
+        ("task,priority,depends on\n1,1,\n2,2,1\n", "no column for run times"),
+        ("task,cpu,gpu,linked\na,1,1,\nb,2,1,a\n", "'linked' lists tasks"),
         ('task,duration,notes\na,1,"oops\nb,2,\n', "line 2 opens a quote"),
-        ("nr,a,b\n1,5,5\n2,6,6\n3,7,7\n", "may number the rows"),
+        ("x,a,b\n1,5,5\n2,6,6\n3,7,7\n", "may number the rows"),
         ("task,a,b,Total\nx,1,2,3\n", "'Total' may be a processor"),
         ("task,a,a\nx,1,2\n", "repeats the processor name 'a'"),
         ("task,a,\nx,1,2\ny,3,4\n", "line 2 holds numbers"),

@@ -13,7 +13,7 @@ import typer
 from jaxsched._cli import terminal
 from jaxsched._io.formats import FORMATS
 from jaxsched._io.reading import Loaded, load
-from jaxsched._io.text.units import amount
+from jaxsched._io.text.units import amount, time_terms
 from jaxsched._model.atomic import ensure_writable
 from jaxsched._model.errors import InputError
 
@@ -55,9 +55,20 @@ class Reader:
     format: Annotated[str | None, _reading("NAME", f"{', '.join(FORMATS)}; by default it is recognised.")] = (
         None
     )
+    column: Annotated[
+        list[str] | None,
+        _reading("ROLE=NAME", "What a column holds: time=Estimate, processors=cpu,gpu, ignore=Notes."),
+    ] = None
 
     def read(self, path: pathlib.Path, processors_needed: bool = True, quiet: bool = False) -> Loaded:
-        loaded = load(path, **dataclasses.asdict(self), processors_needed=processors_needed)
+        options = dataclasses.asdict(self)
+        columns: dict[str, list[str]] = {}
+        for pair in options.pop("column") or ():
+            role, _, name = pair.partition("=")
+            if not name:
+                raise InputError(f"--column is {pair!r}, but must read like time=Estimate")
+            columns.setdefault(role, []).append(name)
+        loaded = load(path, **options, columns=columns, processors_needed=processors_needed)
         for warning in () if quiet else loaded.workflow.warnings:
             terminal.complain("warning", f"{path}: {warning}")
         return loaded
@@ -90,7 +101,7 @@ def time_of(loaded: Loaded, text: str | None, option: str) -> float | None:
     """A time in the problem's own unit, in which a bare number already is."""
     if text is None:
         return None
-    unit = loaded.workflow.seconds_per_unit if text.strip()[-1:].isalpha() else 1
+    unit = loaded.workflow.seconds_per_unit if time_terms(text) else 1
     return amount(text, "time", option) / unit
 
 

@@ -49,7 +49,9 @@ def recorded_lines(loaded: Loaded) -> list[Line]:
 
 
 def assumed_lines(loaded: Loaded) -> list[Line]:
-    return [("" if at else "assumed", text) for at, text in enumerate(loaded.workflow.assumptions)]
+    """How the file was read, and what had to be taken as given."""
+    texts = {"read": loaded.workflow.reading, "assumed": loaded.workflow.assumptions}
+    return [("" if at else title, text) for title in texts for at, text in enumerate(texts[title])]
 
 
 def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequence[Line] = ()) -> None:

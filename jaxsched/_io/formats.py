@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from jaxsched._io.problems import dax, dot, etc, gxl, native, saga, stg, tables, wfformat
-from jaxsched._io.problems.workflow import Workflow
+from jaxsched._io.problems.workflow import Hints, Workflow
 from jaxsched._io.text import decimals
 from jaxsched._io.text.source import content_lines
 from jaxsched._model.errors import InputError
@@ -36,13 +36,18 @@ class Sample:
 
 
 class Format(NamedTuple):
-    """`parse` takes a file's bytes. `dump` takes a problem, and serves each of the `suffixes`."""
+    """`parse` takes a file's bytes. `dump` takes a problem, and serves each of the `suffixes`.
+
+    Attributes:
+        guided: whether `parse` takes the user's `Hints` too.
+    """
 
     name: str
     suffixes: tuple[str, ...]
     recognise: Callable[[Sample], object]
     parse: Callable[..., Workflow]
     dump: Callable[..., str] | None = None
+    guided: bool = False
 
 
 # The first row that recognises a file has it; if none does, the suffix decides.
@@ -54,16 +59,25 @@ _ROWS: tuple[Format, ...] = (
     Format("dax", (), lambda file: file.xml, dax.parse),
     Format("dot", (".dot", ".gv"), lambda file: dot.HEADER.match(file.head), dot.parse, dot.dump),
     Format("stg", (".stg",), lambda file: stg.begins(file.numbers), stg.parse),
-    Format("etc", (), lambda file: file.numbers, etc.parse),
-    Format("csv", (".csv", ".tsv"), lambda file: not file.named and {*",;\t|"} & {*file.head}, tables.parse),
+    Format("etc", (), lambda file: file.numbers, etc.parse, guided=True),
+    Format(
+        "csv",
+        (".csv", ".tsv"),
+        lambda file: not file.named and {*",;\t|"} & {*file.head},
+        tables.parse,
+        guided=True,
+    ),
 )
 FORMATS: dict[str, Format] = {row.name: row for row in _ROWS}
 
 
-def parse(content: bytes, format: str, processors: int | None) -> Workflow:
+def parse(content: bytes, format: str, hints: Hints) -> Workflow:
     if format not in FORMATS:
         raise InputError(f"there is no format {format!r}; the formats are {', '.join(FORMATS)}")
-    return etc.parse(content, processors) if format == "etc" else FORMATS[format].parse(content)
+    if hints.columns and format != "csv":
+        raise InputError(f"a file of the format {format} has no columns to name")
+    row = FORMATS[format]
+    return row.parse(content, hints) if row.guided else row.parse(content)
 
 
 def recognise(content: bytes, suffix: str) -> str:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from jaxsched._io import formats
+from jaxsched._io.platforms import platform_file
 from jaxsched._io.platforms.processors import links, on_platform, on_processors
-from jaxsched._io.problems import networkx_graphs, tables
-from jaxsched._io.problems.workflow import Workflow
+from jaxsched._io.problems import networkx_graphs, roles, tables
+from jaxsched._io.problems.workflow import Hints, Workflow
 from jaxsched._io.text import sheet, sizes
 from jaxsched._io.text.source import FilePath, blamed_on, read_bytes
-from jaxsched._io.text.values import refuse_broken_text, whole
+from jaxsched._io.text.values import counted, refuse_broken_text, shown, whole
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
@@ -38,7 +39,8 @@ class Loaded:
     @property
     def in_seconds(self) -> bool:
         """Whether the problem's times are known to be seconds."""
-        return self.workflow.counts_bytes or self.machine_memory is not None
+        workflow = self.workflow
+        return (workflow.counts_bytes and workflow.seconds_per_unit == 1) or self.machine_memory is not None
 
 
 def read(
@@ -49,6 +51,7 @@ def read(
     bandwidth: Any = None,
     edges: Any = None,
     format: str | None = None,
+    columns: roles.Named | None = None,
 ) -> Problem:
     """Reads a problem from a file, a NetworkX graph or a pandas table.
 
@@ -63,12 +66,20 @@ def read(
         edges: a list or matrix of more edges, in a CSV file or pandas table.
         format: "json", "wfformat", "saga", "dax", "gxl", "dot", "stg", "etc" or "csv"; by default
             it is recognised.
+        columns: says which column has which role, as in `{"time": "Estimate"}` or
+            `{"processors": ["cpu", "gpu"]}`; `{"ignore": "Machine"}` leaves one out.
 
     Raises:
         InputError: naming the file, the place and the cause.
     """
     loaded = load(
-        source, processors=processors, platform=platform, bandwidth=bandwidth, edges=edges, format=format
+        source,
+        processors=processors,
+        platform=platform,
+        bandwidth=bandwidth,
+        edges=edges,
+        format=format,
+        columns=columns,
     )
     for warning in loaded.workflow.warnings:
         warnings.warn(f"{source}: {warning}" if _is_path(source) else warning, stacklevel=2)
@@ -83,6 +94,7 @@ def load(
     bandwidth: Any = None,
     edges: Any = None,
     format: str | None = None,
+    columns: roles.Named | None = None,
     processors_needed: bool = True,
 ) -> Loaded:
     """As `read`, but warnings and assumptions are returned in the workflow.
@@ -95,8 +107,10 @@ def load(
     if processors is not None:
         processors = whole(processors, "the processor count", 1)
         sizes.check_size(processors=processors)
+    machines = () if platform is None else platform_file.read(platform).names
+    hints = Hints(processors, roles.named(columns or {}), machines)
     with blamed_on(source):
-        workflow, format = _parse(source, format, processors)
+        workflow, format = _parse(source, format, hints)
         if not len(workflow.times):
             raise InputError("there are no tasks")
         if edges is not None:
@@ -120,6 +134,9 @@ def load(
         refuse_broken_text(problem)
     if workflow.expects_edges and len(problem.times) > 1 and not len(problem.edges):
         workflow.warnings.append("there are no dependencies at all, so the tasks may run in any order")
+    if workflow.amounts:
+        unused = ", ".join(map(shown, workflow.amounts))
+        workflow.warnings.append(f"{counted(len(workflow.amounts), 'column')} of numbers not used: {unused}")
     return Loaded(problem, workflow, format, memory, has_processors)
 
 
@@ -127,17 +144,17 @@ def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _parse(source: Any, format: str | None, processors: int | None) -> tuple[Workflow, str]:
+def _parse(source: Any, format: str | None, hints: Hints) -> tuple[Workflow, str]:
     if _is_path(source):
         content = read_bytes(source)
         format = (
             str(format).lower() if format else formats.recognise(content, pathlib.PurePath(source).suffix)
         )
-        return formats.parse(content, format, processors), format
+        return formats.parse(content, format, hints), format
     if hasattr(source, "is_directed"):
         return networkx_graphs.to_workflow(source), "networkx"
     if hasattr(source, "columns"):
-        return tables.to_workflow(sheet.load(source)), "pandas"
+        return tables.to_workflow(sheet.load(source), hints), "pandas"
     raise InputError(
         f"cannot read a {type(source).__name__}: give a path, a NetworkX graph or a pandas table"
     )
@@ -147,7 +164,8 @@ def _add_edges(workflow: Workflow, source: Any) -> None:
     names = workflow.task_names or [str(task) for task in range(len(workflow.times))]
     ends, data = fields.split_edges(workflow.edges, len(names), fields.Labels(workflow.task_names))
     with blamed_on(source):
-        edges, unread = tables.edges_of(sheet.load(source), names)
-    workflow.edges = [*np.column_stack([ends, data]).tolist(), *edges]
-    workflow.warnings += unread
+        edges = tables.edges_of(sheet.load(source), names)
+    workflow.edges = [*np.column_stack([ends, data]).tolist(), *edges.rows]
+    workflow.warnings += edges.warnings
+    workflow.counts_bytes |= edges.counts_bytes
     workflow.expects_edges = True

@@ -121,20 +121,21 @@ def arguments_on(platform: Platform, workflow: Workflow, default_bandwidth: floa
 def _times(platform: Platform, workflow: Workflow) -> np.ndarray:
     """`[n, k]`; `inf` where a rule or a lack of memory forbids the machine."""
     work = workflow.times * workflow.seconds_per_unit
-    speed = np.tile(platform.speed, (len(work), 1))
-    allowed = np.ones(speed.shape, bool)
+    # A table that gives a time for each machine has their speeds in it already.
+    speed = np.tile(platform.speed if work.ndim == 1 else np.ones_like(platform.speed), (len(work), 1))
+    allowed = np.ones(speed.shape, bool) if workflow.allowed is None else workflow.allowed
     memory = workflow.memory = np.zeros(len(work)) if workflow.memory is None else workflow.memory
     for rule in platform.task_rules:
         chosen = matches(rule.pattern, workflow.task_names or [str(task) for task in range(len(work))])
-        if workflow.kinds:
-            chosen |= matches(rule.pattern, workflow.kinds)
+        for kinds in workflow.kinds:
+            chosen |= matches(rule.pattern, kinds)
         if not chosen.any():
             workflow.warnings.append(f"no task matches the platform's pattern {rule.pattern!r}")
         allowed[chosen] &= rule.allowed
         speed[chosen] = np.where(np.isnan(rule.speed), speed[chosen], rule.speed)
         if rule.memory is not None:
             memory[chosen] = rule.memory
-    times = np.where(allowed, work[:, None] / speed + platform.overhead, np.inf)
+    times = np.where(allowed, work.reshape(len(work), -1) / speed + platform.overhead, np.inf)
     _refuse_homeless(times, platform, workflow, "is allowed on no machine by the platform's rules")
     times[memory[:, None] > platform.memory] = np.inf
     _refuse_homeless(times, platform, workflow, "needs {memory} of memory, more than any machine for it has")

@@ -61,7 +61,8 @@ def _without_processors(workflow: Workflow) -> dict[str, Any]:
 
 def links(workflow: Workflow, arguments: dict[str, Any], bandwidth: Any) -> dict[str, Any]:
     if bandwidth is None:
-        return {} if "bandwidth" in arguments else {"bandwidth": _assumed_bandwidth(workflow)}
+        unit = workflow.seconds_per_unit if workflow.counts_bytes else 1.0
+        return {} if "bandwidth" in arguments else {"bandwidth": _assumed_bandwidth(workflow) * unit}
     is_matrix = hasattr(bandwidth, "to_csv") or isinstance(bandwidth, os.PathLike)
     if isinstance(bandwidth, str):
         is_matrix = os.path.exists(bandwidth) or bool(re.search(r"\.[a-zA-Z]+$", bandwidth))
@@ -90,9 +91,9 @@ def _assumed_bandwidth(workflow: Workflow) -> float:
 
 def on_platform(workflow: Workflow, path: FilePath) -> tuple[dict[str, Any], np.ndarray]:
     """`Problem.create`'s arguments, and the memory of each machine."""
-    if workflow.times.ndim > 1:
-        raise InputError("the file gives run times for its own processors, so it takes no platform file")
     platform = platform_file.read(path)
+    if workflow.times.ndim > 1 and workflow.arguments.get("processor_names") != platform.names:
+        raise InputError("the file gives run times for its own processors, so it takes no platform file")
     kept = _without_processors(workflow)
     unstated = np.isnan(platform.bandwidth[~np.eye(len(platform.names), dtype=bool)]).any()
     if not workflow.counts_bytes:

@@ -34,7 +34,7 @@ def parse(content: bytes) -> Workflow:
         pairs,
         name=adag.attributes.get("name"),
         task_names=numbering.names,
-        kinds=kinds,
+        kinds=[kinds],
         cores=np.array(cores),
     )
 

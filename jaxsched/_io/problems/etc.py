@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from jaxsched._io.problems.workflow import Workflow
+from jaxsched._io.problems.workflow import Hints, Workflow
 from jaxsched._io.text import decimals, sizes
 from jaxsched._io.text.source import as_text, content_lines
 from jaxsched._io.text.values import whole
@@ -14,8 +14,8 @@ from jaxsched._model.errors import InputError
 _BRAUN_SHAPE = (512, 16)
 
 
-def parse(content: bytes, processors: int | None) -> Workflow:
-    """`processors` gives the shape of a file that has one number a line and no header."""
+def parse(content: bytes, hints: Hints) -> Workflow:
+    """The processor count gives the shape of a file that has one number a line and no header."""
     text = as_text(content)
     top = [words for _, words in itertools.islice(content_lines(text), 2)]
     if not top:
@@ -44,8 +44,8 @@ def parse(content: bytes, processors: int | None) -> Workflow:
         shape = stated
     elif len(top[0]) > 1:
         shape = _shape_of_rows(text, len(top[0]))
-    elif processors:
-        shape = -(-len(cells) // processors), processors
+    elif hints.processors:
+        shape = -(-len(cells) // hints.processors), hints.processors
     elif len(cells) == np.prod(_BRAUN_SHAPE):
         shape = _BRAUN_SHAPE
         assumptions.append("8,192 times without a header are 512 tasks on 16 machines, as Braun's are")

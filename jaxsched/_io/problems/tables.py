@@ -1,63 +1,52 @@
 """Problems in CSV: a list of tasks or a table of run times, and the edges and bandwidths beside them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from jaxsched._io.problems import grid, task_list
-from jaxsched._io.problems.task_list import Lookup, Tasks
-from jaxsched._io.problems.workflow import Numbering, Workflow
-from jaxsched._io.text import sheet, sizes
+from jaxsched._io.problems import grid, layout, roles, task_list, traces
+from jaxsched._io.problems.dependencies import Lookup, refuse_other_links
+from jaxsched._io.problems.workflow import Hints, Workflow
+from jaxsched._io.text import quantities, sheet, sizes, units
 from jaxsched._io.text.sheet import Row, Sheet, Table, heading
-from jaxsched._io.text.values import shown
+from jaxsched._io.text.values import counted, shown
 from jaxsched._model.errors import InputError
 
-_SOURCES = ("source", "from", "src", "u", *task_list.PARENTS)
-_TARGETS = ("target", "to", "dst", "dest", "destination", "v", "child", "successor", "task")
+_SOURCES = ("source", "from", "src", "u", "from task", "source task", *roles.PREDECESSORS, "parent")
+_TARGETS = ("target", "to", "dst", "dest", "destination", "v", "child", "successor", "task", "to task")
 _DATA = ("data", "size", "bytes", "weight", "cost")
-_SUMMARIES = {"total", "sum", "mean", "average", "avg"}
 
 
-def parse(content: bytes) -> Workflow:
+class Edges(NamedTuple):
+    """`(parent, child, data)` rows from a second file, and whether it gives the data a unit of size."""
+
+    rows: list[tuple[int, int, float]]
+    warnings: list[str]
+    counts_bytes: bool = False
+
+
+def parse(content: bytes, hints: Hints) -> Workflow:
     sizes.check_marks(rb"\n[,; \t]*+[^,;\s]", content, spare=sheet.TOP_ROWS)
     top = content[: 2**20].splitlines()[1:-1][: sheet.TOP_ROWS]
     if top and content.count(b"\n") * min(max(map(line.count, b",;\t")) for line in top) > 1.1 * sizes.CELLS:
         raise InputError(f"there are more run times than the limit of {sizes.CELLS:,}")
-    return to_workflow(sheet.parse(content))
+    return to_workflow(sheet.parse(content), hints)
 
 
-def to_workflow(source: Sheet) -> Workflow:
-    table = task_list.find(source)
-    return task_list.parse(table) if table else _time_table(grid.find(source))
+def to_workflow(source: Sheet, hints: Hints) -> Workflow:
+    table, warnings = layout.find_table(source, hints)
+    if traces.is_nextflow(table):
+        workflow = traces.from_nextflow(table, hints)
+    else:
+        warnings += traces.drop_slurm_steps(table)
+        workflow = task_list.parse(layout.choose(table, hints), hints)
+    workflow.warnings[:0] = warnings
+    return workflow
 
 
-def _time_table(times: grid.Grid) -> Workflow:
-    """Tasks by processors; an empty cell means that the task cannot run there."""
-    table, names, warnings = times.table, None, []
-    sizes.check_size(len(table.rows), len(times.columns))
-    for name in times.column_names or ():
-        if heading(name)[0] in _SUMMARIES:
-            raise InputError(
-                f"column {shown(name)} may be a processor or sum up the others: rename or remove it"
-            )
-    Numbering(times.column_names or (), "processor")
-    if times.label is not None:
-        warnings += table.drop_totals(times.label, times.columns)
-        tasks = Tasks(table, times.label)
-        tasks.refuse_dependencies_in(times.others)
-        names = tasks.names
-    cells = table.numbers(times.columns)
-    return Workflow(
-        times=np.where(np.isnan(cells), np.inf, cells),
-        task_names=names,
-        arguments={"processor_names": times.column_names},
-        expects_edges=False,
-        warnings=warnings + table.unread(times.others),
-    )
-
-
-def edges_of(source: Sheet, names: list[str]) -> tuple[list[tuple[int, int, float]], list[str]]:
-    """The edges in a list, or in a matrix in which 0 means none; and warnings."""
+def edges_of(source: Sheet, names: list[str]) -> Edges:
+    """The edges in a list or in a matrix."""
     lookup = Lookup(names)
     first = source.rows[0].cells
     table = source.headed_by(_SOURCES, _TARGETS)
@@ -69,16 +58,28 @@ def edges_of(source: Sheet, names: list[str]) -> tuple[list[tuple[int, int, floa
         return _edge_list(table, lookup)
     try:
         found = grid.find(source)
-        data = np.nan_to_num(_square(found, names, "tasks"), posinf=np.inf)
+        data = _square(found, names, "tasks", signed=True)
     except InputError as error:
         raise InputError(f"{error} (a list of edges needs the header 'source,target,data')") from None
-    edges = [(parent, child, data[parent, child]) for parent, child in np.argwhere(data).tolist()]
-    return edges, found.table.unread(found.others)
+    warnings = found.table.unread(found.others)
+    if len(faults := data[(data < 0) & (data != -1)]):
+        raise InputError(f"the matrix holds {faults[0]:g}, but only -1, for no edge, may be negative")
+    is_edge, apart = data > 0, ~np.eye(len(data), dtype=bool)
+    if (data[apart] == -1).any() and (zeros := (data == 0) & apart).any():
+        is_edge |= zeros
+        warnings.append(f"-1 means no edge, so 0 is an edge without data ({counted(zeros.sum(), 'edge')})")
+    return Edges([(u, v, data[u, v]) for u, v in np.argwhere(is_edge).tolist()], warnings)
 
 
-def _edge_list(table: Table, lookup: Lookup) -> tuple[list[tuple[int, int, float]], list[str]]:
-    columns = [column for column in map(table.column, (_SOURCES, _TARGETS, _DATA)) if column is not None]
-    data = np.nan_to_num(table.numbers(columns[2:]), posinf=np.inf).sum(axis=1).tolist()
+def _edge_list(table: Table, lookup: Lookup) -> Edges:
+    headers = [roles.of(cell) for cell in table.header.cells]
+    refuse_other_links(table, [at for at, header in enumerate(headers) if header.role == "link"])
+    ends = [column for column in map(table.column, (_SOURCES, _TARGETS)) if column is not None]
+    if (sized := table.column(_DATA)) is None:
+        sized = next((at for at, header in enumerate(headers) if header.role == "data"), None)
+    data, counts_bytes = np.zeros(len(table.rows)), False
+    if sized is not None:
+        data, counts_bytes = quantities.sizes(table.cells([sized]), headers[sized].unit, units.data_in)
 
     def task(row: int, column: int) -> int:
         name = table.rows[row].cell(column)
@@ -86,8 +87,10 @@ def _edge_list(table: Table, lookup: Lookup) -> tuple[list[tuple[int, int, float
             raise InputError(f"{table.place(row, column)} names the unknown task {shown(name)}")
         return index
 
-    edges = [(task(row, columns[0]), task(row, columns[1]), size) for row, size in enumerate(data)]
-    return edges, table.unread([at for at in range(len(table.header.cells)) if at not in columns])
+    rows = [(task(row, ends[0]), task(row, ends[1]), size) for row, size in enumerate(data.tolist())]
+    return Edges(
+        rows, table.unread([at for at in range(len(headers)) if at not in (*ends, sized)]), counts_bytes
+    )
 
 
 def links_of(source: Sheet, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -102,7 +105,7 @@ def links_of(source: Sheet, names: Sequence[str]) -> dict[str, np.ndarray]:
     return links | {"bandwidth": np.nan_to_num(_square(found, names, "processors"), posinf=np.inf)}
 
 
-def _square(found: grid.Grid, names: Sequence[str], noun: str) -> np.ndarray:
+def _square(found: grid.Grid, names: Sequence[str], noun: str, signed: bool = False) -> np.ndarray:
     """`[len(names), len(names)]`, in the order of `names`."""
     shape = len(found.table.rows), len(found.columns)
     if shape != (len(names), len(names)):
@@ -112,7 +115,7 @@ def _square(found: grid.Grid, names: Sequence[str], noun: str) -> np.ndarray:
     rows = _order(down, names)
     same_labels = across and down and sorted(across) == sorted(down)
     columns = _order(across, down or ())[rows] if same_labels else _order(across, names)
-    return found.table.numbers(found.columns)[np.ix_(rows, columns)]
+    return found.table.numbers(found.columns, signed=signed)[np.ix_(rows, columns)]
 
 
 def _order(labels: list[str] | None, names: Sequence[str]) -> np.ndarray:

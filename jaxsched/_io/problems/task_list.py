@@ -1,199 +1,279 @@
-"""CSV with one row a task: its name, its duration and the tasks that it depends on."""
+"""From a table with a row for each task, whose columns have their roles, to a workflow."""
 
 import contextlib
-import re
 
 import numpy as np
 
-from jaxsched._io.problems.workflow import Numbering, Workflow
-from jaxsched._io.text import units
-from jaxsched._io.text.sheet import Sheet, Table, heading
-from jaxsched._io.text.values import shown
+from jaxsched._io.problems import dependencies, operations, summaries
+from jaxsched._io.problems.dependencies import Lookup
+from jaxsched._io.problems.layout import LABELS, Layout, machines_called, run_times
+from jaxsched._io.problems.roles import NAMES
+from jaxsched._io.problems.summaries import Pairs
+from jaxsched._io.problems.workflow import Hints, Numbering, Workflow
+from jaxsched._io.text import quantities, sizes, units
+from jaxsched._io.text.values import counted, shown
 from jaxsched._model.errors import InputError
 
-NAMES = ("id", "task id", "job id", "task", "name", "task name", "job", "job name", "step", "activity")
-PARENTS = (
-    *("depends on", "dependson", "dependencies", "dependency", "depends", "deps", "parents", "parent"),
-    *("predecessors", "predecessor", "preds", "after", "requires", "needs", "prerequisites"),
-)
-_TIME_WORDS = ("duration", "time", "runtime", "run time")
-_TIME_UNITS = ("s", "sec", "seconds", "ms", "min", "minutes", "h", "hours", "days")
-_DURATIONS = (
-    *_TIME_WORDS,
-    *(f"{word} {unit}" for word in _TIME_WORDS for unit in _TIME_UNITS),
-    *("seconds", "minutes", "hours", "days", "cost", "weight"),
-)
-# A column called just "release" more often holds a version.
-_MOMENTS = {
-    "due": ("due", "deadline", "due time", "due by", "due date"),
-    "release": ("earliest start", "release time", "not before"),
-}
-_NOTHING = {"", "-", "\u2013", "\u2014", "none", "n/a"}
+
+def parse(layout: Layout, hints: Hints) -> Workflow:
+    sizes.check_size(len(layout.table.rows), len(layout.of["processors"]) or 1)
+    return _Reader(layout, hints).workflow()
 
 
-def find(sheet: Sheet) -> Table | None:
-    """The table of tasks, if the sheet is of this kind."""
-    return (
-        sheet.headed_by(NAMES, _DURATIONS)
-        or sheet.headed_by(_DURATIONS, PARENTS)
-        or sheet.headed_by(NAMES, PARENTS)
-        or sheet.headed_by([""], _TIME_WORDS)
-    )
+class _Reader:
+    """Reads in steps, some of which take rows out of the table.
 
+    Attributes:
+        times: `[rows, columns]`, NaN for an empty cell.
+        pairs: the rows that each dependency joins.
+        used: the columns that have been read, by what they were taken for.
+    """
 
-def parse(table: Table) -> Workflow:
-    duration, parents = table.column(_DURATIONS), table.column(PARENTS)
-    if duration is None:
-        raise InputError(f"line {table.header.line} has no column for run times: name one 'duration'")
-    label = _label_column(table, parents)
-    warnings = table.drop_totals(label, [duration])
-    tasks = Tasks(table, label)
-    times = table.numbers([duration], required=True)[:, 0]
-    optional = {name: table.column([name]) for name in ("data", "memory", "cores")}
-    amounts = {name: _amounts(table, column) for name, column in optional.items() if column is not None}
+    def __init__(self, layout: Layout, hints: Hints) -> None:
+        self.layout, self.table, self.hints = layout, layout.table, hints
+        self.times, self.seconds, warnings = run_times(layout)
+        self.warnings = layout.warnings + warnings
+        self.names = [""] * len(self.times)
+        self.pairs: Pairs = []
+        self.used: dict[str, list[int]] = {}
+        if not layout.of["predecessors"] and not layout.named & {*layout.of["parent"]}:
+            # Beside no other links, a task's parent is what it waits for.
+            nested = layout.of["level"] or layout.of["wbs"]
+            layout.of["predecessors"] = [] if nested else layout.of.pop("parent", [])
 
-    name, unit = heading(table.header.cells[duration])
-    seconds = units.seconds_in(unit or name.split()[-1])
-    moments = {}
-    for field, names in _MOMENTS.items():
-        optional[field] = column = table.column(names)
-        if column is not None:
-            try:
-                moments[field] = _moments(table, column, seconds, np.inf if field == "due" else 0.0)
-            except InputError as error:
-                warnings.append(f"{error}; so that column was left out: it must count from the plan's start")
+    def workflow(self) -> Workflow:
+        layout = self.layout
+        self._leave_out(summaries.totals(layout, self.times), "adds up the rows above it")
+        is_named = self._name_and_link()
+        workflow = Workflow(times=self.times, seconds_per_unit=self.seconds or 1.0, warnings=self.warnings)
+        if layout.of["time"]:
+            for row in np.flatnonzero(np.isnan(self.times))[:1]:
+                raise InputError(f"{self.table.place(row, layout.of['time'][0])} is empty")
+            self._place_list(workflow)
+        else:
+            self._place_matrix(workflow)
+        workflow.task_names = self.names if is_named else None
+        data = self._sizes("data", workflow)
+        data = np.zeros(len(self.names)) if data is None else data
+        workflow.edges = [(u, v, data[u]) for u, v in dict.fromkeys(self.pairs)]
+        workflow.memory = self._sizes("memory", workflow)
+        self._add_cores(workflow)
+        self._add_moments(workflow)
+        self._describe(workflow)
+        return workflow
 
-    others = [
-        at
-        for at in range(len(table.header.cells))
-        if at not in (label, duration, parents, *optional.values())
-    ]
-    edges = []
-    if parents is None:
-        tasks.refuse_dependencies_in(others)
-    else:
-        data = amounts.get("data", np.zeros(len(times))).tolist()
-        for child, cell in enumerate(table.texts(parents)):
-            edges += [(parent, child, data[parent]) for parent in tasks.listed_in(cell, child, parents)]
-    return Workflow(
-        times=times,
-        edges=edges,
-        task_names=tasks.names,
-        memory=amounts.get("memory"),
-        cores=amounts.get("cores"),
-        amounts=_numeric(table, others),
-        arguments=moments,
-        seconds_per_unit=seconds or 1.0,
-        assumptions=table.unread(others),
-        warnings=warnings,
-    )
+    def _keep(self, rows: list[int], new_row: list[int]) -> None:
+        self.table.rows = [self.table.rows[row] for row in rows]
+        self.times, self.names = self.times[rows], [self.names[row] for row in rows]
+        self.pairs = [(new_row[u], new_row[v]) for u, v in self.pairs]
 
+    def _leave_out(self, rows: list[int], reason: str) -> None:
+        if rows:
+            more = f", as were {counted(len(rows) - 1, 'more such row')}" if len(rows) > 1 else ""
+            self.warnings.append(f"line {self.table.rows[rows[0]].line} {reason}, and was left out{more}")
+            kept = np.isin(np.arange(len(self.times)), rows, invert=True)
+            self._keep(np.flatnonzero(kept).tolist(), (kept.cumsum() - 1).tolist())
 
-def _label_column(table: Table, parents: int | None) -> int:
-    """With both an id and a name, the one that dependencies refer to."""
-    options = [column for name in NAMES if (column := table.column([name])) is not None]
-    if not options and not table.header.cells[0] and any(table.texts(0)):
-        return 0
-    if not options:
-        raise InputError(f"line {table.header.line} has no column for the tasks' names: name one 'task'")
-    if parents is None or len(options) == 1:
-        return options[0]
-    cited = {piece.strip() for cell in table.texts(parents) for piece in re.split(r"[,;|]", cell)}
-    return max(options, key=lambda column: len(cited.intersection(table.texts(column))))
-
-
-def _amounts(table: Table, column: int) -> np.ndarray:
-    """`[n]`, 0 for an empty cell. A unit of size may stand in the header, or in each cell."""
-    cells = table.texts(column)
-    if any(cell[-1:] in ("b", "B") for cell in cells):
-        return np.array(
-            [units.amount(cell or 0, "size", table.place(at, column)) for at, cell in enumerate(cells)]
+    def _label(self) -> tuple[int | None, bool]:
+        """The column that names the tasks, and whether it names each once. Links decide between several."""
+        layout, table = self.layout, self.table
+        if given := [at for at in layout.of["task"] if at in layout.named]:
+            return given[0], len({*table.texts(given[0])}) == len(table.rows)
+        known = [at for role in LABELS for at in layout.of[role]]
+        unknown = layout.of["text"] + [at for at in layout.of[None] if not at and not table.header.cells[0]]
+        names = [layout.headers[at].name for at in range(len(layout.headers))]
+        options = sorted(
+            known + sorted(unknown)[: 1 if layout.of["time"] or known else 0],
+            key=lambda at: (NAMES.index(names[at]) if names[at] in NAMES else len(NAMES), at),
         )
-    unit = heading(table.header.cells[column])[1]
-    scale = units.amount(f"1 {unit}", "size", f"the unit of column {shown(table.header.cells[column])}")
-    return np.nan_to_num(table.numbers([column])[:, 0]) * scale
+        unique = [at for at in options if len({*table.texts(at)} - {""}) == len(table.rows)]
+        if known and not {*unique} & {*known}:
+            return next(at for at in options if at in known), False
+        cited = dependencies.cited(table, layout.of["predecessors"] + layout.of["successors"])
+        best = max(unique, key=lambda at: len(cited.intersection(table.texts(at))), default=None)
+        return best, best is not None
 
+    def _name_and_link(self) -> bool:
+        """Finds the names and dependencies, and resolves an outline. False if there are no names."""
+        layout, table = self.layout, self.table
+        label, is_unique = self._label()
+        links = layout.of["predecessors"] + layout.of["successors"]
+        if shop := operations.find(layout, label if is_unique else None):
+            self.names, self.pairs, self.used["each job's operations in turn"] = shop
+        if label is not None and (is_unique or not shop):
+            self.names, self.used["names"] = dependencies.names_in(table, label), [label]
+        elif not shop:
+            if any(any(table.texts(at)) for at in links):
+                raise InputError(
+                    f"line {table.header.line} has no column of task names: say --column task=NAME"
+                )
+            self.names = [str(row) for row in range(len(table.rows))]
+            return False
+        lookup = Lookup(self.names)
+        dependencies.refuse_other_links(table, layout.of["link"])
+        for column in links:
+            found = [
+                (other, row)
+                for row, cell in enumerate(dependencies.listed(table, column, lookup))
+                for other in cell
+            ]
+            self.pairs += found if column in layout.of["predecessors"] else [pair[::-1] for pair in found]
+            sizes.check_size(edges=len(self.pairs))
+        self.used["dependencies"] = links + layout.of["link"]
+        self._look_for_more_links(lookup, label)
+        if nested := summaries.outline(layout, lookup, self.times, self.pairs):
+            self.used["the outline"] = [nested[0]]
+            self.pairs = summaries.without_headings(nested[1], self.pairs)
+            self._leave_out(
+                sorted({*nested[1]} - {-1}), f"heads other rows in column {table.title(nested[0])}"
+            )
+        return True
 
-def _numeric(table: Table, columns: list[int]) -> dict[str, np.ndarray]:
-    found = {}
-    for column in columns:
-        if table.header.cells[column] and any(table.texts(column)):
-            with contextlib.suppress(InputError):
-                found[table.header.cells[column].lower()] = table.numbers([column])[:, 0]
-    return found
+    def _look_for_more_links(self, lookup: Lookup, label: int | None) -> None:
+        """An unread column that lists other tasks holds dependencies, in a direction that we cannot know."""
+        layout = self.layout
+        for at in sorted(layout.of[None] + layout.of["text"]):
+            if at != label and dependencies.lists_tasks(self.table, at, lookup):
+                problem = (
+                    f"column {self.table.title(at)} lists tasks: if each row waits for them, say "
+                    f"{layout.option('predecessors', [at])}; else {layout.option('ignore', [at])}"
+                )
+                if not self.used["dependencies"]:
+                    raise InputError(problem)
+                self.warnings.append(problem)
 
+    def _place_list(self, workflow: Workflow) -> None:
+        """One time a task, and perhaps the machines on which it may run."""
+        column = self.layout.first("machine")
+        workflow.expects_edges = bool(self.layout.of["predecessors"]) or column is None
+        if column is None:
+            Numbering(self.names)
+            workflow.times = self.times[:, 0]
+            return
+        machines, allowed = operations.machines(self.layout, column, self.hints)
+        self.used["machines"] = [column]
+        if self.hints.machines and len({*self.names}) == len(self.names):
+            workflow.times, workflow.allowed = self.times[:, 0], allowed
+            return
+        # Rows of one operation on different machines are its choices.
+        task_of = {name: task for task, name in enumerate(dict.fromkeys(self.names))}
+        tasks = [task_of[name] for name in self.names]
+        workflow.times = np.full((len(task_of), len(machines)), np.inf)
+        for row, task in enumerate(tasks):
+            if np.isfinite(workflow.times[task, allowed[row]]).any():
+                raise InputError(
+                    f"line {self.table.rows[row].line} repeats the task name {shown(self.names[row])}"
+                )
+            workflow.times[task, allowed[row]] = self.times[row, 0]
+        workflow.arguments["processor_names"] = machines
+        self._keep(np.unique(tasks, return_index=True)[1].tolist(), tasks)
 
-def _moments(table: Table, column: int, seconds_per_unit: float | None, empty: float) -> np.ndarray:
-    """`[n]` times since the plan's start, in the unit of the durations."""
-    times, header = table.numbers([column])[:, 0], table.header.cells[column]
-    if unit := heading(header)[1]:
-        if not (seconds := units.seconds_in(unit)) or not seconds_per_unit:
-            raise InputError(f"column {shown(header)} has a unit, so it and the durations need one of time")
-        times = times * seconds / seconds_per_unit
-    return np.where(np.isnan(times), empty, times)
+    def _place_matrix(self, workflow: Workflow) -> None:
+        """A time for each processor. An empty cell means that the task cannot run there."""
+        table, machines = self.table, list(self.hints.machines)
+        Numbering(self.names)
+        names = Numbering((table.header.cells[at] for at in self.layout.of["processors"]), "processor").names
+        workflow.times, workflow.expects_edges = np.where(np.isnan(self.times), np.inf, self.times), False
+        workflow.arguments["processor_names"] = names if table.header.line else None
+        if not machines:
+            return
+        own, workflow.times = workflow.times, np.full((len(self.times), len(machines)), np.inf)
+        left = dict(enumerate(machines))
+        for column, name in enumerate(names):
+            if not (found := machines_called(name, machines)):
+                raise InputError(f"column {shown(name)} is none of the platform's machines")
+            workflow.times[:, found] = own[:, [column]]
+            left = {at: machine for at, machine in left.items() if at not in found}
+        if left:
+            self.warnings.append(
+                f"no column gives times for {', '.join(map(shown, left.values()))}, so no task runs there"
+            )
+        workflow.arguments["processor_names"] = machines
 
-
-class Tasks:
-    """The tasks of a table, to be found by their names as people type them."""
-
-    def __init__(self, table: Table, label: int) -> None:
-        self.table = table
-        numbering = Numbering()
-        for position, row in enumerate(table.rows):
-            if not row.cell(label):
-                raise InputError(f"{table.place(position, label)} is empty, but must name a task")
-            numbering.add(row.cell(label), f"line {row.line}")
-        self.names = numbering.names
-        self.lookup = Lookup(self.names)
-
-    def listed_in(self, cell: str, row: int, column: int) -> list[int]:
-        found = self._split(cell)
-        if isinstance(found, str):
-            raise InputError(f"{self.table.place(row, column)} names the unknown task {shown(found)}")
+    def _sizes(self, role: str, workflow: Workflow) -> np.ndarray | None:
+        if (column := self.layout.first(role)) is None:
+            return None
+        scale_of = units.data_in if role == "data" else units.memory_in
+        found, in_bytes = quantities.sizes(
+            self.table.cells([column]), self.layout.headers[column].unit, scale_of
+        )
+        workflow.counts_bytes |= in_bytes and role == "data"
+        self.used[role if in_bytes or role == "data" else "memory in bytes"] = [column]
         return found
 
-    def refuse_dependencies_in(self, columns: list[int]) -> None:
-        """An unread column that lists other tasks holds dependencies, in a direction that we cannot know."""
-        for column in columns:
-            cells = self.table.texts(column)
-            if any(isinstance(self._split(cell), str) for cell in cells):
+    def _add_cores(self, workflow: Workflow) -> None:
+        # Only where the time is known to be elsewhere does "cpu" count cores.
+        cpu = [at for at in self.layout.of[None] if self.table.header.cells[at].lower() in ("cpu", "core")]
+        if columns := (self.layout.of["cores"] or (cpu if self.layout.of["time"] else []))[:1]:
+            with contextlib.suppress(*([] if self.layout.of["cores"] else [InputError])):
+                workflow.cores, self.used["cores"] = np.nan_to_num(self.table.numbers(columns)[:, 0]), columns
+
+    def _add_moments(self, workflow: Workflow) -> None:
+        for role, empty in ("due", np.inf), ("release", 0.0):
+            if (column := self.layout.first(role)) is None:
                 continue
-            lists = [self._split(cell) for cell in cells]
-            if any(lists) and not all(lists) and not any(row in found for row, found in enumerate(lists)):
-                raise InputError(
-                    f"column {shown(self.table.header.cell(column))} lists tasks: if each row waits for "
-                    "them, name it 'depends on', beside one column 'duration'; else remove it"
+            try:
+                moments = self._moments(column)
+            except InputError as error:
+                self.warnings.append(
+                    f"{error}; so that column was left out: it must count from the plan's start"
                 )
+                self.layout.of["ignore"].append(column)
+            else:
+                workflow.arguments[role] = np.where(np.isnan(moments), empty, moments)
+                self.used[f"{role} times"] = [column]
 
-    def _split(self, cell: str) -> list[int] | str:
-        """The tasks in a cell, or the first name in it that is unknown."""
-        if (index := self.lookup.get(cell)) is not None:
-            return [index]
-        found = []
-        for piece in map(str.strip, re.split(r"[,;|\n]", cell)):
-            if (index := self.lookup.get(piece)) is not None:
-                found.append(index)
-            elif piece.casefold() not in _NOTHING:
-                for word in piece.split():
-                    if (index := self.lookup.get(word)) is None:
-                        return piece
-                    found.append(index)
-        return list(dict.fromkeys(found))
+    def _moments(self, column: int) -> np.ndarray:
+        """`[n]` times since the plan's start, in the unit of the durations."""
+        cells, unit = self.table.cells([column]), self.layout.headers[column].unit
+        if any(":" in text for text in cells.texts):
+            cells.numbers()  # It may be the time of day, so it is refused as no number.
+        moments, seconds, _ = quantities.times(cells, [units.seconds_in(unit)])
+        if not unit and not seconds:
+            return moments
+        if not seconds or not self.seconds:
+            raise InputError(
+                f"column {self.table.title(column)} has a unit, so it and the durations need one of time"
+            )
+        return moments * seconds / self.seconds
 
-
-class Lookup:
-    """Finds a name exactly, or else in another letter case or as `3.0` for `3`, if only one fits."""
-
-    def __init__(self, names: list[str]) -> None:
-        self.exact = {name: index for index, name in enumerate(names)}
-        self.loose: dict[str, int | None] = {}
-        for index, name in enumerate(names):
-            key = self._loosely(name)
-            self.loose[key] = None if key in self.loose else index
-
-    def get(self, name: str) -> int | None:
-        return self.exact[name] if name in self.exact else self.loose.get(self._loosely(name))
-
-    @staticmethod
-    def _loosely(name: str) -> str:
-        return name.casefold().removesuffix(".0")
+    def _describe(self, workflow: Workflow) -> None:
+        """Says what was read, and accounts for every column that was not."""
+        layout, table = self.layout, self.table
+        timed = layout.of["time"] or layout.of["processors"]
+        unit = f"in {units.time_unit(self.seconds)}" if self.seconds else "with no unit"
+        what = (
+            f"run times from {layout.titles(timed)}"
+            if layout.of["time"]
+            else f"run times on the processors {layout.titles(timed)}"
+        )
+        parts = [f"{role} from {layout.titles(columns)}" for role, columns in self.used.items() if columns]
+        done = {*timed, *layout.of["ignore"], *(at for columns in self.used.values() for at in columns)}
+        unread = [at for at in range(len(layout.headers)) if at not in done and any(table.texts(at))]
+        labels = [at for at in unread if any(at in layout.of[role] for role in LABELS)]
+        workflow.kinds = [table.texts(at) for at in labels]
+        harmless, matters = [], []
+        for at in unread:
+            if table.header.cells[at] and (
+                at in labels or at in layout.of["note"] or at in layout.of["text"]
+            ):
+                harmless.append(at)
+                continue
+            try:
+                numbers = table.numbers([at])[:, 0]
+            except InputError:
+                numbers = None
+            if (
+                numbers is None
+                or not table.header.cells[at]
+                or table.header.cells[at].lower() in workflow.amounts
+            ):
+                matters.append(at)
+            else:
+                workflow.amounts[table.header.cells[at].lower()] = numbers
+        workflow.reading = [f"{what}, {unit}", *filter(None, ["; ".join(parts + table.unread(harmless))])]
+        if matters:
+            self.warnings.append(
+                f"{counted(len(matters), 'column')} that may bear on the plan not used: "
+                f"{layout.titles(matters)}; --column ROLE=NAME says what a column holds"
+            )

@@ -41,7 +41,7 @@ def parse(content: bytes) -> Workflow:
         _dependencies(tasks, numbering),
         name=str(document.get("name") or "") or None,
         task_names=names,
-        kinds=[str(task.get("category") or task.get("name") or "") for task in tasks],
+        kinds=[[str(task.get("category") or task.get("name") or "") for task in tasks]],
         memory=_largest(runs, names, memoryInBytes=1, memory=1000),
         cores=_largest(runs, names, coreCount=1, cores=1, avgCPU=0.01),
         recorded_makespan=None if makespan is None else number(makespan, "the recorded makespan"),

@@ -2,7 +2,7 @@
 
 import dataclasses
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,20 @@ class FileRead(NamedTuple):
     size: float
 
 
+@dataclasses.dataclass(frozen=True)
+class Hints:
+    """What the user said that bears on how a file is read.
+
+    Attributes:
+        columns: for a role, the headers of the columns that have it.
+        machines: the names of the platform's machines.
+    """
+
+    processors: int | None = None
+    columns: Mapping[str, list[str]] = dataclasses.field(default_factory=dict)
+    machines: Sequence[str] = ()
+
+
 @dataclasses.dataclass(kw_only=True)
 class Workflow:
     """Tasks and edges, and whatever else the file knows.
@@ -29,14 +43,17 @@ class Workflow:
         edges: `(parent, child, data)` rows.
         speeds: `[m]`, the processors that the file suggests for `[n]` times.
         arguments: more of `Problem.create`'s arguments. They hold for the file's own processors.
-        kinds: `[n]`, what each task runs, where that differs from its unique name.
+        kinds: lists of `[n]` other names of the tasks, such as that of the program that each runs.
+        allowed: `[n, k]`, the platform's machines to which the file ties `[n]` times.
         memory: `[n]` bytes that each task needs; likewise `cores`. 0 where unknown.
         amounts: `[n]` for each other numeric column of a table, by its header in lower case; NaN where empty.
+            Those that are still here when the problem is made are reported as not used.
         inputs: reads of files that no task writes.
         detours: reads of files that a task writes, but no parent of the reader.
-        counts_bytes: whether data is in bytes and time in seconds.
+        counts_bytes: whether data is in bytes. Time is then in `seconds_per_unit`.
         seconds_per_unit: the unit of `times`, where the file names another than seconds.
         expects_edges: whether a file of this format without edges is suspect.
+        reading: which part of the file was taken for what, a line each.
         assumptions: what the reader had to take as given, a phrase each.
         warnings: what it changed or left out.
     """
@@ -47,7 +64,8 @@ class Workflow:
     task_names: list[str] | None = None
     speeds: np.ndarray | None = None
     arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
-    kinds: list[str] | None = None
+    kinds: list[list[str]] = dataclasses.field(default_factory=list)
+    allowed: np.ndarray | None = None
     memory: np.ndarray | None = None
     cores: np.ndarray | None = None
     amounts: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
@@ -58,6 +76,7 @@ class Workflow:
     counts_bytes: bool = False
     seconds_per_unit: float = 1.0
     expects_edges: bool = True
+    reading: list[str] = dataclasses.field(default_factory=list)
     assumptions: list[str] = dataclasses.field(default_factory=list)
     warnings: list[str] = dataclasses.field(default_factory=list)
 

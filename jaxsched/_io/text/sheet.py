@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsched._io.text import decimals, sizes
+from jaxsched._io.text.quantities import Cells
 from jaxsched._io.text.source import as_text, blamed_on, read_bytes
 from jaxsched._io.text.values import counted, shown
 from jaxsched._model.errors import InputError
@@ -20,7 +21,6 @@ from jaxsched._model.errors import InputError
 # The header is looked for in this many rows.
 TOP_ROWS = 50
 _LAST_LINE = "\uffff"
-_TOTALS = {"total", "totals", "sum", "grand total", "subtotal", "summe", "gesamt", "totale", "somme", "suma"}
 
 
 class Row(NamedTuple):
@@ -87,35 +87,27 @@ class Table:
         return [row.cell(column) for row in self.rows]
 
     def place(self, row: int, column: int) -> str:
-        return f"line {self.rows[row].line}, column {shown(self.header.cell(column) or column + 1)}"
+        return f"line {self.rows[row].line}, column {self.title(column)}"
 
-    def numbers(self, columns: Sequence[int], required: bool = False) -> np.ndarray:
-        """`[rows, columns]`, none of them negative. An empty cell is NaN, unless `required`."""
+    def cells(self, columns: Sequence[int]) -> Cells:
+        """These columns' cells, row by row."""
 
         def place(index: int) -> str:
             return self.place(index // len(columns), columns[index % len(columns)])
 
-        cells = [row.cell(column) for row in self.rows for column in columns]
-        result = decimals.parse_all(cells, place, self.usual_mark)
-        for index in np.flatnonzero((result < 0) | (np.isnan(result) & required))[:1]:
-            fault = f"is {cells[index]}, but must not be negative" if cells[index] else "is empty"
-            raise InputError(f"{place(index)} {fault}")
-        return result.reshape(len(self.rows), len(columns))
+        return Cells([row.cell(column) for row in self.rows for column in columns], place, self.usual_mark)
 
-    def drop_totals(self, label: int, columns: Sequence[int]) -> list[str]:
-        """Leaves out a last row that is called a total and adds up the others. Returns a warning if so."""
-        if len(self.rows) < 2 or heading(self.rows[-1].cell(label))[0] not in _TOTALS:
-            return []
-        numbers = np.nan_to_num(self.numbers(columns))
-        if not np.allclose(numbers[-1], numbers[:-1].sum(axis=0), rtol=0.01):
-            return []
-        return [f"line {self.rows.pop().line} adds up the rows above it, and was left out"]
+    def numbers(self, columns: Sequence[int], required: bool = False, signed: bool = False) -> np.ndarray:
+        """`[rows, columns]`. An empty cell is NaN, unless `required`."""
+        return self.cells(columns).numbers(required, signed).reshape(len(self.rows), len(columns))
+
+    def title(self, column: int) -> str:
+        """A column, for a message."""
+        return shown(self.header.cell(column) or column + 1)
 
     def unread(self, columns: Sequence[int]) -> list[str]:
         """Says which of these columns hold something, given that nobody reads them."""
-        names = [
-            shown(self.header.cell(at)) for at in columns if self.header.cell(at) and any(self.texts(at))
-        ]
+        names = [self.title(at) for at in columns if any(self.texts(at))]
         return [f"{counted(len(names), 'column')} not read: {', '.join(names)}"] if names else []
 
 
@@ -132,7 +124,7 @@ def parse(content: bytes, separator: str | None = None) -> Sheet:
         raise InputError(f"not valid CSV: {error}") from None
     last = rows.pop()
     if last.cells != [_LAST_LINE]:
-        raise InputError(f"line {last.line} opens a quote that is never closed; is the file truncated?")
+        raise InputError(f"line {last.line} opens a quote that is never closed")
     if not rows:
         raise InputError("the table is empty")
     return Sheet(rows, "," if separator == ";" else ".")

@@ -1,4 +1,4 @@
-"""Amounts with units, such as "1 Gbit/s", "64 GiB", "2 ms" and "0.10/h"."""
+"""Amounts with units, such as "1 Gbit/s", "64 GiB", "46m 35s" and "0.10/h"."""
 
 import math
 import re
@@ -8,15 +8,23 @@ from typing import Any
 from jaxsched._io.text.values import number, shown
 from jaxsched._model.errors import InputError
 
+DAY = 86400.0
+# The last name of each is the one that we show.
 _SECONDS = {
-    1e-9: ("ns",),
-    1e-6: ("us", "\u00b5s", "\u03bcs"),
-    1e-3: ("ms", "millisecond", "milliseconds"),
-    1.0: ("s", "sec", "secs", "second", "seconds"),
-    60.0: ("min", "mins", "minute", "minutes"),
-    3600.0: ("h", "hr", "hrs", "hour", "hours"),
-    86400.0: ("d", "day", "days"),
+    1e-9: ("ns", "nsec", "nanosecond", "nanoseconds"),
+    1e-6: ("us", "\u00b5s", "\u03bcs", "usec", "microsecond", "microseconds"),
+    1e-3: ("ms", "msec", "msecs", "millis", "millisecond", "milliseconds"),
+    1.0: ("s", "sec", "secs", "sek", "second", "seconds"),
+    60.0: ("m", "min", "mins", "minuten", "minute", "minutes"),
+    3600.0: ("h", "hr", "hrs", "ehr", "ehrs", "std", "stunden", "heures", "horas", "hour", "hours"),
+    DAY: ("d", "dy", "dys", "eday", "edays", "workdays", "tag", "tage", "jour", "jours", "day", "days"),
+    7 * DAY: ("w", "wk", "wks", "woche", "wochen", "week", "weeks"),
+    30 * DAY: ("mo", "mon", "mons", "month", "months"),
 }
+_SCALES = {name: scale for scale, names in _SECONDS.items() for name in names}
+_FILLER = re.compile(r"\b(?:in|working|work|business|calendar|elapsed)\s+|\.$")
+_TERM = re.compile(r"([+-]?[.,]?\d(?:[\d.,'\s]{0,30}\d)?(?:e[+-]?\d+)?)\s*([^\W\d]+(?: days?)?)\.?[\s,]*")
+_CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
 _AMOUNT = re.compile(r"([+-]?[\d.]+(?:[eE][+-]?\d+)?)\s*(\D*)")
 _SIZE_UNIT = re.compile(r"(?:([kmgtp])(i?))?(bits?|bytes?|b)", re.I)
 _WATTS = {1e-3: ("mW",), 1.0: ("W", "w", "watt", "watts"), 1e3: ("kW", "KW", "kw"), 1e6: ("MW",)}
@@ -25,7 +33,39 @@ _PRICE = re.compile(rf"({_CURRENCY})?\s*([^\s/]+?)\s*({_CURRENCY})?\s*(/.*|\sper
 
 
 def seconds_in(unit: str) -> float | None:
-    return next((scale for scale, names in _SECONDS.items() if unit.lower() in names), None)
+    """The length of a unit of time. That of a clock, such as "h:mm", is its first part's."""
+    plain = _FILLER.sub("", unit.lower()).strip()
+    return _SCALES.get(plain[0] if re.fullmatch(r"[hm]{1,2}(:[ms]{1,2}){1,2}", plain) else plain)
+
+
+def time_unit(seconds: float) -> str:
+    """The name of a unit, and for a day and longer what we take it to be."""
+    length = {DAY: "24 hours", 7 * DAY: "7 days of 24 hours", 30 * DAY: "30 days of 24 hours"}.get(seconds)
+    return _SECONDS[seconds][-1] + (f" of {length}" if length else "")
+
+
+def time_terms(text: str, clock_unit: float | None = None) -> list[tuple[str, float]] | None:
+    """A time such as "5d", "46m 35s", "PT2H" or "1-02:00:00" as numbers, each with its unit in seconds.
+
+    Args:
+        clock_unit: the unit of the 1 in "1:30", which is else no time that we can be sure of.
+    """
+    text = text.lower().strip().removesuffix("?")  # MS Project marks an estimate so.
+    if clock := _CLOCK.fullmatch(text):
+        days, *parts, fraction = clock.groups()
+        first = 3600.0 if days or parts[2] else 60.0 if fraction else clock_unit
+        if first not in (60.0, 3600.0) or first is None:
+            return None
+        terms = [(part, first / 60**place) for place, part in enumerate(parts) if part]
+        if fraction:
+            terms.append((fraction[1:], terms[-1][1] / 10 ** min(len(fraction) - 1, 300)))
+        return [*terms, (days, DAY)] if days else terms
+    text = re.sub(r"^p(\d+d)?t(?=\d)|^p(\d+[dw])$", r"\1\2", text)
+    terms, end = [], 0
+    while (term := _TERM.match(text, end)) and (scale := seconds_in(term[2])):
+        terms.append((term[1], scale))
+        end = term.end()
+    return terms if terms and end == len(text) else None
 
 
 def bytes_in(unit: str) -> float | None:
@@ -42,9 +82,15 @@ def _bytes_a_second_in(unit: str) -> float | None:
     return bytes_in(rate[1]) if rate else None
 
 
-def _memory_in(unit: str) -> float | None:
-    """Nobody counts memory in bits, so the letter case does not matter."""
-    return bytes_in(unit.upper())
+def memory_in(unit: str) -> float | None:
+    """Nobody counts memory in bits, so the letter case does not matter. Slurm's "G" is a GiB."""
+    short = re.fullmatch(r"([kmgtp])[in]?", unit, re.I)
+    return bytes_in(f"{short[1]}iB" if short else unit.upper())
+
+
+def data_in(unit: str) -> float | None:
+    """As `memory_in`, but "Mb" is a megabit."""
+    return bytes_in(unit) if re.fullmatch(r"[KMGTP]i?b", unit) else memory_in(unit)
 
 
 def _watts_in(unit: str) -> float | None:
@@ -64,7 +110,7 @@ def _per(scale_of: Callable[[str], float | None]) -> Callable[[str], float | Non
 
 _KINDS = {
     "time": (seconds_in, '"2 ms" or "1.5 min"'),
-    "size": (_memory_in, '"500 MB" or "64 GiB"'),
+    "size": (memory_in, '"500 MB" or "64 GiB"'),
     "rate": (_bytes_a_second_in, '"1 Gbit/s" or "125 MB/s"'),
     "power": (_watts_in, '"45 W" or "1.2 kW"'),
     "price of time": (_per(seconds_in), '"0.10/h"'),
@@ -78,6 +124,8 @@ def amount(value: Any, kind: str, what: str) -> float:
         return math.inf
     if not isinstance(value, str):
         return number(value, what)
+    if kind == "time" and (terms := time_terms(value)):
+        return sum(number(count, what) * scale for count, scale in terms)
     scale_of, examples = _KINDS[kind]
     match = _AMOUNT.fullmatch(split_currency(value)[0] if kind.startswith("price") else value.strip())
     scale = match and (scale_of(match[2]) if match[2] else 1.0)

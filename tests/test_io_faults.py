@@ -1,0 +1,89 @@
+"""Small files of the kinds that people have, each with a right value that was worked out apart from us."""
+
+import json
+import pathlib
+
+import numpy as np
+import pytest
+from reference import brute_force
+from samples import edges_by_name
+
+import jaxsched as js
+from jaxsched._io.reading import load
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+FOLDER = pathlib.Path(__file__).parent / "faults"
+CASES = {case["file"]: case for case in json.loads((FOLDER / "files/cases.json").read_text())}
+CASES = {
+    name: case for name, case in CASES.items() if name.endswith((".csv", "trace.txt")) and "snake" not in name
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_counts_and_the_optimum(run, name):
+    case = CASES[name]
+    arguments = [FOLDER / "files" / word if "." in word else word for word in case["args"]]
+    status, out, err = run("convert", FOLDER / "files" / name, "out.json", *arguments)
+    if "refuse" in case:
+        assert status == 2
+        assert case["refuse"] in err.partition(name)[2]
+        return
+    assert status == 0, err
+    assert "\nread " in out
+    problem = js.read("out.json")
+    assert (len(problem.times), len(problem.edges)) == (case["tasks"], case["edges"])
+    assert brute_force(problem) == pytest.approx(case["makespan"])
+
+
+def misread(name, **options):
+    options = {
+        key: FOLDER / "misread" / value if isinstance(value, str) else value for key, value in options.items()
+    }
+    return load(FOLDER / "misread" / name, processors_needed=False, **options)
+
+
+def seconds(loaded):
+    return (loaded.problem.times * loaded.workflow.seconds_per_unit).tolist()
+
+
+@pytest.mark.parametrize("name", ["times_due.csv", "times_mem.csv", "times_no.csv"])
+def test_a_column_with_a_meaning_is_no_processor(name):
+    problem = misread(name).problem
+    assert (problem.task_names, problem.processor_names) == (("a", "b"), ("cpu", "gpu"))
+    assert problem.times.tolist() == [[20, 10], [10, 30]]
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "edges"),
+    [
+        ("elapsed.csv", [[200], [300]], {}),
+        ("times_deps.csv", [[2, 1], [1, 3]], {"a b": 0}),
+        ("parent_and_deps.csv", [[2], [1]], {"a b": 0}),
+        ("est_cost.csv", [[7200], [10800]], {"a b": 0}),
+        ("unit_weeks.csv", [[2 * 604800], [3 * 604800]], {"a b": 0}),
+        ("unit_msec.csv", [[0.002], [0.003]], {"a b": 0}),
+        ("times_units.csv", [[120, 30], [60, 90]], {}),
+        ("cellunits.csv", [[120], [3600]], {"a b": 0}),
+        ("hms.csv", [[120], [3600]], {"a b": 0}),
+        ("csv_megabits.csv", [[2], [1]], {"a b": 1e8}),
+        ("subtotal.csv", [[2], [4], [1]], {"a b": 0, "b c": 0}),
+        ("total_avg.csv", [[2], [4]], {"a b": 0}),
+        ("dep_unnamed.csv", [[2], [1], [1]], {"a c": 0, "b c": 0}),
+        ("nextflow_raw_trace.txt", [[60], [2]], {}),
+    ],
+)
+def test_times_in_seconds_and_edges(name, times, edges):
+    loaded = misread(name)
+    np.testing.assert_allclose(seconds(loaded), times)
+    assert {" ".join(pair): data for pair, data in edges_by_name(loaded.problem).items()} == edges
+
+
+def test_what_tasks_need():
+    assert misread("elapsed.csv").workflow.cores.tolist() == [4, 8]
+    assert misread("times_mem.csv").workflow.memory.tolist() == [2e9, 4e9]
+    assert misread("times_due.csv").problem.due.tolist() == [5, 8]
+
+
+def test_the_unit_of_a_list_of_edges():
+    problem = misread("csv_two_tasks.csv", edges="csv_edges_gb.csv", processors=2).problem
+    assert (problem.data.tolist(), problem.bandwidth[0, 1]) == ([5e9], 125e6)
