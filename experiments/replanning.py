@@ -11,7 +11,7 @@ import numpy as np
 
 import jaxsched as js
 from experiments.report import data_folder, hardware, print_table, spread
-from jaxsched._apps.replan.past import past_of
+from jaxsched._apps.replan.progress import past_of
 from jaxsched._apps.replan.remaining import Remainder
 
 VARIATION = 0.3

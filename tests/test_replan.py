@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from strategies import problems
 
 import jaxsched as js
-from jaxsched._apps.replan.past import past_of
+from jaxsched._apps.replan.progress import past_of
 from jaxsched._apps.replan.remaining import Remainder
 from jaxsched._model.fields import FIELDS
 from jaxsched._model.padding import bucket

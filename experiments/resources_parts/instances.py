@@ -65,16 +65,15 @@ def batch(tasks, machines, seed):
     return on_cluster(times, edges, need, capacity, max(machines // 2, 1))
 
 
-def workflow(tasks, machines, seed, shape="layered", cores=None):
-    """A graph of `js.generators` on machines of three kinds and speeds, or all with so many `cores`."""
+def workflow(tasks, machines, seed, width=4.0, cores=None):
+    """A layered graph on machines of four kinds and speeds, or all with so many `cores`."""
     random = np.random.default_rng(seed)
-    edges = getattr(js.generators, shape)(tasks, 1, seed=seed).edges
-    tasks = edges.max() + 1
-    kinds = np.array([[16, 64, 0], [32, 128, 0], [32, 128, 0], [8, 256, 0]])[np.arange(machines) % 4]
+    edges = js.generators.layered(tasks, 1, shape=width, density=2, seed=seed).edges
+    kinds = np.array([[32, 128, 0], [16, 64, 0], [24, 96, 0], [8, 256, 0]])[np.arange(machines) % 4]
     capacity = np.array([[cores, 4 * cores, 0]] * machines) if cores else kinds
-    speed = np.array([1, 1.5, 1.5, 0.8])[np.arange(machines) % 4]
+    speed = np.array([1, 1.5, 1.2, 0.8])[np.arange(machines) % 4]
     wide = random.choice([1, 2, 4, 6, 8, 12], tasks)
-    need = np.column_stack([wide, np.minimum(wide * random.integers(1, 11, tasks), 60), 0 * wide, 0 * wide])
+    need = np.column_stack([wide, random.integers(1, 61, tasks), 0 * wide, 0 * wide])
     times = np.ceil(random.lognormal(5.6, 0.7, (tasks, 1)) / speed)
     return on_cluster(
         times, np.column_stack([edges, random.integers(50, size=len(edges))]), need, capacity, 0

@@ -11,6 +11,7 @@ from jaxsched._model.display import machine_names_of, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.replay import slack
+from jaxsched._timing.usage import lacking, usage_of
 from jaxsched._timing.waits import critical_path
 
 Row = dict[str, Any]
@@ -61,12 +62,13 @@ def _tasks(problem: Problem, plan: Schedule, samples: Samples, mean: float) -> l
 
 
 def _path(problem: Problem, plan: Schedule) -> list[Row]:
-    """Each task with what it waits for: "nothing", its "release", its "processor" or a parent's "data"."""
+    """Each task with what it waits for: "nothing", its "release", its "processor", "data" or a resource."""
     path, names, edges = critical_path(problem, plan), task_names_of(problem), problem.edges.tolist()
     start, first = plan.start[path[0]], plan.processor[path[0]]
     causes = ["nothing" if not start else "processor" if problem.available[first] >= start else "release"]
-    joined = set(map(tuple, edges))
-    causes += ["data" if pair in joined else "processor" for pair in itertools.pairwise(path)]
+    joined, usages = set(map(tuple, edges)), usage_of(problem, plan) if problem._sites else []
+    for pair in itertools.pairwise(path):
+        causes.append("data" if pair in joined else lacking(usages, plan, pair[1]) or "processor")
     return [{"name": names[task], "waits_for": cause} for task, cause in zip(path, causes, strict=True)]
 
 

@@ -22,6 +22,7 @@ from jaxsched._solve.loop.run import Report, run_search
 from jaxsched._solve.request import Request
 from jaxsched._solve.solve import solve
 from jaxsched._solve.starts import run_once
+from jaxsched._timing.cores import with_cores
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
@@ -79,22 +80,25 @@ def survey(
             generations=generations,
             seed=seed,
             progress=lambda done, _: progress(done, fastest.makespan) if progress else None,
-        )
+            initial=[fastest.schedule],
+        ).by_site()
         baseline = run_once(request, heft)
-        plans = [fastest.schedule, baseline]
+        plans = [*request.initial, baseline]
         if not interrupted:
             runner = _FrontRunner(request, options)
             try:
-                runner.begin(fastest.schedule)
+                runner.begin(plans[0])
                 run_search(runner, [], Pace(request, 1, _EXPECTED_SECONDS))
             except KeyboardInterrupt:
                 interrupted = True
             plans += runner.front()
+        if request.whole:
+            plans = [with_cores(problem, replay(request.problem, plan)) for plan in plans]
         front = exact_front(problem, options.objectives, plans)
         return Survey(
             front,
             fastest,
-            baseline,
+            plans[1],
             fastest.seconds + clock.seconds,
             fastest.compile_seconds + clock.compile_seconds,
             interrupted,

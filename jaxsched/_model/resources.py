@@ -36,7 +36,7 @@ def resources_of(problem: "Problem") -> Iterator[Resource]:
     """Those of a problem without padding, the cores first. A core that can run no task is none."""
     usable = np.isfinite(problem.times.min(axis=0)) * cores_in_each(problem)
     yield Resource(CORES, problem.cores, np.bincount(problem.machine, usable, len(problem.rent)))
-    for name, need in problem.needs.items():
+    for name, need in sorted(problem.needs.items()):
         is_pool = name in problem.pools and (name not in problem.capacity or np.isfinite(problem.pools[name]))
         yield Resource(name, need, np.ravel((problem.pools if is_pool else problem.capacity)[name]), is_pool)
 

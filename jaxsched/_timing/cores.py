@@ -50,6 +50,24 @@ def cores_held(problem: Problem, schedule: Schedule) -> list[np.ndarray]:
     return held
 
 
+def lanes_of(problem: Problem, schedule: Schedule) -> tuple[list[np.ndarray], np.ndarray]:
+    """For pictures: the rows that each task covers, and the machine of each row.
+
+    The processors come first. Tasks that hold none get further rows, so that no two overlap.
+    """
+    rows, machines = cores_held(problem, schedule), problem.machine.tolist()
+    busy_until = [np.inf] * len(machines)
+    for task in filter((problem.cores == 0).__getitem__, np.lexsort((schedule.finish, schedule.start))):
+        own = problem.machine[schedule.processor[task]]
+        free = np.flatnonzero(np.equal(machines, own) & (busy_until <= schedule.start[task]))
+        rows[task] = np.append(free, len(machines))[:1]
+        if not len(free):
+            machines.append(own)
+            busy_until.append(0)
+        busy_until[rows[task][0]] = schedule.finish[task]
+    return rows, np.array(machines)
+
+
 def with_cores(problem: Problem, schedule: Schedule) -> Schedule:
     """A schedule of `by_site(problem)` as one of the problem."""
     assert problem._sites

@@ -1,20 +1,34 @@
 """The tasks that a running plan has left, as a problem of their own."""
 
-import numpy as np
+import dataclasses
 
-from jaxsched._apps.replan.past import Past
+import jax
+import numpy as np
+from jax import Array
+
+from jaxsched._apps.replan.progress import Past
+from jaxsched._model.by_site import possible_times
 from jaxsched._model.errors import NoScheduleError
-from jaxsched._model.padding import bucket
+from jaxsched._model.padding import bucket, in_bucket
 from jaxsched._model.part import part_of
 from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.resources import resources_of
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.links import delay
+from jaxsched._model.sites import Running, sites_of
+from jaxsched._solve.devices.compiling import run_program
+from jaxsched._solve.loop.clock import Clock
+from jaxsched._timing.genes import decode_genes
+from jaxsched._timing.graph import graph_of
+from jaxsched._timing.links import delay, edge_delays
+from jaxsched._timing.origin import origin_of
+from jaxsched._timing.place import schedule_of
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
+from jaxsched._timing.step import FREE
 
 
 class Remainder:
-    """The past is folded into release and available times.
+    """The past is folded into release and available times, and into the resources that running tasks hold.
 
     Attributes:
         tasks: the whole problem's index of each task that is left.
@@ -24,15 +38,19 @@ class Remainder:
         unchanged: whether the old plan needed no mending.
     """
 
-    def __init__(self, whole: Problem, past: Past) -> None:
+    def __init__(self, whole: Problem, past: Past, clock: Clock) -> None:
         self._past, self.tasks = past, np.flatnonzero(~past.stays)
         earliest = _earliest_starts(whole, past)[self.tasks]
-        times = np.where(np.isinf(earliest), np.inf, whole.times[self.tasks])
+        times = np.where(np.isinf(earliest), np.inf, possible_times(whole)[self.tasks])
+        if whole._sites:
+            left = np.bincount(whole.machine, ~past.lost)[whole.machine]
+            times[(whole.cores[self.tasks, None] > left) & (times > 0)] = np.inf
         _refuse_homeless(whole, past, self.tasks[np.isinf(times).all(axis=1)])
 
         available = earliest.min(axis=0, where=np.isfinite(times), initial=np.inf)
         spare = max(_fewest_in_bucket(len(whole.times)) - len(self.tasks), 0)
-        spare_times = np.where(np.arange(len(available)) == available.argmin(), 0, np.inf)
+        spare_times = np.where(_site_of(whole) == _site_of(whole)[available.argmin()], 0, np.inf)
+        spare_times[past.lost & (np.arange(len(available)) != available.argmin())] = np.inf
         # A release that says no more than `available` would keep independent tasks from their own search.
         release = np.where(np.isfinite(times) & (earliest > available), earliest, 0)
         self.problem = part_of(
@@ -43,6 +61,8 @@ class Remainder:
             release=np.pad(release, ((0, spare), (0, 0))),
             available=np.where(np.isinf(available), past.now, available),
         )
+        if whole._sites:
+            self.problem = _with_running(self.problem, whole, past)
 
         old = past.processor[self.tasks]
         processor = np.append(old, np.full(spare, available.argmin()))
@@ -51,7 +71,7 @@ class Remainder:
         self.first_plan = replay(self.problem, Plan(np.maximum(processor, 0), order))
         self.unchanged = bool((old >= 0).all() and np.isfinite(self.first_plan.makespan))
         if not self.unchanged:
-            self.first_plan = replay(self.problem, Plan(_mended(self.problem, processor, order), order))
+            self.first_plan = _mended(self.problem, Plan(processor, order), clock)
 
     def joined(self, plan: Schedule) -> Schedule:
         """The whole schedule: the past, and then this plan for `problem`."""
@@ -61,6 +81,19 @@ class Remainder:
             whole[self.tasks] = part[:count]
         order = np.append(past.order[past.stays[past.order]], self.tasks[plan.order[plan.order < count]])
         return Schedule(processor, start, finish, order.astype(np.int32), finish.max())
+
+
+def _site_of(problem: Problem) -> np.ndarray:
+    return problem._sites.site if problem._sites else np.arange(len(problem.machine))
+
+
+def _with_running(rest: Problem, whole: Problem, past: Past) -> Problem:
+    running = past.stays & (past.finish > past.now)
+    need = np.column_stack([one.need[running] for one in resources_of(whole)])
+    held = Running(past.processor[running], past.finish[running], need)
+    return dataclasses.replace(
+        rest, _sites=sites_of(dataclasses.replace(rest, _sites=None), labels_of(rest), held)
+    )
 
 
 def _fewest_in_bucket(tasks: int) -> int:
@@ -73,25 +106,25 @@ def _earliest_starts(whole: Problem, past: Past) -> np.ndarray:
     """`[n, m]`, given the tasks that stay; `inf` on a lost processor, or one that an input cannot reach."""
     free = np.where(past.lost, np.inf, np.maximum(whole.available, past.now))
     earliest = np.maximum(whole.release.reshape(len(whole.times), -1), free)
-    running = past.stays & (past.finish > past.now)
+    running = past.stays & (past.finish > past.now) & (not whole._sites)
     np.maximum.at(free, past.processor[running], past.finish[running])
     earliest = np.where(whole.times > 0, np.maximum(earliest, free), earliest)
 
     parent, child = whole.edges.T
     crossing = np.flatnonzero(past.stays[parent] & ~past.stays[child])
-    np.maximum.at(earliest, child[crossing], _arrivals(whole, crossing, past.processor, past.finish))
+    sender, everywhere = parent[crossing, None], np.arange(len(free))[None]
+    delays = delay(whole, past.processor[sender], everywhere, whole.data[crossing, None])
+    np.maximum.at(earliest, child[crossing], past.finish[sender] + delays)
+    # The cores of a site must stay alike, so an input has arrived once it has reached them all.
+    for site in np.flatnonzero(whole._sites.width > 1) if whole._sites else ():
+        cores = (_site_of(whole) == site) & ~past.lost
+        earliest[:, cores] = earliest[:, cores].max(axis=1, keepdims=True, initial=0)
     return earliest
-
-
-def _arrivals(problem: Problem, edges: np.ndarray, processor: np.ndarray, finish: np.ndarray) -> np.ndarray:
-    """`[len(edges), m]`, when each edge's data can be on each processor."""
-    parent, everywhere = problem.edges[edges, :1], np.arange(len(problem.available))[None]
-    return finish[parent] + delay(problem, processor[parent], everywhere, problem.data[edges, None])
 
 
 def _refuse_homeless(whole: Problem, past: Past, homeless: np.ndarray) -> None:
     for task in homeless[:1]:
-        left = (np.isfinite(whole.times[task]) & ~past.lost).any()
+        left = (np.isfinite(possible_times(whole)[task]) & ~past.lost).sum() >= max(whole.cores[task], 1)
         cause = "has no link from its inputs to any processor" if left else "has lost every processor"
         raise NoScheduleError(
             "no feasible schedule was found, and one is impossible: "
@@ -100,16 +133,17 @@ def _refuse_homeless(whole: Problem, past: Past, homeless: np.ndarray) -> None:
         )
 
 
-def _mended(problem: Problem, processor: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """`[n]` processors. A task without one that it can use goes where, in its turn, it ends first."""
-    processor, finish, free = processor.copy(), np.zeros(len(order)), problem.available.copy()
-    inward, offsets = problem._topology.edge_index[0], problem._topology.offsets[0]
-    for task in order.tolist():
-        arrival = _arrivals(problem, inward[offsets[task] : offsets[task + 1]], processor, finish)
-        ends = np.vstack([arrival, problem.release[task], free]).max(axis=0) + problem.times[task]
-        if processor[task] < 0 or np.isinf(ends[processor[task]]):
-            processor[task] = np.lexsort((problem.times[task], ends))[0]
-        finish[task] = ends[processor[task]]
-        if problem.times[task, processor[task]]:
-            free[processor[task]] = finish[task]
-    return processor
+def _mended(problem: Problem, plan: Plan, clock: Clock) -> Schedule:
+    """The plan, in which a task without a usable processor goes where, in its turn, it ends first."""
+    padded = in_bucket(problem, origin_of(problem, only_length=True))
+    # An edge that has lost its link frees its child.
+    broken = problem.edges[np.isinf(edge_delays(problem, np.maximum(plan.processor, 0))), 1]
+    pins = np.where(np.isin(np.arange(len(plan.order)), broken), FREE, plan.processor)
+    genes = np.concatenate(Plan(pins, plan.order).resized(len(padded.times)))
+    return replay(problem, run_program(clock, _decoded, padded, genes))
+
+
+@jax.jit
+def _decoded(problem: Problem, genes: Array) -> Schedule:
+    graph = graph_of(problem)
+    return schedule_of(graph, decode_genes(graph, genes, bias=0.0))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxsched._apps.replan.past import Past, past_of
+from jaxsched._apps.replan.progress import Past, past_of
 from jaxsched._apps.replan.remaining import Remainder
 from jaxsched._model.check import as_moment, check
 from jaxsched._model.display import single
@@ -15,6 +15,7 @@ from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._objectives.objective import OBJECTIVES, objective_of
+from jaxsched._solve.loop.clock import Clock
 from jaxsched._solve.solve import solve
 
 _DEFAULT_SECONDS = 1.0
@@ -77,7 +78,8 @@ def replanned(
     if settings["seconds"] is None and settings["generations"] is None:
         settings["seconds"] = _DEFAULT_SECONDS
     past = past_of(problem, schedule, now, lost)
-    rest = Remainder(problem, past)
+    with Clock() as clock:
+        rest = Remainder(problem, past, clock)
     feasible = [rest.first_plan] if np.isfinite(rest.first_plan.makespan) else []
     found = search(rest.problem, initial=feasible, objective=objective, **settings)
 
@@ -106,6 +108,7 @@ def replanned(
         lower_bound=float(whole(found.lower_bound)),
         optimal=bool(optimal),
         heft_makespan=float(whole(found.heft_makespan)),
-        seconds=time.time() - began - found.compile_seconds,
+        seconds=time.time() - began - found.compile_seconds - clock.compile_seconds,
+        compile_seconds=found.compile_seconds + clock.compile_seconds,
     )
     return Replanned(solution, past, plans[0] if rest.unchanged else None)

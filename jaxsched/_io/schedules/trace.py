@@ -1,33 +1,33 @@
 """A schedule in Chrome's trace format, which Perfetto opens: a process a machine, a thread a processor."""
 
+import itertools
 from typing import Any
 
-import numpy as np
-
-from jaxsched._io.schedules import write
 from jaxsched._io.text import json_text
-from jaxsched._model.display import machine_names_of, processor_names_of
+from jaxsched._model.display import machine_names_of, plan_of, processor_names_of, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
+from jaxsched._timing.cores import lanes_of
 
 
 def dump(problem: Problem, result: Schedule | Result) -> str:
-    """One unit of time is shown as a second."""
+    """One unit of time is shown as a second, and a task on each core that it holds."""
+    plan = plan_of(problem, result)
+    lanes, machine = lanes_of(problem, plan)
+    names = dict(zip(problem.machine.tolist(), machine_names_of(problem), strict=True))
+    threads = itertools.chain(processor_names_of(problem), itertools.repeat("no core"))
     # Viewers take id 0 for the idle process, and a thread with its process's id for the main one.
-    pids = (np.asarray(problem.machine) + 1).tolist()
-    places = [{"pid": pid, "tid": len(pids) + 1 + index} for index, pid in enumerate(pids)]
+    places = [{"pid": own + 1, "tid": len(machine) + 1 + index} for index, own in enumerate(machine.tolist())]
     events: list[dict[str, Any]] = [
         {"ph": "M", "name": kind, **place, "args": {"name": name}}
-        for kind, names in (
-            ("process_name", machine_names_of(problem)),
-            ("thread_name", processor_names_of(problem)),
-        )
-        for place, name in zip(places, names, strict=True)
+        for kind, given in (("process_name", map(names.get, machine.tolist())), ("thread_name", threads))
+        for place, name in zip(places, given, strict=False)
     ]
-    for row in sorted(write.rows_of(problem, result), key=lambda row: row["start"]):
+    for task, name in sorted(enumerate(task_names_of(problem)), key=lambda pair: plan.start[pair[0]]):
         # Whole microseconds, or rounding could make neighbours overlap, and the viewer drop one.
-        start, finish = round(row["start"] * 1e6), round(row["finish"] * 1e6)
-        events.append(
-            {"ph": "X", "name": row["name"], **places[row["processor"]], "ts": start, "dur": finish - start}
-        )
+        start, finish = round(plan.start[task] * 1e6), round(plan.finish[task] * 1e6)
+        events += [
+            {"ph": "X", "name": name, **places[lane], "ts": start, "dur": finish - start}
+            for lane in lanes[task]
+        ]
     return json_text.dump({"traceEvents": events})

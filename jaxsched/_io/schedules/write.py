@@ -9,8 +9,10 @@ import numpy as np
 from jaxsched._io.text import json_text
 from jaxsched._model.display import machine_names_of, plan_of, single, task_names_of
 from jaxsched._model.problem import Problem
+from jaxsched._model.resources import has_resources
 from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._objectives import money
+from jaxsched._timing.usage import binding, usage_of
 
 VERSION = 1
 _COLUMNS = ("name", "processor", "machine", "start", "finish", "priority")
@@ -32,7 +34,28 @@ def rows_of(problem: Problem, result: Schedule | Result) -> list[dict[str, Any]]
     return [dict(zip(_COLUMNS, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def to_json(problem: Problem, result: Schedule | Result) -> str:
+def resource_report(problem: Problem, schedule: Schedule) -> dict[str, Any]:
+    """Each resource's peak where it is fullest, and the one that `binds`, if the problem has any."""
+    if not has_resources(problem):
+        return {}
+    usages, names = (
+        usage_of(problem, schedule),
+        dict(zip(problem.machine, machine_names_of(problem), strict=True)),
+    )
+    rows = [
+        {
+            "name": usage.resource.name,
+            "peak": float(f"{usage.held[usage.fullest].max():.15g}"),
+            "capacity": float(has) if np.isfinite(has := usage.resource.capacity[usage.fullest]) else None,
+            "machine": None if usage.resource.is_pool else names.get(usage.fullest),
+            "utilisation": usage.utilisation,
+        }
+        for usage in usages
+    ]
+    return {"resources": rows, "binds": binding(problem, schedule, usages)}
+
+
+def to_json(problem: Problem, result: Schedule | Result, **notes: list[str]) -> str:
     rows = rows_of(problem, result)
     document: dict[str, Any] = {"version": VERSION, "makespan": max(row["finish"] for row in rows)}
     if isinstance(result, Solution):
@@ -43,7 +66,8 @@ def to_json(problem: Problem, result: Schedule | Result) -> str:
         ):
             if counts(single(problem)):
                 document[name] = float(measure(single(problem), result.schedule))
-    return json_text.dump(document | {"tasks": rows})
+        document |= resource_report(problem, plan_of(problem, result))
+    return json_text.dump(document | notes | {"tasks": rows})
 
 
 def to_csv(problem: Problem, result: Schedule | Result) -> str:

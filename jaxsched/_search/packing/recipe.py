@@ -1,6 +1,6 @@
 """Our algorithm for tasks that share resources: walks from an elite whose members lie far apart.
 
-Genes are `[5n]`: a `Timed` plan, and how much each task's start varied in the first generation.
+Genes are `[5n]`: a `Timed` plan, and a row that begins with its `Notes`.
 """
 
 import functools
@@ -10,11 +10,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxsched._backend.scalars import choose
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.data import SearchData
 from jaxsched._search.loop import FusedRecipe, Individual
 from jaxsched._search.operators import far_apart
-from jaxsched._search.packing.walk import Timed, WalkOptions, walk
+from jaxsched._search.packing.walk import Timed, Walked, WalkOptions, walk
 from jaxsched._timing.genes import join_genes, split_genes
 from jaxsched._timing.graph import Graph, on
 from jaxsched._timing.paths import by_rank, propagate
@@ -82,25 +83,25 @@ def plain_genes(graph: Graph, genes: Array) -> Array:
     return join_genes(graph, plan.processor, by_time(graph, plan.order, plan.start, plan.finish))
 
 
-def _individual(graph: Graph, genes: Array, spread: Array) -> Individual:
-    makespan = Timed.of(genes, len(graph.times)).finish.max()
-    return Individual(
-        jnp.concatenate([genes, spread]), jnp.where(makespan < graph.horizon, makespan, INFEASIBLE)
-    )
+class Notes(NamedTuple):
+    """The first generation's `spread`, and the `score` and `way` of the walk that made the individual."""
+
+    spread: Array
+    score: Array
+    way: Array
+
+    @classmethod
+    def of(cls, genes: Array) -> "Notes":
+        """Of `[..., 5n]` genes. With under three tasks they overlap, but then there is little to search."""
+        n = genes.shape[-1] // GENE_ROWS
+        return cls(*(lax.bitcast_convert_type(genes[..., 4 * n + at % n], jnp.float32) for at in range(3)))
 
 
-def _evenness(graph: Graph) -> Array:
-    assert graph.resources
-    return habits_of(graph).evenness / jnp.float32(graph.resources.count)
-
-
-def _score(graph: Graph, one: Individual) -> Array:
-    """`score_of`, without its loops."""
-    assert graph.resources
-    plan, sites = Timed.of(one.genes, len(graph.times)), len(graph.resources.leader)
-    site = jnp.where(graph.real, graph.resources.site[plan.processor], sites)
-    spans = jax.ops.segment_max(plan.finish, site, sites) - jax.ops.segment_min(plan.start, site, sites)
-    return one.fitness + _evenness(graph) * jnp.maximum(spans, 0).sum()
+def _individual(graph: Graph, genes: Array, notes: Notes) -> Individual:
+    n = len(graph.times)
+    makespan, row = Timed.of(genes, n).finish.max(), jnp.stack([jnp.float32(note) for note in notes])
+    genes = jnp.concatenate([genes, lax.bitcast_convert_type(jnp.pad(row, (0, n))[:n], jnp.int32)])
+    return Individual(genes, jnp.where(makespan < graph.horizon, makespan, INFEASIBLE))
 
 
 def _temperature(search: SearchData, progress: Array) -> Array:
@@ -115,27 +116,27 @@ def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individua
     place = jnp.arange(max(cfg.population, len(seeds) + 2))
     is_seed, given = place < len(seeds), seeds[place % len(seeds)]
 
-    def add_batch(number: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        kept, least, passes = carry
+    def add_batch(number: Array, kept: Walked) -> Walked:
         keys = jax.random.split(jax.random.fold_in(key, number), len(place))
         wanted = jnp.where(is_seed, number == 0, cfg._tuning.starts > 0)
-        genes, spent = jax.vmap(functools.partial(_start, search))(keys, given, is_seed, wanted)
-        makespan = jnp.where(wanted, jax.vmap(lambda genes: Timed.of(genes, n).finish.max())(genes), jnp.inf)
-        kept = jnp.where((makespan < least)[:, None], genes, kept)
-        return kept, jnp.minimum(makespan, least), passes + jnp.float32(spent).sum()
+        new = jax.vmap(functools.partial(_start, search))(keys, given, is_seed, wanted)
+        return jax.vmap(choose)(new.score < kept.score, new, kept)._replace(passes=kept.passes + new.passes)
 
-    nothing = jnp.zeros((len(place), 4 * n), jnp.int32), jnp.full(len(place), jnp.inf, jnp.float32)
+    genes, zeros = jnp.zeros((len(place), 4 * n), jnp.int32), jnp.zeros(len(place), jnp.int32)
+    nothing = Walked(genes, genes, jnp.full(len(place), jnp.inf, jnp.float32), zeros, zeros)
     batches = jnp.clip(cfg._tuning.starts, 1, jnp.int32(habits_of(graph).starts))
-    genes, least, passes = lax.fori_loop(jnp.int32(0), batches, add_batch, (*nothing, jnp.float32(0)))
-    genes = jnp.where((least < jnp.inf)[:, None], genes, genes[place % len(seeds)])
-    starts = jax.vmap(lambda genes: Timed.of(genes, n).start)(genes)
-    spread = lax.bitcast_convert_type(jnp.abs(starts - jnp.roll(starts, 1, axis=0)).mean(axis=0), jnp.int32)
-    people = jax.vmap(_individual, (None, 0, None))(graph, genes, spread)
-    return jax.tree.map(lambda rows: rows[jnp.argsort(people.fitness)[: cfg.population]], people), passes
+    made = lax.fori_loop(jnp.int32(0), batches, add_batch, nothing)
+    found = jax.tree.map(lambda rows: rows[jnp.where(made.passes > 0, place, place % len(seeds))], made)
+    starts = jax.vmap(lambda genes: Timed.of(genes, n).start)(found.last)
+    spread = jnp.abs(starts - jnp.roll(starts, 1, axis=0)).mean(axis=0).sum()
+    notes = Notes(jnp.full_like(found.score, spread), found.score, found.way)
+    people = jax.vmap(_individual, (None, 0, 0))(graph, found.last, notes)
+    fittest = jnp.argsort(people.fitness)[: cfg.population]
+    return jax.tree.map(lambda rows: rows[fittest], people), jnp.float32(made.passes).sum()
 
 
-def _start(search: SearchData, key: Array, seed: Array, is_seed: Array, wanted: Array) -> tuple[Array, Array]:
-    """`[4n]` genes after three passes, from `[2n]` genes or from noisy ranks; and the passes made."""
+def _start(search: SearchData, key: Array, seed: Array, is_seed: Array, wanted: Array) -> Walked:
+    """Three passes from `[2n]` genes, or from noisy ranks."""
     problem, graph, n = search.problem, search.graph, len(search.graph.times)
     knob_key, noise_key, walk_key = jax.random.split(key, 3)
     width, noise, side, bias = jax.random.uniform(knob_key, (4,), jnp.float32)
@@ -156,10 +157,10 @@ def _start(search: SearchData, key: Array, seed: Array, is_seed: Array, wanted: 
         aim=graph.horizon,
         turning=backward,
         bias=4 * bias,
+        evenness=habits_of(graph).evenness,
     )
     genes = Timed(jnp.where(usable, pins, FREE), order, turn, turn).genes()
-    found, _, passes = walk(graph, jnp.zeros((1, 4 * n), jnp.int32), jnp.zeros(1), genes, options)
-    return found, passes
+    return walk(graph, jnp.zeros((1, 4 * n), jnp.int32), jnp.zeros(1), genes, options)
 
 
 def _largest_share(search: SearchData) -> Array:
@@ -174,15 +175,16 @@ def _breed(
     search: SearchData, key: Array, parents: Individual, mates: Array, progress: Array
 ) -> tuple[Individual, Individual, Array]:
     cfg, graph, habits, typical = search.cfg, search.graph, habits_of(search.graph), search.typical_time
-    plans, spread = jnp.split(parents.genes, [4 * len(graph.times)], axis=1)
+    plans = parents.genes[:, : 4 * len(graph.times)]
 
     def child(key: Array, parent: Array, improves: Array) -> tuple[Individual, Individual, Array]:
         leap_key, walk_key = jax.random.split(key)
-        score = _score(graph, Individual(plans[parent], parents.fitness[parent]))
+        spread, score, way = Notes.of(parents.genes[parent])
         options = WalkOptions(
             seed=jax.random.bits(walk_key, (), jnp.uint32),
             tries=jnp.where(improves, TRIES_A_ROUND * cfg._tuning.rounds, jnp.minimum(cfg._tuning.rounds, 1)),
             score=jnp.where(jax.random.uniform(leap_key, (), jnp.float32) < habits.leaps, jnp.inf, score),
+            way=way > 0,
             aim=jnp.minimum(score, graph.horizon),
             turning=habits.turning,
             crossing=habits.crossing * cfg.crossover_rate,
@@ -193,11 +195,12 @@ def _breed(
             bias=habits.bias,
             second=habits.second * typical,
             third=habits.third * typical,
-            evenness=_evenness(graph),
+            evenness=habits.evenness,
             temperature=_temperature(search, progress),
         )
-        shortest, last, passes = walk(graph, plans, mates[1], plans[parent], options)
-        return _individual(graph, shortest, spread[parent]), _individual(graph, last, spread[parent]), passes
+        found = walk(graph, plans, mates[1], plans[parent], options)
+        notes = Notes(spread, jnp.where(found.passes > 0, found.score, score), found.way)
+        return _individual(graph, found.shortest, notes), _individual(graph, found.last, notes), found.passes
 
     size = len(plans)
     shortest, last, passes = jax.vmap(child)(
@@ -212,11 +215,10 @@ def _survive(search: SearchData, parents: Individual, children: Individual, prog
     n = len(graph.times)
     # A child wins a tie.
     both = jax.tree.map(lambda *halves: jnp.concatenate(halves), children, parents)
-    score = jax.vmap(_score, (None, 0))(graph, both)
+    spread, score, _ = Notes.of(both.genes)
     score += jnp.where(jnp.arange(2 * size) < size, 0, habits.ageing * _temperature(search, progress))
     starts = jax.vmap(lambda genes: Timed.of(genes, n).start)(both.genes)
-    spread = lax.bitcast_convert_type(parents.genes[0, 4 * n :], jnp.float32).sum()
     elite = min(size, _ELITE)
-    kept, count = far_apart(starts, score, habits.radius * spread * (1 - progress), elite)
+    kept, count = far_apart(starts, score, habits.radius * spread[0] * (1 - progress), elite)
     count = jnp.clip(jnp.int32(habits.elite * elite), 1, count)
     return (kept[jnp.arange(size, dtype=jnp.int32) % count] + size) % (2 * size)

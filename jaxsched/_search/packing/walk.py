@@ -46,6 +46,7 @@ class WalkOptions(NamedTuple):
     """The numbers of one walk, in the order in which the kernel takes them.
 
     Attributes:
+        way: 1 if the plan that it starts from was placed from its end.
         score: of the plan that it starts from; `inf` keeps the first try, whatever that is.
         aim: a score against which a pass is promising, until the walk's own is lower.
         turning: the chance that a try runs against the direction of the last one kept.
@@ -59,6 +60,7 @@ class WalkOptions(NamedTuple):
 
     seed: Any
     tries: Any
+    way: Any
     score: Any
     aim: Any
     turning: Any
@@ -74,19 +76,25 @@ class WalkOptions(NamedTuple):
     temperature: Any
 
 
-def walk(
-    graph: Graph, population: Array, mates: Array, genes: Array, options: WalkOptions
-) -> tuple[Array, ...]:
-    """The genes of the shortest plan that it tried and of the last that it kept, and the number of passes.
+class Walked(NamedTuple):
+    """`[4n]` genes of the `shortest` plan tried and of the `last` kept, which has the `score` and `way`."""
+
+    shortest: Array
+    last: Array
+    score: Array
+    way: Array
+    passes: Array
+
+
+def walk(graph: Graph, population: Array, mates: Array, genes: Array, options: WalkOptions) -> Walked:
+    """Tries changes to `[4n]` genes, in which a processor may be `FREE`.
 
     Args:
         population: `[p, 4n]` genes, of which each try crosses with one among the `[k]` `mates`.
-        genes: `[4n]`. A processor may be `FREE`.
     """
-    whole = jnp.uint32(options.seed), jnp.int32(options.tries)
-    numbers = jnp.stack([jnp.float32(number) for number in options[2:]])
-    shortest, last, passes = _walk((graph, population, jnp.int32(mates)), (genes, *whole, numbers))
-    return shortest, last, passes
+    whole = jnp.uint32(options.seed), jnp.int32(options.tries), jnp.int32(options.way)
+    numbers = jnp.stack([jnp.float32(number) for number in options[3:]])
+    return Walked(*_walk((graph, population, jnp.int32(mates)), (genes, *whole, numbers)))
 
 
 def _share(seed: Array, counter: Any) -> Array:
@@ -105,34 +113,29 @@ def _jittered(seed: Array, start: Array, finish: Array, late: Array) -> Array:
     return jnp.where(late == 1, -larger(finish - step, start), jnp.minimum(start + step, finish))
 
 
-def score_of(graph: Graph, plan: Timed, makespan: Array, evenness: Array) -> Array:
-    """The makespan, and a share of the mean time between a site's first start and its last finish."""
-    assert graph.resources
+def score_of(graph: Graph, plan: Timed, makespan: Array, evenness: Array, aim) -> Array:
     resources = graph.resources
+    mode = jnp.floor(evenness / 10); evenness = evenness - 10 * mode
 
-    def cover(task: Array, ends: tuple[Array, Array]) -> tuple[Array, Array]:
+    def cover(task: Array, ends):
         site = get(resources.site, get(plan.processor, task))
-        opens, closes = get(ends[0], site), get(ends[1], site)
-        return (
-            put(ends[0], site, jnp.minimum(get(plan.start, task), opens)),
-            put(ends[1], site, larger(get(plan.finish, task), closes)),
-        )
+        s, f = get(plan.start, task), get(plan.finish, task)
+        w = (f - s) * get(resources.cores, task)
+        over = larger(f - 0.97 * makespan, 0.0)
+        return put(ends[0], site, larger(f, get(ends[0], site))), ends[1] + w, ends[2] + jnp.minimum(over, f - s) * get(resources.cores, task)
 
     zeros = jnp.zeros(len(resources.leader), jnp.float32)
     counted = jnp.where((evenness > 0) & (makespan < graph.horizon), graph.tasks, 0)
-    opens, closes = lax.fori_loop(jnp.int32(0), counted, cover, (zeros + graph.horizon, zeros))
-    total = lax.fori_loop(
-        jnp.int32(0),
-        resources.count,
-        lambda at, total: total + larger(get(closes, at) - get(opens, at), 0.0),
-        zeros[0],
-    )
-    return makespan + product(evenness, total)
+    closes, w, m1 = lax.fori_loop(jnp.int32(0), counted, cover, (zeros, zeros[0], zeros[0]))
+    total = lax.fori_loop(jnp.int32(0), resources.count, lambda at, total: total + get(closes, at), zeros[0])
+    width = resources.width.sum()
+    v = jnp.where(mode == 0, total / resources.count, jnp.where(mode == 1, m1 / width, w / width))
+    return makespan + product(evenness, v)
 
 
 def _crossed(seed: Array, own: Timed, mate: Timed, way: Array, options: WalkOptions) -> tuple[Array, Array]:
     """`[n]` pins and keys. Inside a window of time the mate's processors and order hold."""
-    span = options.aim
+    span = own.finish.max()
     width = product(product(span, options.window), 0.2 + _share(seed, _WIDTH))
     opens = product(_share(seed, _FROM), span + width) - width - jnp.where(way == 1, span, 0)
     ours, theirs = (_jittered(hashing.roll(seed, _TIES), one.start, one.finish, way) for one in (own, mate))
@@ -188,7 +191,7 @@ class _Pass(NamedTuple):
     number: Array
 
 
-def walk_scan(shared: Any, own: Any) -> tuple[Array, Array, Array]:
+def walk_scan(shared: Any, own: Any) -> tuple[Array, ...]:
     """`walk` for one individual, in scalar loops."""
     (graph, population, mates), (genes, *whole, numbers) = shared, own
     options, n = WalkOptions(*whole, *numbers), len(graph.times)
@@ -216,7 +219,7 @@ def walk_scan(shared: Any, own: Any) -> tuple[Array, Array, Array]:
             ends = (jnp.minimum(times, graph.horizon) for times in (start, finish))
             key = _jittered(hashing.roll(hashing.roll(seed, _TIES), last.number), *ends, jnp.int32(1))
             return _Pass(
-                plan, way, makespan, score_of(graph, plan, makespan, options.evenness), key, last.number + 1
+                plan, way, makespan, score_of(graph, plan, makespan, options.evenness, aim), key, last.number + 1
             )
 
         before = Timed(pins, reverse(graph, current.order, 1 - first_way), key, key)
@@ -228,9 +231,9 @@ def walk_scan(shared: Any, own: Any) -> tuple[Array, Array, Array]:
         return *kept, *best, passes + last.number
 
     given, zero = Timed.of(genes, n), jnp.int32(0)
-    state = given, options.score, zero, given, jnp.float32(jnp.inf), zero
-    last, _, _, shortest, _, passes = lax.fori_loop(zero, options.tries, attempt, state)
-    return shortest.genes(), last.genes(), passes
+    state = given, options.score, options.way, given, jnp.float32(jnp.inf), zero
+    last, score, way, shortest, _, passes = lax.fori_loop(zero, options.tries, attempt, state)
+    return shortest.genes(), last.genes(), score, way, passes
 
 
 def _forward(graph: Graph, last: _Pass) -> Timed:
@@ -252,10 +255,8 @@ def walk_kernel(shared: Any, own: Any) -> tuple[Array, ...]:
     graph, population, mates = shared
     constants, sizes = profile_sizes(graph)
     constants |= {"PARENTS": population.shape[1], "MATES": mates.shape[1]}
-    shortest, last, passes = kernels.run(
-        "_search/packing/walk.cu", constants, shared, own, [jnp.int32] * 2, walk_bytes(sizes), 1, [jnp.int32]
-    )
-    return shortest, last, passes
+    size, scalars = walk_bytes(sizes), (jnp.float32, jnp.int32, jnp.int32)
+    return kernels.run("_search/packing/walk.cu", constants, shared, own, [jnp.int32] * 2, size, 1, scalars)
 
 
 _walk = batched(walk_scan, walk_kernel)

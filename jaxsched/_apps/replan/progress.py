@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.resources import TOLERANCE, resources_of
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._model.topology import parents_first
 
@@ -43,7 +44,9 @@ def past_of(problem: Problem, schedule: Schedule | Result, now: float, lost: Any
     began &= ~_held_up(problem, processor, order, began, finish <= now)
     time = problem.times[np.arange(len(order)), processor]
     running = began & (finish > now)
-    again = running & (gone[processor] | np.isinf(time))
+    # Which cores a wide task holds is not known, so it is lost with any of its machine's.
+    wounded = np.isin(problem.machine[processor], problem.machine[gone])
+    again = running & (np.where(problem.cores > 1, wounded, gone[processor]) | np.isinf(time))
     finish = np.where(running & ~again, np.maximum(finish, start + time), finish)
     return Past(now, gone, processor, start, finish, order, began & ~again, again)
 
@@ -95,7 +98,7 @@ def _columns(problem: Problem, given: Schedule | Result) -> tuple[np.ndarray, ..
 def _held_up(
     problem: Problem, processor: np.ndarray, order: np.ndarray, began: np.ndarray, ended: np.ndarray
 ) -> np.ndarray:
-    """`[n]`, tasks that are given as begun, though a parent or their processor's last task has not ended.
+    """`[n]`, tasks that are given as begun, though a parent has not ended, or what they need is still held.
 
     That is what a plan looks like in which only the finish of an overrunning task was corrected.
     """
@@ -107,17 +110,24 @@ def _held_up(
         )
     parents, offsets = parent[problem._topology.edge_index[0]], problem._topology.offsets[0]
     held, done, busy = np.zeros_like(began), began & ended, set()
+    resources = list(resources_of(problem)) if problem._sites else []
+    left = [one.capacity * (1 + TOLERANCE) for one in resources]
     for task in order[began[order]].tolist():
-        queued = processor[task] in busy and problem.times[task, processor[task]] > 0
+        takes = problem.times[task, processor[task]] > 0
+        holders = [one.holder(problem.machine[processor[task]]) for one in resources]
+        short = any(one.need[task] > free[at] for one, free, at in zip(resources, left, holders, strict=True))
+        queued = takes and (short or (processor[task] in busy and problem.cores[task] > 0))
         if queued or not done[parents[offsets[task] : offsets[task + 1]]].all():
             held[task], done[task] = True, False
         elif not ended[task]:
-            busy.add(processor[task])
+            busy |= {processor[task]} if problem.cores[task] else set()
+            for one, free, at in zip(resources, left, holders, strict=True):
+                free[at] -= one.need[task]
     if count := held.sum():
         others = f" and {count - 1} more" if count > 1 else ""
         warnings.warn(
             f"{labels.task(order[held[order]][0])}{others} cannot have started, since a parent or the "
-            "task before on the processor has not ended, and will be planned again",
+            "task before on the processor or with its resources has not ended, and will be planned again",
             stacklevel=4,
         )
     return held
