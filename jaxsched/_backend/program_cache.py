@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import hashlib
+import importlib
 import os
 import pathlib
 import pickle
-import platform
-import threading
+import secrets
+import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +19,11 @@ from jax.experimental import serialize_executable
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.atomic import write_atomically
 
-COMPILED_ANEW = "/jax/compilation_cache/cache_misses"
+_TRACED = "jax", "jaxlib", "numpy", "chex", "optax"
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_UNUSED_SECONDS = 30 * 24 * 3600
+# A missing entry, a full disk, or a program that JAX cannot store only costs the time to compile.
+_HARMLESS = OSError, ValueError, NotImplementedError, pickle.PickleError, jax.errors.JaxRuntimeError
 # Only the command line sets it, so no user's function is ever part of a kept program.
 folder: pathlib.Path | None = None
 
@@ -38,7 +44,7 @@ def kept(function: Callable[..., Any]) -> Callable[..., Any]:
         signature = signature_of(arguments)
         if signature not in programs:
             name = hashlib.sha256(repr((function.__name__, _surroundings(), signature)).encode()).hexdigest()
-            programs[signature] = _fetched(folder / name, lambda: jitted.lower(*arguments).compile())
+            programs[signature] = _loaded(folder / name) or _built(folder / name, function, arguments)
         return programs[signature](*arguments)
 
     return call
@@ -53,32 +59,48 @@ def signature_of(arguments: Any) -> tuple[Any, ...]:
 @functools.cache
 def _surroundings() -> tuple[object, ...]:
     """All else that a program depends on. Hosts that share a folder may have different processors."""
-    source = hashlib.sha256()
+    from archspec.cpu import detect
+
+    source, cpu = hashlib.sha256(), detect.detected_info()
     for path in sorted(pathlib.Path(__file__).parents[1].rglob("*.py")):
         source.update(path.read_bytes())
     flags = sorted(item for item in os.environ.items() if item[0].startswith(("JAX_", "XLA_")))
-    return source.hexdigest(), jax.__version__, jax.lib.__version__, platform.uname(), flags
+    versions = [sys.version, *(importlib.import_module(name).__version__ for name in _TRACED)]
+    return source.hexdigest(), versions, flags, sys.platform, cpu.name, cpu.vendor, sorted(cpu.features)
 
 
-def _fetched(path: pathlib.Path, build: Callable[[], Any]) -> Any:
-    # A missing or damaged entry, or a full disk, only costs the time to build.
-    with contextlib.suppress(Exception):
-        code, inputs, outputs = pickle.loads(path.read_bytes())
-        return serialize_executable.deserialize_and_load(
-            code, inputs, outputs, execution_devices=jax.devices()[:1]
-        )
-    events = []
+def _loaded(path: pathlib.Path) -> Any:
+    """An entry is a checksum and then a pickle. Damaged machine code would crash the process."""
+    with contextlib.suppress(*_HARMLESS):
+        entry = path.read_bytes()
+        checksum, content = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
+        if checksum == hashlib.sha256(content).digest():
+            with contextlib.suppress(OSError):
+                os.utime(path)
+            parts = pickle.loads(content)
+            return serialize_executable.deserialize_and_load(*parts, execution_devices=jax.devices()[:1])
+    return None
 
-    def hear(event: str, **details: Any) -> None:
-        events.append((event, threading.get_ident()))
 
-    jax.monitoring.register_event_listener(hear)
-    try:
-        program = build()
-    finally:
-        jax.monitoring.unregister_event_listener(hear)
-    # A program that came out of JAX's own cache would be stored without its machine code.
-    if (COMPILED_ANEW, threading.get_ident()) in events:
-        with contextlib.suppress(Exception):
-            write_atomically(path, pickle.dumps(serialize_executable.serialize(program)))
+def _built(path: pathlib.Path, function: Callable[..., Any], arguments: Any) -> Any:
+    def renamed(*arguments: Any) -> Any:
+        return function(*arguments)
+
+    # A program out of JAX's own cache would be stored without its machine code. A new name misses there.
+    renamed.__name__ = f"{function.__name__.strip('<>')}_{secrets.token_hex(8)}"
+    program = jax.jit(renamed).lower(*arguments).compile()
+    with contextlib.suppress(*_HARMLESS):
+        _evict(path.parent, renamed.__name__)
+        content = pickle.dumps(serialize_executable.serialize(program))
+        write_atomically(path, hashlib.sha256(content).digest() + content)
     return program
+
+
+def _evict(folder: pathlib.Path, name: str) -> None:
+    """Deletes what has long been unused, and JAX's own copy of the program of this name, which none reads."""
+    for path in folder.iterdir():
+        # Another run may be doing the same.
+        with contextlib.suppress(OSError):
+            status = path.stat()
+            if name in path.name or max(status.st_atime, status.st_mtime) < time.time() - _UNUSED_SECONDS:
+                path.unlink()
