@@ -54,6 +54,9 @@ def test_pareto_prints_the_front_and_saves_the_chosen_plan(run):
     assert "14,400" in run("check", *JOBS[:3], "plan.csv")[1]
     assert pathlib.Path("front.svg").exists()
     assert "chosen" in run("pareto", *JOBS, "--pick", "-1")[1].splitlines()[4]
+    status, out, err = run("pareto", *JOBS, "--pick", "9", "-o", "none.csv", "--plot", "all.svg")
+    assert (status, "4 plans" in out, "no row 9" in err) == (2, True, True)
+    assert pathlib.Path("all.svg").exists() and not pathlib.Path("none.csv").exists()
 
 
 def test_pareto_needs_to_know_which_plan_to_save(run):

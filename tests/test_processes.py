@@ -76,6 +76,17 @@ def test_if_one_dies_the_other_says_so_and_the_run_resumes_on_other_devices(fold
     assert len(resumed.history) > 0 and resumed.makespan == pytest.approx(resumed.history.min())
 
 
+def test_sigterm_to_one_ends_both_with_the_best_so_far(folder):
+    with pair(folder, "--seconds", "1000", "--checkpoint", "term.npz", "-o", "term.csv") as (first, second):
+        while not (folder / "term.npz").exists():
+            assert first.poll() is None, first.stderr.read()
+            time.sleep(0.1)
+        second.terminate()
+        printed, errors = first.communicate(timeout=120)
+        assert (first.returncode, second.wait(60), "stopped by" in printed) == (0, 0, True), errors
+    js.check(PROBLEM, js.read_schedule(folder / "term.csv", PROBLEM))
+
+
 def test_processes_with_different_options_refuse_to_search(folder):
     with pair(folder, second=["--seed", "1"]) as both:
         errors = [process.communicate(timeout=120)[1] for process in both]

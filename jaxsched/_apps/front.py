@@ -16,6 +16,7 @@ from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives.objective import Objective
 from jaxsched._search.fronts import pareto
 from jaxsched._search.fronts.pareto import FrontOptions
+from jaxsched._solve.loop import signals
 from jaxsched._solve.loop.clock import Clock
 from jaxsched._solve.loop.pace import Pace
 from jaxsched._solve.loop.run import Report, run_search
@@ -68,7 +69,7 @@ def survey(
         generations=generations if generations is None else min(generations, 40),
         seed=seed,
     )
-    interrupted = fastest.interrupted
+    heard: list[int] = []
     with Clock() as clock:
         request = Request(
             problem=problem,
@@ -82,19 +83,19 @@ def survey(
             progress=lambda done, _: progress(done, fastest.makespan) if progress else None,
             initial=[fastest.schedule],
         ).by_site()
-        baseline = run_once(request, heft)
-        plans = [*request.initial, baseline]
-        if not interrupted:
-            runner = _FrontRunner(request, options)
+        with signals.put_off(heard):
+            plans, runner = [*request.initial, run_once(request, heft)], _FrontRunner(request, options)
+        if not (interrupted := fastest.interrupted or bool(heard)):
             try:
                 runner.begin(plans[0])
                 run_search(runner, [], Pace(request, 1, _EXPECTED_SECONDS))
             except KeyboardInterrupt:
                 interrupted = True
+        with signals.put_off(heard):
             plans += runner.front()
-        if request.whole:
-            plans = [with_cores(problem, replay(request.problem, plan)) for plan in plans]
-        front = exact_front(problem, options.objectives, plans)
+            if request.whole:
+                plans = [with_cores(problem, replay(request.problem, plan)) for plan in plans]
+            front = exact_front(problem, options.objectives, plans)
         return Survey(
             front,
             fastest,

@@ -1,7 +1,6 @@
 """The `jaxsched` program: its commands, and how it ends."""
 
 import importlib.metadata
-import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from jaxsched._cli.commands.pareto import pareto
 from jaxsched._cli.commands.replan import replan
 from jaxsched._cli.commands.solve import demo, solve
 from jaxsched._model.errors import InputError, NoScheduleError
+from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for command in demo, solve, check, info, compare, explain, pareto, replan, convert, generate:
@@ -44,12 +44,10 @@ def _program(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs one command, and exits."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with terminal.opened(), sigterm_as_ctrl_c(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: terminal.complain("warning", message)  # type: ignore[assignment]
             app(arguments, prog_name="jaxsched")
-    except (InputError, NoScheduleError) as error:
+    except (InputError, NoScheduleError, OSError) as error:
         terminal.complain("error", error)
         sys.exit(terminal.BAD_INPUT)

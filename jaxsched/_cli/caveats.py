@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _MATTERS = 0.01
 _CORE_ALLOWANCE = 1.1
 
 
-def caveats(loaded: Loaded, plan: Schedule) -> list[str]:
+def caveats(loaded: Loaded, plan: Schedule) -> Iterator[str]:
     """At most one sentence for each thing that we do not model."""
     found = (
         _unfetched(loaded, plan),
@@ -27,7 +28,7 @@ def caveats(loaded: Loaded, plan: Schedule) -> list[str]:
         _cores(loaded, plan),
         _memory(loaded, plan),
     )
-    return [sentence for sentence in found if sentence]
+    yield from filter(None, found)
 
 
 def _unfetched(loaded: Loaded, plan: Schedule) -> str | None:

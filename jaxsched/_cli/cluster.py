@@ -53,6 +53,8 @@ def joined(coordinator: str | None, count: int | None, number: int | None, slurm
         raise InputError(f"--process-id must be under --processes, which is {count}, but is {number}")
 
     jax.config.update("jax_num_cpu_devices", cpu_cores())
+    # That service would take SIGTERM for itself.
+    jax.config.update("jax_enable_preemption_service", False)
     # JAX would otherwise look for a cluster by asking cloud metadata addresses.
     detection = "slurm" if slurm else "deactivate"
     jax.distributed.initialize(coordinator, count, number, cluster_detection_method=detection, **_PATIENCE)

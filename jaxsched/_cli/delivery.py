@@ -1,8 +1,10 @@
 """Where a command's schedule goes: files, charts and the terminal."""
 
+import contextlib
 import dataclasses
+import functools
 import pathlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +15,9 @@ from jaxsched._io import writing
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
 from jaxsched._plot import canvas
+from jaxsched._solve.loop import signals
+
+Step = Callable[[], object]
 
 
 def file_option(text: str, *names: str) -> Any:
@@ -48,21 +53,58 @@ class Delivery:
         loaded: Loaded,
         solution: js.Solution,
         objective: str = "makespan",
-        warnings: Sequence[str] = (),
+        warnings: Iterable[str] = (),
         more: Sequence[summary.Line] = (),
     ) -> None:
-        """Whichever of the files and the terminal fails, the other still gets the result."""
-        try:
-            for path in self.outputs:
-                js.write(loaded.problem, path, solution)
-        finally:
+        """Hands over the result of `solve`."""
+
+        def show() -> None:
             if self.as_json:
                 terminal.show_json(write.to_json(loaded.problem, solution))
             else:
                 summary.show_solution(loaded, solution, objective, more)
-        for warning in warnings:
-            terminal.complain("warning", warning)
-        if self.gantt:
-            js.plot_gantt(loaded.problem, solution, self.gantt)
-        if self.chart:
-            js.plot_convergence(solution, self.chart)
+
+        self.send(loaded.problem, solution, show, functools.partial(js.plot_convergence, solution), warnings)
+
+    def send(
+        self,
+        problem: js.Problem,
+        plan: js.Schedule | js.Solution | None,
+        show: Step,
+        draw: Callable[[pathlib.Path], object],
+        warnings: Iterable[str],
+    ) -> None:
+        """Writes the plan's files if there is a plan, calls `show`, warns, and has `draw` make the chart."""
+
+        def save(path: pathlib.Path) -> None:
+            # A signal that comes now was meant for the search.
+            with signals.put_off([]):
+                js.write(problem, path, plan)
+
+        def warn() -> None:
+            for warning in warnings:
+                terminal.complain("warning", warning)
+
+        steps: list[Step] = [functools.partial(save, path) for path in self.outputs if plan is not None]
+        steps += show, warn
+        if self.gantt and plan is not None:
+            steps.append(functools.partial(js.plot_gantt, problem, plan, self.gantt))
+        try_each(*steps, lambda: self.chart and draw(self.chart))
+
+
+def try_each(*steps: Step) -> None:
+    """Runs every step, whatever becomes of the others. Reports each that fails, and then ends the command."""
+    failures = []
+
+    def attempt(step: Step) -> None:
+        try:
+            step()
+        except js.InputError as error:
+            terminal.complain("error", error)
+            failures.append(error)
+
+    with contextlib.ExitStack() as pending:
+        for step in reversed(steps):
+            pending.callback(attempt, step)
+    if failures:
+        raise typer.Exit(terminal.BAD_INPUT)

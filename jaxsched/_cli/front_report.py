@@ -63,7 +63,7 @@ def show(loaded: Loaded, found: Survey, row: int | None) -> None:
             ("front", f"{counted(len(front.objectives), 'plan')} (checked)"),
             ("HEFT", _against_heft(problem, found)),
             ("lower bound", summary.time_text(loaded, found.fastest.lower_bound)),
-            ("search", search + ("; stopped by Ctrl-C" if found.interrupted else "")),
+            ("search", search + ("; stopped by Ctrl-C or SIGTERM" if found.interrupted else "")),
             *summary.assumed_lines(loaded),
         ]
     )

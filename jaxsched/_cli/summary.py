@@ -70,7 +70,7 @@ def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequ
             *recorded_lines(loaded),
             ("HEFT", _against_heft(loaded, makespan, solution.heft_makespan)),
             ("lower bound", _against_bound(loaded, solution, shortest)),
-            ("search", search + ("; stopped by Ctrl-C" if solution.interrupted else "")),
+            ("search", search + ("; stopped by Ctrl-C or SIGTERM" if solution.interrupted else "")),
             *more,
             *assumed_lines(loaded),
         ]

@@ -1,23 +1,46 @@
 """Text for the terminal. Nothing in it is read as markup, so users' names stay as they are."""
 
+import contextlib
+import io
+import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
 
 from rich.cells import cell_len
 
 from jaxsched._model.display import printable
+from jaxsched._model.errors import InputError
 
 # Exit statuses. 1 is an infeasible schedule, in `check`.
 BAD_INPUT, LOST_PROCESS = 2, 3
 
 
+@contextlib.contextmanager
+def opened() -> Iterator[None]:
+    """Surrounds a command. A stream that was closed gets a stand-in, so that no file takes its number."""
+    # Writing to the first stand-in fails, as it should; what goes to the second is dropped.
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    finally:
+        # Typer prints its help by itself.
+        with _writing(sys.stdout):
+            pass
+
+
 def say(text: str = "") -> None:
-    print(printable(text), flush=True)
+    with _writing(sys.stdout):
+        print(printable(text))
 
 
 def complain(kind: str, message: object) -> None:
-    """A warning or an error, on standard error."""
-    print(printable(f"{kind}: {message}"), file=sys.stderr, flush=True)
+    """A warning or an error, on standard error. If that fails, there is nowhere left to say so."""
+    with contextlib.suppress(InputError), _writing(sys.stderr):
+        print(printable(f"{kind}: {message}"), file=sys.stderr)
 
 
 def show_table(rows: Iterable[Sequence[str]], right: Iterable[int] = ()) -> None:
@@ -32,5 +55,18 @@ def show_table(rows: Iterable[Sequence[str]], right: Iterable[int] = ()) -> None
 
 def show_json(text: str) -> None:
     """JSON is UTF-8, whatever the terminal's encoding."""
-    sys.stdout.buffer.write(text.encode())
-    sys.stdout.flush()
+    with _writing(sys.stdout):
+        sys.stdout.buffer.write(text.encode())
+
+
+@contextlib.contextmanager
+def _writing(stream: TextIO) -> Iterator[None]:
+    """Flushes after the block, and raises `InputError` if the stream is full or closed."""
+    try:
+        yield
+        stream.flush()
+    except OSError as error:
+        # Python would otherwise fail on the same text again when it exits.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        raise InputError(f"cannot write to standard output: {error.strerror}") from None

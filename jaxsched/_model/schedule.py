@@ -76,7 +76,7 @@ class Solution(Result):
         heft_makespan: HEFT's on the same problem; `inf` if it ran into a missing link.
         seconds: the time taken, without compiling.
         compile_seconds: the time spent compiling, or loading compiled programs.
-        interrupted: whether Ctrl-C ended the search.
+        interrupted: whether Ctrl-C or SIGTERM ended the search.
         device: what it ran on, in words.
     """
 

@@ -26,6 +26,7 @@ from jaxsched._solve.errors import no_schedule_error
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.checkpoint import fingerprint
 from jaxsched._solve.loop.clock import Clock
+from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
 from jaxsched._solve.methods import METHODS
 from jaxsched._solve.methods.batch import batch_search, chunks
 from jaxsched._solve.methods.memetic import MEMETIC
@@ -57,7 +58,7 @@ def solve(  # type: ignore[misc]
 ) -> Solution | list[Solution]:
     """Finds the best schedule that it can in the time given, replays it in float64 and checks it.
 
-    It stops early at a schedule that is proven optimal. Ctrl-C ends it with the best so far.
+    It stops early at a schedule that is proven optimal. Ctrl-C or SIGTERM ends it with the best so far.
 
     Args:
         problem: one, or a list for a list of solutions. Each gets the whole time, on a GPU many at once.
@@ -113,21 +114,22 @@ def solve(  # type: ignore[misc]
     if mesh:
         options = seconds, generations, seed, method, deadline, budget, checkpoint is None
         mesh.require_same(options, [fingerprint(request.problem) for request in requests])
+    # The first call imports a library, which must not use up the search's time.
+    sizing.cpu_cores()
     solutions: dict[int, Solution] = {}
-    with jax.default_device(mesh.home) if mesh else contextlib.nullcontext():
+    with sigterm_as_ctrl_c(), jax.default_device(mesh.home) if mesh else contextlib.nullcontext():
         interrupted = False
-        for numbers, search in _turns(requests, method, mesh):
-            # After Ctrl-C the remaining problems get what can be had at once.
-            group = [
-                dataclasses.replace(requests[at], seconds=1e-9) if interrupted else requests[at]
-                for at in numbers
-            ]
-            with clock:
-                incumbents = [Incumbent(request) for request in group]
-                interrupted |= _is_interrupted(search, incumbents)
-                solutions |= zip(
-                    numbers, (_solution(one, method, interrupted) for one in incumbents), strict=True
-                )
+        for numbers, search in list(_turns(requests, method, mesh)):
+            group = [requests[at] for at in numbers]
+            try:
+                found = _solved(group, search, method, interrupted)
+            except KeyboardInterrupt:
+                # Earlier results are worth the wait for a first plan here, unless Ctrl-C comes again.
+                if interrupted or not solutions:
+                    raise
+                found = _solved(group, search, method, True)
+            interrupted = found[0].interrupted
+            solutions |= zip(numbers, found, strict=True)
     return solutions[0] if isinstance(problem, Problem) else [solutions[at] for at in range(len(requests))]
 
 
@@ -148,15 +150,21 @@ def _turns(
         yield from ((chunk, functools.partial(batch_search, mesh)) for chunk in chunks(together, mesh))
 
 
-def _is_interrupted(search: Callable[..., None], incumbents: list[Incumbent]) -> bool:
-    """Runs the search. Ctrl-C is an error only while there is no plan to return."""
-    try:
-        search(*incumbents)
-    except KeyboardInterrupt:
-        if any(one.leader is None for one in incumbents):
-            raise
-        return True
-    return False
+def _solved(group: list[Request], search: Callable[..., None], method: str, hurried: bool) -> list[Solution]:
+    """Runs the search. Ctrl-C is an error only while there is no plan to return.
+
+    Args:
+        hurried: whether Ctrl-C has already come, so that the problems get what can be had at once.
+    """
+    with group[0].clock:
+        incumbents = [Incumbent(dataclasses.replace(one, seconds=1e-9) if hurried else one) for one in group]
+        try:
+            search(*incumbents)
+            return [_solution(one, method, hurried) for one in incumbents]
+        except KeyboardInterrupt:
+            if any(one.leader is None for one in incumbents):
+                raise
+            return [_solution(one, method, True) for one in incumbents]
 
 
 def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:

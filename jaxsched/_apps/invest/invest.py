@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -21,7 +21,8 @@ from jaxsched._model.display import plan_of, single
 from jaxsched._model.errors import InputError, NoScheduleError
 from jaxsched._model.fields import LARGEST
 from jaxsched._model.problem import Problem
-from jaxsched._model.schedule import Result, Schedule
+from jaxsched._model.schedule import Result, Schedule, Solution
+from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
 from jaxsched._timing.replay import replay
 
 _OPTIMIZER = optax.adam(0.1)
@@ -72,7 +73,8 @@ def invest(
 
     Spending `x` on a machine or a link makes it `1 + x / price` times as fast. From an even split, each
     round schedules once and then follows the gradient of that plan's smooth makespan. Halfway, it starts
-    again with most of the money on the favourite so far. The best round is returned.
+    again with most of the money on the favourite so far. The best round is returned, after Ctrl-C or
+    SIGTERM too.
 
     Args:
         speed_price: one number or `[k]`, what doubling each machine's speed costs; `inf` if not for sale.
@@ -90,6 +92,29 @@ def invest(
     problem = single(problem)
     _validate(budget, optimizer, scheduler, rounds, steps)
     upgrades = upgrades_of(problem, float(budget), speed_price, bandwidth_price)
+    best: Investment | None = None
+    try:
+        with sigterm_as_ctrl_c():
+            for latest in _rounds(problem, budget, upgrades, optimizer, scheduler, rounds, steps):
+                best = latest
+    except KeyboardInterrupt:
+        if best is None:
+            raise
+    assert best is not None
+    check(best.problem, best.schedule)
+    return best
+
+
+def _rounds(
+    problem: Problem,
+    budget: float,
+    upgrades: Upgrades,
+    optimizer: optax.GradientTransformation,
+    scheduler: Callable[[Problem], Schedule | Result],
+    rounds: int,
+    steps: Any,
+) -> Iterator[Investment]:
+    """The best so far, after each round."""
     logits = jnp.zeros(len(upgrades.items))
     state = optimizer.init(logits)
     history: list[float] = []
@@ -102,7 +127,8 @@ def invest(
             raise InputError("the optimizer diverged; try a smaller learning rate")
         shares /= shares.sum()
         bought = upgrades.bought(problem, shares)
-        plan = _scheduled(scheduler, bought)
+        result = scheduler(bought)
+        plan = _replayed(bought, result)
         if plan is not None and (best is None or plan.makespan < best.makespan):
             best = Investment(*upgrades.laid_out(problem, budget * shares), bought, plan, np.zeros(0))
         if best is None:
@@ -110,14 +136,14 @@ def invest(
                 "the scheduler found no feasible schedule; where links are missing, use solve"
             )
         history.append(best.makespan)
+        yield dataclasses.replace(best, history=np.array(history))
+        if isinstance(result, Solution) and result.interrupted:
+            return
         if best.makespan > 0 and len(history) < rounds:
             plan = plan or best.schedule
             temperature = softness * np.mean(plan.finish - plan.start)
             numeric = dataclasses.replace(problem, extras=None)
             logits, state = _descend(optimizer, steps, numeric, upgrades, plan, temperature, logits, state)
-    assert best is not None
-    check(best.problem, best.schedule)
-    return dataclasses.replace(best, history=np.array(history))
 
 
 def _validate(budget: Any, optimizer: Any, scheduler: Any, rounds: Any, steps: Any) -> None:
@@ -130,13 +156,11 @@ def _validate(budget: Any, optimizer: Any, scheduler: Any, rounds: Any, steps: A
     require_whole(rounds=rounds, steps=steps)
 
 
-def _scheduled(scheduler: Callable[[Problem], Schedule | Result], problem: Problem) -> Schedule | None:
+def _replayed(problem: Problem, result: Schedule | Result) -> Schedule | None:
     """The scheduler's plan in float64, or `None` if it is infeasible."""
-    result = scheduler(problem)
     if isinstance(result, Schedule | Result) and not np.isfinite(result.makespan).all():
         return None
-    plan = plan_of(problem, result)
-    plan = replay(problem, plan)
+    plan = replay(problem, plan_of(problem, result))
     return plan if np.isfinite(plan.makespan) else None
 
 

@@ -39,7 +39,7 @@ def compare(
             for row in _runs(problem, methods, seconds=seconds, generations=generations, seed=seed):
                 rows.append({"file": file} | row)
     except KeyboardInterrupt:
-        terminal.complain("warning", "stopped by Ctrl-C; these are the runs that had finished")
+        terminal.complain("warning", "stopped by Ctrl-C or SIGTERM; these are the runs that had finished")
     if as_json:
         terminal.show_json(json_text.dump({"results": rows}))
     else:

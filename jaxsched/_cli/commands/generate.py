@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import jaxsched as js
+from jaxsched._cli import terminal
 
 _FAMILIES = {name.replace("_", "-"): getattr(js.generators, name) for name in js.generators.__all__}
 
@@ -61,4 +62,4 @@ def generate(
         raise js.InputError(f"--{min(foreign).replace('_', '-')} does not apply to {family}")
     problem = _FAMILIES[family](size, processors, seed=seed, **given)
     js.write(problem, output)
-    typer.echo(f"{output}: {len(problem.times)} tasks, {len(problem.edges)} edges, {processors} processors")
+    terminal.say(f"{output}: {len(problem.times)} tasks, {len(problem.edges)} edges, {processors} processors")

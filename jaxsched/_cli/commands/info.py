@@ -8,6 +8,7 @@ import typer
 
 import jaxsched as js
 from jaxsched._cli import options, summary, terminal
+from jaxsched._cli.delivery import try_each
 from jaxsched._io.reading import Loaded
 from jaxsched._io.text import json_text
 from jaxsched._io.text.units import in_bytes
@@ -32,12 +33,14 @@ def info(
     options.check_outputs([graph], [file, *reader.files])
     loaded = reader.read(file, processors_needed=False)
     facts = _facts(loaded)
-    if as_json:
-        terminal.show_json(json_text.dump(facts))
-    else:
-        terminal.show_table(_lines(loaded, facts))
-    if graph:
-        js.plot_graph(loaded.problem, graph)
+
+    def show() -> None:
+        if as_json:
+            terminal.show_json(json_text.dump(facts))
+        else:
+            terminal.show_table(_lines(loaded, facts))
+
+    try_each(show, lambda: graph and js.plot_graph(loaded.problem, graph))
 
 
 def _facts(loaded: Loaded) -> dict[str, Any]:

@@ -8,10 +8,11 @@ import numpy as np
 import typer
 
 import jaxsched as js
-from jaxsched._apps.front import DEFAULT_SECONDS, survey
+from jaxsched._apps.front import DEFAULT_SECONDS, Survey, survey
 from jaxsched._cli import front_report, options, searching, terminal
 from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
+from jaxsched._io.reading import Loaded
 from jaxsched._io.text.values import counted
 from jaxsched._objectives.objective import OBJECTIVES
 from jaxsched._search.fronts.pareto import POINTS, FrontOptions
@@ -40,11 +41,11 @@ def pareto(
 ) -> None:
     """Find the plans that trade time against money or energy. Ctrl-C gives those so far."""
     goal = FrontOptions.of([name.strip().lower() for name in objectives.split(",")], points=points)
-    outputs = output or []
-    Delivery(as_json, outputs, gantt, plot).check([file, *reader.files])
+    delivery = Delivery(as_json, output or [], gantt, plot)
+    delivery.check([file, *reader.files])
     loaded = reader.read(file)
     problem, latest = loaded.problem, options.time_of(loaded, deadline, "--deadline")
-    _check_choice(goal.names, pick, latest, budget, needed=bool(outputs or gantt))
+    _check_choice(goal.names, pick, latest, budget, needed=bool(output or gantt))
     for objective in goal.objectives:
         if lacking := objective.lacking(problem):
             terminal.complain("warning", f"{file}: every plan's {objective.name} is 0, since {lacking}")
@@ -55,29 +56,30 @@ def pareto(
     except js.NoScheduleError as error:
         raise js.InputError(f"{file}: {error}") from None
 
-    # Whichever of the choice, the files and the terminal fails, the others still get the result.
-    row = None
     try:
         row = _chosen(found.front, pick, latest, budget)
-        for path in outputs:
-            js.write(problem, path, found.front.schedule(row))
-    finally:
-        if as_json:
+    except js.InputError as error:
+        terminal.complain("error", error)
+        _deliver(delivery, loaded, found, None)
+        raise typer.Exit(terminal.BAD_INPUT) from None
+    _deliver(delivery, loaded, found, row)
+
+
+def _deliver(delivery: Delivery, loaded: Loaded, found: Survey, row: int | None) -> None:
+    problem, front = loaded.problem, found.front
+    plan = None if row is None else front.schedule(row)
+
+    def show() -> None:
+        if delivery.as_json:
             terminal.show_json(front_report.as_json(problem, found, row))
         else:
             front_report.show(loaded, found, row)
-        if plot:
-            marks = {"HEFT": front_report.heft_values(problem, found)}
-            js.plot_front(
-                found.front,
-                plot,
-                marks=marks | ({} if row is None else {"chosen": found.front.objectives[row]}),
-            )
-    if row is not None:
-        for warning in caveats(loaded, found.front.schedule(row)):
-            terminal.complain("warning", warning)
-    if gantt:
-        js.plot_gantt(problem, found.front.schedule(row), gantt)
+
+    def draw(path: pathlib.Path) -> None:
+        chosen = {} if row is None else {"chosen": front.objectives[row]}
+        js.plot_front(front, path, marks={"HEFT": front_report.heft_values(problem, found)} | chosen)
+
+    delivery.send(problem, plan, show, draw, () if plan is None else caveats(loaded, plan))
 
 
 def _check_choice(

@@ -4,8 +4,6 @@ import collections
 import contextlib
 import functools
 import hashlib
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,6 +13,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxsched._model.errors import InputError
+from jaxsched._solve.loop import signals
 from jaxsched._solve.loop.clock import Clock
 
 AXIS = "devices"
@@ -28,7 +27,7 @@ class DeviceMesh:
         home: a device of this process, for the programs that are not spread.
         processes: how many the devices belong to.
         leads: whether this process is the one that writes.
-        interrupted: whether any process has had Ctrl-C, as of the last `agree`.
+        interrupted: whether any process has had Ctrl-C or SIGTERM, as of the last `agree`.
     """
 
     def __init__(self, devices: Any) -> None:
@@ -43,7 +42,8 @@ class DeviceMesh:
         self.mesh, self.size = Mesh(np.array(devices), (AXIS,)), len(devices)
         self.home = self.mesh.local_devices[0]
         self.leads = jax.process_index() == min(processes)
-        self.interrupted = self._heard = False
+        self.interrupted = False
+        self._heard: list[int] = []
         self.processes = len(processes)
 
     def __str__(self) -> str:
@@ -70,7 +70,7 @@ class DeviceMesh:
         """Holds every process's clock at one reading, until the next call."""
         if self.processes > 1:
             seconds, heard = multihost_utils.process_allgather(
-                np.array([clock.running, self._heard], np.float32)
+                np.array([clock.running, len(self._heard)], np.float32)
             ).T
             # Whoever waited for another's compiling has counted that as search.
             clock.held, self.interrupted = float(seconds.min()), bool(heard.any())
@@ -84,12 +84,11 @@ class DeviceMesh:
 
     @contextlib.contextmanager
     def together(self, clock: Clock) -> Iterator[None]:
-        """A block in which the processes `agree`. It puts Ctrl-C off until all can stop."""
+        """A block in which the processes `agree`. It puts Ctrl-C and SIGTERM off until all can stop."""
         with contextlib.ExitStack() as undo:
             undo.callback(setattr, clock, "held", None)
-            if self.processes > 1 and threading.current_thread() is threading.main_thread():
-                before = signal.signal(signal.SIGINT, lambda *_: setattr(self, "_heard", True))
-                undo.callback(signal.signal, signal.SIGINT, before)
+            if self.processes > 1:
+                undo.enter_context(signals.put_off(self._heard))
             self.agree(clock)
             yield
 

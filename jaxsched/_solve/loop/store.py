@@ -1,8 +1,10 @@
 """A request's search, with its checkpoint if it has one."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Protocol
 
+from jaxsched._model.errors import InputError
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop import checkpoint
 from jaxsched._solve.loop.checkpoint import Snapshot
@@ -28,6 +30,7 @@ class Store:
         """Stored checkpoints are known by the name of their `algorithm`, so it must never change."""
         request, self._incumbent, self.seconds = incumbent.request, incumbent, 0.0
         self.saved: Snapshot | None = None
+        self._warned = False
         if request.checkpoint is None:
             return
         limits = {"by": request.deadline, "within": request.budget}
@@ -66,6 +69,14 @@ class Store:
                 # Every process must take part in gathering the snapshot.
                 arrays = runner.snapshot() | spent
                 if request.mesh is None or request.mesh.leads:
-                    checkpoint.save(request.checkpoint, *self._owner, arrays)
+                    try:
+                        checkpoint.save(request.checkpoint, *self._owner, arrays)
+                    except InputError as error:
+                        self._warn(error)
 
         run_search(runner, [incumbent], pace, save)
+
+    def _warn(self, error: InputError) -> None:
+        if not self._warned:
+            warnings.warn(f"{error}. The search goes on, and keeps trying to save itself", stacklevel=2)
+        self._warned = True
