@@ -41,6 +41,8 @@ def available() -> bool:
         return False
 
     def probe() -> int:
+        # This fails where cuda-core is old or absent.
+        card()
         with jax.default_device(jax.local_devices()[0]):
             result = jax.ShapeDtypeStruct((), jnp.int32)
             return int(launch("_backend/probe.cu", {}, [jnp.int32(41)], [result], blocks=1, threads=1)[0])

@@ -1,7 +1,6 @@
 """Fits the population to the device."""
 
 import dataclasses
-import os
 
 import jax
 
@@ -16,8 +15,10 @@ _MOST_CELLS = 2**25
 
 
 def cpu_cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, by its affinity mask and its container's quota."""
+    import joblib
+
+    return joblib.cpu_count()
 
 
 def cpu_name(cores: int) -> str:
