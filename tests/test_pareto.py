@@ -4,8 +4,11 @@ import jax
 import numpy as np
 import pytest
 from money_reference import every_plan, front_of, tiny_cloud
+from released import GRAPH
 
 import jaxsched as js
+from jaxsched._objectives.objective import ENERGY, MAKESPAN
+from jaxsched._search.fronts.seeds import BASELINES, list_schedules
 
 KEY = jax.random.key(0)
 
@@ -20,6 +23,13 @@ def test_a_tiny_front_equals_brute_forces(seed):
         schedule = front.schedule(row)
         js.check(problem, schedule)
         assert [schedule.makespan, js.cost(problem, schedule)] == point.tolist()
+
+
+def test_seeds_for_energy_pay_no_billing_periods_or_transfer_prices():
+    seeds = jax.jit(lambda problem: list_schedules(KEY, problem, (MAKESPAN, ENERGY)).processor)
+    free, billed = (seeds(GRAPH.replace(billing_period=x, transfer_price=x)) for x in (0, 500))
+    np.testing.assert_array_equal(free[BASELINES:], billed[BASELINES:])
+    assert (free[:BASELINES] != billed[:BASELINES]).any()
 
 
 @pytest.mark.slow

@@ -30,10 +30,10 @@ def list_schedules(key: Array, problem: Problem, objectives: Sequence[Objective]
     def schedule(
         key: Array, weight: AnyArray, minds_energy: AnyArray, breadth: AnyArray, thrifty: AnyArray
     ) -> Schedule:
-        priced = dataclasses.replace(
+        priced = jax.tree.map(
+            lambda power, money: money if power is money else jnp.where(minds_energy, power, money),
+            ENERGY.rates(problem),  # type: ignore[misc]
             problem,
-            price=jnp.where(minds_energy, problem.power, problem.price),
-            rent=jnp.where(minds_energy, problem.idle_power, problem.rent),
         )
         allowed = _best_machines(key, priced, breadth, thrifty)[None] & jnp.isfinite(problem.times)
         times = jnp.where(allowed | ~allowed.any(axis=1, keepdims=True), problem.times, jnp.inf)
