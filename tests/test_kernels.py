@@ -134,6 +134,20 @@ def test_pack_and_walk(kind):
     assert_same_on_both_devices(over_instances_and_keys(search), batch, graph, KEYS[:1, :3])
 
 
+@pytest.mark.parametrize("processors", [10, 70])
+def test_slide_where_forced_moves_have_few_processors_to_draw_from(processors):
+    problem = js.generators.layered(60, processors)
+    rng = np.random.default_rng(0)
+    allowed = rng.random(problem.times.shape).argsort(axis=1) < rng.choice([1, 2, 3, processors], (60, 1))
+    problem = problem.replace(times=np.where(allowed, problem.times, np.inf))
+
+    def search(problem, graph, key):
+        settings = PassOptions(key[0], width=32, rounds=20, freed=2, bias=5.0, softness=2.0, temperature=3.0)
+        return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=8)
+
+    assert_same_on_both_devices(jax.vmap(search, (None, None, 0)), problem, graph_of(problem), KEYS[0])
+
+
 def test_a_failed_probe_warns_and_falls_back_on_the_scan(monkeypatch):
     problem = random_problem(1, 11, 3, missing_links=False)
     expected = js.heft(problem).finish

@@ -17,6 +17,22 @@ struct Move {
   }
 };
 
+// Two draws from those of the first `processors` that the seat's task may use.
+__device__ inline int2 draw_allowed(unsigned seed, const Window& window, int seat, int processors) {
+  auto allowed = [&](int p) { return window.cells[seat][p].time < infinity(); };
+  int count = 0;
+  for (int p = 0; p < processors; ++p) count += allowed(p);
+  const int first = below(roll(seed, 1), count), second = below(roll(seed, 2), count);
+  if (count == processors) return {first, second};
+  // The k-th allowed processor is the last one that has at most k allowed ones before it.
+  int2 drawn = {0, 0};
+  for (int p = 0, before = 0; p < processors; before += allowed(p++)) {
+    if (before <= first) drawn.x = p;
+    if (before <= second) drawn.y = p;
+  }
+  return drawn;
+}
+
 __device__ inline Move draw_move(unsigned seed, const Graph& graph, const Window& window,
                                  const Arrangement& plan, unsigned freed, float bias) {
   const unsigned coins = roll(seed, 0) & ~LEFT_OUT;
@@ -25,7 +41,8 @@ __device__ inline Move draw_move(unsigned seed, const Graph& graph, const Window
     const Window::Cell cell = window.cells[seat][p];
     return p == plan.processor[seat] ? infinity() : cell.earliest + cell.time + cell.tail;
   };
-  const int one = below(roll(seed, 1), graph.processors), other = below(roll(seed, 2), graph.processors);
+  const bool forced = (coins & FORCE) == FORCE;
+  const auto [one, other] = draw_allowed(seed, window, seat, forced ? graph.processors : 0);
   const int better = way_through(other) < way_through(one) ? other : one;
   int soonest = 0;
   for (int arc = window.offsets[seat]; arc < window.offsets[seat + 1]; ++arc) {
@@ -35,7 +52,7 @@ __device__ inline Move draw_move(unsigned seed, const Graph& graph, const Window
   Move move;
   move.source = source;
   move.target = coins & SHIFT ? soonest + below(roll(seed, 3), source - soonest + 1) : source;
-  move.pin = (coins & FORCE) == FORCE && way_through(better) < infinity() ? better : -1;
+  move.pin = forced && way_through(better) < infinity() ? better : -1;
   move.salt = roll(seed, 6);
   move.share = (roll(seed, 4) >> 16) * freed / window.size;
   move.cascades = coins & CASCADE;

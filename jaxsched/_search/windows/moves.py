@@ -66,7 +66,8 @@ def draw_move(
         length = sum(get(table, seat, processor) for table in (window.earliest, window.times, window.tail))
         return jnp.where(processor == get(plan.processor, seat), jnp.inf, length)
 
-    one, other = (hashing.below(hashing.roll(seed, counter), graph.processors) for counter in (1, 2))
+    forced = coins & FORCE == FORCE
+    one, other = _draw_allowed(seed, window, seat, jnp.where(forced, graph.processors, 0))
     better = jnp.where(way_through(other) < way_through(one), other, one)
 
     def after_parent(arc: Array, soonest: Array) -> Array:
@@ -81,13 +82,32 @@ def draw_move(
         target=jnp.where(
             coins & SHIFT != 0, soonest + hashing.below(hashing.roll(seed, 3), source - soonest + 1), source
         ),
-        pin=jnp.where((coins & FORCE == FORCE) & (way_through(better) < jnp.inf), better, FREE),
+        pin=jnp.where(forced & (way_through(better) < jnp.inf), better, FREE),
         salt=hashing.roll(seed, 6),
         share=(hashing.roll(seed, 4) >> 16) * jnp.uint32(freed) // jnp.uint32(window.size),
         cascades=coins & CASCADE != 0,
         bias=fraction * fraction * bias,
         foresight=jnp.float32(coins & FORESIGHT) * 2.0**-16,
     )
+
+
+def _draw_allowed(seed: Array, window: Window, seat: Array, processors: Array) -> tuple[Array, Array]:
+    """Two draws from those of the first `processors` that the seat's task may use."""
+
+    def allowed(processor: Array) -> Array:
+        return jnp.int32(get(window.times, seat, processor) < jnp.inf)
+
+    zero = jnp.int32(0)
+    count = lax.fori_loop(zero, processors, lambda processor, count: count + allowed(processor), zero)
+    first, second = (hashing.below(hashing.roll(seed, counter), count) for counter in (1, 2))
+
+    # The k-th allowed processor is the last one that has at most k allowed ones before it.
+    def visit(processor: Array, sofar: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        before, one, other = sofar
+        one, other = jnp.where(before <= first, processor, one), jnp.where(before <= second, processor, other)
+        return before + allowed(processor), one, other
+
+    return lax.fori_loop(zero, processors, visit, (zero, zero, zero))[1:]
 
 
 def turn_before(move: Move, turn: Array) -> Array:
