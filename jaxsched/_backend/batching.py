@@ -10,6 +10,7 @@ from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxsched._backend import launcher
+from jaxsched._model.promotion import standard_promotion
 
 Decoder = Callable[[Any, Any], Any]
 
@@ -32,6 +33,7 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
         return as_one_function(functools.partial(lax.map, instance), (shared, own))
 
     @jax.custom_batching.custom_vmap
+    @standard_promotion
     def grid(shared: Any, own: Any) -> Any:
         if jax.default_backend() == "cpu":
             return loops(shared, own)

@@ -77,8 +77,10 @@ def _loaded(path: pathlib.Path) -> Any:
         if checksum == hashlib.sha256(content).digest():
             with contextlib.suppress(OSError):
                 os.utime(path)
-            parts = pickle.loads(content)
-            return serialize_executable.deserialize_and_load(*parts, execution_devices=jax.devices()[:1])
+            code, inputs, outputs = pickle.loads(content)
+            return serialize_executable.deserialize_and_load(
+                code, inputs, outputs, execution_devices=jax.devices()[:1]
+            )
     return None
 
 

@@ -9,9 +9,11 @@ from jaxsched._bounds.resources import resource_bound
 from jaxsched._model.by_site import by_site, possible_times
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.resources import cores_in_each
 
 
+@standard_promotion
 def lower_bound(problem: Problem) -> float:
     """A time that no schedule's makespan is under; `inf` proves that there is no schedule.
 

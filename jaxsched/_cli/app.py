@@ -19,6 +19,7 @@ from jaxsched._cli.commands.pareto import pareto
 from jaxsched._cli.commands.replan import replan
 from jaxsched._cli.commands.solve import demo, solve
 from jaxsched._model.errors import InputError, NoScheduleError
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -42,6 +43,7 @@ def _program(
     """Decides which task runs on which machine, and when."""
 
 
+@standard_promotion
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs one command, and exits."""
     try:

@@ -12,6 +12,7 @@ from jaxsched._gradients.network import network_of
 from jaxsched._gradients.softness import validate_temperature
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, sizes_of
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 
@@ -31,6 +32,7 @@ def makespan(
     *,
     return_schedule: Literal[True],
 ) -> tuple[Array, Schedule]: ...
+@standard_promotion
 def makespan(
     problem: Problem,
     schedule: Schedule | Result,
@@ -80,6 +82,7 @@ def _unchanged(problem: Problem, schedule: Schedule) -> Schedule:
 
 
 @_unchanged.defjvp
+@standard_promotion
 def _unchanged_jvp(primals: tuple, tangents: tuple) -> tuple[Schedule, Schedule]:
     problem, schedule = primals
 

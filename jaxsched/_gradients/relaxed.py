@@ -11,9 +11,11 @@ from jaxsched._model.arrays import is_traced
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import RESOURCES
 from jaxsched._model.problem import Problem, sizes_of
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._timing.links import link_table
 
 
+@standard_promotion
 def relaxed_makespan(
     problem: Problem, probabilities: ArrayLike, order: ArrayLike, temperature: ArrayLike = 0.0
 ) -> Array:

@@ -7,6 +7,7 @@ from jax import Array, lax
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._heuristics.ready_list import ready_list_order
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.paths import propagate
@@ -15,6 +16,7 @@ from jaxsched._timing.step import FREE
 
 
 @jax.jit
+@standard_promotion
 def cpop(problem: Problem) -> Schedule:
     """Takes ready tasks by the longest path through them. The critical path keeps to one processor.
 

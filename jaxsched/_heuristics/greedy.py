@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from jaxsched._heuristics.min_min import independent_min_min
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.links import table_delay
@@ -17,6 +18,7 @@ from jaxsched._timing.step import FREE
 
 
 @jax.jit
+@standard_promotion
 def mct(problem: Problem) -> Schedule:
     """Minimum completion time: each task, in the order given but parents first, goes where it ends first."""
     graph, order = graph_of(problem), jnp.asarray(problem._topology.order)
@@ -24,6 +26,7 @@ def mct(problem: Problem) -> Schedule:
 
 
 @jax.jit
+@standard_promotion
 def min_min(problem: Problem) -> Schedule:
     """Again and again, the ready task that can finish first goes where it does.
 
@@ -42,6 +45,7 @@ def min_min(problem: Problem) -> Schedule:
 
 
 @jax.jit
+@standard_promotion
 def max_min(problem: Problem) -> Schedule:
     """Again and again, the ready task whose soonest finish is the latest takes it. `O(n^2 m)`."""
     graph = graph_of(problem)
@@ -49,6 +53,7 @@ def max_min(problem: Problem) -> Schedule:
 
 
 @jax.jit
+@standard_promotion
 def sufferage(problem: Problem) -> Schedule:
     """Again and again, the ready task with the most to lose on its second choice goes first. `O(n^2 m)`."""
     graph = graph_of(problem)

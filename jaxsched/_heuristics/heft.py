@@ -7,6 +7,7 @@ from jax.typing import ArrayLike
 
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.links import table_delay
@@ -39,18 +40,21 @@ def place_heft(problem: Problem, graph: Graph) -> Placement:
 
 
 @jax.jit
+@standard_promotion
 def upward_rank(problem: Problem) -> Array:
     """`[n]`, the longest path from each task's start to the end, in mean times and mean delays."""
     return mean_rank(problem, graph_of(problem))
 
 
 @jax.jit
+@standard_promotion
 def heft(problem: Problem) -> Schedule:
     """Takes tasks by falling upward rank, and gives each the gap in which it finishes first."""
     graph = graph_of(problem)
     return schedule_of(graph, place_heft(problem, graph))
 
 
+@standard_promotion
 def evaluate(
     problem: Problem, processor: ArrayLike | None = None, priority: ArrayLike | None = None
 ) -> Schedule:

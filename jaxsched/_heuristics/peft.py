@@ -7,6 +7,7 @@ from jax import Array, lax
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._heuristics.ready_list import ready_list_order
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.place import place, schedule_of
@@ -14,6 +15,7 @@ from jaxsched._timing.step import FREE
 
 
 @jax.jit
+@standard_promotion
 def peft(problem: Problem) -> Schedule:
     """Takes ready tasks by their mean optimistic cost, each to where its finish plus that cost is least."""
     graph = graph_of(problem)

@@ -5,12 +5,14 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.resources import for_each_core
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._timing.links import edge_delays
 
 
 @jax.jit
+@standard_promotion
 def speedup(problem: Problem, schedule: Schedule | Result) -> Array:
     """The 2013 paper's speedup_q: the time of all tasks on the best single processor, over the makespan.
 
@@ -20,6 +22,7 @@ def speedup(problem: Problem, schedule: Schedule | Result) -> Array:
 
 
 @jax.jit
+@standard_promotion
 def schedule_length_ratio(problem: Problem, schedule: Schedule | Result) -> Array:
     """The makespan over the longest path, with each task at its fastest and transfers free. At least 1."""
     fastest = problem.times.min(axis=1)
@@ -35,6 +38,7 @@ def schedule_length_ratio(problem: Problem, schedule: Schedule | Result) -> Arra
 
 
 @jax.jit
+@standard_promotion
 def utilisation(problem: Problem, schedule: Schedule | Result) -> Array:
     """The share of all processors' time, from 0 to the makespan, in which they run tasks."""
     schedule, tasks = schedule_in(schedule), jnp.arange(len(problem.times))
@@ -43,6 +47,7 @@ def utilisation(problem: Problem, schedule: Schedule | Result) -> Array:
 
 
 @jax.jit
+@standard_promotion
 def transfer_time(problem: Problem, schedule: Schedule | Result) -> Array:
     """The sum of the delays on all edges between two processors. Transfers overlap, so it may be large."""
     return edge_delays(problem, schedule_in(schedule).processor).sum()

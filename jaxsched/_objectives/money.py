@@ -16,6 +16,7 @@ from jaxsched._backend.scalars import get
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, require_problem, sizes_of
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.resources import for_each_core
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._timing.step import Line, View
@@ -71,6 +72,7 @@ class Bill(NamedTuple):
     transfers: AnyArray
 
 
+@standard_promotion
 def cost(problem: Problem, schedule: Schedule | Result) -> AnyArray:
     """The money that a schedule costs; `inf` if it is infeasible.
 
@@ -82,6 +84,7 @@ def cost(problem: Problem, schedule: Schedule | Result) -> AnyArray:
     return _unless_infeasible(schedule, sum(bill(problem, schedule)))
 
 
+@standard_promotion
 def energy(problem: Problem, schedule: Schedule | Result) -> AnyArray:
     """The energy that a schedule uses; `inf` if it is infeasible.
 

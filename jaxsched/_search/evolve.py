@@ -12,6 +12,7 @@ from jaxsched._gradients.makespan import with_gradient
 from jaxsched._heuristics.heft import heft
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._objectives.objective import objective_of
 from jaxsched._objectives.ranking import INFEASIBLE
@@ -31,6 +32,7 @@ _DEFAULT = Config()
 
 
 @jax.jit
+@standard_promotion
 def init(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial = None) -> State:
     """The first generation.
 
@@ -41,6 +43,7 @@ def init(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial 
 
 
 @jax.jit
+@standard_promotion
 def step(state: State, problem: Problem, cfg: Config = _DEFAULT, progress: ArrayLike | None = None) -> State:
     """One generation, as one XLA program.
 
@@ -53,6 +56,7 @@ def step(state: State, problem: Problem, cfg: Config = _DEFAULT, progress: Array
 
 
 @jax.jit
+@standard_promotion
 def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial = None) -> Result:
     """Searches for `cfg.generations`. The makespan is `inf` if no feasible schedule was found.
 

@@ -9,6 +9,7 @@ from jax import Array
 
 from jaxsched._model.counts import checked
 from jaxsched._model.errors import InputError
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._search.config import Config
 from jaxsched._search.genetic.recipe import genetic_recipe
 from jaxsched._search.loop import run_generations
@@ -25,6 +26,7 @@ class Found(NamedTuple):
 
 
 @jax.jit
+@standard_promotion
 def memetic(key: Array, problem: Any, cfg: Config) -> Found:
     """Runs the 2013 paper's loop on genes of your own: one vector an individual.
 

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._timing.genes import join_genes, split_genes
 from jaxsched._timing.graph import Graph
 
@@ -14,6 +15,7 @@ def tournament(key: Array, fitness: Array, count: int, size: int = 2) -> Array:
     return jnp.take_along_axis(entrants, fitness[entrants].argmin(axis=0, keepdims=True), axis=0)[0]
 
 
+@standard_promotion
 def roulette(key: Array, fitness: Array, count: int) -> Array:
     """`[count]` indices, drawn in proportion to how far each fitness is below the worst finite one."""
     finite = jnp.isfinite(fitness)

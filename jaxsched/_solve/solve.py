@@ -15,6 +15,7 @@ from jaxsched._model.atomic import ensure_writable
 from jaxsched._model.errors import InputError
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Solution
 from jaxsched._objectives.objective import COST, objective_of
 from jaxsched._search.config import Config
@@ -40,7 +41,8 @@ _DEFAULT_SECONDS = 5.0
 def solve(problem: Problem, seconds: float | None = None, **options: Any) -> Solution: ...
 @overload
 def solve(problem: Sequence[Problem], seconds: float | None = None, **options: Any) -> list[Solution]: ...
-def solve(  # type: ignore[misc]
+@standard_promotion  # type: ignore[misc]
+def solve(
     problem: Problem | Sequence[Problem],
     seconds: float | None = None,
     *,

@@ -21,6 +21,7 @@ from jaxsched._model.display import plan_of, single
 from jaxsched._model.errors import InputError, NoScheduleError
 from jaxsched._model.fields import LARGEST
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
 from jaxsched._timing.replay import replay
@@ -58,6 +59,7 @@ class Investment:
         return f"Investment(makespan={self.makespan:.10g}, even split {self.history[0]:.10g})"
 
 
+@standard_promotion
 def invest(
     problem: Problem,
     budget: float,

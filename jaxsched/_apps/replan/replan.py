@@ -13,6 +13,7 @@ from jaxsched._model.check import as_moment, check
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._objectives.objective import OBJECTIVES, objective_of
 from jaxsched._solve.loop.clock import Clock
@@ -21,6 +22,7 @@ from jaxsched._solve.solve import solve
 _DEFAULT_SECONDS = 1.0
 
 
+@standard_promotion
 def replan(
     problem: Problem,
     schedule: Schedule | Result,

@@ -15,11 +15,13 @@ from jaxsched._model.arrays import is_traced
 from jaxsched._model.counts import require_count
 from jaxsched._model.errors import InputError
 from jaxsched._model.front import Front
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._search.advance import advanced
 from jaxsched._search.fronts import dominance, selection, variation
 from jaxsched._search.fronts.directions import MOST_OBJECTIVES, as_layers, directions_of
 
 
+@standard_promotion
 def dbea(
     key: Array,
     fn: Callable[[Array], Any],

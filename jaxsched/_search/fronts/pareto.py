@@ -13,6 +13,7 @@ from jaxsched._model.counts import require_count
 from jaxsched._model.errors import InputError
 from jaxsched._model.front import Front
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.objective import MAKESPAN, OBJECTIVES, Objective, objective_of
 from jaxsched._search.advance import advanced
@@ -74,6 +75,7 @@ class FrontState(NamedTuple):
     key: Array
 
 
+@standard_promotion
 def pareto(
     key: Array,
     problem: Problem,

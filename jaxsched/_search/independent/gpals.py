@@ -13,6 +13,7 @@ from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import RESOURCES, features_of, refusal
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result
 from jaxsched._search.advance import advanced
 from jaxsched._search.independent.exchanges import (
@@ -44,6 +45,7 @@ EXCHANGES_A_GENERATION = STEPS_A_GENERATION * _GROUPS * _CANDIDATES
 _ROUNDS = 4
 
 
+@standard_promotion
 def gpals(key: Array, problem: Problem, generations: int = 100, start: str = "min_min") -> Result:
     """gPALS as published, in pure JAX: `jit` and `vmap` apply. `solve`'s own search is stronger.
 

@@ -6,12 +6,14 @@ from typing import Any
 
 import jax
 
+from jaxsched._model.promotion import standard_promotion
+
 
 def side_by_side(program: Callable[..., Any], calls: Iterable[Sequence[Any]], workers: int) -> list[Any]:
     """The result of `program(*call)` for each call, on the host."""
     threads = concurrent.futures.ThreadPoolExecutor(workers)
     try:
-        return list(threads.map(lambda call: jax.device_get(program(*call)), calls))
+        return list(threads.map(standard_promotion(lambda call: jax.device_get(program(*call))), calls))
     finally:
         # Ctrl-C must not wait for a thread that compiles.
         threads.shutdown(wait=False, cancel_futures=True)
