@@ -29,8 +29,9 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
     def instance(both: tuple[Any, Any]) -> Any:
         return lax.map(functools.partial(one, both[0]), both[1])
 
+    @as_one_function
     def loops(shared: Any, own: Any) -> Any:
-        return as_one_function(functools.partial(lax.map, instance), (shared, own))
+        return lax.map(instance, (shared, own))
 
     @jax.custom_batching.custom_vmap
     @standard_promotion
@@ -68,16 +69,20 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
     return single
 
 
-def as_one_function(nest: Callable[[Any], Any], arguments: Any) -> Any:
+def as_one_function(nest: Callable[..., Any]) -> Callable[..., Any]:
     """Has XLA compile a whole loop nest into one CPU function. Before JAX 0.12 it would not by itself."""
 
-    @jax.jit
-    def call(arguments: Any) -> Any:
-        touched = sum(leaf.ravel()[0].astype(jnp.float32) for leaf in jax.tree.leaves(arguments))
-        return nest(arguments), touched
+    @functools.wraps(nest)
+    def marked(*arguments: Any) -> Any:
+        @jax.jit
+        def call(arguments: Any) -> Any:
+            touched = sum(leaf.ravel()[0].astype(jnp.float32) for leaf in jax.tree.leaves(arguments))
+            return nest(*arguments), touched
 
-    # JAX 0.10 aborts on an argument that such a function never reads. So it touches them all, and the
-    # barriers keep constants from being folded in, and the touch from being dropped.
-    result = call(lax.optimization_barrier(arguments))
-    marked = set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
-    return lax.optimization_barrier(marked)[0]
+        # JAX 0.10 aborts on an argument that such a function never reads. So it touches them all, and the
+        # barriers keep constants from being folded in, and the touch from being dropped.
+        result = call(lax.optimization_barrier(arguments))
+        result = set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
+        return lax.optimization_barrier(result)[0]
+
+    return marked

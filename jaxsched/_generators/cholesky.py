@@ -32,17 +32,8 @@ def cholesky(
         last_writer[written] = task
         names.append(f"{kernel}_{step}_{written[0]}_{written[1]}")
         work.append(_WORK[kernel])
-    return with_spread_costs(
-        random,
-        f"cholesky-{len(names)}",
-        np.array(work),
-        edges,
-        processors,
-        ccr=ccr,
-        heterogeneity=heterogeneity,
-        volume=np.ones(len(edges)),
-        task_names=names,
-    )
+    volume = np.ones(len(edges))
+    return with_spread_costs(random, "cholesky", work, edges, processors, ccr, heterogeneity, volume, names)
 
 
 def _kernel_calls(size: int) -> Iterator[tuple[str, int, _Tile, list[_Tile]]]:

@@ -12,25 +12,24 @@ MEAN_TIME = 40.0
 
 
 def with_poisson_costs(
-    random: np.random.Generator, name: str, tasks: int, edges: ArrayLike, processors: int, ccr: float
+    random: np.random.Generator, family: str, tasks: int, edges: ArrayLike, processors: int, ccr: float
 ) -> Problem:
     """The costs of the 2013 paper: each time is Poisson(40), and each edge delays by `40 * ccr`."""
     require_within(0, ccr=ccr)
     ends = np.reshape(edges, (-1, 2))
     rows = np.column_stack([ends, np.full(len(ends), MEAN_TIME * ccr)])
-    return Problem.create(random.poisson(MEAN_TIME, (tasks, processors)), rows, name=name)
+    return Problem.create(random.poisson(MEAN_TIME, (tasks, processors)), rows, name=f"{family}-{tasks}")
 
 
 def with_spread_costs(
     random: np.random.Generator,
-    name: str,
-    work: np.ndarray,
+    family: str,
+    work: ArrayLike,
     edges: ArrayLike,
     processors: int,
-    *,
     ccr: float,
     heterogeneity: float,
-    volume: np.ndarray | None = None,
+    volume: ArrayLike | None = None,
     task_names: Sequence[str] | None = None,
 ) -> Problem:
     """Spreads each task's times around its work, and scales the data so that `ccr` holds exactly.
@@ -44,10 +43,12 @@ def with_spread_costs(
     """
     require_within(0, ccr=ccr)
     require_within(0, 2, heterogeneity=heterogeneity)
+    work = np.asarray(work)
     times = work[:, None] * (1 + heterogeneity * random.uniform(-0.5, 0.5, (len(work), processors)))
     ends = np.reshape(edges, (-1, 2))
-    volume = random.random(len(ends)) if volume is None else volume
+    volume = random.random(len(ends)) if volume is None else np.asarray(volume)
     data = volume * (ccr * times.mean() / volume.mean()) if len(ends) else volume
+    name = f"{family}-{len(work)}"
     return Problem.create(times, np.column_stack([ends, data]), name=name, task_names=task_names)
 
 

@@ -26,4 +26,4 @@ def fft(size: int, processors: int = 8, *, ccr: float = 0.25, seed: int = 0) -> 
             for point in range(size)
             for source in (point, point ^ (1 << row))
         ]
-    return with_poisson_costs(random, f"fft-{tasks}", tasks, edges, processors, ccr)
+    return with_poisson_costs(random, "fft", tasks, edges, processors, ccr)

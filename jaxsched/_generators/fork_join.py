@@ -29,6 +29,4 @@ def fork_join(
         for edge in ((fork, branch), (branch, fork + size + 1))
     ]
     work = uniform_work(random, tasks)
-    return with_spread_costs(
-        random, f"fork-join-{tasks}", work, edges, processors, ccr=ccr, heterogeneity=heterogeneity
-    )
+    return with_spread_costs(random, "fork-join", work, edges, processors, ccr, heterogeneity)

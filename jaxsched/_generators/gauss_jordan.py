@@ -21,4 +21,4 @@ def gauss_jordan(size: int, processors: int = 8, *, ccr: float = 0.25, seed: int
         for step, column in cells[size:]
         for source in (step - 1, column)
     ]
-    return with_poisson_costs(random, f"gauss-jordan-{len(cells)}", len(cells), edges, processors, ccr)
+    return with_poisson_costs(random, "gauss-jordan", len(cells), edges, processors, ccr)

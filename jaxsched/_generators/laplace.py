@@ -16,4 +16,4 @@ def laplace(size: int, processors: int = 8, *, ccr: float = 0.25, seed: int = 0)
     random = generator_for(tasks, processors, seed)
     edges = [(cell - size, cell) for cell in range(size, tasks)]
     edges += [(cell - 1, cell) for cell in range(tasks) if cell % size]
-    return with_poisson_costs(random, f"laplace-{tasks}", tasks, edges, processors, ccr)
+    return with_poisson_costs(random, "laplace", tasks, edges, processors, ccr)

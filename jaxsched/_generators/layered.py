@@ -44,6 +44,4 @@ def layered(
             others = oldest + random.choice(choices, min(random.poisson(density - 1), choices), replace=False)
             edges += [(parent, task) for parent in sorted([nearest, *(others + (others >= nearest))])]
     work = uniform_work(random, size)
-    return with_spread_costs(
-        random, f"layered-{size}", work, edges, processors, ccr=ccr, heterogeneity=heterogeneity
-    )
+    return with_spread_costs(random, "layered", work, edges, processors, ccr, heterogeneity)

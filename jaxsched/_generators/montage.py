@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from jaxsched._generators.arguments import generator_for
 from jaxsched._generators.costs import with_spread_costs
 from jaxsched._model.counts import require_whole
@@ -43,17 +41,7 @@ def montage(
     corrected = [add("mBackground", 20, [image], [model]) for image in projected]
     mosaic = add("mAdd", 30, corrected, [add("mImgtbl", 5, [], corrected)])
     add("mViewer", 15, [mosaic], [])
-    return with_spread_costs(
-        random,
-        f"montage-{len(names)}",
-        np.array(work),
-        edges,
-        processors,
-        ccr=ccr,
-        heterogeneity=heterogeneity,
-        volume=np.array(volume),
-        task_names=names,
-    )
+    return with_spread_costs(random, "montage", work, edges, processors, ccr, heterogeneity, volume, names)
 
 
 def _overlaps(images: int) -> list[tuple[int, int]]:

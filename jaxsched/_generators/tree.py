@@ -29,5 +29,5 @@ def tree(
     edges = np.column_stack([(branch - 1) // degree, branch])
     if inward:
         edges = size - 1 - edges[::-1, ::-1]
-    name, work = f"{'in' if inward else 'out'}-tree-{size}", uniform_work(random, size)
-    return with_spread_costs(random, name, work, edges, processors, ccr=ccr, heterogeneity=heterogeneity)
+    family, work = "in-tree" if inward else "out-tree", uniform_work(random, size)
+    return with_spread_costs(random, family, work, edges, processors, ccr, heterogeneity)

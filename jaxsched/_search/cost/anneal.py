@@ -39,6 +39,7 @@ class Walk(NamedTuple):
 
 
 @jax.jit
+@as_one_function
 def advance(
     seed: Array,
     graph: Graph,
@@ -53,20 +54,6 @@ def advance(
 
     Returns the best value within the limits after each generation too, or `INFEASIBLE`.
     """
-    arguments = seed, graph, tariff, weights, walk, moves, count, progress
-    return as_one_function(lambda arguments: _advance(*arguments), arguments)
-
-
-def _advance(
-    seed: Array,
-    graph: Graph,
-    tariff: Tariff,
-    weights: CostWeights,
-    walk: Walk,
-    moves: Array,
-    count: Array,
-    progress: Array,
-) -> tuple[Walk, Array]:
     due = jnp.minimum(weights.due, graph.horizon / 2)
     aim, patient = jnp.minimum(due, weights.aim), weights.measures[1] > 0
     steepness = RandomStream(seed).between(4.0, 64.0)
@@ -76,10 +63,8 @@ def _advance(
     ) -> tuple[Decoded, Score, Walk, Array]:
         plan, current, walk, history = state
         # Move 0 only decodes the genes that the walk came with.
-        random, generation = (
-            RandomStream(hashing.roll(seed, number)),
-            lax.div(jnp.maximum(number - 1, 0), moves),
-        )
+        random = RandomStream(hashing.roll(seed, number))
+        generation = lax.div(jnp.maximum(number - 1, 0), moves)
         draft = propose(random.seed(), graph, tariff, weights, plan, moving=number > 0)
         new = decode(graph, tariff, draft, plan.order, aim, due, patient)
         scored = score(graph, tariff, weights, new, steepness)
@@ -92,17 +77,12 @@ def _advance(
         best, rating = choose(scored.rating.beats(walk.rating, TIE), found, (walk.best, walk.rating))
         fine = walk.fine * jnp.where(current.rating.excess > 0, 1 + _FINE_STEP, 1 - _FINE_STEP)
         walk = Walk(walk.genes, best, rating, jnp.clip(fine, 0.03, 1e4))
-        return (
-            plan,
-            current,
-            walk,
-            put(history, generation, jnp.where(rating.excess > 0, INFEASIBLE, rating.value)),
-        )
+        value = jnp.where(rating.excess > 0, INFEASIBLE, rating.value)
+        return plan, current, walk, put(history, generation, value)
 
     zero, times = jnp.float32(0), jnp.zeros(len(weights.due), jnp.float32)
-    given = Decoded(
-        walk.genes[0], walk.genes[1], times, times, times, Leases.none(len(tariff.rent)), zero, zero
-    )
+    leases = Leases.none(len(tariff.rent))
+    given = Decoded(walk.genes[0], walk.genes[1], times, times, times, leases, zero, zero)
     state = given, Score(walk.rating, zero, zero), walk, jnp.zeros_like(progress)
     plan, _, walk, history = lax.fori_loop(jnp.int32(0), 1 + count * moves, try_move, state)
     return walk._replace(genes=jnp.stack([plan.processor, plan.order])), history

@@ -78,16 +78,11 @@ def score(graph: Graph, tariff: Tariff, weights: CostWeights, plan: Decoded, ste
 
     hurry = weights.measures[0] + weights.makespan_weight
     eased_measures = jnp.stack([makespan, eased_money, energy]) / weights.scale
+    eased_value = (weights.measures * eased_measures).sum() + weights.makespan_weight * eased_measures[0]
+    eased_over = jnp.maximum(over + (eased_money - money) / weights.scale[1], _UNBILLED * over)
+    value = (weights.measures * jnp.stack([makespan, money, energy])).sum()
     return Score(
-        Rating(
-            late + over + broken, (weights.measures * jnp.stack([makespan, money, energy])).sum(), makespan
-        ),
-        value=(weights.measures * eased_measures).sum()
-        + weights.makespan_weight * eased_measures[0]
-        + jnp.where(weights.aim < jnp.inf, hurry * behind, 0),
-        excess=jnp.where(late > 0, late + behind, 0)
-        + jnp.where(
-            over > 0, jnp.maximum(over + (eased_money - money) / weights.scale[1], _UNBILLED * over), 0
-        )
-        + broken,
+        Rating(late + over + broken, value, makespan),
+        value=eased_value + jnp.where(weights.aim < jnp.inf, hurry * behind, 0),
+        excess=jnp.where(late > 0, late + behind, 0) + jnp.where(over > 0, eased_over, 0) + broken,
     )

@@ -128,10 +128,8 @@ def begin(words: Array, problem: Problem, known: list[Schedule], options: FrontO
 @functools.partial(jax.jit, static_argnames="options")
 def advance(state: FrontState, problem: Problem, generations: Array, options: FrontOptions) -> FrontState:
     """The search after some more generations. How they are split among calls makes no difference."""
-    search, directions = (
-        SearchData.of(problem, Config()),
-        directions_of(len(options.objectives), options.layers),
-    )
+    search = SearchData.of(problem, Config())
+    directions = directions_of(len(options.objectives), options.layers)
     litters = -(-len(directions.cone) // _LITTER)
 
     def generation(_: Array, state: FrontState) -> FrontState:

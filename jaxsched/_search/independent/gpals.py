@@ -16,22 +16,8 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result
 from jaxsched._search.advance import advanced
-from jaxsched._search.independent.exchanges import (
-    STEPS_A_GENERATION,
-    Assignment,
-    Bag,
-    Best,
-    Chain,
-    Exchange,
-    assignment_of,
-    bag_of,
-    best_makespan,
-    best_of_each_group,
-    chain_from,
-    keep_best,
-    loads_after,
-    make,
-)
+from jaxsched._search.independent import exchanges
+from jaxsched._search.independent.exchanges import STEPS_A_GENERATION, Assignment, Bag, Best, Chain, Exchange
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.place import place, schedule_of
 
@@ -64,14 +50,14 @@ def gpals(key: Array, problem: Problem, generations: int = 100, start: str = "mi
 
 @functools.partial(jax.jit, static_argnums=(2, 3))
 def _gpals(key: Array, problem: Problem, generations: int, start: str) -> Result:
-    bag, graph = bag_of(problem), graph_of(problem)
-
+    bag, graph = exchanges.bag_of(problem), graph_of(problem)
     keys = jax.random.split(key, max(generations, 1))
 
     def generation(number: Array, chain: Chain) -> Chain:
         return next_generation(keys[number], chain, bag)
 
-    last, history = advanced(generation, first_chain(problem, start), generations, best_makespan, generations)
+    first = first_chain(problem, start)
+    last, history = advanced(generation, first, generations, exchanges.best_makespan, generations)
     schedule = schedule_of(graph, place(graph, jnp.asarray(problem._topology.order), last.best.processor))
     return Result(
         schedule, schedule.makespan, float(generations * EXCHANGES_A_GENERATION) / bag.tasks, history
@@ -79,22 +65,22 @@ def _gpals(key: Array, problem: Problem, generations: int, start: str) -> Result
 
 
 def first_chain(problem: Problem, start: str, dtype: DTypeLike = float) -> Chain:
-    bag = bag_of(problem, dtype)
+    bag = exchanges.bag_of(problem, dtype)
     if start == "mct":
-        return chain_from(bag, jnp.maximum(mct(problem).processor, 0))
-    return chain_from(bag, chunked_min_min(bag.times, bag.available, bag.real))
+        return exchanges.chain_from(bag, jnp.maximum(mct(problem).processor, 0))
+    return exchanges.chain_from(bag, chunked_min_min(bag.times, bag.available, bag.real))
 
 
 def next_generation(key: Array, chain: Chain, bag: Bag) -> Chain:
     def step(carry: tuple[Assignment, Best], draws: Array) -> tuple[tuple[Assignment, Best], None]:
         now, best = carry
         offers = _offers(bag, now, draws)
-        winners, score = best_of_each_group(offers, _score(bag, now, offers))
-        now = make(bag, now, winners, _best_first(now, winners, score))
-        return (now, keep_best(best, now)), None
+        winners, score = exchanges.best_of_each_group(offers, _score(bag, now, offers))
+        now = exchanges.make(bag, now, winners, _best_first(now, winners, score))
+        return (now, exchanges.keep_best(best, now)), None
 
     draws = jnp.int32(jax.random.bits(key, (STEPS_A_GENERATION, 2, _GROUPS, 1), jnp.uint32) >> 2)
-    (now, best), _ = lax.scan(step, (assignment_of(bag, chain.processor), chain.best), draws)
+    (now, best), _ = lax.scan(step, (exchanges.assignment_of(bag, chain.processor), chain.best), draws)
     return chain._replace(processor=now.processor, best=best)
 
 
@@ -110,7 +96,7 @@ def _offers(bag: Bag, now: Assignment, draws: Array) -> Exchange:
 def _score(bag: Bag, now: Assignment, offers: Exchange) -> Array:
     """The pair's new loads less twice the makespan; `inf` if either passes the larger of the old ones."""
     source = now.processor[offers.task]
-    source_load, target_load = loads_after(bag, now, offers)
+    source_load, target_load = exchanges.loads_after(bag, now, offers)
     harmless = jnp.maximum(source_load, target_load) <= jnp.maximum(now.load[source], now.load[offers.target])
     return jnp.where(
         harmless & (source != offers.target), source_load + target_load - 2 * now.makespan, jnp.inf

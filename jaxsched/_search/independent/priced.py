@@ -12,20 +12,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._bounds.prices import LAST_HEAT, water_level
-from jaxsched._search.independent.exchanges import (
-    STEPS_A_GENERATION,
-    Assignment,
-    Bag,
-    Best,
-    Chain,
-    Exchange,
-    assignment_of,
-    best_of_each_group,
-    chain_from,
-    keep_best,
-    loads_after,
-    make,
-)
+from jaxsched._search.independent import exchanges
+from jaxsched._search.independent.exchanges import STEPS_A_GENERATION, Assignment, Bag, Best, Chain, Exchange
 
 # A group offers one task these swaps with likely partners, swaps with any, and moves.
 _LIKELY_SWAPS, _OTHER_SWAPS, _MOVES = 64, 16, 4
@@ -79,7 +67,7 @@ def first_chain(key: Array, bag: Bag, price: Array) -> tuple[Prices, Chain]:
     regret = jnp.where(bag.real[:, None], jnp.where(cost == first, second, cost) - first, jnp.inf)
     partners = lax.top_k(-regret.T, min(_LIKELY_SWAPS, n))[1]
 
-    start = assignment_of(bag, targets[:, 0])
+    start = exchanges.assignment_of(bag, targets[:, 0])
     paid = jnp.where(bag.real, price[start.processor], 0)
     prices = Prices(
         log_prices=jnp.log(price),
@@ -90,7 +78,7 @@ def first_chain(key: Array, bag: Bag, price: Array) -> tuple[Prices, Chain]:
         longest=start.time.max(),
         noise=jax.random.gumbel(noise_key, (_NOISE_DRAWS,), dtype),
     )
-    return prices, chain_from(bag, start.processor)
+    return prices, exchanges.chain_from(bag, start.processor)
 
 
 def exchanges_a_generation(bag: Bag) -> int:
@@ -119,14 +107,14 @@ def next_generation(key: Array, chain: Chain, bag: Bag, prices: Prices, progress
         change = _change(bag, prices, now, offers, prices.log_prices + surcharge, width)
         runs = functools.partial(lax.dynamic_slice_in_dim, prices.noise, slice_size=change.shape[1])
         noise = jax.vmap(runs)(draws[2] % (_NOISE_DRAWS - change.shape[1]))
-        winners, score = best_of_each_group(offers, change - temperature / bag.processors * noise)
-        now = make(bag, now, winners, _unrivalled(now, winners, score))
+        winners, score = exchanges.best_of_each_group(offers, change - temperature / bag.processors * noise)
+        now = exchanges.make(bag, now, winners, _unrivalled(now, winners, score))
         excess = jnp.clip((now.load - best.makespan) / prices.unit + _NEAR_THE_BEST, 0, 1)
         surcharge = (1 - _SURCHARGE_DECAY) * surcharge + _SURCHARGE_RATE * excess * (now.size > 0)
-        return (now, keep_best(best, now), surcharge), None
+        return (now, exchanges.keep_best(best, now), surcharge), None
 
     draws = jnp.int32(jax.random.bits(key, (STEPS_A_GENERATION, 3, _groups(bag)), jnp.uint32) >> 2)
-    first = assignment_of(bag, chain.processor), chain.best, chain.surcharge
+    first = exchanges.assignment_of(bag, chain.processor), chain.best, chain.surcharge
     (now, best, surcharge), _ = lax.scan(step, first, draws)
     return Chain(now.processor, best, surcharge)
 
@@ -154,7 +142,7 @@ def _change(
 ) -> Array:
     """What each exchange adds to the priced soft maximum of the loads, to first order."""
     source, target = now.processor[offers.task], offers.target
-    source_load, target_load = loads_after(bag, now, offers)
+    source_load, target_load = exchanges.loads_after(bag, now, offers)
     # A processor that comes late does not hold up the schedule while it is empty.
     emptied = (offers.partner == len(now.time)) & (now.size[source] == 1)
     source_load -= jnp.where(emptied, prices.overhang[source], 0)
