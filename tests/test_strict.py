@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from released import BAG, GRAPH, KEY, ONE_PASS, PAPER, SMALL
+from strategies import random_cluster
 
 import jaxsched as js
 from jaxsched import metrics, operators
@@ -59,6 +60,7 @@ TRACED = {
     "least cost": lambda problem: js.evolve(KEY, problem, js.Config(objective="cost"), js.heft(problem)),
     "pareto": lambda problem: js.pareto(KEY, problem, ("makespan", "cost", "energy", "tardiness")),
     "pareto of two": lambda problem: js.pareto(KEY, problem),
+    "resources": lambda _: js.evolve(KEY, random_cluster(0, 12, 3), SMALL),
     "gpals": lambda _: [js.gpals(KEY, BAG, start=start) for start in ("min_min", "mct")],
     "memetic": lambda _: js.memetic(KEY, 0, BITS),
     "dbea": lambda _: js.dbea(KEY, js.generators.dtlz1, 0, np.ones(7)),
