@@ -22,7 +22,7 @@ class Profile(NamedTuple):
         processor: `[n]`; likewise `start` and `finish`.
         begins: `[stretches]`, when each begins. After a row's last comes one that begins at `inf`.
         free: `W` times `[stretches]`, what is left in each.
-        count: `[R]`, the stretches that each row has had.
+        made: `[R]`, the stretches that each row has had.
     """
 
     processor: Array
@@ -30,7 +30,7 @@ class Profile(NamedTuple):
     finish: Array
     begins: Array
     free: Words
-    count: Array
+    made: Array
 
 
 class Slot(NamedTuple):
@@ -86,7 +86,7 @@ def empty(graph: Graph, backward: ArrayLike = 0) -> Profile:
         *(jnp.zeros(len(zeros), jnp.int32), zeros, zeros),
         begins=jnp.full(size, jnp.inf, zeros.dtype),
         free=tuple(jnp.zeros(size, jnp.uint32) for _ in range(resources.full.shape[1])),
-        count=jnp.ones(rows, jnp.int32),
+        made=jnp.ones(rows, jnp.int32),
     )
 
     def open_row(row: Array, line: Profile) -> Profile:
@@ -150,7 +150,7 @@ def _first_fit(
     line: Profile, row: _Row, ready: Array, time: Array, anyway: bool = False
 ) -> tuple[Array, Array]:
     """The earliest start in one row, and its stretch. It looks from the row's end back to `ready`."""
-    count = get(line.count, row.row)
+    count = get(line.made, row.row)
     first = jnp.maximum(count + 2 - row.mask, 0)
 
     def look(state: tuple[Array, ...]) -> tuple[Array, ...]:
@@ -181,12 +181,16 @@ def occupy(graph: Graph, line: Profile, task: Array, slot: Slot) -> Profile:
 
 def _taken(line: Profile, row: _Row, at: Array, start: Array, finish: Array) -> Profile:
     """Takes the need from the row between two times, of which the first lies in stretch `at`."""
-    holds, count = row.used & (start < finish) & (finish < jnp.inf), get(line.count, row.row)
-    end = lax.while_loop(
-        lambda end: holds & (get(line.begins, row.cell(end)) < finish), lambda end: end + 1, at + 1
-    )
-    head = jnp.int32(holds & (get(line.begins, row.cell(at)) < start))
-    tail = jnp.int32(holds & (get(line.begins, row.cell(end)) > finish))
+    holds, count = row.used & (start < finish) & (finish < jnp.inf), get(line.made, row.row)
+
+    # Read outside this loop, the beginnings would be read after `fill`, from a copy of the whole array.
+    def onward(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        end, begins, head = state
+        return end + 1, get(line.begins, row.cell(end + 1)), head | (begins < start)
+
+    state = at, jnp.where(holds, get(line.begins, row.cell(at)), finish), jnp.bool_(False)
+    end, begins, split = lax.while_loop(lambda state: state[1] < finish, onward, state)
+    head, tail = jnp.int32(split), jnp.int32(begins > finish)
 
     # From the end down, each place gets the stretch that now belongs there.
     def fill(state: tuple[Array, Profile]) -> tuple[Array, Profile]:
@@ -200,9 +204,9 @@ def _taken(line: Profile, row: _Row, at: Array, start: Array, finish: Array) -> 
         )
         return place - 1, _written(line, row.cell(place), begins, tuple(free))
 
-    top = jnp.where(head + tail > 0, count + head + tail, jnp.where(holds, end - 1, at - 1))
+    top = jnp.where(head + tail > 0, count + head + tail, end - 1)
     line = lax.while_loop(lambda state: state[0] >= at + head, fill, (top, line))[1]
-    return line._replace(count=put(line.count, row.row, count + head + tail))
+    return line._replace(made=put(line.made, row.row, count + head + tail))
 
 
 def _written(line: Profile, cell: Array, begins: Array, free: Words) -> Profile:
