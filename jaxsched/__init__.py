@@ -15,7 +15,7 @@ from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
 from jaxsched._heuristics.heft import evaluate, heft, upward_rank
 from jaxsched._heuristics.peft import peft
 from jaxsched._io.problems.networkx_graphs import to_networkx
-from jaxsched._io.reading import read
+from jaxsched._io.reading import from_networkx, read
 from jaxsched._io.schedules.pandas import to_pandas
 from jaxsched._io.schedules.read import read_schedule
 from jaxsched._io.writing import write
@@ -57,6 +57,7 @@ __all__ = [
     "energy",
     "evaluate",
     "evolve",
+    "from_networkx",
     "generators",
     "gpals",
     "heft",

@@ -1,7 +1,8 @@
-"""One small workflow, written by hand in every format that we read."""
+"""One small workflow, written by hand or by NetworkX in every format that we read."""
 
 import json
 
+import networkx
 import numpy as np
 
 import jaxsched as js
@@ -75,6 +76,13 @@ def _gxl():
     return "\n".join(['<gxl><graph id="g">', *nodes, *edges, "</graph></gxl>\n"])
 
 
+def _digraph():
+    graph = networkx.DiGraph()
+    graph.add_nodes_from((name, {"weight": time}) for name, time in zip(NAMES, WORK, strict=True))
+    graph.add_weighted_edges_from((u, v, size) for (u, v), size in EDGES.items())
+    return graph
+
+
 _SAGA = {
     "task_graph": {
         "tasks": [{"name": name, "cost": time} for name, time in zip(NAMES, WORK, strict=True)],
@@ -99,6 +107,9 @@ GRAPHS = {
     "saga.json": json.dumps(_SAGA, indent=1),
     "pegasus.xml": _dax(),
     "graph.gxl": _gxl(),
+    "graph.graphml": "\n".join(networkx.generate_graphml(_digraph())),
+    "graph.gml": "\n".join(networkx.generate_gml(_digraph())),
+    "node_link.json": json.dumps(networkx.node_link_data(_digraph(), edges="links"), indent=1),
     "graph.dot": """digraph "g" {
 fetch [Weight=2];
 left [Weight=3.5];

@@ -4,6 +4,7 @@ import itertools
 import shlex
 
 import hypothesis
+import networkx
 import numpy as np
 import pytest
 from hypothesis import strategies as st
@@ -234,9 +235,9 @@ def test_an_outline_orders_its_tasks_as_links_between_all_of_them_would(tmp_path
     ]
     rows = [f"t{v},1,{levels[v]},{' '.join(f't{u}' for u, w in pairs if w == v)}" for v in range(count)]
     path = saved(tmp_path_factory.getbasetemp(), "o.csv", "\n".join(["task,time,outline level,after", *rows]))
-    closure = pytest.importorskip("networkx").transitive_closure
+    closure = networkx.transitive_closure
     found = js.to_networkx(load(path, processors=1).problem)
-    wanted = type(found)((f"t{a}", f"t{b}") for u, v in pairs for a in leaves[u] for b in leaves[v])
+    wanted = networkx.DiGraph((f"t{a}", f"t{b}") for u, v in pairs for a in leaves[u] for b in leaves[v])
     assert set(closure(found).edges) == set(closure(wanted).edges)
 
 

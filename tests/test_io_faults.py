@@ -15,7 +15,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FOLDER = pathlib.Path(__file__).parent / "faults"
 CASES = {case["file"]: case for case in json.loads((FOLDER / "files/cases.json").read_text())}
 CASES = {
-    name: case for name, case in CASES.items() if name.endswith((".csv", "trace.txt")) and "snake" not in name
+    name: case
+    for name, case in CASES.items()
+    if not name.endswith(("fjs", "tgff", "yml", "ns.json", "shop.txt", "max.txt"))
 }
 
 
@@ -70,6 +72,14 @@ def test_a_column_with_a_meaning_is_no_processor(name):
         ("total_avg.csv", [[2], [4]], {"a b": 0}),
         ("dep_unnamed.csv", [[2], [1], [1]], {"a c": 0, "b c": 0}),
         ("nextflow_raw_trace.txt", [[60], [2]], {}),
+        ("dot_node_list.dot", [[10], [1], [1], [1], [1]], {"a c": 0, "b c": 0, "c d": 0, "c e": 0}),
+        ("dot_node_list_attr.dot", [[50], [50], [1]], {"a c": 0, "b c": 0}),
+        ("dot_subgraph_reopened.dot", [[1]] * 4, {"start end": 0, "a end": 0, "b end": 0}),
+        ("dot_subgraph_default_reopened.dot", [[50], [50]], {"a b": 0}),
+        ("dot_strict_default.dot", [[1], [1]], {"a b": 500}),
+        ("dot_canon_empty.dot", [[2], [3], [1]], {"a b": 0, "b c": 5}),
+        ("dot_minimal.dot", [[1], [2]], {"a b": 0}),
+        ("gxl_edge_default.gxl", [[2], [3]], {"a b": 40}),
     ],
 )
 def test_times_in_seconds_and_edges(name, times, edges):
@@ -87,3 +97,16 @@ def test_what_tasks_need():
 def test_the_unit_of_a_list_of_edges():
     problem = misread("csv_two_tasks.csv", edges="csv_edges_gb.csv", processors=2).problem
     assert (problem.data.tolist(), problem.bandwidth[0, 1]) == ([5e9], 125e6)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("dot_hyphen.dot", "'fetch-data' .* needs quotes"),
+        ("dot_size_beside_time.dot", "'b' has a time, but others only a size"),
+        ("gxl_nested.gxl", "nested graph"),
+    ],
+)
+def test_a_refusal_names_the_cause(name, cause):
+    with pytest.raises(js.InputError, match=cause):
+        misread(name)

@@ -49,9 +49,7 @@ class Reader:
     bandwidth: Annotated[str | None, _reading("B", 'A number, "1 Gbit/s", or a CSV file with a matrix.')] = (
         None
     )
-    edges: Annotated[pathlib.Path | None, _reading("FILE", "A CSV file with a list or matrix of edges.")] = (
-        None
-    )
+    edges: Annotated[pathlib.Path | None, _reading("FILE", "Edges: a CSV list or matrix, or a graph.")] = None
     format: Annotated[str | None, _reading("NAME", f"{', '.join(FORMATS)}; by default it is recognised.")] = (
         None
     )

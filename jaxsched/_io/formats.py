@@ -1,14 +1,29 @@
-"""The formats of problem files, and how to tell them apart."""
+"""The formats that we read, and how to tell them apart."""
 
 import codecs
+import functools
 import itertools
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from jaxsched._io.problems import dax, dot, etc, gxl, native, saga, stg, tables, wfformat
+from jaxsched._io.problems import (
+    attributed,
+    dax,
+    dot,
+    etc,
+    gxl,
+    native,
+    networkx_files,
+    saga,
+    stg,
+    tables,
+    wfformat,
+)
+from jaxsched._io.problems.attributed import ParsedGraph
+from jaxsched._io.problems.grid import NoTableError
 from jaxsched._io.problems.workflow import Hints, Workflow
-from jaxsched._io.text import decimals
+from jaxsched._io.text import decimals, xml_tree
 from jaxsched._io.text.source import content_lines
 from jaxsched._model.errors import InputError
 
@@ -19,71 +34,126 @@ class Sample:
     Attributes:
         head: the text at the file's start.
         named: the format that the suffix names, if any.
-        key: of a JSON object, the first key that belongs to one format.
-        numbers: the words of the first lines, if all are numbers.
     """
 
     def __init__(self, content: bytes, suffix: str) -> None:
-        head = content[: 2**16].removeprefix(codecs.BOM_UTF8).decode("latin-1").replace("\r", "\n").lstrip()
-        self.head, self.key = head, None
+        self.content = content
+        self.head = (
+            content[: 2**16].removeprefix(codecs.BOM_UTF8).decode("latin-1").replace("\r", "\n").lstrip()
+        )
         self.named = next((row.name for row in FORMATS.values() if suffix.lower() in row.suffixes), None)
-        self.xml = self.named != "csv" and head.startswith("<")
-        if re.match(r'\{\s*("|\}|$)', head):
-            key = re.search(rb'"(times(?="\s*:\s*\[)|(?:workflow|task_graph)(?="\s*:\s*\{))', content)
-            self.key = key[1] if key else b"times"
-        top = [words for _, words in itertools.islice(content_lines(head), 3)]
-        self.numbers = top if not self.named and all(map(decimals.is_number, itertools.chain(*top))) else []
+
+    def has(self, pattern: str) -> bool:
+        """Whether the head matches. A table's cells may hold any text, so never if the suffix names one."""
+        return self.named != "csv" and bool(re.search(pattern, self.head))
+
+    @functools.cached_property
+    def tag(self) -> str | None:
+        """The top element of XML."""
+        return xml_tree.top_tag(self.head) if self.has(r"\A<") else None
+
+    @functools.cached_property
+    def key(self) -> bytes | None:
+        """Of a JSON object, the first key that belongs to one format."""
+        if not re.match(r'\{\s*"', self.head):
+            return None
+        keys = rb'times(?="\s*:\s*\[)|(?:workflow|task_graph)(?="\s*:\s*\{)|nodes(?="\s*:\s*\[\s*\{)'
+        found = (match[1] for match in re.finditer(b'"(%s)' % keys, self.content))
+        first = next(found, None)
+        # SAGA's network has nodes too, and so may the machines of a recorded run.
+        return (
+            next((key for key in found if key not in (b"nodes", b"times")), first)
+            if first == b"nodes"
+            else first
+        )
+
+    @functools.cached_property
+    def numbers(self) -> list[list[str]]:
+        """The words of the first lines, if all are numbers and the suffix names no format."""
+        top = [words for _, words in itertools.islice(content_lines(self.head), 3)]
+        return top if not self.named and all(map(decimals.is_number, itertools.chain(*top))) else []
 
 
 class Format(NamedTuple):
-    """`parse` takes a file's bytes. `dump` takes a problem, and serves each of the `suffixes`.
+    """`dump` takes a problem, and serves each of the `suffixes`.
 
     Attributes:
-        guided: whether `parse` takes the user's `Hints` too.
+        kind: "plain" if `parse` makes a workflow of a file's bytes. The others take the user's `Hints` too,
+            and for a "graph" it gives a `ParsedGraph`.
     """
 
     name: str
     suffixes: tuple[str, ...]
     recognise: Callable[[Sample], object]
-    parse: Callable[..., Workflow]
+    parse: Callable[..., Any]
     dump: Callable[..., str] | None = None
-    guided: bool = False
+    kind: Literal["plain", "numbers", "table", "graph"] = "plain"
+
+
+def _is_own(file: Sample) -> bool:
+    """Without a list `times`, a file that looks like ours goes to our reader, which says what is wrong."""
+    return file.key == b"times" or (not file.key and file.has(r"""(?s)\A\{.*(["']times["']|":\s*\[\s*\[)"""))
 
 
 # The first row that recognises a file has it; if none does, the suffix decides.
 _ROWS: tuple[Format, ...] = (
-    Format("json", (".json",), lambda file: file.key == b"times", native.parse, native.dump),
+    Format("json", (".json",), _is_own, native.parse, native.dump),
     Format("wfformat", (), lambda file: file.key == b"workflow", wfformat.parse),
     Format("saga", (), lambda file: file.key == b"task_graph", saga.parse),
-    Format("gxl", (), lambda file: file.xml and re.search(r"(?i)<(\w+:)?gxl\b", file.head), gxl.parse),
-    Format("dax", (), lambda file: file.xml, dax.parse),
-    Format("dot", (".dot", ".gv"), lambda file: dot.HEADER.match(file.head), dot.parse, dot.dump),
+    Format("node-link", (), lambda file: file.key == b"nodes", networkx_files.parse_node_link, kind="graph"),
+    Format("dax", (".dax",), lambda file: file.tag == "adag", dax.parse),
+    Format("gxl", (".gxl",), lambda file: file.tag == "gxl", gxl.parse, kind="graph"),
+    Format("graphml", (), lambda file: file.tag == "graphml", networkx_files.parse_graphml, kind="graph"),
+    Format(
+        "dot", (".dot", ".gv"), lambda file: dot.begins(file.head, file.named), dot.parse, dot.dump, "graph"
+    ),
+    Format("gml", (), lambda file: file.has(r"(?m)^\s*+graph\s*+\["), networkx_files.parse_gml, kind="graph"),
     Format("stg", (".stg",), lambda file: stg.begins(file.numbers), stg.parse),
-    Format("etc", (), lambda file: file.numbers, etc.parse, guided=True),
+    Format("etc", (), lambda file: file.numbers, etc.parse, kind="numbers"),
     Format(
         "csv",
         (".csv", ".tsv"),
-        lambda file: not file.named and {*",;\t|"} & {*file.head},
+        lambda file: not file.named and file.has(r"(?s)\A[^<{].*[,;\t|]"),
         tables.parse,
-        guided=True,
+        kind="table",
     ),
 )
 FORMATS: dict[str, Format] = {row.name: row for row in _ROWS}
 
 
-def parse(content: bytes, format: str, hints: Hints) -> Workflow:
-    if format not in FORMATS:
+def parse(content: bytes, suffix: str, format: str | None, hints: Hints) -> tuple[Workflow, str]:
+    """The file's workflow, and the name of its format."""
+    if format and format not in FORMATS:
         raise InputError(f"there is no format {format!r}; the formats are {', '.join(FORMATS)}")
-    if hints.columns and format != "csv":
-        raise InputError(f"a file of the format {format} has no columns to name")
-    row = FORMATS[format]
-    return row.parse(content, hints) if row.guided else row.parse(content)
-
-
-def recognise(content: bytes, suffix: str) -> str:
     file = Sample(content, suffix)
+    row = FORMATS[format] if format else _recognise(file)
+    if hints.columns and row.kind not in ("table", "graph"):
+        raise InputError(f"a file of the format {row.name} has no columns to name")
+    try:
+        parsed = row.parse(content) if row.kind == "plain" else row.parse(content, hints)
+    except NoTableError as error:
+        raise error if format or file.named else _unknown(f" (as a table: {error})") from None
+    return (attributed.to_workflow(parsed, hints) if row.kind == "graph" else parsed), row.name
+
+
+def graph_in(content: bytes, suffix: str) -> ParsedGraph | None:
+    """The file's nodes and edges, if it is in a format of graphs."""
+    file = Sample(content, suffix)
+    row = next((row for row in _ROWS if row.kind == "graph" and row.recognise(file)), None)
+    return row.parse(content, Hints()) if row else None
+
+
+def _recognise(file: Sample) -> Format:
     if file.head.startswith(("PK\x03\x04", "\x1f\x8b", "\xd0\xcf\x11\xe0")):
         raise InputError("this is a workbook or a compressed file: save it as CSV, or unpack it")
-    if name := next((row.name for row in _ROWS if row.recognise(file)), file.named):
-        return name
-    raise InputError(f"the format is not recognised; name it with --format: {', '.join(FORMATS)}")
+    name = next((row.name for row in _ROWS if row.recognise(file)), None)
+    # Many formats are JSON, so that suffix settles nothing.
+    if not name and file.named in (None, "json"):
+        raise _unknown()
+    return FORMATS[name or str(file.named)]
+
+
+def _unknown(detail: str = "") -> InputError:
+    return InputError(
+        f"the format is not recognised{detail}; we read {', '.join(FORMATS)}, and --format names one"
+    )

@@ -11,8 +11,8 @@ import numpy as np
 from jaxsched._io import formats
 from jaxsched._io.platforms import platform_file
 from jaxsched._io.platforms.processors import links, on_platform, on_processors
-from jaxsched._io.problems import networkx_graphs, roles, tables
-from jaxsched._io.problems.workflow import Hints, Workflow
+from jaxsched._io.problems import attributed, networkx_graphs, roles, tables
+from jaxsched._io.problems.workflow import Edges, Hints, Workflow
 from jaxsched._io.text import sheet, sizes
 from jaxsched._io.text.source import FilePath, blamed_on, read_bytes
 from jaxsched._io.text.values import counted, refuse_broken_text, shown, whole
@@ -63,10 +63,9 @@ def read(
         platform: the path of a TOML file that describes the machines instead.
         bandwidth: between any two processors: a number, text such as "1 Gbit/s", or a matrix in a CSV
             file or pandas table. Without it, 125e6 for a file that counts bytes.
-        edges: a list or matrix of more edges, in a CSV file or pandas table.
-        format: "json", "wfformat", "saga", "dax", "gxl", "dot", "stg", "etc" or "csv"; by default
-            it is recognised.
-        columns: says which column has which role, as in `{"time": "Estimate"}` or
+        edges: more edges: a list or matrix in a CSV file or pandas table, or a graph such as a DOT file.
+        format: the name of a format, such as "dot" or "csv"; by default it is recognised.
+        columns: says which column or attribute has which role, as in `{"time": "Estimate"}` or
             `{"processors": ["cpu", "gpu"]}`; `{"ignore": "Machine"}` leaves one out.
 
     Raises:
@@ -81,8 +80,32 @@ def read(
         format=format,
         columns=columns,
     )
+    return _warned(source, loaded)
+
+
+def from_networkx(
+    graph: Any,
+    *,
+    processors: int | None = None,
+    platform: FilePath | None = None,
+    bandwidth: Any = None,
+    columns: roles.Named | None = None,
+) -> Problem:
+    """The problem in a `networkx.DiGraph`: the inverse of `to_networkx`. The options are those of `read`.
+
+    A node's run time is its attribute `times`, `time`, `weight` or the like, and an edge's data its `data`
+    or `weight`. `columns={"time": "hours", "data": "mb"}` names others.
+    """
+    if not hasattr(graph, "is_directed"):
+        raise InputError(f"a {type(graph).__name__} is no NetworkX graph")
+    return _warned(
+        graph, load(graph, processors=processors, platform=platform, bandwidth=bandwidth, columns=columns)
+    )
+
+
+def _warned(source: Any, loaded: Loaded) -> Problem:
     for warning in loaded.workflow.warnings:
-        warnings.warn(f"{source}: {warning}" if _is_path(source) else warning, stacklevel=2)
+        warnings.warn(f"{source}: {warning}" if _is_path(source) else warning, stacklevel=3)
     return loaded.problem
 
 
@@ -147,12 +170,9 @@ def _is_path(source: Any) -> bool:
 def _parse(source: Any, format: str | None, hints: Hints) -> tuple[Workflow, str]:
     if _is_path(source):
         content = read_bytes(source)
-        format = (
-            str(format).lower() if format else formats.recognise(content, pathlib.PurePath(source).suffix)
-        )
-        return formats.parse(content, format, hints), format
+        return formats.parse(content, pathlib.PurePath(source).suffix, format and str(format).lower(), hints)
     if hasattr(source, "is_directed"):
-        return networkx_graphs.to_workflow(source), "networkx"
+        return attributed.to_workflow(networkx_graphs.parsed(source, hints), hints), "networkx"
     if hasattr(source, "columns"):
         return tables.to_workflow(sheet.load(source), hints), "pandas"
     raise InputError(
@@ -164,8 +184,19 @@ def _add_edges(workflow: Workflow, source: Any) -> None:
     names = workflow.task_names or [str(task) for task in range(len(workflow.times))]
     ends, data = fields.split_edges(workflow.edges, len(names), fields.Labels(workflow.task_names))
     with blamed_on(source):
-        edges = tables.edges_of(sheet.load(source), names)
+        edges = _edges_in(source, [names, *workflow.kinds])
     workflow.edges = [*np.column_stack([ends, data]).tolist(), *edges.rows]
     workflow.warnings += edges.warnings
     workflow.counts_bytes |= edges.counts_bytes
+    workflow.reading += edges.reading
     workflow.expects_edges = True
+
+
+def _edges_in(source: Any, namings: list[list[str]]) -> Edges:
+    if hasattr(source, "is_directed"):
+        return attributed.edges_of(networkx_graphs.parsed(source, Hints()), namings)
+    if hasattr(source, "to_csv"):
+        return tables.edges_of(sheet.load(source), namings[0])
+    content = read_bytes(source)
+    graph = formats.graph_in(content, pathlib.PurePath(source).suffix)
+    return attributed.edges_of(graph, namings) if graph else tables.edges_of(sheet.parse(content), namings[0])

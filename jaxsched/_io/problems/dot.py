@@ -1,29 +1,42 @@
-"""Graphviz DOT, as Sinnen's collection, daggen and NetworkX write it.
+"""Graphviz DOT, as Sinnen's collection, daggen, SimGrid, Snakemake and NetworkX write it.
 
-The grammar is given to Lark because the ready-made parsers do not serve: pydot takes a millisecond a
-statement, and PyGraphviz prints its errors instead of raising them.
+The grammar is given to Lark because the ready-made parsers do not serve. pydot takes a millisecond a
+statement and refuses lists of nodes. PyGraphviz refuses `weight=1e9`, prints its errors instead of raising
+them, and cannot be held to our limits of size.
 """
 
+import collections
+import dataclasses
 import functools
 import itertools
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from jaxsched._io.problems import attributed
 from jaxsched._io.problems.attributed import Attributes, ParsedGraph
-from jaxsched._io.problems.workflow import Workflow
+from jaxsched._io.problems.workflow import Hints
 from jaxsched._io.text import sizes
-from jaxsched._io.text.source import as_text
-from jaxsched._io.text.values import shown
+from jaxsched._io.text.source import TRUNCATED, as_text
+from jaxsched._io.text.values import counted, shown
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 
-_GAP = r"(?:[\s;,]++|\/\/[^\n]*+|\#[^\n]*+|\/\*(?s:.*?)\*\/)"
-_QUOTED = r'"(?:[^"\\]++|\\(?s:.))*+"'
-_HTML = r"<(?:[^<>]++|<[^<>]*+>)*+>"
-_BARE = r"-?(?:[\w.]++|[^\s\x00-\x7f]|(?<=[\d.][eE])[+-](?=\d))++"
-_ID = rf"(?:{_QUOTED}(?:\s*+\+\s*+{_QUOTED})*+|{_HTML}|{_BARE})"
-_PAIR = rf"({_ID})\s*+=\s*+({_ID})"
+
+def _many(pattern: str) -> str:
+    """As `(?:pattern)*+`, which Python before 3.11.5 gets wrong."""
+    return rf"(?>(?:{pattern})*)"
+
+
+_BLANK = r"\s++|\/\/[^\n]*+|\#[^\n]*+|\/\*(?s:.*?)\*\/"
+_SPACE, _GAP = _many(_BLANK), _many(f"{_BLANK}|[;,]")
+_QUOTED = '"' + _many(r'[^"\\]++|\\(?s:.)') + '"'
+_HTML = "<" + _many("[^<>]++|<[^<>]*+>") + ">"
+_LETTERS = r"[\w.]++|[^\s\x00-\x7f]|(?<=[\d.][eE])[+-](?=\d)"
+_BARE = rf"(?:(?<![\w.])-)?(?>(?:{_LETTERS})+)"
+_MORE_QUOTED = _many(rf"\s*+\+\s*+{_QUOTED}")
+_ID = rf"(?:{_QUOTED}{_MORE_QUOTED}|{_HTML}|{_BARE})"
+_PAIR = rf"({_ID}){_SPACE}={_SPACE}({_ID})"
 _PORT = rf"(?:\s*+:\s*+{_ID}){{0,2}}"
 
 # A token takes the gap after it, and a whole attribute list is one token: that is three times as fast.
@@ -31,27 +44,37 @@ _GRAMMAR = rf"""
 start: NAME+ _OPEN body _CLOSE
 body: (statement | SETTING)*
 statement: end (_ARROW end)* LIST*
-?end: NAME | subgraph
+?end: nodes | subgraph
+nodes: NAME (_COMMA NAME)*
 subgraph: (_SUBGRAPH NAME?)? _OPEN body _CLOSE
 
-_SUBGRAPH.3: /(?i:subgraph)\b{_GAP}*+/
-SETTING.2: /{_PAIR}{_GAP}*+/
-NAME: /{_ID}{_PORT}{_GAP}*+/
-LIST: /\[(?:{_GAP}|{_PAIR})*+\]{_GAP}*+/
-_ARROW: /->{_GAP}*+/
-_OPEN: /\{{{_GAP}*+/
-_CLOSE: /\}}{_GAP}*+/
-%ignore /{_GAP}++/
+_SUBGRAPH.3: /(?i:subgraph)\b{_SPACE}/
+SETTING.2: /{_PAIR}{_GAP}/
+NAME: /{_ID}{_PORT}{_SPACE}/
+LIST: /\[{_many(_GAP + _PAIR)}{_GAP}\]{_GAP}/
+_ARROW: /->{_SPACE}/
+_COMMA: /,{_SPACE}/
+_OPEN: /\{{{_GAP}/
+_CLOSE: /\}}{_SPACE}/
+%ignore /(?:;|{_BLANK}){_GAP}/
 """
-HEADER = re.compile(r"(?is)(?:\s++|(?://|#)[^\n]*+|/\*.*?\*/)*+(?:strict\s+)?(?:di)?graph\b[^{\n]*+\s*\{")
+_HEADER = re.compile(rf"(?i){_SPACE}(?:strict\s+)?(?P<di>di)?graph\b[^{{\n]*+\s*+\{{")
+_LATE_HEADER = re.compile(r"(?im)^[ \t]*+(?:strict[ \t]+)?digraph\b[^{\n]*+\s*+\{")
 _NAME = re.compile(_ID)
-_PAIRS = re.compile(rf"{_GAP}*+{_PAIR}")
+_PAIRS = re.compile(_GAP + _PAIR)
+# Graphviz refuses a string of more than 16,384 bytes, and an escaped character takes up to 4.
+_LONGEST_STRING = 4000
+
+
+class _Subgraph(NamedTuple):
+    name: str | None
+    body: list["_Statement"]
 
 
 class _Statement(NamedTuple):
-    """Each end is a name as written, or the statements of a subgraph."""
+    """Each end is a list of names as written, or a subgraph."""
 
-    ends: list[Any]
+    ends: list[list[str] | _Subgraph]
     attributes: Attributes
 
 
@@ -59,25 +82,26 @@ class _Statements:
     """Lark calls these methods as it reduces the rules of the same names."""
 
     def start(self, parts: list[Any]) -> tuple[list[str], list[_Statement]]:
-        return [_as_written(token) for token in parts[:-1]], parts[-1]
+        return self.nodes(parts[:-1]), parts[-1]
 
     def body(self, parts: list[Any]) -> list[_Statement]:
         return [
-            _Statement(["graph"], _attributes(part, 0)) if isinstance(part, str) else part for part in parts
+            _Statement([["graph"]], _attributes(part, 0)) if isinstance(part, str) else part for part in parts
         ]
 
-    def subgraph(self, parts: list[Any]) -> list[_Statement]:
-        return parts[-1]
+    def nodes(self, parts: list[str]) -> list[str]:
+        return [_as_written(part) for part in parts]
+
+    def subgraph(self, parts: list[Any]) -> _Subgraph:
+        return _Subgraph(_unquoted(_as_written(parts[0])) if len(parts) > 1 else None, parts[-1])
 
     def statement(self, parts: list[Any]) -> _Statement:
         statement = _Statement([], {})
         for part in parts:
-            if isinstance(part, list):
-                statement.ends.append(part)
-            elif part.type == "NAME":
-                statement.ends.append(_as_written(part))
-            else:
+            if isinstance(part, str):
                 statement.attributes.update(_attributes(part, 1))
+            else:
+                statement.ends.append(part)
         return statement
 
 
@@ -112,76 +136,141 @@ def _parser() -> Any:
     return lark.Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Statements())
 
 
-def parse(content: bytes) -> Workflow:
+def begins(head: str, named: str | None) -> bool:
+    """`named` is the format that the suffix names."""
+    return bool(_HEADER.match(head) or (named != "csv" and _LATE_HEADER.search(head)))
+
+
+def parse(content: bytes, hints: Hints) -> ParsedGraph:
     import lark
 
     sizes.check_marks(rb'\n[ \t]*+(?!node|edge|graph)(?:\w++|"[^"\n]*+")[ \t]*+\[', content)
     text = as_text(content, newline="" if b"\n" in content else None)
+    # A program that writes DOT may print other things before it.
+    if not (found := _HEADER.match(text) or _LATE_HEADER.search(text)):
+        raise InputError("this is not DOT: no line begins with 'digraph {'")
+    if found.re is _HEADER and not found["di"]:
+        raise InputError(attributed.UNDIRECTED)
+    skipped = text.count("\n", 0, found.start())
+    text = "\n" * skipped + text[found.start() :]
     try:
-        header, statements = _parser().parse(text)
+        words, statements = _parser().parse(text)
     except lark.UnexpectedInput as error:
-        rest = text[error.pos_in_stream or 0 :]
-        cut = not rest.rstrip().endswith("}") and ("}" not in text or getattr(error, "token", None) == "")
-        found = shown(rest.partition("\n")[0])
-        cause = "the file ends too early; is it truncated?" if cut else f"not valid DOT from {found} on"
-        if re.search(r"(?im)^\s*+(?:strict\s+)?graph\b[^\[\n]*\{", text[:4096]):
-            cause = "the graph is undirected, so it does not say which task is first"
-        raise InputError(f"line {error.line}: {cause}") from None
-
-    strict = header[0].lower() == "strict"
-    kind, *name = header[strict:] or [""]
-    if kind.lower() != "digraph" or len(name) > 1:
-        raise InputError(f"the graph begins with {shown(' '.join(header))}, but must begin with 'digraph'")
-    graph = ParsedGraph(_unquoted(name[0]) if name else None)
-    _add(statements, graph, {"graph": graph.attributes, "node": {}, "edge": {}})
-    if strict:
-        merged: dict[tuple[str, str], Attributes] = {}
-        for parent, child, attributes in graph.edges:
-            merged.setdefault((parent, child), {}).update(attributes)
-        graph.edges = [(*pair, attributes) for pair, attributes in merged.items()]
-    return attributed.to_workflow(graph)
+        raise InputError(f"line {error.line}: {_cause(text, error)}") from None
+    strict = words[0].lower() == "strict"
+    if len(name := words[strict + 1 :]) > 1:
+        raise InputError(f"the graph's name, {shown(' '.join(name))}, needs quotes around it")
+    builder = _Builder(ParsedGraph(_unquoted(name[0]) if name else None), strict, hints)
+    root = _Scope({kind: collections.ChainMap() for kind in ("graph", "node", "edge")})
+    builder.add(statements, root, 0)
+    builder.graph.attributes = dict(root.defaults["graph"])
+    builder.graph.assumptions += [f"{counted(skipped, 'line')} before 'digraph' left out"] * bool(skipped)
+    return builder.graph
 
 
-def _add(
-    statements: list[_Statement], graph: ParsedGraph, defaults: dict[str, Attributes], depth: int = 0
-) -> list[str]:
-    """Adds the nodes and edges of a graph or subgraph, and returns the names in it."""
-    if depth > sizes.NESTING:
-        raise InputError(f"subgraphs are nested more than {sizes.NESTING} deep")
-    seen: dict[str, None] = {}
-    for ends, attributes in statements:
-        attributes = attributed.meaningful(attributes)
-        if len(ends) == 1 and isinstance(ends[0], str) and ends[0].lower() in defaults:
-            defaults[ends[0].lower()].update(attributes)
-            continue
-        groups = []
-        for end in ends:
-            if isinstance(end, str):
-                name = _unquoted(end)
-                if name not in graph.nodes:
-                    graph.nodes[name] = dict(defaults["node"])
-                groups.append([name])
-            else:
-                groups.append(
-                    _add(end, graph, {key: dict(value) for key, value in defaults.items()}, depth + 1)
+def _cause(text: str, error: Any) -> str:
+    at = error.pos_in_stream or 0
+    rest = text[at:]
+    if not rest.rstrip().endswith("}") and ("}" not in text or getattr(error, "token", None) == ""):
+        return TRUNCATED
+    if (before := re.search(r"[\w.]+\Z", text[max(at - 99, 0) : at])) and (
+        after := re.match(r"(-\w+)+", rest)
+    ):
+        return f"{shown(before[0] + after[0])} has a hyphen, so it needs quotes around it"
+    line = rest.partition("\n")[0]
+    return f"not valid DOT from {shown(line)} on"
+
+
+@dataclasses.dataclass
+class _Scope:
+    """A graph or subgraph. One with a name can be opened again, and keeps all of this meanwhile."""
+
+    defaults: dict[str, collections.ChainMap[str, Any]]
+    nodes: dict[str, None] = dataclasses.field(default_factory=dict)
+    named: dict[str, "_Scope"] = dataclasses.field(default_factory=dict)
+
+    def opened(self, name: str | None) -> "_Scope":
+        fresh = _Scope({kind: values.new_child() for kind, values in self.defaults.items()})
+        return fresh if name is None else self.named.setdefault(name, fresh)
+
+    def default(self, kind: str) -> Attributes:
+        return dict(self.defaults[kind]) if any(self.defaults[kind].maps) else {}
+
+
+@dataclasses.dataclass
+class _Builder:
+    """Carries out statements as Graphviz does.
+
+    Attributes:
+        times: the run times that statements of their own gave to nodes.
+        merged: the edges that a later statement may mean again: those with a key, or all if `strict`.
+    """
+
+    graph: ParsedGraph
+    strict: bool
+    hints: Hints
+    times: dict[tuple[str, str], str] = dataclasses.field(default_factory=dict)
+    merged: dict[tuple[str, str, str | None], Attributes] = dataclasses.field(default_factory=dict)
+
+    def add(self, statements: list[_Statement], scope: _Scope, depth: int) -> None:
+        if depth > sizes.NESTING:
+            raise InputError(f"subgraphs are nested more than {sizes.NESTING} deep")
+        for ends, written in statements:
+            attributes, first = attributed.meaningful(written, self.hints), ends[0]
+            is_of_nodes = len(ends) == 1 and isinstance(first, list)
+            if is_of_nodes and len(first) == 1 and (kind := str(first[0]).lower()) in scope.defaults:
+                scope.defaults[kind].update(attributes)
+                continue
+            groups = [self._nodes_of(end, scope, depth) for end in ends]
+            for name in groups[0] if is_of_nodes else ():
+                self._describe(name, attributes)
+            for parents, children in itertools.pairwise(groups):
+                if (count := len(self.graph.edges) + len(parents) * len(children)) > sizes.EDGES:
+                    sizes.check_size(edges=count)
+                self._link(parents, children, scope.default("edge"), attributes, written.get("key"))
+
+    def _nodes_of(self, end: list[str] | _Subgraph, scope: _Scope, depth: int) -> Collection[str]:
+        if isinstance(end, _Subgraph):
+            inner = scope.opened(end.name)
+            self.add(end.body, inner, depth + 1)
+            scope.nodes |= inner.nodes
+            return inner.nodes
+        names = [_unquoted(name) for name in end]
+        for name in names:
+            scope.nodes[name] = None
+            if name not in self.graph.nodes:
+                self.graph.nodes[name] = scope.default("node")
+        return names
+
+    def _describe(self, name: str, attributes: Attributes) -> None:
+        """DOT lets the last value win, but two run times for one name are more likely two tasks."""
+        for key in attributes.keys() & attributed.TIME_KEYS:
+            if (
+                attributes[key]
+                and (old := self.times.setdefault((name, key), attributes[key])) != attributes[key]
+            ):
+                raise InputError(
+                    f"the task name {name!r} is repeated, with {key} {old} and then {attributes[key]}"
                 )
-            seen.update(dict.fromkeys(groups[-1]))
-        if len(ends) == 1 and isinstance(ends[0], str):
-            _describe(graph.nodes[name], name, attributes, defaults["node"])
-        for parents, children in itertools.pairwise(groups):
-            if len(graph.edges) + len(parents) * len(children) > sizes.EDGES:
-                sizes.check_size(edges=len(graph.edges) + len(parents) * len(children))
-            shared = defaults["edge"] | attributes
-            graph.edges += [(parent, child, shared) for parent in parents for child in children]
-    return list(seen)
+        self.graph.nodes[name].update(attributes)
 
-
-def _describe(node: Attributes, name: str, attributes: Attributes, defaults: Attributes) -> None:
-    """DOT lets the last value win, but two run times for one name are more likely two tasks."""
-    for key, value in attributes.items():
-        if key in node and key not in defaults and node[key] != value:
-            raise InputError(f"the task name {name!r} is repeated, with {key} {node[key]} and then {value}")
-    node.update(attributes)
+    def _link(
+        self,
+        parents: Collection[str],
+        children: Collection[str],
+        defaults: Attributes,
+        own: Attributes,
+        key: str | None,
+    ) -> None:
+        shared = defaults | own
+        if not self.strict and key is None:
+            self.graph.edges += [(parent, child, shared) for parent in parents for child in children]
+            return
+        for parent, child in itertools.product(parents, children):
+            if (identity := (parent, child, None if self.strict else key)) not in self.merged:
+                self.merged[identity] = dict(defaults)
+                self.graph.edges.append((parent, child, self.merged[identity]))
+            self.merged[identity].update(own)
 
 
 def dump(problem: Problem) -> str:
@@ -207,4 +296,5 @@ def _value(value: Any) -> str:
 
 
 def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    pieces = (text[start : start + _LONGEST_STRING] for start in range(0, len(text) or 1, _LONGEST_STRING))
+    return " + ".join('"' + piece.replace("\\", "\\\\").replace('"', '\\"') + '"' for piece in pieces)

@@ -1,9 +1,12 @@
 """NetworkX graphs in and out. NetworkX is imported only to make one."""
 
+import functools
+from collections.abc import Mapping
 from typing import Any
 
 from jaxsched._io.problems import attributed
-from jaxsched._io.problems.workflow import Numbering, Workflow
+from jaxsched._io.problems.attributed import ParsedGraph
+from jaxsched._io.problems.workflow import Hints
 from jaxsched._io.schedules import write
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
@@ -11,25 +14,26 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
 
 
-def to_workflow(source: Any) -> Workflow:
+def parsed(source: Any, hints: Hints, names: Mapping[Any, str] | None = None) -> ParsedGraph:
+    """`names` are those of the nodes, if these are not their own."""
     if not source.is_directed():
-        raise InputError("the graph is undirected, so it does not say which task is first")
-    Numbering(map(str, source))
-    keep = attributed.meaningful
-    graph = attributed.ParsedGraph(
-        name=str(source.name) or None,
-        attributes=keep(source.graph),
-        nodes={str(node): keep(attributes) for node, attributes in source.nodes(data=True)},
-        edges=[
-            (str(parent), str(child), keep(attributes))
-            for parent, child, attributes in source.edges(data=True)
-        ],
-    )
-    return attributed.to_workflow(graph)
+        raise InputError(attributed.UNDIRECTED)
+    names = names or {node: str(node) for node in source}
+    keep = functools.partial(attributed.meaningful, hints=hints)
+    # These hold the defaults of a GraphML file.
+    defaults = (source.graph.get(key) for key in ("node_default", "edge_default"))
+    for_nodes, for_edges = (keep(values) if isinstance(values, dict) else {} for values in defaults)
+    graph = ParsedGraph(str(source.name) or None, keep(source.graph))
+    for position, (node, attributes) in enumerate(source.nodes(data=True), 1):
+        graph.add_node(names[node], for_nodes | keep(attributes), f"node {position}")
+    graph.edges = [
+        (names[u], names[v], for_edges | keep(attributes)) for u, v, attributes in source.edges(data=True)
+    ]
+    return graph
 
 
 def to_networkx(problem: Problem, schedule: Schedule | Result | None = None) -> Any:
-    """The problem as a `networkx.DiGraph`, which `read` takes back. Nodes are the tasks' names.
+    """The problem as a `networkx.DiGraph`, which `from_networkx` takes back. Nodes are the tasks' names.
 
     A node has `weight`, its mean time, and `times` if processors differ. An edge has `weight`, its data;
     of two edges between the same tasks the larger stays. A schedule adds its columns to the nodes.

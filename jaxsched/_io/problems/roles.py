@@ -51,7 +51,7 @@ _ASIDE = (
 
 
 def _around(core: str, filler: str) -> str:
-    return rf"(?:{filler} )*{core}(?: ?{filler})*"
+    return rf"(?:{filler} ?)*{core}(?: ?{filler})*"
 
 
 def _with(word: str) -> str:
@@ -108,6 +108,7 @@ _VOCABULARY = (
     ("other", SURE, _with(r"submit|turnaround|completion|complete|transfer|communication|deadline|due|late")),
     ("other", SURE, r"release|(?:planned|baseline) (?:start|finish|end)(?: date| time)?"),
     ("time", HINTED, _with(f"{_TIME}|{_SPAN}|estimate|effort") + r"|work|length|est|takes"),
+    ("time", HINTED, r"(?:comp|computation|exec|execution)(?: ?cost)?|wcet"),
     ("other", SURE, _with(r"priority|prio|weight|costs?|price|profit|penalty|value|budget|quantity|qty")),
     (
         "other",

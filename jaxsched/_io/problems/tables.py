@@ -1,13 +1,12 @@
 """Problems in CSV: a list of tasks or a table of run times, and the edges and bandwidths beside them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from jaxsched._io.problems import grid, layout, roles, task_list, traces
 from jaxsched._io.problems.dependencies import Lookup, refuse_other_links
-from jaxsched._io.problems.workflow import Hints, Workflow
+from jaxsched._io.problems.workflow import Edges, Hints, Workflow
 from jaxsched._io.text import quantities, sheet, sizes, units
 from jaxsched._io.text.sheet import Row, Sheet, Table, heading
 from jaxsched._io.text.values import counted, shown
@@ -16,14 +15,6 @@ from jaxsched._model.errors import InputError
 _SOURCES = ("source", "from", "src", "u", "from task", "source task", *roles.PREDECESSORS, "parent")
 _TARGETS = ("target", "to", "dst", "dest", "destination", "v", "child", "successor", "task", "to task")
 _DATA = ("data", "size", "bytes", "weight", "cost")
-
-
-class Edges(NamedTuple):
-    """`(parent, child, data)` rows from a second file, and whether it gives the data a unit of size."""
-
-    rows: list[tuple[int, int, float]]
-    warnings: list[str]
-    counts_bytes: bool = False
 
 
 def parse(content: bytes, hints: Hints) -> Workflow:

@@ -241,7 +241,7 @@ class _Reader:
         """Says what was read, and accounts for every column that was not."""
         layout, table = self.layout, self.table
         timed = layout.of["time"] or layout.of["processors"]
-        unit = f"in {units.time_unit(self.seconds)}" if self.seconds else "with no unit"
+        unit = units.stated(self.seconds)
         what = (
             f"run times from {layout.titles(timed)}"
             if layout.of["time"]

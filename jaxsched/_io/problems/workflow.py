@@ -20,6 +20,15 @@ class FileRead(NamedTuple):
     size: float
 
 
+class Edges(NamedTuple):
+    """`(parent, child, data)` rows, and what `Workflow` says of them under the same names."""
+
+    rows: list[tuple[int, int, float]]
+    warnings: list[str]
+    counts_bytes: bool = False
+    reading: Sequence[str] = ()
+
+
 @dataclasses.dataclass(frozen=True)
 class Hints:
     """What the user said that bears on how a file is read.

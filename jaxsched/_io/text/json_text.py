@@ -4,6 +4,7 @@ import collections
 import json
 from typing import Any
 
+from jaxsched._io.text.source import TRUNCATED
 from jaxsched._io.text.values import shown
 from jaxsched._model.errors import InputError
 
@@ -13,7 +14,7 @@ def parse(text: str) -> dict[str, Any]:
         document = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         cut = error.msg.startswith("Unterminated") or (error.pos > 0 and "}" not in text[error.pos :])
-        cause = "the file ends too early; is it truncated?" if cut else f"not valid JSON ({error.msg})"
+        cause = TRUNCATED if cut else f"not valid JSON ({error.msg})"
         raise InputError(f"line {error.lineno}, column {error.colno}: {cause}") from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply") from None

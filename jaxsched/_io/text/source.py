@@ -11,6 +11,7 @@ from jaxsched._io.text import sizes
 from jaxsched._model.errors import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
+TRUNCATED = "the file ends too early; is it truncated?"
 
 
 class _NamedError(InputError):

@@ -44,6 +44,11 @@ def time_unit(seconds: float) -> str:
     return _SECONDS[seconds][-1] + (f" of {length}" if length else "")
 
 
+def stated(seconds: float | None) -> str:
+    """What a summary says of the unit of a file's times."""
+    return f"in {time_unit(seconds)}" if seconds else "with no unit"
+
+
 def time_terms(text: str, clock_unit: float | None = None) -> list[tuple[str, float]] | None:
     """A time such as "5d", "46m 35s", "PT2H" or "1-02:00:00" as numbers, each with its unit in seconds.
 

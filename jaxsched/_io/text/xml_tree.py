@@ -1,10 +1,12 @@
 """XML as a tree with line numbers, safe from entities and deep nesting."""
 
 import dataclasses
+import re
 from collections.abc import Iterator
 from xml.parsers import expat
 
 from jaxsched._io.text import sizes
+from jaxsched._io.text.source import TRUNCATED
 from jaxsched._model.errors import InputError
 
 _CUT_SHORT = {
@@ -32,6 +34,12 @@ class Element:
         if not value:
             raise InputError(f"line {self.line}: <{self.tag}> has no {key!r}")
         return value
+
+
+def top_tag(head: str) -> str | None:
+    """The tag of the top element, as `Element` has it, from the start of a document."""
+    first = re.search(r"<(?:[\w.-]+:)?([\w.-]+)", re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", head))
+    return first[1].lower() if first else None
 
 
 def parse(content: bytes, root: str) -> Element:
@@ -63,11 +71,7 @@ def parse(content: bytes, root: str) -> Element:
         parser.Parse(content, True)
     except expat.ExpatError as error:
         reason = expat.errors.messages[error.code]
-        cause = (
-            "the file ends too early; is it truncated?"
-            if reason in _CUT_SHORT
-            else f"not valid XML ({reason})"
-        )
+        cause = TRUNCATED if reason in _CUT_SHORT else f"not valid XML ({reason})"
         raise InputError(f"line {error.lineno}, column {error.offset + 1}: {cause}") from None
     except InputError:
         raise
