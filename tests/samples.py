@@ -4,6 +4,7 @@ import json
 
 import networkx
 import numpy as np
+import yaml
 
 import jaxsched as js
 
@@ -69,6 +70,25 @@ def _dax():
     return "\n".join([*lines, "</adag>\n"])
 
 
+def _pegasus():
+    jobs = [
+        {
+            "id": name,
+            "type": "job",
+            "name": "step",
+            "profiles": {"pegasus": {"runtime": time}},
+            "uses": [
+                {"lfn": file, "type": link, "size": size}
+                for end, link in enumerate(("output", "input"))
+                for file, size in _files(name, end)
+            ],
+        }
+        for name, time in zip(NAMES, WORK, strict=True)
+    ]
+    links = [{"id": parent, "children": [child]} for parent, child in EDGES]
+    return yaml.safe_dump({"pegasus": "5.0", "jobs": jobs, "jobDependencies": links})
+
+
 def _gxl():
     weight = '<attr name="Weight"><float>{}</float></attr>'.format
     nodes = [f'<node id="{name}">{weight(time)}</node>' for name, time in zip(NAMES, WORK, strict=True)]
@@ -106,6 +126,7 @@ GRAPHS = {
     "old_wfformat.json": json.dumps(_old_wfformat(), indent=1),
     "saga.json": json.dumps(_SAGA, indent=1),
     "pegasus.xml": _dax(),
+    "pegasus.yml": _pegasus(),
     "graph.gxl": _gxl(),
     "graph.graphml": "\n".join(networkx.generate_graphml(_digraph())),
     "graph.gml": "\n".join(networkx.generate_gml(_digraph())),

@@ -98,6 +98,11 @@ def _entities():
     return f'<!DOCTYPE adag [<!ENTITY e0 "x">{levels}]><adag name="&e9;"/>'
 
 
+def _aliases(form, width, depth):
+    levels = (f"k{at + 1}: &a{at + 1} " + form.format(", ".join([f"*a{at}"] * width)) for at in range(depth))
+    return "\n".join(["pegasus: &a0 {x: 1}", *levels])
+
+
 _MANY = sizes.TASKS + 100
 _NODES = " ".join(map(str, range(3000)))
 HOSTILE = {
@@ -109,6 +114,12 @@ HOSTILE = {
     "deep.gml": (lambda: "graph [" + " a [" * 100_000, "nested"),
     "long.gml": (lambda: "graph [" + " node []" * _MANY, "more tasks than"),
     "long.graphml": (lambda: "<graphml>" + "<node />" * _MANY, "more tasks than"),
+    "deep.yml": (lambda: "pegasus: " + "[" * 100_000, "nest"),
+    "endless.yml": (lambda: "pegasus: &a [*a]", "nested"),
+    "chained.yml": (lambda: _aliases("[{}]", 1, 100), "nested"),
+    "aliases.yml": (lambda: _aliases("[{}]", 10, 9), "aliases stand for more"),
+    "merges.yml": (lambda: _aliases("{{<<: [{}]}}", 10, 9), "aliases stand for more"),
+    "long.yml": (lambda: "pegasus: 5\njobs:" + "\n- type: job" * _MANY, "more tasks than"),
     "deep.dot": (lambda: "digraph " + "{" * 2000 + "}" * 2000, "nested"),
     "product.dot": (lambda: f"digraph {{ {{{_NODES}}} -> {{{_NODES}}} }}", "9,000,000 edges"),
     "target.dot": (lambda: 'digraph { TargetSystem="Homogeneous-999999999"; a [weight=1] }', "processors"),

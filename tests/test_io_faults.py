@@ -17,7 +17,7 @@ CASES = {case["file"]: case for case in json.loads((FOLDER / "files/cases.json")
 CASES = {
     name: case
     for name, case in CASES.items()
-    if not name.endswith(("fjs", "tgff", "yml", "ns.json", "shop.txt", "max.txt"))
+    if not name.endswith(("fjs", "tgff", "ns.json", "shop.txt", "max.txt"))
 }
 
 
@@ -80,6 +80,12 @@ def test_a_column_with_a_meaning_is_no_processor(name):
         ("dot_canon_empty.dot", [[2], [3], [1]], {"a b": 0, "b c": 5}),
         ("dot_minimal.dot", [[1], [2]], {"a b": 0}),
         ("gxl_edge_default.gxl", [[2], [3]], {"a b": 40}),
+        ("dax_implied_edge.xml", [[100], [100], [1]], {"a b": 10, "b c": 0}),
+        ("dax_no_size.xml", [[5], [7]], {"a b": 0}),
+        ("dax_runtime_on_executable.xml", [[5], [5]], {"a b": 0}),
+        ("wf14_same_name_other_path.json", [[1], [1]], {"a b": 5_000_000_010}),
+        ("wf14_parents_by_id.json", [[1], [2]], {"split merge": 0}),
+        ("saga_null_self_link.json", [[3, 1.5], [2, 1]], {"a b": 4}),
     ],
 )
 def test_times_in_seconds_and_edges(name, times, edges):
@@ -92,6 +98,22 @@ def test_what_tasks_need():
     assert misread("elapsed.csv").workflow.cores.tolist() == [4, 8]
     assert misread("times_mem.csv").workflow.memory.tolist() == [2e9, 4e9]
     assert misread("times_due.csv").problem.due.tolist() == [5, 8]
+
+
+def test_the_profiles_of_a_dax():
+    workflow = misread("dax_memory_profile.xml").workflow
+    assert (workflow.cores.tolist(), workflow.memory.tolist()) == ([16, 0], [64e9, 0])
+
+
+def test_a_rule_finds_the_category_in_the_execution():
+    assert misread("wf15_category.json", platform="train_only_large.toml").problem.times.tolist() == [
+        [np.inf, 10],
+        [1, 2],
+    ]
+
+
+def test_sagas_null_leaves_the_other_links_alone():
+    assert misread("saga_null_self_link.json").problem.bandwidth[0, 1] == 10
 
 
 def test_the_unit_of_a_list_of_edges():

@@ -192,7 +192,8 @@ def test_a_fault_is_named_with_its_file_and_place(tmp_path, name, old, new, mess
         js.read(saved(tmp_path, name, ALL[name].replace(old, new, 1)), processors=2)
 
 
-@pytest.mark.parametrize("name", GRAPHS)
+# YAML has no mark at its end.
+@pytest.mark.parametrize("name", [name for name in GRAPHS if name != "pegasus.yml"])
 def test_a_truncated_file_is_called_so_wherever_it_ends(tmp_path, name):
     text = GRAPHS[name]
     for end in range(len(text) // 2, len(text) - 1, 7):

@@ -15,6 +15,7 @@ from jaxsched._io.problems import (
     gxl,
     native,
     networkx_files,
+    pegasus_yaml,
     saga,
     stg,
     tables,
@@ -95,6 +96,12 @@ def _is_own(file: Sample) -> bool:
     return file.key == b"times" or (not file.key and file.has(r"""(?s)\A\{.*(["']times["']|":\s*\[\s*\[)"""))
 
 
+def _is_pegasus(file: Sample) -> bool:
+    return not file.named and bool(
+        re.search(rb"(?m)^(?:\xef\xbb\xbf)?[\"']?(?:pegasus|jobDependencies)[\"']? *:", file.content)
+    )
+
+
 # The first row that recognises a file has it; if none does, the suffix decides.
 _ROWS: tuple[Format, ...] = (
     Format("json", (".json",), _is_own, native.parse, native.dump),
@@ -102,6 +109,7 @@ _ROWS: tuple[Format, ...] = (
     Format("saga", (), lambda file: file.key == b"task_graph", saga.parse),
     Format("node-link", (), lambda file: file.key == b"nodes", networkx_files.parse_node_link, kind="graph"),
     Format("dax", (".dax",), lambda file: file.tag == "adag", dax.parse),
+    Format("pegasus", (), _is_pegasus, pegasus_yaml.parse),
     Format("gxl", (".gxl",), lambda file: file.tag == "gxl", gxl.parse, kind="graph"),
     Format("graphml", (), lambda file: file.tag == "graphml", networkx_files.parse_graphml, kind="graph"),
     Format(

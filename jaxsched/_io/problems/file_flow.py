@@ -1,6 +1,7 @@
 """Workflows whose tasks read and write files: the data on each edge follows from those."""
 
 import collections
+import graphlib
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 
 from jaxsched._io.problems.workflow import FileRead, Workflow
 from jaxsched._io.text.values import counted, number
+
+_BATCH = 2**13
 
 
 class FileFlow:
@@ -34,6 +37,24 @@ class FileFlow:
             self.negatives[noun] += 1
         return max(result, 0.0)
 
+    def implied(self, pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """The edges from a file's only writer to those of its readers that no path of `pairs` orders."""
+        writers = collections.defaultdict(list)
+        for task, written in enumerate(self.writes):
+            for file in written:
+                writers[file].append(task)
+        stated = set(pairs)
+        wanted = {
+            pair: None
+            for task, read in enumerate(self.reads)
+            for file in read
+            if len(writers[file]) == 1
+            and writers[file] != [task]
+            and (pair := (writers[file][0], task)) not in stated
+        }
+        ordered = _joined(pairs, [*wanted, *(pair[::-1] for pair in wanted)])
+        return [pair for pair in wanted if pair not in ordered and pair[::-1] not in ordered]
+
     def workflow(self, pairs: Iterable[tuple[int, int]], **known: Any) -> Workflow:
         """An edge carries the files that its parent writes and its child reads, at the writer's size."""
         edges, disputed = [], 0
@@ -46,6 +67,9 @@ class FileFlow:
             delivered.update((child, file) for file in shared)
 
         workflow = Workflow(times=np.array(self.times), edges=edges, counts_bytes=True, **known)
+        workflow.reading.append(
+            "run times in seconds; data from the files that a parent writes and its child reads"
+        )
         produced = {file for written in self.writes for file in written}
         for task, read in enumerate(self.reads):
             for file, size in read.items():
@@ -63,3 +87,28 @@ class FileFlow:
             )
             workflow.warnings.append(f"{counts} set to 0")
         return workflow
+
+
+def _joined(pairs: list[tuple[int, int]], asked: list[tuple[int, int]]) -> set[tuple[int, int]]:
+    """Those of the asked pairs that have a path from the first task to the second."""
+    parents, targets = collections.defaultdict(list), collections.defaultdict(list)
+    for parent, child in pairs if asked else ():
+        parents[child].append(parent)
+    for source, target in asked:
+        targets[source].append(target)
+    try:
+        order = list(graphlib.TopologicalSorter(parents).static_order())
+    except graphlib.CycleError:
+        return set()  # The problem names the cycle when it is made.
+    found, sources = set(), list(targets)
+    # Each task has a bit for each source above it. Taking the sources in batches bounds the memory.
+    for start in range(0, len(sources), _BATCH):
+        bit = {source: 1 << at for at, source in enumerate(sources[start : start + _BATCH])}
+        above = collections.defaultdict(int, bit)
+        for task in order:
+            for parent in parents[task]:
+                above[task] |= above[parent]
+        found |= {
+            (source, target) for source in bit for target in targets[source] if above[target] & bit[source]
+        }
+    return found

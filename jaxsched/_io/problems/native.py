@@ -33,6 +33,7 @@ def parse(content: bytes) -> Workflow:
         task_names=arguments.pop("task_names", None),
         arguments=arguments,
         expects_edges=False,
+        reading=["run times on each processor from 'times'"],
     )
 
 

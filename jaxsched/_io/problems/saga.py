@@ -22,6 +22,7 @@ def parse(content: bytes) -> Workflow:
         edges.append((*_ends(edge, tasks, where), number(edge.get("size"), f"the size of {where}")))
     name = str(document.get("name") or "") or None
     workflow = Workflow(times=costs, edges=edges, name=name, task_names=tasks.names)
+    workflow.reading.append("run times from each task's cost over its node's speed, with no unit")
     if "network" in document:
         _add_network(workflow, member(document, "network", dict, "the file"))
     return workflow
@@ -35,7 +36,8 @@ def _add_network(workflow: Workflow, network: dict[str, Any]) -> None:
     bandwidth = np.full((len(speeds), len(speeds)), np.nan)
     for position, link in enumerate(records(network, "edges", "network"), 1):
         where = f"link {position}"
-        speed = link.get("speed")
+        # SAGA writes an infinite speed as null.
+        speed = np.inf if link.get("speed", "") is None else link.get("speed")
         bandwidth[_ends(link, nodes, where)] = (
             speed if speed == np.inf else number(speed, f"the speed of {where}")
         )

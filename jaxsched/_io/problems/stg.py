@@ -30,7 +30,8 @@ def parse(content: bytes) -> Workflow:
     for line, cells in lines:
         where = f"line {line}"
         if len(cells) < 3 or whole(cells[2], f"the count of predecessors on {where}") != len(cells) - 3:
-            raise InputError(f"{where} must read 'id time k', then k predecessors; is the file truncated?")
+            hint = "; is the file truncated?" if times and next(lines, None) is None else ""
+            raise InputError(f"{where} must read 'id time k', then k predecessors{hint}")
         if len(times) == stated + 2:
             raise InputError(f"{where}: there are more tasks than the stated {stated} and two dummies")
         numbering.add(str(whole(cells[0], f"the id on {where}")), where)
@@ -46,7 +47,10 @@ def parse(content: bytes) -> Workflow:
         for child, (where, names) in enumerate(parents)
         for parent in names
     ]
-    return Workflow(times=np.array(times), edges=edges, task_names=numbering.names, speeds=speeds)
+    reading = ["run times from the second number of each line, with no unit"]
+    return Workflow(
+        times=np.array(times), edges=edges, task_names=numbering.names, speeds=speeds, reading=reading
+    )
 
 
 def _is_complete(stated: int, numbering: Numbering, times: list[float]) -> bool:

@@ -1,5 +1,7 @@
 """WfFormat 1.0 to 1.6, the JSON in which WfCommons records real runs."""
 
+import collections
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -41,7 +43,7 @@ def parse(content: bytes) -> Workflow:
         _dependencies(tasks, numbering),
         name=str(document.get("name") or "") or None,
         task_names=names,
-        kinds=[[str(task.get("category") or task.get("name") or "") for task in tasks]],
+        kinds=_kinds(tasks, runs),
         memory=_largest(runs, names, memoryInBytes=1, memory=1000),
         cores=_largest(runs, names, coreCount=1, cores=1, avgCPU=0.01),
         recorded_makespan=None if makespan is None else number(makespan, "the recorded makespan"),
@@ -83,15 +85,23 @@ def _split_layout(
 
 
 def _flat_layout(tasks: list[_Record], flow: FileFlow) -> Numbering:
-    """Up to 1.4: one list, keyed by `name`. Sizes are bytes, though the older schemas say KB."""
-    numbering = Numbering(
-        identifier(task.get("name"), f"the name of task {at}") for at, task in enumerate(tasks, 1)
-    )
-    for name, task in zip(numbering.index, tasks, strict=True):
+    """Up to 1.4: one list, keyed by `name` or else `id`. Sizes are bytes, though older schemas say KB."""
+    names = [identifier(task.get("name"), f"the name of task {at}") for at, task in enumerate(tasks, 1)]
+    if len({*names}) < len({str(task.get("id")) for task in tasks}) == len(tasks):
+        names = [identifier(task.get("id"), f"the id of task {at}") for at, task in enumerate(tasks, 1)]
+    numbering = Numbering(names)
+    files = [
+        records(task, "files", f"task {name!r}", optional=True)
+        for name, task in zip(names, tasks, strict=True)
+    ]
+    namesakes = _namesakes(files)
+    for name, task, own in zip(names, tasks, files, strict=True):
         where = f"task {name!r}"
         flow.add_task(task.get("runtimeInSeconds", task.get("runtime")), where)
-        for file in records(task, "files", where, optional=True):
+        for file in own:
             file_id = identifier(file.get("name"), f"the name of a file of {where}")
+            if file_id in namesakes:
+                file_id = posixpath.join(_folder(file), file_id)
             link = str(file.get("link")).lower()
             if link not in ("input", "output"):
                 raise InputError(f"the link of file {file_id!r} of {where} must be 'input' or 'output'")
@@ -102,13 +112,39 @@ def _flat_layout(tasks: list[_Record], flow: FileFlow) -> Numbering:
     return numbering
 
 
+def _folder(file: _Record) -> str:
+    return str(file.get("path") or "").rstrip("/")
+
+
+def _namesakes(files: list[list[_Record]]) -> set[str]:
+    """The names that several files have, so that their paths must tell them apart.
+
+    A file that one task writes and another reads under a different path was only moved.
+    """
+    folders = collections.defaultdict(set)
+    for task, own in enumerate(files):
+        for file in (file for file in own if file.get("path")):
+            is_read = str(file.get("link")).lower() == "input"
+            folders[str(file.get("name")), task if is_read else None].add(_folder(file))
+    return {name for (name, _), found in folders.items() if len(found) > 1}
+
+
+def _kinds(tasks: list[_Record], runs: list[_Record]) -> list[list[str]]:
+    """A task's type stands in any of these, by the version and by who wrote the file."""
+    commands: list[_Record] = [run["command"] if isinstance(run.get("command"), dict) else {} for run in runs]
+    places = (tasks, "category"), (tasks, "name"), (runs, "category"), (commands, "program")
+    return [[str(record.get(key) or "") for record in listed] for listed, key in places]
+
+
 def _dependencies(tasks: list[_Record], numbering: Numbering) -> Iterator[tuple[int, int]]:
-    """An edge counts if either of its ends lists it."""
+    """An edge counts if either of its ends lists it, by name or by id."""
+    by_id = {str(task["id"]): index for index, task in enumerate(tasks) if "id" in task}
     for key in "parents", "children":
         for (name, index), task in zip(numbering.index.items(), tasks, strict=True):
             where = f"task {name!r}"
             for other in member(task, key, list, where, optional=True):
-                found = numbering.find(other, f"{where}, among its {key},")
+                is_id = str(other) in by_id and str(other) not in numbering.index
+                found = by_id[str(other)] if is_id else numbering.find(other, f"{where}, among its {key},")
                 yield (found, index) if key == "parents" else (index, found)
 
 

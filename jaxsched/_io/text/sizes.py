@@ -11,6 +11,7 @@ EDGES = 2**23
 PROCESSORS = 4096
 CELLS = 2**27
 NESTING = 64
+ALIASED = 2**22
 
 
 def check_size(tasks: int = 1, processors: int = 1, edges: int = 0) -> None:
