@@ -149,6 +149,36 @@ OTHERS = {
     "list.csv": TASK_LIST,
     "table.csv": TIME_TABLE,
     "graph.stg": "2\n0 0 0\n1 4 1 0\n2 5 1 0\n3 0 2 1 2\n# CP Length : 5\n",
+    "shop.txt": "2 3\n0 3 1 2 2 5\n2 4 0 1 1 6\n",
+    "shop.fjs": "2 3 1.5\n2 2 1 3 3 5 1 2 2\n1 1 3 4\n",
+    "identical.txt": "2\n3\n7\n5.5\n4\n",
+    "durations.json": '{"t.py::a[{\\"times\\": [1]}]": 1.5, "version": 2}',
+    "graph.tgff": """@HYPERPERIOD 9
+@COMMUN_QUANT 0 {
+0 4E3
+}
+@TASK_GRAPH 0 {
+PERIOD 9
+TASK src TYPE 1
+TASK sink TYPE 0
+ARC a0 FROM src to sink TYPE 0
+HARD_DEADLINE d0 ON sink AT 8
+}
+@PE 0 {
+# price
+70
+#------
+# type version valid task_time preempt_time
+0 0 1 2 9
+1 0 0 0 9
+}
+@PE 1 {
+# type version exec_time
+0 0 3
+1 0 5
+1 1 4
+}
+""",
     "matrix.0": "3 2\n1.5\n2.5\n3.5\n4.5\n0.00\n6.5\n",
 }
 PLATFORM = """bandwidth = "80 bit/s"

@@ -14,11 +14,6 @@ from jaxsched._io.reading import load
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FOLDER = pathlib.Path(__file__).parent / "faults"
 CASES = {case["file"]: case for case in json.loads((FOLDER / "files/cases.json").read_text())}
-CASES = {
-    name: case
-    for name, case in CASES.items()
-    if not name.endswith(("fjs", "tgff", "ns.json", "shop.txt", "max.txt"))
-}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -94,6 +89,10 @@ def test_times_in_seconds_and_edges(name, times, edges):
     assert {" ".join(pair): data for pair, data in edges_by_name(loaded.problem).items()} == edges
 
 
+def test_a_first_row_is_no_header_unless_it_gives_the_shape():
+    assert seconds(misread("etc_first_row_as_header.txt")) == [[3, 2, 5], [4, 6, 1], [7, 8, 9]]
+
+
 def test_what_tasks_need():
     assert misread("elapsed.csv").workflow.cores.tolist() == [4, 8]
     assert misread("times_mem.csv").workflow.memory.tolist() == [2e9, 4e9]
@@ -127,6 +126,7 @@ def test_the_unit_of_a_list_of_edges():
         ("dot_hyphen.dot", "'fetch-data' .* needs quotes"),
         ("dot_size_beside_time.dot", "'b' has a time, but others only a size"),
         ("gxl_nested.gxl", "nested graph"),
+        ("etc_trunc2.txt", "promise 5 tasks where 3 follow"),
     ],
 )
 def test_a_refusal_names_the_cause(name, cause):

@@ -11,14 +11,17 @@ from jaxsched._io.problems import (
     attributed,
     dax,
     dot,
+    durations,
     etc,
     gxl,
     native,
     networkx_files,
     pegasus_yaml,
     saga,
+    shops,
     stg,
     tables,
+    tgff,
     wfformat,
 )
 from jaxsched._io.problems.attributed import ParsedGraph
@@ -96,9 +99,22 @@ def _is_own(file: Sample) -> bool:
     return file.key == b"times" or (not file.key and file.has(r"""(?s)\A\{.*(["']times["']|":\s*\[\s*\[)"""))
 
 
+def _is_durations(file: Sample) -> bool:
+    """Names with a number each, and nothing else."""
+    start = r'\A(\{\s*"(\\.|[^"\\])*"\s*:|\[\s*\[\s*"(\\.|[^"\\])*"\s*,)\s*-?\d'
+    return file.has(start) and not file.has(r'[^\\]"\s*:\s*[\[{"]')
+
+
 def _is_pegasus(file: Sample) -> bool:
     return not file.named and bool(
         re.search(rb"(?m)^(?:\xef\xbb\xbf)?[\"']?(?:pegasus|jobDependencies)[\"']? *:", file.content)
+    )
+
+
+def _is_table(file: Sample) -> bool:
+    """A separator with a number beside it."""
+    return (
+        not file.named and file.has(r"\A[^<{]") and file.has(r'(?m)[,;\t|] *"?[.,]?\d|^ *"?[\d.]+"? *[,;\t|]')
     )
 
 
@@ -108,6 +124,7 @@ _ROWS: tuple[Format, ...] = (
     Format("wfformat", (), lambda file: file.key == b"workflow", wfformat.parse),
     Format("saga", (), lambda file: file.key == b"task_graph", saga.parse),
     Format("node-link", (), lambda file: file.key == b"nodes", networkx_files.parse_node_link, kind="graph"),
+    Format("test-durations", (), _is_durations, durations.parse_tests),
     Format("dax", (".dax",), lambda file: file.tag == "adag", dax.parse),
     Format("pegasus", (), _is_pegasus, pegasus_yaml.parse),
     Format("gxl", (".gxl",), lambda file: file.tag == "gxl", gxl.parse, kind="graph"),
@@ -117,11 +134,22 @@ _ROWS: tuple[Format, ...] = (
     ),
     Format("gml", (), lambda file: file.has(r"(?m)^\s*+graph\s*+\["), networkx_files.parse_gml, kind="graph"),
     Format("stg", (".stg",), lambda file: stg.begins(file.numbers), stg.parse),
+    Format("tgff", (".tgff",), lambda file: file.has(r"(?m)^@\w+ +\d+ *\{"), tgff.parse),
+    Format("jobshop", (), lambda file: not file.named and shops.is_job_shop(file.head), shops.parse_job_shop),
+    Format(
+        "fjs", (".fjs",), lambda file: not file.named and shops.is_flexible(file.head), shops.parse_flexible
+    ),
+    Format(
+        "identical",
+        (),
+        lambda file: durations.is_counted(file.content, file.numbers),
+        durations.parse_identical,
+    ),
     Format("etc", (), lambda file: file.numbers, etc.parse, kind="numbers"),
     Format(
         "csv",
         (".csv", ".tsv"),
-        lambda file: not file.named and file.has(r"(?s)\A[^<{].*[,;\t|]"),
+        _is_table,
         tables.parse,
         kind="table",
     ),

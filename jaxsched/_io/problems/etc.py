@@ -8,10 +8,11 @@ import numpy as np
 from jaxsched._io.problems.workflow import Hints, Workflow
 from jaxsched._io.text import decimals, sizes
 from jaxsched._io.text.source import as_text, content_lines
-from jaxsched._io.text.values import whole
+from jaxsched._io.text.values import counted, whole
 from jaxsched._model.errors import InputError
 
 _BRAUN_SHAPE = (512, 16)
+_AS_LIST = "if each number is a task, say --format identical"
 
 
 def parse(content: bytes, hints: Hints) -> Workflow:
@@ -30,8 +31,14 @@ def parse(content: bytes, hints: Hints) -> Workflow:
 
     cells = re.sub(r"#.*", "", text).split()
     # Above rows of its own width, a line is a header only if its numbers fit.
-    if stated and len(top[-1]) == len(top[0]) and stated[0] * stated[1] != len(cells) - len(top[0]):
-        stated = None
+    if stated and len(top[-1]) == len(top[0]):
+        rows = len(cells) // len(top[0]) - 1
+        if stated[1] == len(top[0]) == 2 and stated[0] > rows > 0:
+            raise InputError(
+                f"the first line may be a task, or promise {stated[0]:,} tasks where {rows:,} follow; is the "
+                f"file truncated? If not, put the line '{rows + 1} 2' before it"
+            )
+        stated = stated if stated == (rows, len(top[0])) else None
     skipped = len(top[0]) if stated else 0
     del cells[:skipped]
 
@@ -39,29 +46,37 @@ def parse(content: bytes, hints: Hints) -> Workflow:
         lines = (line for line, words in content_lines(text) for _ in words)
         return f"the time on line {next(itertools.islice(lines, skipped + index, None))}"
 
-    assumptions = []
+    assumptions, warnings = [], []
     if stated:
         shape = stated
     elif len(top[0]) > 1:
         shape = _shape_of_rows(text, len(top[0]))
     elif hints.processors:
         shape = -(-len(cells) // hints.processors), hints.processors
+        if hints.processors > 1:
+            warnings.append(f"each {hints.processors} numbers were taken for one task; {_AS_LIST}")
     elif len(cells) == np.prod(_BRAUN_SHAPE):
         shape = _BRAUN_SHAPE
         assumptions.append("8,192 times without a header are 512 tasks on 16 machines, as Braun's are")
     else:
         raise InputError(
             f"there are {len(cells):,} run times and no header: give the processor count (--processors), "
-            "or add a first line with the counts of tasks and machines"
+            f"or add a first line with the counts of tasks and machines; {_AS_LIST}"
         )
     sizes.check_size(*shape)
     if len(cells) != shape[0] * shape[1]:
+        hint = (
+            f"; {_AS_LIST}" if not stated else "; is the file truncated?" * (len(cells) < shape[0] * shape[1])
+        )
         raise InputError(
             f"{shape[0]:,} tasks on {shape[1]:,} machines need {shape[0] * shape[1]:,} run times, "
-            f"but there are {len(cells):,}; is the file truncated?"
+            f"but there are {len(cells):,}{hint}"
         )
     times = decimals.parse_all(cells, place).reshape(shape)
-    return Workflow(times=times, expects_edges=False, assumptions=assumptions)
+    reading = [f"a matrix of run times, task by task, on {counted(shape[1], 'processor')}, with no unit"]
+    return Workflow(
+        times=times, expects_edges=False, reading=reading, assumptions=assumptions, warnings=warnings
+    )
 
 
 def _shape_of_rows(text: str, width: int) -> tuple[int, int]:

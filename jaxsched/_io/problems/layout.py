@@ -285,7 +285,11 @@ def _processors(layout: Layout, hints: Hints) -> list[int]:
     of, table, columns = layout.of, layout.table, _unknown(layout)
     # These suit a table of times as well as a list.
     shared = any(of[role] for role in ("predecessors", "parent", "due", "release", "memory", "cores", "data"))
-    if not columns and not shared and not any(of[role] for role in ("other", "note", "machine")):
+    if (
+        not _filled(layout, columns)
+        and not shared
+        and not any(of[role] for role in ("other", "note", "machine"))
+    ):
         raise grid.NoTableError(f"no column under line {table.header.line} holds numbers")
     if not columns:
         raise InputError(

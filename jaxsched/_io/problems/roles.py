@@ -104,7 +104,11 @@ _VOCABULARY = (
     ("time", LIKELY, _around(_TIME, _PLAIN) + r"|p ?j|bearbeitungszeit"),
     ("time", LIKELY + 1, _around(_SPAN, _PLAIN) + rf"|(?:{_TIME}|{_SPAN}) to (?:complete|finish|run|do)"),
     ("time", LIKELY + 2, _around(r"(?:estimate|effort)", rf"(?:{_PLAIN}|{_TIME}|{_SPAN})")),
-    ("other", SURE, _with(r"setup|set up|changeover|crash|remaining|wait|waiting|queue|delay|limit|timeout")),
+    (
+        "other",
+        SURE,
+        _with(r"set ?up|changeover|preempt|crash|remaining|wait(?:ing)?|queue|delay|limit|timeout"),
+    ),
     ("other", SURE, _with(r"submit|turnaround|completion|complete|transfer|communication|deadline|due|late")),
     ("other", SURE, r"release|(?:planned|baseline) (?:start|finish|end)(?: date| time)?"),
     ("time", HINTED, _with(f"{_TIME}|{_SPAN}|estimate|effort") + r"|work|length|est|takes"),

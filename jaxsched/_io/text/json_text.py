@@ -10,8 +10,14 @@ from jaxsched._model.errors import InputError
 
 
 def parse(text: str) -> dict[str, Any]:
+    if not isinstance(document := parse_any(text), dict):
+        raise InputError(f"the JSON is {shown(document)}, but must be an object with named keys")
+    return document
+
+
+def parse_any(text: str) -> Any:
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         cut = error.msg.startswith("Unterminated") or (error.pos > 0 and "}" not in text[error.pos :])
         cause = TRUNCATED if cut else f"not valid JSON ({error.msg})"
@@ -22,9 +28,6 @@ def parse(text: str) -> dict[str, Any]:
         raise
     except ValueError:
         raise InputError("the JSON holds a number with thousands of digits") from None
-    if not isinstance(document, dict):
-        raise InputError(f"the JSON is {shown(document)}, but must be an object with named keys")
-    return document
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
