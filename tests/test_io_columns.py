@@ -176,6 +176,9 @@ def test_bytes_move_at_the_usual_rate_in_any_unit_of_time(table):
         ("id,time,parent,preds / p,1,, / a,2,p, / b,3,p,a", "predecessors=parent or --column parent=parent"),
         ("id,time,outline level,preds / 1,,1, / 2,2,2,1", "its own heading"),
         ("job,op,machine,time / 1,1,saw,3 / 1,1,saw,4", "line 3 repeats the task name '1/1'"),
+        ("id,time,Summary / 1,5,Yes / 2,5,No", "export 'Outline Level'"),
+        ("name,time,after / a,1, / b,1,1", "number of a row"),
+        ("sample,reads,size_gb / a,30,5", "not clear"),
         ("job,time / a,3 / a,4", "line 3 repeats"),
     ],
 )
@@ -214,6 +217,22 @@ OUTLINE = "1,{},5, / 2,{},2, / 3,{},3,2 / 4,{},1, / 5,{},6,1 / 6,{},6, / 7,{},2,
 def test_a_link_between_headings_joins_the_last_tasks_to_the_first(table, header, cells):
     loaded = table(f"ID,{header},Duration,Predecessors / {OUTLINE.format(*cells.split())}")
     assert (loaded.problem.task_names, links(loaded)) == (tuple("23478"), {"2>3", "3>7", "4>7", "7>8"})
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("ID,Name,Time,After / 1,Phase,1 wk, / 2,   a,3 d, / 3,   b,4 d,2 / 4,c,1 d,1", {"2>3", "3>4"}),
+        ("ID,Time,After / 1,7, / 1.1,3, / 1.2,4,1.1 / 2,1,1", {"1.1>1.2", "1.2>2"}),
+    ],
+)
+def test_an_outline_may_show_in_the_names(table, text, edges):
+    loaded = table(text)
+    assert (loaded.problem.times[:, 0].tolist(), links(loaded)) == ([3, 4, 1], edges)
+
+
+def test_codes_that_tasks_share_are_no_outline(table):
+    assert links(table("id,WBS Code,time,after / a,P.1,1, / b,P.1.1,1,a / c,P.1,1,b")) == {"a>b", "b>c"}
 
 
 def test_the_level_of_a_graph_is_no_outline(table):

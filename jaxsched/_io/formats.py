@@ -146,13 +146,7 @@ _ROWS: tuple[Format, ...] = (
         durations.parse_identical,
     ),
     Format("etc", (), lambda file: file.numbers, etc.parse, kind="numbers"),
-    Format(
-        "csv",
-        (".csv", ".tsv"),
-        _is_table,
-        tables.parse,
-        kind="table",
-    ),
+    Format("csv", (".csv", ".tsv"), _is_table, tables.parse, kind="table"),
 )
 FORMATS: dict[str, Format] = {row.name: row for row in _ROWS}
 

@@ -95,7 +95,9 @@ def _split(cell: str, lookup: Lookup) -> list[int]:
         if tasks is None:
             tasks = _tasks_in(piece.strip("[]{}() '\""), lookup)
         if tasks is None:
-            raise InputError(f"names the unknown task {shown(piece)}")
+            by_row = piece.isdecimal() and not any(map(str.isdecimal, lookup.exact))
+            hint = "; if that is the number of a row, add a column 'id' with these" * by_row
+            raise InputError(f"names the unknown task {shown(piece)}{hint}")
         found += tasks
     return list(dict.fromkeys(found))
 

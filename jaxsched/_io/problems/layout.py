@@ -271,7 +271,7 @@ def _likely_time(layout: Layout, hints: Hints) -> int | None:
         if of["cost"] and rest:
             raise _two_readings(layout, sorted(rest + of["cost"]))
         return layout.first("cost")
-    may_be_alone = hints.processors in (None, 1) and not hints.machines
+    may_be_alone = hints.processors in (None, 1) and not hints.machines and len(headers) == 2
     if all(_is_hardware(layout, at) for at in hinted + rest) and (len(hinted + rest) > 1 or may_be_alone):
         of[None] += of.pop("time")
         return None
@@ -315,10 +315,10 @@ def _processors(layout: Layout, hints: Hints) -> list[int]:
     numbers = any(decimals.is_number(cell) for at in of["other"] + of["note"] for cell in table.texts(at))
     if of["machine"] or (not look_so and (numbers or (shared and len(columns) == 1))):
         raise _two_readings(layout, columns)
-    if shared and not look_so:
+    if not look_so and (shared or sum(_is_hardware(layout, at) for at in columns) > len(columns) / 2):
         layout.warnings.append(
             f"the columns {layout.titles(columns)} were taken for processors; "
-            "if one of them is the run time, name it with --column time=NAME"
+            "if one is none, say --column time=NAME or --column ignore=NAME"
         )
     return columns
 
@@ -344,7 +344,7 @@ def _unit_of_processor(header: Header) -> float | None:
 def run_times(layout: Layout) -> quantities.Times:
     """`[rows, columns]`, from the column of the time or from those of the processors."""
     table, columns = layout.table, layout.of["time"] or layout.of["processors"]
-    headers = [layout.headers[at] for at in columns]
+    headers, notes = [layout.headers[at] for at in columns], []
     if layout.of["time"]:
         stated = [units.seconds_in(headers[0].unit)]
         if headers[0].unit and not stated[0]:
@@ -360,9 +360,7 @@ def run_times(layout: Layout) -> quantities.Times:
         stated = endings if all(endings) and not any(stated) else stated
         if any(stated) and not all(stated):
             known = {*stated} - {None}
-            layout.warnings.append(
-                "the processors' columns without a unit were taken to have that of the others"
-            )
+            notes.append("the processors' columns without a unit were taken to have that of the others")
             if len(known) > 1 or any(
                 header.unit and not unit for header, unit in zip(headers, stated, strict=True)
             ):
@@ -371,4 +369,4 @@ def run_times(layout: Layout) -> quantities.Times:
                 )
             stated = [*known] * len(columns)
     times = quantities.times(table.cells(columns), stated)
-    return times._replace(values=times.values.reshape(len(table.rows), len(columns)))
+    return times._replace(values=times.values.reshape(-1, len(columns)), warnings=notes + times.warnings)

@@ -101,7 +101,7 @@ _VOCABULARY = (
         _around(r"(?:start|begin|finish|end)", r"(?:early|earliest|late|latest|actual|date|time)"),
     ),
     ("note", SURE, r"(?:total |free )?(?:float|slack)|es|ef|ls|lf|notes?|comments?|date|year"),
-    ("time", LIKELY, _around(_TIME, _PLAIN) + r"|p ?j|bearbeitungszeit"),
+    ("time", LIKELY, _around(_TIME, _PLAIN) + r"|p ?j|bearbeitungszeit|h+ m+ s+"),
     ("time", LIKELY + 1, _around(_SPAN, _PLAIN) + rf"|(?:{_TIME}|{_SPAN}) to (?:complete|finish|run|do)"),
     ("time", LIKELY + 2, _around(r"(?:estimate|effort)", rf"(?:{_PLAIN}|{_TIME}|{_SPAN})")),
     (
@@ -110,8 +110,8 @@ _VOCABULARY = (
         _with(r"set ?up|changeover|preempt|crash|remaining|wait(?:ing)?|queue|delay|limit|timeout"),
     ),
     ("other", SURE, _with(r"submit|turnaround|completion|complete|transfer|communication|deadline|due|late")),
-    ("other", SURE, r"release|(?:planned|baseline) (?:start|finish|end)(?: date| time)?"),
-    ("time", HINTED, _with(f"{_TIME}|{_SPAN}|estimate|effort") + r"|work|length|est|takes"),
+    ("other", SURE, r"rank|score|release|(?:planned|baseline) (?:start|finish|end)(?: date| time)?"),
+    ("time", HINTED, _with(f"{_TIME}|{_SPAN}|estimate|effort") + r"|work|length|est|takes|run"),
     ("time", HINTED, r"(?:comp|computation|exec|execution)(?: ?cost)?|wcet"),
     ("other", SURE, _with(r"priority|prio|weight|costs?|price|profit|penalty|value|budget|quantity|qty")),
     (
@@ -154,7 +154,7 @@ def of(cell: str) -> Header:
             return Header(rest, written, role, rank)
     role, rank = _look_up(name)
     if (role in (None, "cost") and _MONEY.search(cell)) or (
-        role is None and len(unit) > 1 and units.bytes_in(unit.upper())
+        role is None and len(unit or last) > 1 and units.bytes_in((unit or last).upper())
     ):
         role = "other"
     elif role == "time" and not unit and (span := re.search(rf"\b{_SPAN}\b", name)):

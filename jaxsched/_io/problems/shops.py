@@ -32,6 +32,8 @@ def _top(head: str) -> tuple[int, int, list[list[str]]]:
         or not all(word.isdecimal() and len(word) < 9 for word in rows[0][:2])
     ):
         return 0, 0, []
+    if len({*map(len, rows)}) == 1 and "machines" not in head.lower():
+        return 0, 0, []  # Lines of one width are a matrix.
     return int(rows[0][0]), int(rows[0][1]), rows[1:]
 
 

@@ -2,7 +2,7 @@
 
 import collections
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -66,10 +66,14 @@ def outline(layout: Layout, lookup: Lookup, times: np.ndarray, pairs: Pairs) -> 
     for role in "level", "wbs", "parent":
         if (column := layout.first(role)) is None:
             continue
+        cells = table.texts(column)
         if role == "level":
-            above = _by_level(table.texts(column))
+            above = _by_level(
+                [int(digits[0]) if (digits := re.match(r"\d{1,9}", cell)) else None for cell in cells]
+            )
         elif role == "wbs":
-            above = _by_number(table.texts(column))
+            # In Primavera, tasks share the code of a heading that has no row.
+            above = _by_number(cells) if len({*cells}) == len(cells) else [-1]
         else:
             above = [found[0] if found else -1 for found in dependencies.listed(table, column, lookup)]
         if max(above) < 0:
@@ -82,18 +86,47 @@ def outline(layout: Layout, lookup: Lookup, times: np.ndarray, pairs: Pairs) -> 
                 f"column {table.title(column)} may hold more predecessors or the headings of an outline: "
                 f"say {layout.option('predecessors', [column])} or {layout.option('parent', [column])}"
             )
+    if not (found := _shown_by_names(layout, times, pairs)):
+        _refuse_marked(layout)
+    return found
+
+
+def _shown_by_names(layout: Layout, times: np.ndarray, pairs: Pairs) -> tuple[int, list[int]] | None:
+    """An outline of indented names, or of ids such as 1.2. It counts only if its times bear it out."""
+    table = layout.table
+    for column in layout.of["task"]:
+        cells, indents = table.texts(column), [row.indent(column) // 2 for row in table.rows]
+        is_numbered = any("." in cell for cell in cells) and all(
+            re.fullmatch(r"[\d.]+", cell) for cell in cells
+        )
+        if not is_numbered and not any(indents):
+            continue
+        above = _by_number(cells) if is_numbered else _by_level(indents)
+        heads = [head for head in above if head >= 0]
+        if len({*heads}) < len(heads) and _sums_up(above, times, pairs):
+            return column, above
     return None
 
 
-def _by_level(cells: list[str]) -> list[int]:
+def _refuse_marked(layout: Layout) -> None:
+    """Raises if a column says which rows are headings, and none says what is under them."""
+    for column in layout.of["text"]:
+        cells = [cell.casefold() for cell in layout.table.texts(column)]
+        if layout.headers[column].name == "summary" and {"yes", "true"} & {*cells}:
+            raise InputError(
+                f"column {layout.table.title(column)} marks the headings of an outline, but no column says "
+                "which rows are under them: export 'Outline Level' too"
+            )
+
+
+def _by_level(levels: Sequence[int | None]) -> list[int]:
     above: list[int] = []
     open_rows: list[tuple[int, int]] = []
-    for at, cell in enumerate(cells):
-        level = int(digits[0]) if (digits := re.match(r"\d{1,9}", cell)) else 0
-        while open_rows and open_rows[-1][0] >= level:
+    for at, level in enumerate(levels):
+        while open_rows and open_rows[-1][0] >= (level or 0):
             open_rows.pop()
         above.append(open_rows[-1][1] if open_rows else -1)
-        if digits:
+        if level is not None:
             open_rows.append((level, at))
     return above
 

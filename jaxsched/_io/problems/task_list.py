@@ -31,8 +31,8 @@ class _Reader:
 
     def __init__(self, layout: Layout, hints: Hints) -> None:
         self.layout, self.table, self.hints = layout, layout.table, hints
-        self.times, self.seconds, warnings = run_times(layout)
-        self.warnings = layout.warnings + warnings
+        self.times, self.seconds, self.unit_warnings = run_times(layout)
+        self.warnings = layout.warnings
         self.names = [""] * len(self.times)
         self.pairs: Pairs = []
         self.used: dict[str, list[int]] = {}
@@ -45,6 +45,7 @@ class _Reader:
         layout = self.layout
         self._leave_out(summaries.totals(layout, self.times), "adds up the rows above it")
         is_named = self._name_and_link()
+        self.warnings += self.unit_warnings
         workflow = Workflow(times=self.times, seconds_per_unit=self.seconds or 1.0, warnings=self.warnings)
         if layout.of["time"]:
             for row in np.flatnonzero(np.isnan(self.times))[:1]:
@@ -69,10 +70,12 @@ class _Reader:
 
     def _leave_out(self, rows: list[int], reason: str) -> None:
         if rows:
-            more = f", as were {counted(len(rows) - 1, 'more such row')}" if len(rows) > 1 else ""
+            more = f" with {counted(len(rows) - 1, 'more such row')}" if len(rows) > 1 else ""
             self.warnings.append(f"line {self.table.rows[rows[0]].line} {reason}, and was left out{more}")
             kept = np.isin(np.arange(len(self.times)), rows, invert=True)
             self._keep(np.flatnonzero(kept).tolist(), (kept.cumsum() - 1).tolist())
+            # Those rows may have been the only ones with another unit.
+            self.times, self.seconds, self.unit_warnings = run_times(self.layout)
 
     def _label(self) -> tuple[int | None, bool]:
         """The column that names the tasks, and whether it names each once. Links decide between several."""

@@ -48,6 +48,8 @@ def from_nextflow(table: Table, hints: Hints) -> Workflow:
         ]
         if there:
             columns.setdefault(role, there[:1])
+    if "time" not in columns:
+        raise InputError("the trace has no run times: they belong in its field 'realtime'")
     own = (
         _unique_names(table, fields.index(columns["task"][0]))
         if columns.get("task", [""])[0] in fields

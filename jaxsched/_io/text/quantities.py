@@ -10,6 +10,7 @@ import numpy as np
 from jaxsched._io.text import decimals, units
 from jaxsched._io.text.values import shown
 from jaxsched._model.errors import InputError
+from jaxsched._model.fields import LARGEST
 
 _Terms = list[tuple[str, float]]
 _NO_SIZE = {"-", "n/a", "na"}
@@ -123,4 +124,6 @@ def _counted(cells: Cells, found: list[_Terms]) -> tuple[np.ndarray, np.ndarray,
     owner = np.array([index for index, terms in enumerate(found) for _ in terms], int)
     texts = [text for terms in found for text, _ in terms]
     counts = Cells(texts, lambda at: cells.place(owner[at]), cells.usual_mark).numbers()
+    for index in owner[np.isfinite(counts) & (counts > LARGEST)][:1]:
+        raise InputError(f"{cells.place(index)} is {shown(cells.texts[index])}, which is too large")
     return owner, counts, np.array([scale for terms in found for _, scale in terms])

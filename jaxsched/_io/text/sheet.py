@@ -24,11 +24,19 @@ _LAST_LINE = "\uffff"
 
 
 class Row(NamedTuple):
+    """`text` is the line as it was written."""
+
     line: int
     cells: list[str]
+    text: str = ""
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
+
+    def indent(self, column: int) -> int:
+        """How many spaces stood before a cell."""
+        before = self.text.partition(self.cell(column) or "\n")[0]
+        return len(before) - len(before.rstrip(" \u00a0"))
 
 
 def heading(cell: str) -> tuple[str, str]:
@@ -142,13 +150,13 @@ def load(source: Any) -> Sheet:
 
 
 def _rows(text: str, separator: str) -> Iterable[Row]:
-    composed = io.StringIO(unicodedata.normalize("NFC", text))
-    reader = csv.reader(composed, delimiter=separator, skipinitialspace=True)
+    lines = io.StringIO(unicodedata.normalize("NFC", text)).readlines()
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     for raw in reader:
         cells = [cell.strip() for cell in raw]
         if any(cells):
-            yield Row(line, cells)
+            yield Row(line, cells, lines[line - 1])
         line = reader.line_num + 1
 
 
