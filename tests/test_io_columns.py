@@ -179,6 +179,7 @@ def test_bytes_move_at_the_usual_rate_in_any_unit_of_time(table):
         ("id,time,Summary / 1,5,Yes / 2,5,No", "export 'Outline Level'"),
         ("name,time,after / a,1, / b,1,1", "number of a row"),
         ("sample,reads,size_gb / a,30,5", "not clear"),
+        ("id,time,outline level / 1,5, / 2,5,2", "line 2, column 'outline level' is empty"),
         ("job,time / a,3 / a,4", "line 3 repeats"),
     ],
 )
@@ -265,6 +266,7 @@ def test_an_outline_orders_its_tasks_as_links_between_all_of_them_would(tmp_path
     [
         (",Phase 1 total,6, / 3,c,1,2 / ,Grand total,7,", "123"),
         (",,6,", "12"),
+        (",Total,,", "12"),
         ("9,Mean,3,", "12"),
         ("3,sum,6,1;2", "123"),
         (" /  / Resources / ID,Name,Role,e-mail,Phone / 0,Ann,boss,,", "12"),

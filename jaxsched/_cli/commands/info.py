@@ -50,6 +50,7 @@ def _facts(loaded: Loaded) -> dict[str, Any]:
     bound = float(js.lower_bound(problem)) if loaded.has_processors else np.inf
     return {
         "format": loaded.format,
+        "read": loaded.workflow.reading,
         "tasks": tasks,
         "edges": len(problem.edges),
         "processors": processors if loaded.has_processors else None,

@@ -1,6 +1,7 @@
 """Cells that list other tasks, as people and project planners write them."""
 
 import re
+import unicodedata
 
 from jaxsched._io.problems.workflow import Numbering
 from jaxsched._io.text.sheet import Table
@@ -17,22 +18,23 @@ _PLAIN_LINK = re.compile(r"(pr_)?(fs|finish.?(to.?)?start)|[0.,]+\s*[a-z]*", re.
 _ONLY_PLAIN = ", and only finish-to-start links without a lag can be planned"
 
 
+def loosely(name: str) -> str:
+    """What is left of a name without its letter case, its kinds of space, and the `.0` of a number."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".0")
+
+
 class Lookup:
-    """Finds a name exactly, or else in another letter case or as `3.0` for `3`, if only one fits."""
+    """Finds a name exactly, or else `loosely` if only one fits."""
 
     def __init__(self, names: list[str]) -> None:
         self.exact = {name: index for index, name in enumerate(names)}
         self.loose: dict[str, int | None] = {}
         for index, name in enumerate(names):
-            key = self._loosely(name)
+            key = loosely(name)
             self.loose[key] = None if key in self.loose else index
 
     def get(self, name: str) -> int | None:
-        return self.exact[name] if name in self.exact else self.loose.get(self._loosely(name))
-
-    @staticmethod
-    def _loosely(name: str) -> str:
-        return name.casefold().removesuffix(".0")
+        return self.exact[name] if name in self.exact else self.loose.get(loosely(name))
 
 
 def names_in(table: Table, label: int) -> list[str]:

@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 
+from jaxsched._io.problems.dependencies import loosely
 from jaxsched._io.problems.layout import Layout, machines_called
 from jaxsched._io.problems.workflow import Hints
 from jaxsched._io.text import sizes
@@ -35,6 +36,8 @@ def find(layout: Layout, label: int | None) -> tuple[list[str], list[tuple[int, 
     rows, name = collections.defaultdict(list), ""
     for row, cell in enumerate(jobs):
         name = cell or name  # A spreadsheet often names a job only in its first row.
+        if not name:
+            raise InputError(f"{table.place(row, job)} is empty, but must name a job")
         rows[name].append(row)
     names = [""] * len(jobs)
     pairs: list[tuple[int, int]] = []
@@ -43,7 +46,7 @@ def find(layout: Layout, label: int | None) -> tuple[list[str], list[tuple[int, 
         for row, text in zip(own, steps, strict=True):
             names[row] = f"{name}/{text}"
         order = list(dict.fromkeys(steps))
-        numbered = [re.fullmatch(r"(\D*)(\d{1,9})", text) for text in order]
+        numbered = [re.fullmatch(r"(\D*)(\d{1,9})(?:\.0+)?", text) for text in order]
         if all(numbered) and len({match[1] for match in numbered if match}) == 1:
             order = [match[0] for match in sorted(filter(None, numbered), key=lambda match: int(match[2]))]
         row_of = dict(zip(steps, own, strict=True))
@@ -60,7 +63,7 @@ def machines(layout: Layout, column: int, hints: Hints) -> tuple[list[str], np.n
         else [name for name in map(str.strip, re.split("[,;|]", cell)) if name]
         for cell in table.texts(column)
     ]
-    spelling = {name.casefold(): name for names in reversed(cells) for name in names}
+    spelling = {loosely(name): name for names in reversed(cells) for name in names}
     way_out = f"or leave the column out with {layout.option('ignore', [column])}"
     if hints.machines:
         names = list(hints.machines)
@@ -83,5 +86,5 @@ def machines(layout: Layout, column: int, hints: Hints) -> tuple[list[str], np.n
     sizes.check_size(len(cells), len(names))
     allowed = np.zeros((len(cells), len(names)), bool)
     for row, own in enumerate(cells):
-        allowed[row, [at for name in own for at in indices[name.casefold()]] if own else slice(None)] = True
+        allowed[row, [at for name in own for at in indices[loosely(name)]] if own else slice(None)] = True
     return names, allowed

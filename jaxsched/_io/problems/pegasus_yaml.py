@@ -24,7 +24,7 @@ def parse(content: bytes) -> Workflow:
     sizes.check_size(len(listed))
     for at, job in enumerate(listed, 1):
         place = f"entry {at} of 'jobs'"
-        kind = identifier(job.get("name", ""), f"the name in {place}", empty=True)
+        kind = identifier(job.get("name") or "", f"the name in {place}", empty=True)
         jobs.add(identifier(job.get("id"), f"the id in {place}"), kind, _profiles(job), place)
         for use in records(job, "uses", place, optional=True):
             file = identifier(use.get("lfn"), f"the lfn of a file in {place}")
@@ -36,7 +36,7 @@ def parse(content: bytes) -> Workflow:
         parent, *children = (jobs.numbering.find(identifier(end, f"an id in {place}"), place) for end in ends)
         pairs += [(parent, child) for child in children]
     return jobs.workflow(
-        pairs, identifier(document.get("name", ""), "the workflow's name", empty=True) or None
+        pairs, identifier(document.get("name") or "", "the workflow's name", empty=True) or None
     )
 
 

@@ -10,7 +10,7 @@ from jaxsched._io.problems import dependencies
 from jaxsched._io.problems.dependencies import Lookup
 from jaxsched._io.problems.layout import LABELS, Layout
 from jaxsched._io.problems.roles import SURE
-from jaxsched._io.text import sizes
+from jaxsched._io.text import decimals, sizes
 from jaxsched._io.text.sheet import heading
 from jaxsched._model.errors import InputError
 
@@ -46,15 +46,13 @@ def totals(layout: Layout, times: np.ndarray) -> list[int]:
         name = " ".join(heading(name)[0] for name in names)
         measures = [measure for pattern, measure in _STATISTICS.items() if pattern.search(name)]
         measures += [np.sum] if unnamed or _SUM.search(name) else []
-        spans = [numbers[start:at][is_task[start:at]] for start in (section, 0)]
+        # A total is of the tasks since the last one, of all tasks, or by mistake of all rows.
+        spans = [*(numbers[start:at][is_task[start:at]] for start in (section, 0)), numbers[:at]]
         # Among many tasks, one called "sum counts" may well take as long as the one before it.
         least = 1 if _ANY.fullmatch(name) or "total" in name else 2
-        if any(
-            np.allclose(numbers[at], measure(span, axis=0), rtol=0.015)
-            for span in spans
-            if len(span) >= least
-            for measure in measures
-        ):
+        results = [measure(span, axis=0) for span in spans if len(span) >= least for measure in measures]
+        is_blank = np.isnan(times[at]).all() and "total" in name
+        if is_blank or any(np.allclose(numbers[at], result, rtol=0.015) for result in results):
             is_task[at], section = False, at + 1
             found.append(at)
     return found
@@ -67,10 +65,11 @@ def outline(layout: Layout, lookup: Lookup, times: np.ndarray, pairs: Pairs) -> 
         if (column := layout.first(role)) is None:
             continue
         cells = table.texts(column)
+        sure = column in layout.named or (role != "parent" and layout.headers[column].rank == SURE)
         if role == "level":
-            above = _by_level(
-                [int(digits[0]) if (digits := re.match(r"\d{1,9}", cell)) else None for cell in cells]
-            )
+            if not sure and not all(map(decimals.is_number, cells)):
+                continue
+            above = _by_level(table.numbers([column], required=True, signed=True)[:, 0].tolist())
         elif role == "wbs":
             # In Primavera, tasks share the code of a heading that has no row.
             above = _by_number(cells) if len({*cells}) == len(cells) else [-1]
@@ -78,7 +77,6 @@ def outline(layout: Layout, lookup: Lookup, times: np.ndarray, pairs: Pairs) -> 
             above = [found[0] if found else -1 for found in dependencies.listed(table, column, lookup)]
         if max(above) < 0:
             continue
-        sure = column in layout.named or (role != "parent" and layout.headers[column].rank == SURE)
         if sure or _sums_up(above, times, pairs):
             return column, above
         if role == "parent":
@@ -119,15 +117,13 @@ def _refuse_marked(layout: Layout) -> None:
             )
 
 
-def _by_level(levels: Sequence[int | None]) -> list[int]:
+def _by_level(levels: Sequence[float]) -> list[int]:
     above: list[int] = []
-    open_rows: list[tuple[int, int]] = []
     for at, level in enumerate(levels):
-        while open_rows and open_rows[-1][0] >= (level or 0):
-            open_rows.pop()
-        above.append(open_rows[-1][1] if open_rows else -1)
-        if level is not None:
-            open_rows.append((level, at))
+        head = at - 1
+        while head >= 0 and levels[head] >= level:
+            head = above[head]
+        above.append(head)
     return above
 
 
