@@ -12,6 +12,8 @@ import sys
 import tempfile
 import time
 
+import networkx
+
 import jaxsched as js
 from experiments import report
 from jaxsched._io.text import sizes
@@ -73,6 +75,33 @@ def dot(tasks: int) -> str:
     return f"digraph {{\n{nodes}{edges}}}"
 
 
+def pegasus(tasks: int) -> str:
+    jobs = (
+        f"- {{type: job, id: {task}, profiles: {{pegasus: {{runtime: 1.5}}}}}}\n" for task in range(tasks)
+    )
+    edges = (f"- {{id: {parent}, children: [{child}]}}\n" for parent, child in pairs(tasks))
+    return f"pegasus: 5.0\njobs:\n{''.join(jobs)}jobDependencies:\n{''.join(edges)}"
+
+
+def digraph(tasks: int) -> networkx.DiGraph:
+    graph = networkx.DiGraph()
+    graph.add_nodes_from(range(tasks), weight=1.5)
+    graph.add_edges_from(pairs(tasks), weight=7)
+    return graph
+
+
+def graphml(tasks: int) -> str:
+    return "\n".join(networkx.generate_graphml(digraph(tasks)))
+
+
+def gml(tasks: int) -> str:
+    return "\n".join(networkx.generate_gml(digraph(tasks)))
+
+
+def node_link(tasks: int) -> str:
+    return json.dumps(networkx.node_link_data(digraph(tasks), edges="edges"))
+
+
 def stg(tasks: int) -> str:
     rows = ([task, 2, len(parents(task)), *parents(task)] for task in range(tasks))
     return f"{tasks - 2}\n" + "".join(" ".join(map(str, row)) + "\n" for row in rows)
@@ -87,7 +116,10 @@ def csv(tasks: int) -> str:
     return "task,duration,depends on\n" + "".join(rows)
 
 
-WRITERS = {writer.__name__: writer for writer in (own, wfformat, saga, dax, gxl, dot, stg, etc, csv)}
+WRITERS = {
+    writer.__name__: writer
+    for writer in (own, wfformat, saga, dax, pegasus, gxl, graphml, gml, node_link, dot, stg, etc, csv)
+}
 
 
 def peak_megabytes() -> float:

@@ -194,6 +194,21 @@ def test_ways_to_list_predecessors(table, none, both):
     assert links(table(f"ID,Time,Preceded by / 1,1,{none} / 2,1,{none} / 3,1,{both}")) == {"1>3", "2>3"}
 
 
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("id,time,children / 1,1,2 / 2,1,0 / 3,1,0", set()),
+        ("id,time,children / 1,1,2;3 / 2,1, / 3,1,", {"1>2", "1>3"}),
+        (",time,after,batch,relation / 1,1,,7,own / 2,1,1,7,other / 3,1,,8,", {"1>2"}),
+        ("id,time,level / 1,1,1 / 2,1,2 / 3,5,1", set()),
+        ("id,time / fetch,1 / sum,1 / pack,2", set()),
+    ],
+)
+def test_a_name_alone_does_not_change_what_a_plain_list_says(table, text, edges):
+    loaded = table(text)
+    assert (len(loaded.problem.times), links(loaded)) == (3, edges)
+
+
 def test_0_is_a_task_where_there_is_one(table):
     assert links(table("id,time,after / 0,1, / 1,1,0")) == {"0>1"}
 

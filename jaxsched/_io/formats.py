@@ -132,7 +132,9 @@ _ROWS: tuple[Format, ...] = (
     Format(
         "dot", (".dot", ".gv"), lambda file: dot.begins(file.head, file.named), dot.parse, dot.dump, "graph"
     ),
-    Format("gml", (), lambda file: file.has(r"(?m)^\s*+graph\s*+\["), networkx_files.parse_gml, kind="graph"),
+    Format(
+        "gml", (), lambda file: file.has(r"(?m)^[ \t]*+graph\s*+\["), networkx_files.parse_gml, kind="graph"
+    ),
     Format("stg", (".stg",), lambda file: stg.begins(file.numbers), stg.parse),
     Format("tgff", (".tgff",), lambda file: file.has(r"(?m)^@\w+ +\d+ *\{"), tgff.parse),
     Format("jobshop", (), lambda file: not file.named and shops.is_job_shop(file.head), shops.parse_job_shop),

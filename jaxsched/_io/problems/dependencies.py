@@ -15,6 +15,7 @@ _TYPED = re.compile(r"(.{1,200}?)[\s:(-]{0,3}(FS|SS|FF|SF)\s?((?:[+-]\s?|[=> ]P?
 # Without a type, "3-5" may be a range and "build 2" a task that is missing.
 _LAGGED = re.compile(r"(.{1,200}?)()\s?(\+\s?\d.{0,20}|-\s?\d+\s?[a-z%]+)")
 _PLAIN_LINK = re.compile(r"(pr_)?(fs|finish.?(to.?)?start)|[0.,]+\s*[a-z]*", re.I)
+_OTHER_LINK = re.compile(r"(pr_)?(ss|ff|sf|fs)\b|start|finish|[+-]?[.,]?\d", re.I)
 _ONLY_PLAIN = ", and only finish-to-start links without a lag can be planned"
 
 
@@ -80,12 +81,24 @@ def lists_tasks(table: Table, column: int, lookup: Lookup) -> bool:
     )
 
 
-def refuse_other_links(table: Table, columns: list[int]) -> None:
-    """Raises unless these columns of link types and lags all say "finish to start, at once"."""
+def plain_links(table: Table, columns: list[int]) -> list[int]:
+    """Those of these columns of link types and lags that say "finish to start, at once".
+
+    Raises:
+        InputError: for another type, or a lag.
+    """
+    plain = []
     for column in columns:
-        for row, cell in enumerate(table.texts(column)):
-            if not _PLAIN_LINK.fullmatch(cell) and not _NOTHING.fullmatch(cell):
+        odd = [
+            (row, cell)
+            for row, cell in enumerate(table.texts(column))
+            if not _PLAIN_LINK.fullmatch(cell) and not _NOTHING.fullmatch(cell)
+        ]
+        for row, cell in odd:
+            if _OTHER_LINK.match(cell):
                 raise InputError(f"{table.place(row, column)} is {shown(cell)}{_ONLY_PLAIN}")
+        plain += [] if odd else [column]
+    return plain
 
 
 def _split(cell: str, lookup: Lookup) -> list[int]:

@@ -41,9 +41,9 @@ _PLAIN = (
 _BEFORE = (
     r"(?:predecessors?|preds?|preced(?:ed by|ing|ents?|ence)|dependenc(?:y|ies)|depends?|deps?|parents|after"
     r"|depend(?:s|ent)? ?(?:up)?on|prereq(?:uisite)?s?|requires|needs|(?:waits?|waiting) (?:for|on)|follows"
-    r"|blocked by|upstream|previous|vorganger|predecesseurs?|predecesor[ae]?s?)"
+    r"|blocked by|vorganger|predecesseurs?|predecesor[ae]?s?)"
 )
-_AFTER = r"(?:successors?|succs?|children|followed by|precedes|downstream|dependents|nachfolger|successeurs?)"
+_AFTER = r"(?:successors?|succs?|followed by|precedes|nachfolger|successeurs?)"
 _ASIDE = (
     rf"(?:{_THING}|activities|immediate(?:ly)?|direct|ids?|names?|list|details|first|second|third|other|also"
     r"|additional|extra|more|must|come|comes|runs?|starts?|\d+\b)"
@@ -77,6 +77,8 @@ _VOCABULARY = (
     ("task", HINTED, rf"{_THING}|(?:{_THING} )?(?:description|title)|nom|nombre"),
     ("predecessors", SURE, _around(_BEFORE, _ASIDE)),
     ("successors", SURE, _around(_AFTER, _ASIDE)),
+    ("predecessors", HINTED, _around(r"(?:previous|upstream)", _ASIDE)),
+    ("successors", HINTED, _around(r"(?:children|downstream|dependents)", _ASIDE)),
     ("parent", SURE, rf"parent(?: {_THING})?(?: {_ID})?"),
     ("link", SURE, r"lags?(?: time)?|time lag|relation(?:ship)?"),
     ("link", SURE, r"(?:link|dependency|relation(?:ship)?|predecessor) (?:type|lag)"),

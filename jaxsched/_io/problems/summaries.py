@@ -11,17 +11,18 @@ from jaxsched._io.problems.dependencies import Lookup
 from jaxsched._io.problems.layout import LABELS, Layout
 from jaxsched._io.problems.roles import SURE
 from jaxsched._io.text import decimals, sizes
-from jaxsched._io.text.sheet import heading
+from jaxsched._io.text.sheet import Row
 from jaxsched._model.errors import InputError
 
-_SUM = re.compile(r"\b(?:(?:sub|grand)?totals?|sum|(?:zwischen)?summe|gesamt|totale|somme|suma)\b")
-_STATISTICS: dict[re.Pattern[str], Callable[..., np.ndarray]] = {
-    re.compile(r"\b(?:average|avg|mean|mittelwert|moyenne)\b"): np.mean,
-    re.compile(r"^median$"): np.median,
-    re.compile(r"^max(?:imum)?$"): np.max,
-    re.compile(r"^min(?:imum)?$"): np.min,
+_TOTAL = re.compile(r"\b(?:(?:sub|grand)?totals?|(?:zwischen)?summe|gesamt|totale)\b")
+# A task may well be called so, and happen to take that long. So these count only where they end the table.
+_STATISTICS: dict[str, Callable[..., np.ndarray]] = {
+    r"sum|somme|suma": np.sum,
+    r"(?:.* )?(?:average|avg|mean|mittelwert|moyenne)(?: .*)?": np.mean,
+    r"median": np.median,
+    r"max(?:imum)?": np.max,
+    r"min(?:imum)?": np.min,
 }
-_ANY = re.compile("|".join(pattern.pattern for pattern in (_SUM, *_STATISTICS)))
 
 Pairs = list[tuple[int, int]]
 
@@ -34,26 +35,39 @@ def totals(layout: Layout, times: np.ndarray) -> list[int]:
     """
     table, links = layout.table, layout.of["predecessors"] + layout.of["successors"]
     labels = [at for role in (*LABELS, "text") for at in layout.of[role]]
-    linked, numbers = dependencies.cited(table, links) - {""}, np.nan_to_num(times)
-    is_task, found, section = np.ones(len(times), bool), [], 0
-    for at, row in enumerate(table.rows if labels else ()):
+    linked, numbers = dependencies.cited(table, links), np.nan_to_num(times, posinf=0)
+
+    def name_if_apart(row: Row) -> str | None:
         names = [row.cell(column) for column in labels if row.cell(column)]
-        unnamed = not names and at > 1
-        if not at or not (unnamed or any(_ANY.search(name.lower()) for name in names)):
+        is_linked = linked.intersection(names) or any(re.search(r"\w", row.cell(column)) for column in links)
+        words = [name for name in names if not name.isdecimal()] or names
+        return None if is_linked or not labels else " ".join(words).lower().strip(" :.")
+
+    def statistic(name: str | None) -> Callable[..., np.ndarray] | None:
+        return next(
+            (measure for word, measure in _STATISTICS.items() if re.fullmatch(word, name or "")), None
+        )
+
+    names = [name_if_apart(row) for row in table.rows]
+    end = len(names)
+    while end > max(1, len(names) - len(_STATISTICS) - 1) and (
+        statistic(names[end - 1]) or _TOTAL.search(names[end - 1] or "")
+    ):
+        end -= 1
+    # A total is of the rows since the last one, of all tasks, or by mistake of all rows.
+    before = numbers.cumsum(axis=0) - numbers
+    found: list[int] = []
+    section = left_out = np.zeros(numbers.shape[1])
+    for at, name in enumerate(names):
+        if at and name is not None and (_TOTAL.search(name) or (not name and at > 1)):
+            results = [before[at] - section, before[at] - left_out, before[at]]
+            results += [numbers[at]] * bool(name and np.isnan(times[at]).all())
+        elif at >= end and (measure := statistic(name)) and (at > 1 or measure is np.sum):
+            results = [measure(np.delete(numbers[:at], found, axis=0), axis=0)]
+        else:
             continue
-        if linked.intersection(names) or any(re.search(r"\w", row.cell(column)) for column in links):
-            continue
-        name = " ".join(heading(name)[0] for name in names)
-        measures = [measure for pattern, measure in _STATISTICS.items() if pattern.search(name)]
-        measures += [np.sum] if unnamed or _SUM.search(name) else []
-        # A total is of the tasks since the last one, of all tasks, or by mistake of all rows.
-        spans = [*(numbers[start:at][is_task[start:at]] for start in (section, 0)), numbers[:at]]
-        # Among many tasks, one called "sum counts" may well take as long as the one before it.
-        least = 1 if _ANY.fullmatch(name) or "total" in name else 2
-        results = [measure(span, axis=0) for span in spans if len(span) >= least for measure in measures]
-        is_blank = np.isnan(times[at]).all() and "total" in name
-        if is_blank or any(np.allclose(numbers[at], result, rtol=0.015) for result in results):
-            is_task[at], section = False, at + 1
+        if any(np.allclose(numbers[at], result, rtol=0.015) for result in results):
+            section, left_out = before[at] + numbers[at], left_out + numbers[at]
             found.append(at)
     return found
 
@@ -77,7 +91,7 @@ def outline(layout: Layout, lookup: Lookup, times: np.ndarray, pairs: Pairs) -> 
             above = [found[0] if found else -1 for found in dependencies.listed(table, column, lookup)]
         if max(above) < 0:
             continue
-        if sure or _sums_up(above, times, pairs):
+        if sure or (_sums_up(above, times, pairs) and (role == "parent" or _branches(above))):
             return column, above
         if role == "parent":
             raise InputError(
@@ -100,8 +114,7 @@ def _shown_by_names(layout: Layout, times: np.ndarray, pairs: Pairs) -> tuple[in
         if not is_numbered and not any(indents):
             continue
         above = _by_number(cells) if is_numbered else _by_level(indents)
-        heads = [head for head in above if head >= 0]
-        if len({*heads}) < len(heads) and _sums_up(above, times, pairs):
+        if _branches(above) and _sums_up(above, times, pairs):
             return column, above
     return None
 
@@ -143,6 +156,12 @@ def _headings(row: int, above: list[int]) -> Iterator[int]:
             return
         yield row
     raise InputError(f"the outline goes round in a circle, or is nested more than {sizes.NESTING} deep")
+
+
+def _branches(above: list[int]) -> bool:
+    """Whether some heading has several rows. One row may take as long as that before it by chance."""
+    heads = [head for head in above if head >= 0]
+    return len({*heads}) < len(heads)
 
 
 def _sums_up(above: list[int], times: np.ndarray, pairs: Pairs) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxsched._io.problems import grid, layout, roles, task_list, traces
-from jaxsched._io.problems.dependencies import Lookup, refuse_other_links
+from jaxsched._io.problems.dependencies import Lookup, plain_links
 from jaxsched._io.problems.workflow import Edges, Hints, Workflow
 from jaxsched._io.text import quantities, sheet, sizes, units
 from jaxsched._io.text.sheet import Row, Sheet, Table, heading
@@ -64,7 +64,7 @@ def edges_of(source: Sheet, names: list[str]) -> Edges:
 
 def _edge_list(table: Table, lookup: Lookup) -> Edges:
     headers = [roles.of(cell) for cell in table.header.cells]
-    refuse_other_links(table, [at for at, header in enumerate(headers) if header.role == "link"])
+    plain = plain_links(table, [at for at, header in enumerate(headers) if header.role == "link"])
     ends = [column for column in map(table.column, (_SOURCES, _TARGETS)) if column is not None]
     if (sized := table.column(_DATA)) is None:
         sized = next((at for at, header in enumerate(headers) if header.role == "data"), None)
@@ -80,7 +80,9 @@ def _edge_list(table: Table, lookup: Lookup) -> Edges:
 
     rows = [(task(row, ends[0]), task(row, ends[1]), size) for row, size in enumerate(data.tolist())]
     return Edges(
-        rows, table.unread([at for at in range(len(headers)) if at not in (*ends, sized)]), counts_bytes
+        rows,
+        table.unread([at for at in range(len(headers)) if at not in (*ends, sized, *plain)]),
+        counts_bytes,
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxsched._io.problems import dependencies, operations, summaries
 from jaxsched._io.problems.dependencies import Lookup
 from jaxsched._io.problems.layout import LABELS, Layout, machines_called, run_times
-from jaxsched._io.problems.roles import NAMES
+from jaxsched._io.problems.roles import HINTED, NAMES, SURE
 from jaxsched._io.problems.summaries import Pairs
 from jaxsched._io.problems.workflow import Hints, Numbering, Workflow
 from jaxsched._io.text import quantities, sizes, units
@@ -38,7 +38,9 @@ class _Reader:
         self.used: dict[str, list[int]] = {}
         if not layout.of["predecessors"] and not layout.named & {*layout.of["parent"]}:
             # Beside no other links, a task's parent is what it waits for.
-            nested = layout.of["level"] or layout.of["wbs"]
+            nested = any(layout.headers[at].rank == SURE for at in layout.of["level"]) or any(
+                "." in cell for at in layout.of["wbs"] for cell in self.table.texts(at)
+            )
             layout.of["predecessors"] = [] if nested else layout.of.pop("parent", [])
 
     def workflow(self) -> Workflow:
@@ -90,7 +92,9 @@ class _Reader:
             key=lambda at: (NAMES.index(names[at]) if names[at] in NAMES else len(NAMES), at),
         )
         unique = [at for at in options if len({*table.texts(at)} - {""}) == len(table.rows)]
-        if known and not {*unique} & {*known}:
+        # A repeated name is a fault or a job's operations, whatever other column happens to be unique.
+        is_indexed = 0 in unique and not table.header.cells[0] and not {*names} & {*NAMES}
+        if known and not {*unique} & {*known} and not is_indexed:
             return next(at for at in options if at in known), False
         cited = dependencies.cited(table, layout.of["predecessors"] + layout.of["successors"])
         best = max(unique, key=lambda at: len(cited.intersection(table.texts(at))), default=None)
@@ -113,7 +117,14 @@ class _Reader:
             self.names = [str(row) for row in range(len(table.rows))]
             return False
         lookup = Lookup(self.names)
-        dependencies.refuse_other_links(table, layout.of["link"])
+        # A column such as "children" may count tasks rather than list them.
+        links = [
+            at
+            for at in links
+            if at in layout.named
+            or layout.headers[at].rank < HINTED
+            or dependencies.lists_tasks(table, at, lookup)
+        ]
         for column in links:
             found = [
                 (other, row)
@@ -122,7 +133,7 @@ class _Reader:
             ]
             self.pairs += found if column in layout.of["predecessors"] else [pair[::-1] for pair in found]
             sizes.check_size(edges=len(self.pairs))
-        self.used["dependencies"] = links + layout.of["link"]
+        self.used["dependencies"] = links + dependencies.plain_links(table, layout.of["link"])
         self._look_for_more_links(lookup, label)
         if nested := summaries.outline(layout, lookup, self.times, self.pairs):
             self.used["the outline"] = [nested[0]]

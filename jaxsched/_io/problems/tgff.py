@@ -61,7 +61,7 @@ class _Block:
 
 
 def parse(content: bytes) -> Workflow:
-    sizes.check_marks(rb"(?i)\n\s*+TASK\s", content)
+    sizes.check_marks(rb"(?i)\n[ \t]*+TASK\s", content)
     blocks = _blocks(as_text(content))
     graphs = [block for block in blocks if any(words[0].upper() == "TASK" for _, words in block.lines)]
     tables = [block for block in blocks if block.measures and not any(block is graph for graph in graphs)]

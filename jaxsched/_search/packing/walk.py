@@ -115,14 +115,19 @@ def _jittered(seed: Array, start: Array, finish: Array, late: Array) -> Array:
 
 def score_of(graph: Graph, plan: Timed, makespan: Array, evenness: Array, aim) -> Array:
     resources = graph.resources
-    mode = jnp.floor(evenness / 10); evenness = evenness - 10 * mode
+    mode = jnp.floor(evenness / 10)
+    evenness = evenness - 10 * mode
 
     def cover(task: Array, ends):
         site = get(resources.site, get(plan.processor, task))
         s, f = get(plan.start, task), get(plan.finish, task)
         w = (f - s) * get(resources.cores, task)
         over = larger(f - 0.97 * makespan, 0.0)
-        return put(ends[0], site, larger(f, get(ends[0], site))), ends[1] + w, ends[2] + jnp.minimum(over, f - s) * get(resources.cores, task)
+        return (
+            put(ends[0], site, larger(f, get(ends[0], site))),
+            ends[1] + w,
+            ends[2] + jnp.minimum(over, f - s) * get(resources.cores, task),
+        )
 
     zeros = jnp.zeros(len(resources.leader), jnp.float32)
     counted = jnp.where((evenness > 0) & (makespan < graph.horizon), graph.tasks, 0)
@@ -219,7 +224,12 @@ def walk_scan(shared: Any, own: Any) -> tuple[Array, ...]:
             ends = (jnp.minimum(times, graph.horizon) for times in (start, finish))
             key = _jittered(hashing.roll(hashing.roll(seed, _TIES), last.number), *ends, jnp.int32(1))
             return _Pass(
-                plan, way, makespan, score_of(graph, plan, makespan, options.evenness, aim), key, last.number + 1
+                plan,
+                way,
+                makespan,
+                score_of(graph, plan, makespan, options.evenness, aim),
+                key,
+                last.number + 1,
             )
 
         before = Timed(pins, reverse(graph, current.order, 1 - first_way), key, key)
