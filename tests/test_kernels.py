@@ -124,7 +124,7 @@ def test_pack_and_walk(kind):
         plan = Timed(ahead.processor, ahead.order, ahead.start, ahead.finish).genes()
         span = ahead.makespan
         options = WalkOptions(
-            key[0], 5, jnp.inf, span, 0.6, 0.7, 0.3, 0.5, 9, span / 8, 1, span / 64, 0, 0.25, span / 512
+            key[0], 5, key[1] % 2, jnp.inf, span, 0.6, 0.7, 0.3, 0.5, 9, span / 8, 1, span / 64, 0, span / 512
         )
         first = walk(graph, plan[None], jnp.zeros(1), plan, options)
         return placed, first, walk(graph, jnp.stack(first[:2]), jnp.arange(2), plan, options)

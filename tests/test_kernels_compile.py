@@ -40,8 +40,8 @@ def test_kernels_for_resources_compile_within_the_cards_shared_memory(tasks, mon
     monkeypatch.setattr(launcher, "card", lambda: launcher.Card(40, 64 * 1024))
     graph = jax.eval_shape(jax.vmap(graph_of), js.stack([random_cluster(0, tasks, 3)]))
     row = jax.ShapeDtypeStruct((1, 5, tasks), jnp.int32)
-    for kernel, shared in (place_kernel, graph), (walk_kernel, (graph, row, row)):
-        text = str(jax.make_jaxpr(kernel)(shared, (row,) * 4))
+    for kernel, shared, inputs in (place_kernel, graph, 4), (walk_kernel, (graph, row, row), 5):
+        text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))
         assert ".target sm_75" in text
         assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= 64 * 1024
 

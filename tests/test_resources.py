@@ -74,7 +74,7 @@ def test_amounts_are_exact(need, capacity, makespan):
             {"needs": {"x": [1, -1, 0]}, "pools": {"x": 2}},
             r"needs\['x'\] for task 1 is -1, but must not be neg",
         ),
-        ({"needs": {"x": [1, None, 0]}, "pools": {"x": 2}}, r"needs\['x'\] for task 1 is nan"),
+        ({"needs": {"x": [1, None, 0]}, "pools": {"x": 2}}, r"needs\['x'\] for task 1 is missing"),
         ({"needs": {"x": [1, 1]}, "pools": {"x": 2}}, "one for each task"),
         ({"needs": {"x": 1}, "capacity": {"x": [2, 2, 2, 2]}}, "one for each machine"),
         ({"capacity": {"x": 1}, "pools": {"x": 2}}, "both in capacity"),

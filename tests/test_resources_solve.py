@@ -15,9 +15,8 @@ from jaxsched._solve.methods import METHODS
 
 
 def priced(seed=0):
-    """24 tasks on four machines, of which the faster cost more."""
-    problem = instances.workflow(24, 4, seed)
-    rate = np.array([1, 3, 3, 0.5])
+    """30 tasks on two machines, of which the faster costs more."""
+    problem, rate = instances.workflow(30, 2, seed), np.array([1, 3])
     return problem.replace(
         price=rate[problem.machine], power=rate[problem.machine], rent=rate, idle_power=rate
     )
@@ -101,7 +100,7 @@ def test_a_list_on_several_devices():
     assert alone.makespan < alone.heft_makespan
 
 
-@pytest.mark.parametrize("lost", [(), range(16, 48), (0,)], ids=["nothing", "a machine", "a core"])
+@pytest.mark.parametrize("lost", [(), range(32, 48), (0,)], ids=["nothing", "a machine", "a core"])
 def test_running_tasks_keep_what_they_hold(lost):
     problem = priced()
     old = js.solve(problem, method="heft").schedule

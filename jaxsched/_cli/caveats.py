@@ -1,5 +1,6 @@
 """What the model leaves out, said only where it matters for this schedule."""
 
+import dataclasses
 import heapq
 import itertools
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from jaxsched._model.display import figure_text, machine_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.links import link_delay
+from jaxsched._timing.usage import usage_of
 
 # Something matters if it can cost this share of the makespan.
 _MATTERS = 0.01
@@ -26,7 +28,6 @@ def caveats(loaded: Loaded, plan: Schedule) -> Iterator[str]:
         _unfetched(loaded, plan),
         _crowded_link(loaded.problem, plan),
         _cores(loaded, plan),
-        _memory(loaded, plan),
     )
     yield from filter(None, found)
 
@@ -98,52 +99,20 @@ def _least_lateness(transfers: list[list[float]]) -> float:
 
 
 def _cores(loaded: Loaded, plan: Schedule) -> str | None:
-    has = np.bincount(loaded.problem.machine)
-    found = _overload(
-        loaded.problem, plan, loaded.workflow.cores, has * _CORE_ALLOWANCE, _MATTERS * plan.makespan
-    )
-    if not found:
+    """A recorded run may show that tasks kept more cores busy than they declared."""
+    problem, busy = loaded.problem, loaded.workflow.busy_cores
+    if busy is None or not busy.any() or not problem.cores.any():
         return None
-    name, machine, peak = found
+    (usage,), has = (
+        usage_of(dataclasses.replace(problem, cores=busy, needs={}), plan),
+        np.bincount(problem.machine),
+    )
+    over = (usage.held[:, :-1] > _CORE_ALLOWANCE * has[:, None]) @ np.diff(usage.moments)
+    excess = np.where(over > _MATTERS * plan.makespan, usage.held.max(axis=1) - has, 0)
+    if not excess[machine := excess.argmax()]:
+        return None
+    name = machine_names_of(problem)[np.argmax(problem.machine == machine)]
     return (
-        f"tasks that run together on machine {name} used {peak:.3g} cores, and it has {has[machine]}: "
-        "the plan gives each task one core, so they may take longer"
+        f"tasks that run together on machine {name} used {usage.held[machine].max():.3g} cores, and it has "
+        f"{has[machine]}: the plan gives each task the cores that it declares, so they may take longer"
     )
-
-
-def _memory(loaded: Loaded, plan: Schedule) -> str | None:
-    has = loaded.machine_memory
-    if has is None or not (
-        found := _overload(loaded.problem, plan, loaded.workflow.memory, has * (1 + 1e-9), 0)
-    ):
-        return None
-    name, machine, peak = found
-    return (
-        f"tasks that run together on machine {name} need {in_bytes(peak)} of memory, and it has "
-        f"{in_bytes(has[machine])}: the plan only sees that each fits alone"
-    )
-
-
-def _overload(
-    problem: Problem, plan: Schedule, need: np.ndarray | None, capacity: np.ndarray, tolerated: float
-) -> tuple[str, int, float] | None:
-    """The name, index and peak load of the machine that is most over its capacity.
-
-    Args:
-        need: `[n]`, what each task holds while it runs.
-        tolerated: for how long in all a machine may be over.
-    """
-    if need is None:
-        return None
-    machine, time = np.tile(problem.machine[plan.processor], 2), np.append(plan.start, plan.finish)
-    events = np.lexsort((time, machine))
-    # Each machine's changes add up to 0, so one running sum serves them all.
-    load = np.append(need, -need)[events].cumsum()[:-1]
-    machine, lasts = machine[events][:-1], np.diff(time[events])
-    over = (load > capacity[machine]) & (lasts > 0)
-    over &= np.bincount(machine, lasts * over)[machine] > tolerated
-    if not over.any():
-        return None
-    worst = np.flatnonzero(over)[(load[over] - capacity[machine[over]]).argmax()]
-    core = np.flatnonzero(problem.machine == machine[worst])[0]
-    return machine_names_of(problem)[core], machine[worst], load[worst]

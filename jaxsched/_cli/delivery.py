@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 import pathlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any
@@ -57,10 +58,12 @@ class Delivery:
         more: Sequence[summary.Line] = (),
     ) -> None:
         """Hands over the result of `solve`."""
+        # They are worked out only once the files are safe.
+        for_json, warnings = itertools.tee(warnings)
 
         def show() -> None:
             if self.as_json:
-                terminal.show_json(write.to_json(loaded.problem, solution))
+                terminal.show_json(write.to_json(loaded.problem, solution, **summary.notes(loaded, for_json)))
             else:
                 summary.show_solution(loaded, solution, objective, more)
 

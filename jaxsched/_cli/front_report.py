@@ -1,5 +1,7 @@
 """A front as a table, or as JSON."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 import jaxsched as js
@@ -24,12 +26,13 @@ def _machines_used(problem: js.Problem, schedule: js.Schedule) -> tuple[int, int
     return int(used.sum()), int((used & (problem.rent > 0)).sum())
 
 
-def as_json(problem: js.Problem, found: Survey, row: int | None) -> str:
-    front, points = found.front, []
+def as_json(loaded: Loaded, found: Survey, row: int | None, warnings: Iterable[str]) -> str:
+    problem, front, points = loaded.problem, found.front, []
     for at, values in enumerate(front.objectives.tolist()):
         schedule = front.schedule(at)
         machines, rented = _machines_used(problem, schedule)
         point = {"makespan": float(schedule.makespan), **dict(zip(front.names, values, strict=True))}
+        point |= write.resource_report(problem, schedule)
         points.append(
             point | {"machines": machines, "rented": rented, "tasks": write.rows_of(problem, schedule)}
         )
@@ -42,6 +45,7 @@ def as_json(problem: js.Problem, found: Survey, row: int | None) -> str:
             "seconds": found.seconds,
             "heft": dict(zip(front.names, heft, strict=True)) if np.isfinite(heft).all() else None,
             "chosen": None if row is None else row + 1,
+            **summary.notes(loaded, warnings),
             "points": points,
         }
     )

@@ -43,6 +43,9 @@ class Reader:
     """Reads problem files as the options say."""
 
     processors: Annotated[int | None, _reading("N", "This many equal processors.")] = None
+    memory: Annotated[
+        str | None, _reading("SIZE", 'They are one machine with this much, such as "64 GB".')
+    ] = None
     platform: Annotated[pathlib.Path | None, _reading("FILE", "A TOML file that describes the machines.")] = (
         None
     )

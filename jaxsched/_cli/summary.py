@@ -1,17 +1,17 @@
 """A problem and its solution in a few lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from jaxsched._cli import terminal
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
-from jaxsched._io.text.units import in_joules
+from jaxsched._io.text.units import in_bytes, in_joules
 from jaxsched._io.text.values import counted
 from jaxsched._model.display import figure_text, processor_names_of
 from jaxsched._model.problem import Problem
-from jaxsched._model.schedule import Solution
+from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives import money
 from jaxsched._objectives.limits import TIME_ROUNDING
 from jaxsched._objectives.objective import objective_of
@@ -54,6 +54,30 @@ def assumed_lines(loaded: Loaded) -> list[Line]:
     return [("" if at else title, text) for title in texts for at, text in enumerate(texts[title])]
 
 
+def notes(loaded: Loaded, warnings: Iterable[str] = ()) -> dict[str, list[str]]:
+    """What people read beside a result, for `--json`."""
+    workflow = loaded.workflow
+    return {"warnings": [*workflow.warnings, *warnings], "assumptions": workflow.assumptions}
+
+
+def amount_text(loaded: Loaded, name: str, amount: float) -> str:
+    return in_bytes(amount) if name in loaded.workflow.in_bytes else figure_text(amount)
+
+
+def _resource_lines(loaded: Loaded, plan: Schedule) -> list[Line]:
+    """Each resource's peak, and the one that binds."""
+    report, lines = write.resource_report(loaded.problem, plan), []
+    for row in report.get("resources", ()):
+        peak, has = (amount_text(loaded, row["name"], row[key] or 0) for key in ("peak", "capacity"))
+        where = f" on machine {row['machine']}" if row["machine"] and len(loaded.problem.rent) > 1 else ""
+        limit = f" of {has}{where}; {row['utilisation']:.0%} in use over all" if row["capacity"] else where
+        lines.append((row["name"], f"peak {peak}{limit}"))
+    if report:
+        binds = report["binds"] and f"{report['binds']}: the critical path waits longest for that"
+        lines.append(("binds", binds or "no resource: the critical path waits for none"))
+    return lines
+
+
 def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequence[Line] = ()) -> None:
     """The schedule itself if it is short, then the summary."""
     problem, makespan = loaded.problem, float(solution.makespan)
@@ -67,6 +91,7 @@ def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequ
             size_line(loaded),
             ("makespan", f"{time_text(loaded, makespan)} ({verdict})"),
             *_other_measures(loaded, solution, objective),
+            *_resource_lines(loaded, solution.schedule),
             *recorded_lines(loaded),
             ("HEFT", _against_heft(loaded, makespan, solution.heft_makespan)),
             ("lower bound", _against_bound(loaded, solution, shortest)),

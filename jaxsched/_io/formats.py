@@ -17,6 +17,7 @@ from jaxsched._io.problems import (
     native,
     networkx_files,
     pegasus_yaml,
+    projects,
     saga,
     shops,
     stg,
@@ -135,6 +136,10 @@ _ROWS: tuple[Format, ...] = (
     Format(
         "gml", (), lambda file: file.has(r"(?m)^[ \t]*+graph\s*+\["), networkx_files.parse_gml, kind="graph"
     ),
+    Format(
+        "psplib", (".sm", ".mm"), lambda file: file.has("(?m)^PRECEDENCE RELATIONS"), projects.parse_psplib
+    ),
+    Format("patterson", (".rcp",), lambda file: False, projects.parse_patterson),
     Format("stg", (".stg",), lambda file: stg.begins(file.numbers), stg.parse),
     Format("tgff", (".tgff",), lambda file: file.has(r"(?m)^@\w+ +\d+ *\{"), tgff.parse),
     Format("jobshop", (), lambda file: not file.named and shops.is_job_shop(file.head), shops.parse_job_shop),

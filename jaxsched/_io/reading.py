@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxsched._io import formats
 from jaxsched._io.platforms import platform_file
-from jaxsched._io.platforms.processors import links, on_platform, on_processors
+from jaxsched._io.platforms.processors import on_own_machines, on_platform
 from jaxsched._io.problems import attributed, networkx_graphs, roles, tables
 from jaxsched._io.problems.workflow import Edges, Hints, Workflow
 from jaxsched._io.text import sheet, sizes
@@ -26,21 +26,21 @@ class Loaded:
     """A problem, with what its files say beyond it.
 
     Attributes:
-        machine_memory: the bytes of each of the problem's machines, if a platform was given.
+        has_platform: whether a platform file gave the machines.
         has_processors: whether the file or the user gave any.
     """
 
     problem: Problem
     workflow: Workflow
     format: str
-    machine_memory: np.ndarray | None = None
+    has_platform: bool = False
     has_processors: bool = True
 
     @property
     def in_seconds(self) -> bool:
         """Whether the problem's times are known to be seconds."""
         workflow = self.workflow
-        return (workflow.counts_bytes and workflow.seconds_per_unit == 1) or self.machine_memory is not None
+        return (workflow.counts_bytes and workflow.seconds_per_unit == 1) or self.has_platform
 
 
 def read(
@@ -52,6 +52,7 @@ def read(
     edges: Any = None,
     format: str | None = None,
     columns: roles.Named | None = None,
+    memory: float | str | None = None,
 ) -> Problem:
     """Reads a problem from a file, a NetworkX graph or a pandas table.
 
@@ -67,6 +68,8 @@ def read(
         format: the name of a format, such as "dot" or "csv"; by default it is recognised.
         columns: says which column or attribute has which role, as in `{"time": "Estimate"}` or
             `{"processors": ["cpu", "gpu"]}`; `{"ignore": "Machine"}` leaves one out.
+        memory: bytes, or text such as "64 GB". With it, or with a task of several cores, the `processors`
+            are the cores of one machine.
 
     Raises:
         InputError: naming the file, the place and the cause.
@@ -79,6 +82,7 @@ def read(
         edges=edges,
         format=format,
         columns=columns,
+        memory=memory,
     )
     return _warned(source, loaded)
 
@@ -118,6 +122,7 @@ def load(
     edges: Any = None,
     format: str | None = None,
     columns: roles.Named | None = None,
+    memory: float | str | None = None,
     processors_needed: bool = True,
 ) -> Loaded:
     """As `read`, but warnings and assumptions are returned in the workflow.
@@ -125,8 +130,8 @@ def load(
     Args:
         processors_needed: if not, a file without processors is put on one, just to be described.
     """
-    if platform is not None and (processors is not None or bandwidth is not None):
-        raise InputError("a platform file sets the processors and bandwidths: give it alone")
+    if platform is not None and (processors is not None or bandwidth is not None or memory is not None):
+        raise InputError("a platform file sets the processors, bandwidths and memory: give it alone")
     if processors is not None:
         processors = whole(processors, "the processor count", 1)
         sizes.check_size(processors=processors)
@@ -139,17 +144,15 @@ def load(
         if edges is not None:
             _add_edges(workflow, edges)
         sizes.check_size(*workflow.times.shape[:2])
-        memory = None
         has_processors = bool(
             processors or platform or workflow.times.ndim > 1 or workflow.speeds is not None
         )
         if not has_processors and not processors_needed:
             arguments: dict[str, Any] = {"times": workflow.times[:, None]}
         elif platform is None:
-            arguments = on_processors(workflow, processors)
-            arguments |= links(workflow, arguments, bandwidth)
+            arguments = on_own_machines(workflow, processors, bandwidth, memory)
         else:
-            arguments, memory = on_platform(workflow, platform)
+            arguments = on_platform(workflow, platform)
         problem = Problem.create(
             edges=workflow.edges, name=workflow.name, task_names=workflow.task_names, **arguments
         )
@@ -159,8 +162,11 @@ def load(
         workflow.warnings.append("there are no dependencies at all, so the tasks may run in any order")
     if workflow.amounts:
         unused = ", ".join(map(shown, workflow.amounts))
-        workflow.warnings.append(f"{counted(len(workflow.amounts), 'column')} of numbers not used: {unused}")
-    return Loaded(problem, workflow, format, memory, has_processors)
+        hint = "; a resource or pool of that name in a platform file would make one a need"
+        workflow.warnings.append(
+            f"{counted(len(workflow.amounts), 'column')} of numbers not used: {unused}{hint}"
+        )
+    return Loaded(problem, workflow, format, platform is not None, has_processors)
 
 
 def _is_path(source: Any) -> bool:

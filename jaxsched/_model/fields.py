@@ -112,6 +112,8 @@ def validate_range(name: str, values: np.ndarray, axes: str, labels: Labels, inf
         index = tuple(np.argwhere(~allowed)[0]) if values.ndim else ()
         where = f" for {labels.cell(axes, index)}" if index else ""
         value = values[index]
+        if not np.isfinite(value) and (name == "cores" or "[" in name):
+            raise InputError(f"{name}{where} is missing or infinite, but must be an amount, 0 or more")
         rule = f"be at most {LARGEST:g}" if value > LARGEST else "not be negative or NaN"
         raise InputError(f"{name}{where} is {value:g}, but must {rule}")
 

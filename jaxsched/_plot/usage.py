@@ -30,7 +30,7 @@ def draw_usages(figure: "Figure", chart: "Axes", usages: list[Usage], heights: l
         if np.isfinite(there := usage.resource.capacity.sum()):
             strip.axhline(there, color="black", ls="--", lw=0.8)
         strip.set_ylabel(canvas.label(usage.resource.name, 14), fontsize=9, **canvas.LITERAL)
-        strip.yaxis.set_major_locator(MaxNLocator(2))
+        strip.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 4, 5, 10], integer=True))
         strip.yaxis.set_major_formatter(EngFormatter() if usage.held.max() >= 1e4 else "{x:g}")
         strip.tick_params(axis="y", labelsize=8)
         strip.spines[["top", "right"]].set_visible(False)

@@ -77,7 +77,7 @@ def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE
     real_task, real_processor = jnp.arange(n) < topology.tasks, jnp.arange(m) < topology.processors
 
     times = jnp.where(real_processor[None], jnp.where(real_task[:, None], times, 0), jnp.inf)
-    resources = problem._sites and resources_in(problem, problem._sites, dtype)
+    resources = resources_in(problem, problem._sites, dtype) if problem._sites else None
     if problem._sites and resources:
         times = jnp.where(jnp.asarray(problem._sites.fits)[:, resources.site] | (times == 0), times, jnp.inf)
         if resources.merged:

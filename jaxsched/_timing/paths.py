@@ -98,7 +98,9 @@ def soonest(
         return (put(starts, task, start), put(finishes, task, finish), free), None
 
     zeros, idle = jnp.zeros_like(time), jnp.full(queues + 1, -jnp.inf, time.dtype)
-    return lax.scan(start_task, (zeros, zeros, idle), order)[0][:2]
+    first: tuple[Array, ...] = zeros, zeros, idle
+    starts, finishes, _ = lax.scan(start_task, first, order)[0]
+    return starts, finishes
 
 
 def propagate_kernel(processors: int, shared: Any, own: Any) -> tuple[Array, ...]:

@@ -14,6 +14,7 @@ from jaxsched._io.text import json_text
 from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
 from jaxsched._model.display import figure_text
+from jaxsched._model.resources import has_resources, resources_of
 from jaxsched._model.shape import depths
 from jaxsched._plot import canvas
 
@@ -62,7 +63,21 @@ def _facts(loaded: Loaded) -> dict[str, Any]:
         "data": float(problem.data.sum()),
         "lower_bound": bound if np.isfinite(bound) else None,
         "recorded_makespan": loaded.workflow.recorded_makespan,
-    }
+    } | _resources(loaded)
+
+
+def _resources(loaded: Loaded) -> dict[str, Any]:
+    """For each that tasks need, the largest need and the most that a machine or the pool has."""
+    rows = [
+        {
+            "name": one.name,
+            "need": one.need.max(),
+            "capacity": has if (has := one.capacity.max()) < np.inf else None,
+        }
+        for one in resources_of(loaded.problem)
+        if one.need.any()
+    ]
+    return {"resources": rows} if has_resources(loaded.problem) else {}
 
 
 def _lines(loaded: Loaded, facts: dict[str, Any]) -> list[summary.Line]:
@@ -83,6 +98,9 @@ def _lines(loaded: Loaded, facts: dict[str, Any]) -> list[summary.Line]:
         lines.append(("restricted", f"{counted(restricted, 'task')} cannot run on every processor"))
     if missing := int((problem.bandwidth[~np.eye(len(problem.bandwidth), dtype=bool)] == 0).sum()):
         lines.append(("no link", f"{counted(missing, 'ordered pair')} of processors"))
+    for row in facts.get("resources", ()):
+        need, has = (summary.amount_text(loaded, row["name"], row[key] or 0) for key in ("need", "capacity"))
+        lines.append((row["name"], f"a task holds up to {need}" + f" of {has}" * bool(row["capacity"])))
     if loaded.has_processors:
         bound = facts["lower_bound"]
         lines.append(

@@ -1,5 +1,6 @@
 """`jaxsched pareto`: the plans that trade time against money or energy."""
 
+import itertools
 import math
 import pathlib
 from typing import Annotated
@@ -68,10 +69,11 @@ def pareto(
 def _deliver(delivery: Delivery, loaded: Loaded, found: Survey, row: int | None) -> None:
     problem, front = loaded.problem, found.front
     plan = None if row is None else front.schedule(row)
+    for_json, warnings = itertools.tee(() if plan is None else caveats(loaded, plan))
 
     def show() -> None:
         if delivery.as_json:
-            terminal.show_json(front_report.as_json(problem, found, row))
+            terminal.show_json(front_report.as_json(loaded, found, row, for_json))
         else:
             front_report.show(loaded, found, row)
 
@@ -79,7 +81,7 @@ def _deliver(delivery: Delivery, loaded: Loaded, found: Survey, row: int | None)
         chosen = {} if row is None else {"chosen": front.objectives[row]}
         js.plot_front(front, path, marks={"HEFT": front_report.heft_values(problem, found)} | chosen)
 
-    delivery.send(problem, plan, show, draw, () if plan is None else caveats(loaded, plan))
+    delivery.send(problem, plan, show, draw, warnings)
 
 
 def _check_choice(

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxsched._io.platforms.needs import MEMORY, cores_of, need_of, resource_arguments
 from jaxsched._io.problems.workflow import FileRead, Workflow
 from jaxsched._io.text import sizes
 from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
 from jaxsched._model.errors import InputError
+from jaxsched._model.fields import Labels
+from jaxsched._model.resources import CORES, TOLERANCE
 from jaxsched._timing.links import link_delay
 
 
@@ -22,13 +25,15 @@ class TaskRule(NamedTuple):
     Attributes:
         allowed: `[k]`, the machines that may run them.
         speed: `[k]`, their speed there; NaN to keep it.
-        memory: the bytes that each needs, if stated.
+        cores: how many each holds, if stated.
+        needs: by resource, memory among them.
     """
 
     pattern: str
     allowed: np.ndarray
     speed: np.ndarray
-    memory: float | None
+    cores: int | None
+    needs: dict[str, float]
 
 
 class InputRule(NamedTuple):
@@ -43,15 +48,20 @@ class Platform:
     """`k` machines. One with no cores only stores files.
 
     Attributes:
-        cores: `[k]`; likewise `speed`, `memory`, `overhead`, `rent`, `billing_period` and `idle_power`.
+        cores: `[k]`; likewise `speed`, `overhead`, `rent`, `billing_period` and `idle_power`.
         price: `[k]`, of each of a machine's cores; likewise `power`.
+        capacity: `[k]` for each resource, memory among them.
+        pools: an amount for each.
+        in_bytes: the resources that were given as sizes.
         bandwidth: `[k, k]`; NaN where the file gives none. `latency` and `transfer_price` are 0 there.
     """
 
     names: list[str]
     cores: np.ndarray
     speed: np.ndarray
-    memory: np.ndarray
+    capacity: dict[str, np.ndarray]
+    pools: dict[str, float]
+    in_bytes: set[str]
     overhead: np.ndarray
     price: np.ndarray
     rent: np.ndarray
@@ -76,18 +86,22 @@ def matches(pattern: str, names: Sequence[str]) -> np.ndarray:
 def arguments_on(platform: Platform, workflow: Workflow, default_bandwidth: float) -> dict[str, Any]:
     """`Problem.create`'s arguments, `times` among them.
 
-    The workflow is updated: it gets the rules' memory needs, and loses the inputs that are now fetched.
+    The workflow is updated: it loses the columns that are now needs, and the inputs that are now fetched.
     """
-    host = np.repeat(np.arange(len(platform.names)), platform.cores)
-    sizes.check_size(len(workflow.times), len(host))
+    sizes.check_size(len(workflow.times), len(platform.names))
+    times, held = _times_and_needs(platform, workflow)
+    slots = platform.cores
+    if (held["cores"] != 1).any() and not sizes.is_within_limits(len(times), int(slots.sum())):
+        slots = _by_node(platform, workflow, held)
+    sizes.check_size(len(times), int(slots.sum()))
+    host = np.repeat(np.arange(len(platform.names)), slots)
     local = np.eye(len(platform.names), dtype=bool)
     bandwidth = np.where(
         local, np.inf, np.where(np.isnan(platform.bandwidth), default_bandwidth, platform.bandwidth)
     )
     latency = np.where(local, 0.0, platform.latency)
 
-    times = _times(platform, workflow)
-    arguments: dict[str, Any] = {}
+    arguments = held
     if platform.input_rules:
         arrival = _fetch_times(platform, workflow, bandwidth, latency)
         times[np.isinf(arrival)] = np.inf
@@ -112,19 +126,34 @@ def arguments_on(platform: Platform, workflow: Workflow, default_bandwidth: floa
         "machine_names": [platform.names[index] for index in working],
         "processor_names": [
             name if cores == 1 else f"{name}/{core}"
-            for name, cores in zip(platform.names, platform.cores, strict=True)
+            for name, cores in zip(platform.names, slots, strict=True)
             for core in range(cores)
         ],
     }
 
 
-def _times(platform: Platform, workflow: Workflow) -> np.ndarray:
-    """`[n, k]`; `inf` where a rule or a lack of memory forbids the machine."""
+def _by_node(platform: Platform, workflow: Workflow, held: dict[str, Any]) -> np.ndarray:
+    """`[k]` processors: one a node, whose cores become a capacity in `held`. Not if cores have rates."""
+    if platform.price.any() or platform.power.any():
+        return platform.cores
+    held["needs"][CORES], held["cores"] = held["cores"], 0
+    held["capacity"][CORES] = platform.cores[platform.cores > 0]
+    workflow.assumptions.append(
+        "there are too many cores to name, so each processor stands for a whole machine"
+    )
+    return np.minimum(platform.cores, 1)
+
+
+def _times_and_needs(platform: Platform, workflow: Workflow) -> tuple[np.ndarray, dict[str, Any]]:
+    """`[n, k]` times, `inf` where a rule or a lack of memory forbids; and `resource_arguments`."""
     work = workflow.times * workflow.seconds_per_unit
     # A table that gives a time for each machine has their speeds in it already.
     speed = np.tile(platform.speed if work.ndim == 1 else np.ones_like(platform.speed), (len(work), 1))
     allowed = np.ones(speed.shape, bool) if workflow.allowed is None else workflow.allowed
-    memory = workflow.memory = np.zeros(len(work)) if workflow.memory is None else workflow.memory
+    stated = {name: need_of(workflow, name) for name in platform.capacity | platform.pools}
+    needs = {name: np.zeros(len(work)) if need is None else need for name, need in stated.items()}
+    cores, memory = cores_of(workflow), needs[MEMORY]
+    workflow.memory, workflow.in_bytes = memory, platform.in_bytes
     for rule in platform.task_rules:
         chosen = matches(rule.pattern, workflow.task_names or [str(task) for task in range(len(work))])
         for kinds in workflow.kinds:
@@ -133,13 +162,25 @@ def _times(platform: Platform, workflow: Workflow) -> np.ndarray:
             workflow.warnings.append(f"no task matches the platform's pattern {rule.pattern!r}")
         allowed[chosen] &= rule.allowed
         speed[chosen] = np.where(np.isnan(rule.speed), speed[chosen], rule.speed)
-        if rule.memory is not None:
-            memory[chosen] = rule.memory
+        if rule.cores is not None:
+            cores[chosen] = rule.cores
+        for name, need in rule.needs.items():
+            needs[name][chosen] = need
     times = np.where(allowed, work.reshape(len(work), -1) / speed + platform.overhead, np.inf)
     _refuse_homeless(times, platform, workflow, "is allowed on no machine by the platform's rules")
-    times[memory[:, None] > platform.memory] = np.inf
-    _refuse_homeless(times, platform, workflow, "needs {memory} of memory, more than any machine for it has")
-    return times
+    working = platform.cores > 0
+    has = platform.capacity[MEMORY] * np.where(np.isfinite(times) & working, 1, np.nan)
+    for task in np.flatnonzero(memory > np.nanmax(has, axis=1) * (1 + TOLERANCE))[:1]:
+        name, largest = Labels(workflow.task_names).task(task), np.nanargmax(has[task])
+        raise InputError(
+            f"{name} needs {in_bytes(memory[task])} of memory, more than any machine for it has: "
+            f"the largest, {platform.names[largest]!r}, has {in_bytes(has[task, largest])}"
+        )
+    times[memory[:, None] > platform.capacity[MEMORY] * (1 + TOLERANCE)] = np.inf
+    capacity = {name: amounts[working] for name, amounts in platform.capacity.items()}
+    if np.isinf(capacity[MEMORY]).all():
+        del needs[MEMORY]
+    return times, resource_arguments(workflow, needs, capacity, platform.pools)
 
 
 def _refuse_homeless(times: np.ndarray, platform: Platform, workflow: Workflow, reason: str) -> None:
@@ -147,9 +188,8 @@ def _refuse_homeless(times: np.ndarray, platform: Platform, workflow: Workflow, 
     if len(homeless):
         task = homeless[0]
         name = repr(workflow.task_names[task]) if workflow.task_names else task
-        memory = in_bytes(0 if workflow.memory is None else workflow.memory[task])
         more = f" (and so for {counted(len(homeless) - 1, 'other task')})" if len(homeless) > 1 else ""
-        raise InputError(f"task {name} {reason.format(memory=memory)}{more}")
+        raise InputError(f"task {name} {reason}{more}")
 
 
 def _fetch_times(

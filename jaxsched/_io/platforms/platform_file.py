@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from jaxsched._io.platforms.needs import MEMORY
 from jaxsched._io.platforms.platform import InputRule, Platform, TaskRule, matches
 from jaxsched._io.problems.workflow import Numbering
 from jaxsched._io.text import sizes, values
 from jaxsched._io.text.source import FilePath, as_text, blamed_on, read_bytes
 from jaxsched._io.text.units import amount, split_currency
 from jaxsched._model.errors import InputError
+from jaxsched._model.resources import CORES
 
-_VERSION = 1
+_VERSION = 2
 _LARGEST_FILE = 2**24
 _Entry = dict[str, Any]
 # Keys that hold an amount, each with its kind.
@@ -27,9 +29,9 @@ _RUNNING = {
 }
 _LINK = {"bandwidth": "rate", "latency": "time", "transfer_price": "price of data"}
 _KEYS = {
-    "machines": ("name", "count", "cores", "speed", "memory", "overhead", *_RUNNING),
+    "machines": ("name", "count", "cores", "speed", "memory", "resources", "overhead", *_RUNNING),
     "links": ("between", "from", "to", *_LINK),
-    "tasks": ("name", "only", "speed", "memory"),
+    "tasks": ("name", "only", "speed", "cores", "memory", "needs"),
     "inputs": ("files", "at"),
 }
 
@@ -38,15 +40,34 @@ def read(path: FilePath) -> Platform:
     with blamed_on(path):
         document = _parse(as_text(read_bytes(path, _LARGEST_FILE)))
         values.check_version(document.get("version"), _VERSION)
-        values.refuse_unknown(document, [*_KEYS, "version", *_LINK, "overhead"], "the platform")
+        values.refuse_unknown(document, [*_KEYS, "version", "pools", *_LINK, "overhead"], "the platform")
         machines = _Machines(_entries(document, "machines"), document.get("overhead", 0))
         links = _links(document, machines)
         _refuse_mixed_currencies(document)
+        pools = _amounts(document.get("pools", {}), "[pools]")
+        stated = {name for own in machines.resources for name in own} | {MEMORY}
+        for name in sorted(pools.keys() & stated):
+            raise InputError(
+                f"{name!r} is in [pools], but machines have their own: give the pool another name"
+            )
+        # A machine has none of a resource that it does not name, but no limit on memory.
+        capacity = {
+            name: np.array([own.get(name, np.inf if name == MEMORY else 0) for own in machines.resources])
+            for name in sorted(stated)
+        }
+        tables = [document.get("pools", {}), *(entry.get("resources", {}) for entry in document["machines"])]
+        in_bytes = {
+            name for table in tables for name, value in table.items() if re.search("[a-zA-Z]$", str(value))
+        }
+        rules = _entries(document, "tasks")
         return Platform(
             names=machines.names,
+            capacity=capacity,
+            pools=pools,
+            in_bytes=in_bytes | {MEMORY},
             **{key: np.array(column) for key, column in machines.columns.items()},
             **links,
-            task_rules=[_task_rule(entry, where, machines) for where, entry in _entries(document, "tasks")],
+            task_rules=[_task_rule(entry, where, machines, [*capacity, *pools]) for where, entry in rules],
             input_rules=[
                 InputRule(
                     values.identifier(entry.get("files", "*"), f"'files' of {where}"),
@@ -88,6 +109,21 @@ def _refuse_mixed_currencies(document: _Entry) -> None:
         raise InputError(f"prices are in {' and in '.join(currencies)}: write them all in one currency")
 
 
+def _amounts(table: Any, where: str) -> dict[str, float]:
+    """Numbers or sizes by the names of resources."""
+    if not isinstance(table, dict):
+        raise InputError(f"{where} must give an amount for each name, as in {{ gpus = 4 }}")
+    if CORES in table:
+        raise InputError(f"{where} names the cores, which have a key of their own")
+    return {name: amount(value, "size", f"{name!r} in {where}") for name, value in table.items()}
+
+
+def _held(entry: _Entry, key: str, of: str) -> dict[str, float]:
+    """The amounts under a key, with the entry's memory."""
+    memory = {MEMORY: amount(entry[MEMORY], "size", f"the memory {of}")} if MEMORY in entry else {}
+    return _amounts(entry.get(key, {}), f"the {key} {of}") | memory
+
+
 def _speed(value: Any, what: str) -> float:
     speed = values.number(value, what)
     if speed < 1e-24:
@@ -101,6 +137,7 @@ class _Machines:
     def __init__(self, entries: list[tuple[str, _Entry]], overhead: Any) -> None:
         numbering = Numbering(noun="machine")
         self.groups: list[str] = []
+        self.resources: list[dict[str, float]] = []
         self.columns: dict[str, list[float]] = collections.defaultdict(list)
         processors = 0
         for where, entry in entries:
@@ -109,13 +146,10 @@ class _Machines:
             count = values.whole(entry.get("count", 1), f"the count {of}")
             cores = values.whole(entry.get("cores", 1), f"'cores' {of}")
             processors += count * cores
-            sizes.check_size(processors=max(processors, len(self.groups) + count))
+            sizes.check_size(processors=max(cores, len(self.groups) + count))
             row = {
                 "cores": cores,
                 "speed": _speed(entry.get("speed", 1), f"the speed {of}"),
-                "memory": amount(entry["memory"], "size", f"the memory {of}")
-                if "memory" in entry
-                else np.inf,
                 "overhead": amount(entry.get("overhead", overhead), "time", f"the overhead {of}"),
                 **{key: amount(entry.get(key, 0), kind, f"the {key} {of}") for key, kind in _RUNNING.items()},
             }
@@ -124,6 +158,7 @@ class _Machines:
             for copy in range(count):
                 numbering.add(name if count == 1 else f"{name}-{copy}", where)
             self.groups += [name] * count
+            self.resources += [_held(entry, "resources", of)] * count
             for key, value in row.items():
                 self.columns[key] += [value] * count
         if not processors:
@@ -168,7 +203,10 @@ def _links(document: _Entry, machines: _Machines) -> dict[str, np.ndarray]:
     return tables
 
 
-def _task_rule(entry: _Entry, where: str, machines: _Machines) -> TaskRule:
+def _task_rule(entry: _Entry, where: str, machines: _Machines, resources: list[str]) -> TaskRule:
+    needs = _held(entry, "needs", f"of {where}")
+    for name in sorted(needs.keys() - resources):
+        raise InputError(f"{where} needs {name!r}, but no machine's resources and no pool has that name")
     speed = np.full(len(machines.names), np.nan)
     given = entry.get("speed", {})
     for pattern, value in (given if isinstance(given, dict) else {"*": given}).items():
@@ -177,5 +215,6 @@ def _task_rule(entry: _Entry, where: str, machines: _Machines) -> TaskRule:
         pattern=values.identifier(entry.get("name"), f"the name of {where}"),
         allowed=machines.named(entry.get("only", "*"), f"'only' of {where}"),
         speed=speed,
-        memory=amount(entry["memory"], "size", f"the memory of {where}") if "memory" in entry else None,
+        cores=values.whole(entry["cores"], f"'cores' of {where}") if "cores" in entry else None,
+        needs=needs,
     )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxsched._io.platforms import platform_file
+from jaxsched._io.platforms.needs import MEMORY, cores_of, need_of, resource_arguments
 from jaxsched._io.platforms.platform import arguments_on
 from jaxsched._io.problems import tables
 from jaxsched._io.problems.workflow import Workflow, equal_speeds
@@ -41,6 +42,42 @@ def on_processors(workflow: Workflow, processors: int | None) -> dict[str, Any]:
     sizes.check_size(len(workflow.times), len(speeds))
     with np.errstate(over="ignore"):
         return arguments | {"times": workflow.times[:, None] / speeds}
+
+
+def on_own_machines(
+    workflow: Workflow, processors: int | None, bandwidth: Any, memory: Any
+) -> dict[str, Any]:
+    """`Problem.create`'s arguments without a platform. For resources, the processors are one machine."""
+    arguments, wide = on_processors(workflow, processors), cores_of(workflow).max() > 1
+    count, capacity = arguments["times"].shape[1], arguments.get("capacity", {})
+    if memory is not None:
+        if processors is None or workflow.times.ndim > 1:
+            raise InputError("--memory is that of the one machine that --processors N gives: give both")
+        capacity, workflow.in_bytes = {MEMORY: amount(memory, "size", "the memory")}, {MEMORY}
+        if need_of(workflow, MEMORY) is None:
+            workflow.warnings.append("no task says what memory it needs, so --memory changes nothing")
+    equal = processors and workflow.times.ndim == 1
+    if equal and (memory is not None or (wide and "machine" not in arguments)):
+        workflow.assumptions.append(
+            f"they are the {counted(count, 'core')} of one machine, so data takes no time"
+        )
+        if bandwidth is not None:
+            workflow.warnings.append(
+                "the processors are the cores of one machine, so the bandwidth is not used"
+            )
+        of_machines = (
+            {"machine_names", "rent", "billing_period", "idle_power"} if "machine" in arguments else ()
+        )
+        arguments = {key: value for key, value in arguments.items() if key not in of_machines}
+        arguments |= {"machine": 0, "bandwidth": np.inf, "latency": 0, "transfer_price": 0}
+    else:
+        arguments |= links(workflow, arguments, bandwidth)
+    needs = {} if memory is None else {MEMORY: need_of(workflow, MEMORY)}
+    return (
+        arguments
+        | resource_arguments(workflow, needs, capacity, {})
+        | ({} if needs else {"capacity": capacity})
+    )
 
 
 def _without_processors(workflow: Workflow) -> dict[str, Any]:
@@ -89,8 +126,8 @@ def _assumed_bandwidth(workflow: Workflow) -> float:
     return rate
 
 
-def on_platform(workflow: Workflow, path: FilePath) -> tuple[dict[str, Any], np.ndarray]:
-    """`Problem.create`'s arguments, and the memory of each machine."""
+def on_platform(workflow: Workflow, path: FilePath) -> dict[str, Any]:
+    """`Problem.create`'s arguments."""
     platform = platform_file.read(path)
     if workflow.times.ndim > 1 and workflow.arguments.get("processor_names") != platform.names:
         raise InputError("the file gives run times for its own processors, so it takes no platform file")
@@ -105,4 +142,4 @@ def on_platform(workflow: Workflow, path: FilePath) -> tuple[dict[str, Any], np.
     for key in kept.keys() & {"release", "due"}:
         kept[key] = fields.as_floats(key, kept[key]) * workflow.seconds_per_unit
     workflow.seconds_per_unit = 1.0
-    return kept | arguments, platform.memory[platform.cores > 0]
+    return kept | arguments

@@ -229,7 +229,7 @@ def _add_needs(workflow: Workflow, nodes: _Items) -> None:
             if role == "memory":
                 workflow.memory = nodes.sizes(cells, units.memory_in)[0]
             elif role == "cores":
-                workflow.cores = _numbers(cells)
+                workflow.cores = np.maximum(_numbers(cells), 1)
             else:
                 moments, seconds, _ = _times(cells, np.inf if role == "due" else 0.0)
                 workflow.arguments[role] = moments * (seconds / workflow.seconds_per_unit if seconds else 1)

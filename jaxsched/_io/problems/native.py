@@ -13,8 +13,10 @@ from jaxsched._io.text.source import as_text
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import NAME_FIELDS, Problem
+from jaxsched._model.resources import AMOUNTS, has_resources
 
-VERSION = 1
+# Version 2 adds resources. A problem without any is still written as version 1.
+VERSION = 2
 _PARAMETERS = inspect.signature(Problem.create).parameters
 
 
@@ -57,6 +59,9 @@ def to_arguments(document: dict[str, Any]) -> dict[str, Any]:
             arguments[key] = _arrays_in(value)
         elif key == "name":
             arguments[key] = values.identifier(value, key) if value != "" else None
+        elif key in AMOUNTS:
+            amounts = values.member(document, key, dict, "the problem")
+            arguments[key] = {name: _numbers(given, f"{key}[{name!r}]") for name, given in amounts.items()}
         elif key in NAME_FIELDS:
             names = values.member(document, key, list, "the problem")
             arguments[key] = [
@@ -89,7 +94,7 @@ def _arrays_in(extras: Any, depth: int = 0) -> Any:
 
 def to_document(problem: Problem) -> dict[str, Any]:
     """The problem as plain Python values. What equals its default is left out."""
-    document: dict[str, Any] = {"version": VERSION}
+    document: dict[str, Any] = {"version": VERSION if has_resources(problem) else 1}
     for key in NAME_FIELDS:
         if names := getattr(problem, key):
             document[key] = names if key == "name" else list(names)
@@ -102,6 +107,10 @@ def to_document(problem: Problem) -> dict[str, Any]:
             document[key] = _plain(value)
     if not np.array_equal(problem.machine, np.arange(len(problem.machine))):
         document["machine"] = _plain(problem.machine)
+    for key in filter(lambda key: getattr(problem, key), AMOUNTS):
+        document[key] = {
+            name: _plain(_shortest(given, False)) for name, given in getattr(problem, key).items()
+        }
     if problem.extras is not None:
         document["extras"] = _lists_in(problem.extras)
     return document

@@ -81,7 +81,7 @@ class Jobs:
             name=name,
             task_names=self.numbering.names,
             kinds=[self.kinds],
-            cores=cores,
+            cores=np.maximum(cores, 1),
             memory=memory,
         )
         if added:

@@ -220,7 +220,7 @@ class _Reader:
         cpu = [at for at in self.layout.of[None] if self.table.header.cells[at].lower() in ("cpu", "core")]
         if columns := (self.layout.of["cores"] or (cpu if self.layout.of["time"] else []))[:1]:
             with contextlib.suppress(*([] if self.layout.of["cores"] else [InputError])):
-                workflow.cores, self.used["cores"] = np.nan_to_num(self.table.numbers(columns)[:, 0]), columns
+                workflow.cores, self.used["cores"] = self.table.numbers(columns)[:, 0], columns
 
     def _add_moments(self, workflow: Workflow) -> None:
         for role, empty in ("due", np.inf), ("release", 0.0):

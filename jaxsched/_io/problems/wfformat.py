@@ -45,7 +45,8 @@ def parse(content: bytes) -> Workflow:
         task_names=names,
         kinds=_kinds(tasks, runs),
         memory=_largest(runs, names, memoryInBytes=1, memory=1000),
-        cores=_largest(runs, names, coreCount=1, cores=1, avgCPU=0.01),
+        cores=np.maximum(_largest(runs, names, coreCount=1, cores=1), 1),
+        busy_cores=_largest(runs, names, avgCPU=0.01),
         recorded_makespan=None if makespan is None else number(makespan, "the recorded makespan"),
         recorded_cores=_recorded_cores(execution),
     )

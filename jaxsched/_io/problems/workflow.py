@@ -54,7 +54,9 @@ class Workflow:
         arguments: more of `Problem.create`'s arguments. They hold for the file's own processors.
         kinds: lists of `[n]` other names of the tasks, such as that of the program that each runs.
         allowed: `[n, k]`, the platform's machines to which the file ties `[n]` times.
-        memory: `[n]` bytes that each task needs; likewise `cores`. 0 where unknown.
+        memory: `[n]` bytes that each task needs; 0 where unknown.
+        cores: `[n]`, those that each declares; NaN for an empty cell. `busy_cores` are those measured.
+        in_bytes: the resources whose amounts are bytes.
         amounts: `[n]` for each other numeric column of a table, by its header in lower case; NaN where empty.
             Those that are still here when the problem is made are reported as not used.
         inputs: reads of files that no task writes.
@@ -77,6 +79,8 @@ class Workflow:
     allowed: np.ndarray | None = None
     memory: np.ndarray | None = None
     cores: np.ndarray | None = None
+    busy_cores: np.ndarray | None = None
+    in_bytes: set[str] = dataclasses.field(default_factory=set)
     amounts: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     inputs: list[FileRead] = dataclasses.field(default_factory=list)
     detours: list[FileRead] = dataclasses.field(default_factory=list)

@@ -26,6 +26,10 @@ def check_size(tasks: int = 1, processors: int = 1, edges: int = 0) -> None:
             raise InputError(f"{count:,} {what} are more than the limit of {limit:,}")
 
 
+def is_within_limits(tasks: int, processors: int) -> bool:
+    return processors <= PROCESSORS and tasks * processors <= CELLS
+
+
 def check_marks(mark: bytes, content: bytes, spare: int = 0) -> None:
     """Refuses too many tasks without parsing, by a regular expression that matches once for each.
 

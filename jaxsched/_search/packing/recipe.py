@@ -35,7 +35,7 @@ class Habits(NamedTuple):
         crossing: as a multiple of the config's rate; likewise `heat`, of its temperature.
         radius: at first, as a share of the first generation's spread. It falls to 0.
         elite: the share of the `_ELITE` that survives.
-        ageing: what a parent's score is worse by in survival, in temperatures.
+        ageing: what a parent's makespan is worse by in survival, in temperatures.
         starts: the most random starts for each individual.
     """
 
@@ -49,7 +49,6 @@ class Habits(NamedTuple):
     bias: Any
     second: Any
     third: Any
-    evenness: Any
     heat: Any
     radius: Any
     elite: Any
@@ -57,8 +56,8 @@ class Habits(NamedTuple):
     starts: Any
 
 
-ONE_SITE = Habits(1.0, 0.5, 2.0, 0.0, 0.5, 4.0, 3.0, 0.0, 1e9, 0.2, 0.0, 0.0, 0.4, 1.0, 0.0, 1)
-SEVERAL_SITES = Habits(0.0, 1.0, 0.2, 0.0, 0.5, 4.0, 3.0, 1.0, -1e9, 0.0, 1.0, 0.5, 0.1, 1.0, 1e3, 8)
+ONE_SITE = Habits(1, 0.5, 2, 0, 0.7, 4, 3, 0, 1e9, -1e9, 0, 0.3, 1, 0, 1)
+SEVERAL_SITES = Habits(0, 0.8, 1, 0.5, 0.3, 4, 3, 1, 0.3, 0, 1, 0, 1, 1e3, 8)
 
 
 def habits_of(graph: Graph) -> Habits:
@@ -84,17 +83,16 @@ def plain_genes(graph: Graph, genes: Array) -> Array:
 
 
 class Notes(NamedTuple):
-    """The first generation's `spread`, and the `score` and `way` of the walk that made the individual."""
+    """The first generation's `spread`, and the `way` in which the individual was placed."""
 
     spread: Array
-    score: Array
     way: Array
 
     @classmethod
     def of(cls, genes: Array) -> "Notes":
-        """Of `[..., 5n]` genes. With under three tasks they overlap, but then there is little to search."""
+        """Of `[..., 5n]` genes. With one task they overlap, but then there is nothing to search."""
         n = genes.shape[-1] // GENE_ROWS
-        return cls(*(lax.bitcast_convert_type(genes[..., 4 * n + at % n], jnp.float32) for at in range(3)))
+        return cls(*(lax.bitcast_convert_type(genes[..., 4 * n + at % n], jnp.float32) for at in range(2)))
 
 
 def _individual(graph: Graph, genes: Array, notes: Notes) -> Individual:
@@ -120,7 +118,9 @@ def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individua
         keys = jax.random.split(jax.random.fold_in(key, number), len(place))
         wanted = jnp.where(is_seed, number == 0, cfg._tuning.starts > 0)
         new = jax.vmap(functools.partial(_start, search))(keys, given, is_seed, wanted)
-        return jax.vmap(choose)(new.score < kept.score, new, kept)._replace(passes=kept.passes + new.passes)
+        return jax.vmap(choose)(new.makespan < kept.makespan, new, kept)._replace(
+            passes=kept.passes + new.passes
+        )
 
     genes, zeros = jnp.zeros((len(place), 4 * n), jnp.int32), jnp.zeros(len(place), jnp.int32)
     nothing = Walked(genes, genes, jnp.full(len(place), jnp.inf, jnp.float32), zeros, zeros)
@@ -129,7 +129,7 @@ def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individua
     found = jax.tree.map(lambda rows: rows[jnp.where(made.passes > 0, place, place % len(seeds))], made)
     starts = jax.vmap(lambda genes: Timed.of(genes, n).start)(found.last)
     spread = jnp.abs(starts - jnp.roll(starts, 1, axis=0)).mean(axis=0).sum()
-    notes = Notes(jnp.full_like(found.score, spread), found.score, found.way)
+    notes = Notes(jnp.full_like(found.makespan, spread), found.way)
     people = jax.vmap(_individual, (None, 0, 0))(graph, found.last, notes)
     fittest = jnp.argsort(people.fitness)[: cfg.population]
     return jax.tree.map(lambda rows: rows[fittest], people), jnp.float32(made.passes).sum()
@@ -153,11 +153,10 @@ def _start(search: SearchData, key: Array, seed: Array, is_seed: Array, wanted: 
     options = WalkOptions(*[0] * len(WalkOptions._fields))._replace(
         seed=jax.random.bits(walk_key, (), jnp.uint32),
         tries=wanted,
-        score=jnp.inf,
+        makespan=jnp.inf,
         aim=graph.horizon,
         turning=backward,
         bias=4 * bias,
-        evenness=habits_of(graph).evenness,
     )
     genes = Timed(jnp.where(usable, pins, FREE), order, turn, turn).genes()
     return walk(graph, jnp.zeros((1, 4 * n), jnp.int32), jnp.zeros(1), genes, options)
@@ -179,13 +178,15 @@ def _breed(
 
     def child(key: Array, parent: Array, improves: Array) -> tuple[Individual, Individual, Array]:
         leap_key, walk_key = jax.random.split(key)
-        spread, score, way = Notes.of(parents.genes[parent])
+        (spread, way), makespan = Notes.of(parents.genes[parent]), parents.fitness[parent]
         options = WalkOptions(
             seed=jax.random.bits(walk_key, (), jnp.uint32),
             tries=jnp.where(improves, TRIES_A_ROUND * cfg._tuning.rounds, jnp.minimum(cfg._tuning.rounds, 1)),
-            score=jnp.where(jax.random.uniform(leap_key, (), jnp.float32) < habits.leaps, jnp.inf, score),
+            makespan=jnp.where(
+                jax.random.uniform(leap_key, (), jnp.float32) < habits.leaps, jnp.inf, makespan
+            ),
             way=way > 0,
-            aim=jnp.minimum(score, graph.horizon),
+            aim=jnp.minimum(makespan, graph.horizon),
             turning=habits.turning,
             crossing=habits.crossing * cfg.crossover_rate,
             freeing=habits.freeing,
@@ -195,11 +196,10 @@ def _breed(
             bias=habits.bias,
             second=habits.second * typical,
             third=habits.third * typical,
-            evenness=habits.evenness,
             temperature=_temperature(search, progress),
         )
         found = walk(graph, plans, mates[1], plans[parent], options)
-        notes = Notes(spread, jnp.where(found.passes > 0, found.score, score), found.way)
+        notes = Notes(spread, found.way)
         return _individual(graph, found.shortest, notes), _individual(graph, found.last, notes), found.passes
 
     size = len(plans)
@@ -215,10 +215,13 @@ def _survive(search: SearchData, parents: Individual, children: Individual, prog
     n = len(graph.times)
     # A child wins a tie.
     both = jax.tree.map(lambda *halves: jnp.concatenate(halves), children, parents)
-    spread, score, _ = Notes.of(both.genes)
-    score += jnp.where(jnp.arange(2 * size) < size, 0, habits.ageing * _temperature(search, progress))
+    aged = both.fitness + jnp.where(
+        jnp.arange(2 * size) < size, 0, habits.ageing * _temperature(search, progress)
+    )
     starts = jax.vmap(lambda genes: Timed.of(genes, n).start)(both.genes)
     elite = min(size, _ELITE)
-    kept, count = far_apart(starts, score, habits.radius * spread[0] * (1 - progress), elite)
+    kept, count = far_apart(
+        starts, aged, habits.radius * Notes.of(parents.genes[0]).spread * (1 - progress), elite
+    )
     count = jnp.clip(jnp.int32(habits.elite * elite), 1, count)
     return (kept[jnp.arange(size, dtype=jnp.int32) % count] + size) % (2 * size)

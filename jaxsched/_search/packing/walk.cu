@@ -15,7 +15,7 @@ struct Timed {
 };
 
 struct Options {
-  float score, aim, turning, crossing, freeing, window, changes, reach, bias, second, third, evenness, temperature;
+  float makespan, aim, turning, crossing, freeing, window, changes, reach, bias, second, third, temperature;
 };
 
 __device__ inline float share(unsigned seed, unsigned counter) { return float(int(roll(seed, counter) >> 8)) * 0x1p-24f; }
@@ -34,11 +34,12 @@ struct Walk {
   Profile line;
   int order[N], unsorted[N];
   float key[N];
-  // Times are never negative, so their bits order as integers do.
-  int opens[SITES], closes[SITES];
 
   __device__ void cross(unsigned seed, const Timed& own, const Timed& mate, int way, const Options& options, int tasks) {
-    const float span = options.aim, width = product(product(span, options.window), 0.2f + share(seed, WIDTH));
+    float span = 0;
+    EACH(task, N) span = fmaxf(span, own.finish[task]);
+    span = warp_max(span);
+    const float width = product(product(span, options.window), 0.2f + share(seed, WIDTH));
     const float from = product(share(seed, FROM), span + width) - width - (way ? span : 0.0f);
     const bool crosses = share(seed, CROSSES) < options.crossing, frees = share(seed, FREES) < options.freeing;
     const unsigned ties = roll(seed, TIES);
@@ -109,22 +110,6 @@ struct Walk {
     __syncwarp();
   }
 
-  __device__ float score_of(const Graph& graph, const Resources& resources, float makespan, float evenness, float horizon) {
-    if (!(evenness > 0 && makespan < horizon)) return makespan;
-    EACH(site, resources.count) opens[site] = __float_as_int(horizon), closes[site] = 0;
-    __syncwarp();
-    EACH(task, graph.tasks) {
-      const int site = resources.site[line.processor[task]];
-      atomicMin(opens + site, __float_as_int(line.start[task])), atomicMax(closes + site, __float_as_int(line.finish[task]));
-    }
-    __syncwarp();
-    float total = 0;
-    const volatile int *first = opens, *last = closes;
-    for (int site = 0; site < resources.count; ++site)
-      total += fmaxf(__int_as_float(last[site]) - __int_as_float(first[site]), 0.0f);
-    return makespan + product(evenness, total);
-  }
-
   __device__ void store(Timed& plan, int tasks, int way, float makespan, float horizon) const {
     const float span = fminf(makespan, horizon);
     EACH(task, N) {
@@ -142,8 +127,8 @@ struct Walk {
 extern "C" __global__ void __launch_bounds__(32, 32)
     walk(GRAPH_PARAMETERS, RESOURCE_PARAMETERS, const Timed* __restrict__ populations, const int* __restrict__ all_mates,
          const Timed* __restrict__ given, const unsigned* __restrict__ seeds, const int* __restrict__ all_tries,
-         const Options* __restrict__ all_options, Timed* shortest_out, Timed* last_out, int* __restrict__ passes_out,
-         float4* spill) {
+         const int* __restrict__ ways, const Options* __restrict__ all_options, Timed* shortest_out, Timed* last_out,
+         float* __restrict__ makespan_out, int* __restrict__ way_out, int* __restrict__ passes_out, float4* spill) {
   const size_t individual = blockIdx.x, instance = individual / POPULATION;
   const Resources resources = RESOURCES_OF(instance);
   const Options& options = all_options[individual];
@@ -156,23 +141,22 @@ extern "C" __global__ void __launch_bounds__(32, 32)
   for (int task = 0; task < RUNNING; ++task) reversible &= resources.until[task] == 0;
   __syncwarp();
 
-  float score = options.score, least = infinity();
-  int kept_way = 0, passes = 0;
+  float length = options.makespan, least = infinity();
+  int kept_way = ways[individual], passes = 0;
   for (int number = 0; number < all_tries[individual]; ++number) {
     const unsigned seed = roll(seeds[individual], number);
-    const float aim = fminf(options.aim, score), bias = product(options.bias, share(seed, BIAS));
+    const float aim = fminf(options.aim, length), bias = product(options.bias, share(seed, BIAS));
     const Timed& mate = populations[instance * PARENTS + all_mates[instance * MATES + below(seed, MATE, MATES)]];
     int way = kept_way ^ (share(seed, WAY) < options.turning);
     walk.cross(seed, current, mate, way, options, n);
     walk.change(GRAPH_OF(instance, way), resources, seed, current.order, options);
 
-    float makespan, found;
+    float makespan;
     for (int pass = 1;; ++pass, way ^= 1) {
       const Graph graph = GRAPH_OF(instance, way);
       walk.sort(n), ++passes;
       makespan = walk.line.place(graph, resources, walk.order, walk.line.processor, bias, way);
-      found = walk.score_of(graph, resources, makespan, options.evenness, end_of_time);
-      const bool promising = pass < 3 && found <= aim + (pass == 1 ? options.second : options.third) && makespan < end_of_time;
+      const bool promising = pass < 3 && makespan <= aim + (pass == 1 ? options.second : options.third) && makespan < end_of_time;
       if (!promising && (reversible || !way)) break;
       const unsigned ties = roll(roll(seed, TIES), pass - 1);
       EACH(task, n) {
@@ -182,8 +166,8 @@ extern "C" __global__ void __launch_bounds__(32, 32)
       __syncwarp();
     }
     const float luck = product(options.temperature, 24 - rough_log2((roll(seed, LUCK) >> 8) + 1));
-    if (found <= score + luck) score = found, kept_way = way, walk.store(current, n, way, makespan, end_of_time);
+    if (makespan <= length + luck) length = makespan, kept_way = way, walk.store(current, n, way, makespan, end_of_time);
     if (makespan <= least) least = makespan, walk.store(shortest, n, way, makespan, end_of_time);
   }
-  passes_out[individual] = passes;
+  makespan_out[individual] = length, way_out[individual] = kept_way, passes_out[individual] = passes;
 }

@@ -47,21 +47,20 @@ class WalkOptions(NamedTuple):
 
     Attributes:
         way: 1 if the plan that it starts from was placed from its end.
-        score: of the plan that it starts from; `inf` keeps the first try, whatever that is.
-        aim: a score against which a pass is promising, until the walk's own is lower.
+        makespan: that plan's; `inf` keeps the first try, whatever that is.
+        aim: a makespan against which a pass is promising, until the walk's own is lower.
         turning: the chance that a try runs against the direction of the last one kept.
         crossing: the chance that a try takes a window of time from a mate, `window` of the makespan wide.
         freeing: the chance that it frees the tasks of that window.
         changes: the most tasks that a try frees, sends elsewhere, or moves by up to `reach` in time.
         bias: the most that a free task minds its run time.
         second: a first pass within this of the aim earns a second one; likewise `third`.
-        evenness: the weight in the score of the mean time for which a site is in use.
     """
 
     seed: Any
     tries: Any
     way: Any
-    score: Any
+    makespan: Any
     aim: Any
     turning: Any
     crossing: Any
@@ -72,16 +71,15 @@ class WalkOptions(NamedTuple):
     bias: Any
     second: Any
     third: Any
-    evenness: Any
     temperature: Any
 
 
 class Walked(NamedTuple):
-    """`[4n]` genes of the `shortest` plan tried and of the `last` kept, which has the `score` and `way`."""
+    """`[4n]` genes of the `shortest` plan tried and of the `last` kept, with its `makespan` and `way`."""
 
     shortest: Array
     last: Array
-    score: Array
+    makespan: Array
     way: Array
     passes: Array
 
@@ -111,31 +109,6 @@ def _jittered(seed: Array, start: Array, finish: Array, late: Array) -> Array:
     drawn = _share(seed, jnp.arange(len(start), dtype=jnp.uint32))
     step = product(drawn * _JITTER, finish - start)
     return jnp.where(late == 1, -larger(finish - step, start), jnp.minimum(start + step, finish))
-
-
-def score_of(graph: Graph, plan: Timed, makespan: Array, evenness: Array, aim) -> Array:
-    resources = graph.resources
-    mode = jnp.floor(evenness / 10)
-    evenness = evenness - 10 * mode
-
-    def cover(task: Array, ends):
-        site = get(resources.site, get(plan.processor, task))
-        s, f = get(plan.start, task), get(plan.finish, task)
-        w = (f - s) * get(resources.cores, task)
-        over = larger(f - 0.97 * makespan, 0.0)
-        return (
-            put(ends[0], site, larger(f, get(ends[0], site))),
-            ends[1] + w,
-            ends[2] + jnp.minimum(over, f - s) * get(resources.cores, task),
-        )
-
-    zeros = jnp.zeros(len(resources.leader), jnp.float32)
-    counted = jnp.where((evenness > 0) & (makespan < graph.horizon), graph.tasks, 0)
-    closes, w, m1 = lax.fori_loop(jnp.int32(0), counted, cover, (zeros, zeros[0], zeros[0]))
-    total = lax.fori_loop(jnp.int32(0), resources.count, lambda at, total: total + get(closes, at), zeros[0])
-    width = resources.width.sum()
-    v = jnp.where(mode == 0, total / resources.count, jnp.where(mode == 1, m1 / width, w / width))
-    return makespan + product(evenness, v)
 
 
 def _crossed(seed: Array, own: Timed, mate: Timed, way: Array, options: WalkOptions) -> tuple[Array, Array]:
@@ -191,7 +164,6 @@ class _Pass(NamedTuple):
     plan: Timed
     way: Array
     makespan: Array
-    score: Array
     key: Array
     number: Array
 
@@ -203,8 +175,8 @@ def walk_scan(shared: Any, own: Any) -> tuple[Array, ...]:
     reversible = graph.resources.reversible
 
     def attempt(number: Array, state: tuple[Any, ...]) -> tuple[Any, ...]:
-        current, score, way, shortest, least, passes = state
-        seed, aim = hashing.roll(options.seed, number), jnp.minimum(options.aim, score)
+        current, length, way, shortest, least, passes = state
+        seed, aim = hashing.roll(options.seed, number), jnp.minimum(options.aim, length)
         mate = Timed.of(get(population, get(mates, _below(seed, _MATE, jnp.int32(len(mates))))), n)
         first_way = way ^ jnp.int32(_share(seed, _WAY) < options.turning)
         pins, key = _crossed(seed, current, mate, first_way, options)
@@ -213,7 +185,7 @@ def walk_scan(shared: Any, own: Any) -> tuple[Array, ...]:
 
         def goes_on(last: _Pass) -> Array:
             slack = jnp.where(last.number == 1, options.second, options.third)
-            promising = (last.number < 3) & (last.score <= aim + slack) & (last.makespan < graph.horizon)
+            promising = (last.number < 3) & (last.makespan <= aim + slack) & (last.makespan < graph.horizon)
             return (last.number == 0) | promising | ((last.way == 1) & ~reversible)
 
         def turn(last: _Pass) -> _Pass:
@@ -221,29 +193,24 @@ def walk_scan(shared: Any, own: Any) -> tuple[Array, ...]:
             order = sorted_by(reverse(graph, last.plan.order), last.key, graph.tasks)
             processor, start, finish, makespan = place_tasks(graph, order, last.plan.processor, bias, way)
             plan = Timed(processor, order, start, finish)
-            ends = (jnp.minimum(times, graph.horizon) for times in (start, finish))
-            key = _jittered(hashing.roll(hashing.roll(seed, _TIES), last.number), *ends, jnp.int32(1))
-            return _Pass(
-                plan,
-                way,
-                makespan,
-                score_of(graph, plan, makespan, options.evenness, aim),
-                key,
-                last.number + 1,
-            )
+            start, finish = (jnp.minimum(times, graph.horizon) for times in (start, finish))
+            key = _jittered(hashing.roll(hashing.roll(seed, _TIES), last.number), start, finish, jnp.int32(1))
+            return _Pass(plan, way, makespan, key, last.number + 1)
 
         before = Timed(pins, reverse(graph, current.order, 1 - first_way), key, key)
-        last = lax.while_loop(goes_on, turn, _Pass(before, 1 - first_way, score, score, key, jnp.int32(0)))
+        last = lax.while_loop(goes_on, turn, _Pass(before, 1 - first_way, length, key, jnp.int32(0)))
         found = _forward(graph, last)
         luck = product(options.temperature, 24 - hashing.log2((hashing.roll(seed, _LUCK) >> 8) + 1))
-        kept = choose(last.score <= score + luck, (found, last.score, last.way), (current, score, way))
+        kept = choose(
+            last.makespan <= length + luck, (found, last.makespan, last.way), (current, length, way)
+        )
         best = choose(last.makespan <= least, (found, last.makespan), (shortest, least))
         return *kept, *best, passes + last.number
 
     given, zero = Timed.of(genes, n), jnp.int32(0)
-    state = given, options.score, options.way, given, jnp.float32(jnp.inf), zero
-    last, score, way, shortest, _, passes = lax.fori_loop(zero, options.tries, attempt, state)
-    return shortest.genes(), last.genes(), score, way, passes
+    state = given, options.makespan, options.way, given, jnp.float32(jnp.inf), zero
+    last, length, way, shortest, _, passes = lax.fori_loop(zero, options.tries, attempt, state)
+    return shortest.genes(), last.genes(), length, way, passes
 
 
 def _forward(graph: Graph, last: _Pass) -> Timed:
@@ -257,7 +224,7 @@ def _forward(graph: Graph, last: _Pass) -> Timed:
 
 def walk_bytes(sizes: Mapping[str, int]) -> int:
     """The working memory of one walk in the kernel, for the sizes of `Sites` and `n` tasks."""
-    return profile_bytes(sizes) + 4 * (3 * sizes["n"] + 2 * sizes["s"])
+    return profile_bytes(sizes) + 12 * sizes["n"]
 
 
 def walk_kernel(shared: Any, own: Any) -> tuple[Array, ...]:

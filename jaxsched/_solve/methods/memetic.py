@@ -32,7 +32,7 @@ def config_for(request: Request, given: Config | None, sharing: int = 1) -> Conf
     if _packs(request):
         cfg = given or sizing.packing_config(padded, sharing)
     else:
-        cfg = given or sizing.fitted_config(*padded.times.shape, sharing)
+        cfg = given or sizing.fitted_config(len(padded.times), len(padded.machine), sharing)
     return dataclasses.replace(cfg, objective=objective.measure if objective.is_users else objective.name)
 
 

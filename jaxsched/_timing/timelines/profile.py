@@ -165,8 +165,9 @@ def _first_fit(
 
     never = jnp.full_like(ready, jnp.inf)
     last = jnp.where(row.used & (anyway | ((time > 0) & (time < jnp.inf))), count - 1, -1)
-    state = last, never, never, ready, last
-    return lax.while_loop(lambda state: (state[0] >= first) & (state[1] > ready), look, state)[3:]
+    state: tuple[Array, ...] = last, never, never, ready, last
+    *_, start, at = lax.while_loop(lambda state: (state[0] >= first) & (state[1] > ready), look, state)
+    return start, at
 
 
 def occupy(graph: Graph, line: Profile, task: Array, slot: Slot) -> Profile:
