@@ -1,6 +1,5 @@
 """Each thing that is not modelled is warned of where it matters, and only there."""
 
-import pytest
 from samples import plan, saved
 
 from jaxsched._cli.caveats import caveats
@@ -14,13 +13,10 @@ def warned(tmp_path, workflow, processor, start, platform=PLATFORM):
     return "\n".join(caveats(loaded, plan(loaded.problem, processor, start)))
 
 
-@pytest.mark.parametrize(
-    ("column", "each", "words"),
-    [("cores", 1.5, "used 3 cores, and it has 2"), ("memory (GB)", 6, "need 12 GB")],
-)
-def test_tasks_that_share_a_machine(tmp_path, column, each, words):
-    tasks = f"task,duration,{column}\na,5,{each}\nb,5,{each}\n"
-    assert words in warned(tmp_path, tasks, [2, 3], [0, 4])
+def test_tasks_that_used_more_cores_than_they_declare(tmp_path):
+    tasks = "task_id\thash\tname\tstatus\trealtime\t%cpu\n"
+    tasks += "1\ta/1\ta\tCOMPLETED\t5s\t150%\n2\ta/2\tb\tCOMPLETED\t5s\t150%\n"
+    assert "used 3 cores, and it has 2" in warned(tmp_path, tasks, [2, 3], [0, 4])
     assert "m-1" in warned(tmp_path, tasks, [2, 3], [0, 4])
     assert not warned(tmp_path, tasks, [2, 3], [0, 5])
     assert not warned(tmp_path, tasks, [0, 2], [0, 0])

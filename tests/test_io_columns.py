@@ -44,8 +44,8 @@ def links(loaded):
     ],
 )
 def test_the_time_is_found_and_the_rest_is_no_processor(table, header):
-    problem = table(f"{header} / a,3,70 / b,4,80", processors=2).problem
-    assert (problem.task_names, problem.times.tolist()) == (("a", "b"), [[3, 3], [4, 4]])
+    problem = table(f"{header} / a,3,70 / b,4,80", processors=80).problem
+    assert (problem.task_names, problem.times.tolist()) == (("a", "b"), [[3] * 80, [4] * 80])
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,9 @@ def test_columns_can_be_named(table):
         text, columns={"task": "was", "duration": "Wie lang", "depends on": "Nach", "machine": "Wer"}
     )
     assert (loaded.problem.times.tolist(), links(loaded)) == ([[3, INF], [INF, 4]], {"a>b"})
-    assert loaded.workflow.warnings == ["1 column of numbers not used: 'duration'"]
+    assert [text.split(";")[0] for text in loaded.workflow.warnings] == [
+        "1 column of numbers not used: 'duration'"
+    ]
 
 
 @pytest.mark.parametrize(

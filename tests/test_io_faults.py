@@ -101,7 +101,7 @@ def test_what_tasks_need():
 
 def test_the_profiles_of_a_dax():
     workflow = misread("dax_memory_profile.xml").workflow
-    assert (workflow.cores.tolist(), workflow.memory.tolist()) == ([16, 0], [64e9, 0])
+    assert (workflow.cores.tolist(), workflow.memory.tolist()) == ([16, 1], [64e9, 0])
 
 
 def test_a_rule_finds_the_category_in_the_execution():

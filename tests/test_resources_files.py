@@ -145,7 +145,7 @@ def test_declared_cores_are_read_and_measured_ones_are_not(tmp_path):
 def test_our_files_keep_resources(tmp_path, suffix, seed):
     problem = random_cluster(seed, 7, 1 + seed % 3)
     js.write(problem, tmp_path / f"problem.{suffix}")
-    for back in quietly(tmp_path / f"problem.{suffix}"), js.from_networkx(js.to_networkx(problem)):
+    for back in quietly(tmp_path / f"problem.{suffix}"), quietly(js.to_networkx(problem)):
         assert (back.cores.tolist(), back.machine.tolist()) == (
             problem.cores.tolist(),
             problem.machine.tolist(),

@@ -6,7 +6,7 @@ that of a feasible schedule's starts, no task starts later than it does there.
 
 import collections
 import heapq
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -117,7 +117,7 @@ def traced_handovers(sites: Sites, plan: Plan, time: Array, earliest: Array, oth
 
     # Each arc either empties its giver, or is its taker's last for that resource.
     ends = jnp.zeros((2 * n * resources, 2), jnp.int32)
-    first: tuple[Array, ...]
+    first: Any
     first = jnp.zeros_like(time), jnp.zeros_like(amount), jnp.int32(0), ends, jnp.full(n, _NOBODY, jnp.int32)
     _, _, count, ends, _ = lax.scan(start_task, first, jnp.int32(plan.order))[0]
     return Waits(ends[:, 0], ends[:, 1], jnp.zeros(len(ends), time.dtype), jnp.arange(len(ends)) < count)

@@ -74,10 +74,8 @@ def from_nextflow(table: Table, hints: Hints) -> Workflow:
     if workflow.cores is None and "%cpu" in fields and "%cpu" not in taken:
         cells = table.cells([fields.index("%cpu")])
         percent = cells._replace(texts=[text.removesuffix("%") for text in cells.texts]).numbers()
-        workflow.cores = np.maximum(np.round(np.nan_to_num(percent) / 100), 1)
-        workflow.assumptions.append(
-            "a task's cores are its measured '%cpu', rounded, as the trace has no 'cpus'"
-        )
+        workflow.busy_cores = np.nan_to_num(percent) / 100
+        workflow.assumptions.append("each task holds one core, as the trace has no 'cpus'")
     if failed:
         workflow.warnings.append(f"{counted(failed, 'row')} of tasks that did not complete left out")
     if columns.get("time") == ["duration"] and "time" not in hints.columns:
