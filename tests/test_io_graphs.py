@@ -52,6 +52,7 @@ def test_what_nodes_need(tmp_path):
     ("body", "warning"),
     [
         ("a -> b [label=5]", "labels are numbers"),
+        ("a -> b [transfer=5]", "'transfer' was not used"),
         ("a -> b [lag=5]", "'lag' was not used"),
         ("a [machine=gpu] a -> b", "'machine' was not used"),
         ("a [gpu_time=2] a -> b", "'gpu_time' was not used"),

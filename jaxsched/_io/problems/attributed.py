@@ -26,7 +26,7 @@ UNDIRECTED = "the graph is undirected, so it does not say which task is first"
 # The first that is present counts. Other names of a time come between the two lists.
 _DURATION_KEYS, _WEIGHT_KEYS = ("time", "duration", "runtime"), ("weight", "cost", "size")
 TIME_KEYS = {"times", *_DURATION_KEYS, *_WEIGHT_KEYS}
-_DATA_KEYS = ("data", *_WEIGHT_KEYS, "bytes", "volume", "comm", "communication")
+_DATA_KEYS = ("data", *_WEIGHT_KEYS, "bytes", "volume", "comm", "comm_cost", "communication")
 _OWN_KEYS = {*_DATA_KEYS, "times", "label", "targetsystem", "jaxsched"}
 _ROLES = ("time", "data", "memory", "cores", "due", "release", "ignore")
 _FLOP_PER_SECOND = 1e9
@@ -63,7 +63,7 @@ def meaningful(attributes: Mapping[Any, Any], hints: Hints) -> Attributes:
 
 @functools.lru_cache(maxsize=2**12)
 def _has_meaning(key: str) -> bool:
-    return key in _OWN_KEYS or roles.of(key).role in (*_ROLES, "machine", "link", "note")
+    return key in _OWN_KEYS or roles.of(key).role in (*_ROLES, "machine", "link", "note", "other")
 
 
 class _Items:
@@ -263,7 +263,7 @@ def _edges(
     if simgrid:
         cells = cells._replace(texts=["" if re.fullmatch(r"-1\.?0*", text) else text for text in cells.texts])
     data, counts_bytes = items.sizes(cells, units.data_in)
-    warnings = items.unused("edges", "link", "time")
+    warnings = items.unused("edges", "link", "time", *([] if items.used else ["other"]))
     if labelled and not items.used:
         warnings.append(
             "the edges' labels are numbers, and were not used; --column data=label makes them data"

@@ -37,30 +37,28 @@ _BARE = rf"(?:(?<![\w.])-)?(?>(?:{_LETTERS})+)"
 _MORE_QUOTED = _many(rf"\s*+\+\s*+{_QUOTED}")
 _ID = rf"(?:{_QUOTED}{_MORE_QUOTED}|{_HTML}|{_BARE})"
 _PAIR = rf"({_ID}){_SPACE}={_SPACE}({_ID})"
-_PORT = rf"(?:\s*+:\s*+{_ID}){{0,2}}"
+_NODE = rf"({_ID})(?:\s*+:\s*+{_ID}){{0,2}}{_SPACE}"
 
-# A token takes the gap after it, and a whole attribute list is one token: that is three times as fast.
+# A token takes the gap after it, and a whole list of nodes or attributes is one: that is three times as fast.
 _GRAMMAR = rf"""
-start: NAME+ _OPEN body _CLOSE
+start: NODES+ _OPEN body _CLOSE
 body: (statement | SETTING)*
 statement: end (_ARROW end)* LIST*
-?end: nodes | subgraph
-nodes: NAME (_COMMA NAME)*
-subgraph: (_SUBGRAPH NAME?)? _OPEN body _CLOSE
+?end: NODES | subgraph
+subgraph: (_SUBGRAPH NODES?)? _OPEN body _CLOSE
 
 _SUBGRAPH.3: /(?i:subgraph)\b{_SPACE}/
 SETTING.2: /{_PAIR}{_GAP}/
-NAME: /{_ID}{_PORT}{_SPACE}/
+NODES: /{_NODE}{_many("," + _SPACE + _NODE)}/
 LIST: /\[{_many(_GAP + _PAIR)}{_GAP}\]{_GAP}/
 _ARROW: /->{_SPACE}/
-_COMMA: /,{_SPACE}/
 _OPEN: /\{{{_GAP}/
 _CLOSE: /\}}{_SPACE}/
 %ignore /(?:;|{_BLANK}){_GAP}/
 """
 _HEADER = re.compile(rf"(?i){_SPACE}(?:strict\s+)?(?P<di>di)?graph\b[^{{\n]*+\s*+\{{")
 _LATE_HEADER = re.compile(r"(?im)^[ \t]*+(?:strict[ \t]+)?digraph\b[^{\n]*+\s*+\{")
-_NAME = re.compile(_ID)
+_NODES = re.compile(f"(?:,{_SPACE})?{_NODE}")
 _PAIRS = re.compile(_GAP + _PAIR)
 # Graphviz refuses a string of more than 16,384 bytes, and an escaped character takes up to 4.
 _LONGEST_STRING = 4000
@@ -82,34 +80,26 @@ class _Statements:
     """Lark calls these methods as it reduces the rules of the same names."""
 
     def start(self, parts: list[Any]) -> tuple[list[str], list[_Statement]]:
-        return self.nodes(parts[:-1]), parts[-1]
+        return [name for part in parts[:-1] for name in _NODES.findall(part)], parts[-1]
 
     def body(self, parts: list[Any]) -> list[_Statement]:
         return [
             _Statement([["graph"]], _attributes(part, 0)) if isinstance(part, str) else part for part in parts
         ]
 
-    def nodes(self, parts: list[str]) -> list[str]:
-        return [_as_written(part) for part in parts]
-
     def subgraph(self, parts: list[Any]) -> _Subgraph:
-        return _Subgraph(_unquoted(_as_written(parts[0])) if len(parts) > 1 else None, parts[-1])
+        return _Subgraph(_unquoted(_NODES.findall(parts[0])[0]) if len(parts) > 1 else None, parts[-1])
 
     def statement(self, parts: list[Any]) -> _Statement:
         statement = _Statement([], {})
         for part in parts:
-            if isinstance(part, str):
-                statement.attributes.update(_attributes(part, 1))
-            else:
+            if isinstance(part, _Subgraph):
                 statement.ends.append(part)
+            elif part.type == "NODES":
+                statement.ends.append(_NODES.findall(part))
+            else:
+                statement.attributes.update(_attributes(part, 1))
         return statement
-
-
-def _as_written(token: str) -> str:
-    """The name at the start of a token, without its port and the gap after it."""
-    match = _NAME.match(token)
-    assert match
-    return match[0]
 
 
 def _attributes(token: str, position: int) -> Attributes:
@@ -194,7 +184,7 @@ class _Scope:
         return fresh if name is None else self.named.setdefault(name, fresh)
 
     def default(self, kind: str) -> Attributes:
-        return dict(self.defaults[kind]) if any(self.defaults[kind].maps) else {}
+        return {key: value for values in reversed(self.defaults[kind].maps) for key, value in values.items()}
 
 
 @dataclasses.dataclass

@@ -94,7 +94,7 @@ _VOCABULARY = (
     ("memory", SURE, _around(r"(?:mem|memory|ram)", r"(?:req|requested|required|needed|peak|max|usage)")),
     ("cores", SURE, r"(?:(?:n|num|number of|alloc|req|requested|cpu) ?)?(?:cores|cpus|threads|vcpus)"),
     ("cores", SURE, r"(?:core|cpu|thread) count|(?:cores|cpus) (?:per task|required|needed)"),
-    ("data", SURE, r"(?:output )?data(?: size)?|output size"),
+    ("data", SURE, r"(?:output )?data(?: ?(?:size|volume))?|output size"),
     ("estimate", SURE, _with(r"optimist\w*|pessimist\w*|likely|(?:best|worst) case")),
     ("estimate", HINTED, _around(r"(?:m(?:in|ax)(?:imum)?|low|high|best|worst)", rf"(?:{_TIME}|estimate)")),
     (
