@@ -6,6 +6,7 @@ import shlex
 import hypothesis
 import networkx
 import numpy as np
+import pandas
 import pytest
 from hypothesis import strategies as st
 from samples import saved
@@ -342,6 +343,16 @@ def test_what_could_change_the_plan_is_a_warning(tmp_path, text, warning):
     assert any(warning in str(each.message) for each in caught)
 
 
+def test_a_pandas_table_is_read_without_a_word_on_its_index():
+    frame = pandas.DataFrame({"task": ["a", "b"], "guess": [2, 3], "after": [[], ["a"]]})
+    loaded = load(frame, processors=1, columns={"time": "guess"})
+    assert (loaded.problem.times.tolist(), links(loaded), loaded.workflow.warnings) == (
+        [[2], [3]],
+        {"a>b"},
+        [],
+    )
+
+
 def test_the_summary_says_how_the_table_was_read(run, tmp_path):
     saved(tmp_path, "t.csv", "ID,Name,Days,Predecessors\n1,a,2,\n2,b,3,1\n")
     _, out, err = run("info", "t.csv")
@@ -368,6 +379,10 @@ def test_a_nextflow_trace(table):
     assert loaded.problem.task_names == ("W:TRIM (s) #1", "W:TRIM (s) #2")
     assert loaded.problem.times[:, [0, -1]].tolist() == [[62, INF], [3, INF]]
     assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([2, 4], [6e9, 0])
+
+
+def test_dependencies_may_be_added_to_a_trace(table):
+    assert links(table("name,status,realtime,after / a,CACHED,1s, / b,CACHED,1s,a")) == {"a>b"}
 
 
 def test_slurms_accounts(table):

@@ -49,6 +49,7 @@ def test_pegasus_takes_from_its_catalogues_what_a_job_does_not_say(tmp_path):
         ("runtime: 7, ", "", "run time of job '1' on entry 1 of 'jobs' is missing"),
         ("id: 2", "id: 1", "entry 2 of 'jobs' repeats"),
         ("id: 2", "id: [2", "line 16: not valid YAML"),
+        pytest.param("id: 2", "id: 0x" + "f" * 5000, "a thousand digits", id="long number"),
         ("03-01", "13-45", "not valid YAML"),
         ("'5.0'", "!!python/name:os.getcwd ''", "not valid YAML"),
         ("jobs:", "jobDependencies: [{id: 1, children: [3]}]\njobs:", "unknown task '3'"),

@@ -32,18 +32,18 @@ def compare(
     """Set the methods side by side. Each search gets the same time on each file."""
     methods = list(dict.fromkeys(map(searching.check_method, method or METHODS)))
     # A bad file is reported before any time is spent.
-    problems = {str(file): reader.read(file).problem for file in files}
+    inputs = {str(file): reader.read(file) for file in files}
     rows: list[_Row] = []
     try:
-        for file, problem in problems.items():
-            for row in _runs(problem, methods, seconds=seconds, generations=generations, seed=seed):
+        for file, loaded in inputs.items():
+            for row in _runs(loaded.problem, methods, seconds=seconds, generations=generations, seed=seed):
                 rows.append({"file": file} | row)
     except KeyboardInterrupt:
         terminal.complain("warning", "stopped by Ctrl-C or SIGTERM; these are the runs that had finished")
     if as_json:
         terminal.show_json(json_text.dump({"results": rows}))
     else:
-        _show(rows)
+        _show(rows, {file: loaded.workflow.reading for file, loaded in inputs.items()})
 
 
 def _runs(problem: js.Problem, methods: list[str], **settings: Any) -> Iterator[_Row]:
@@ -66,7 +66,7 @@ def _runs(problem: js.Problem, methods: list[str], **settings: Any) -> Iterator[
         terminal.complain("left out", reason)
 
 
-def _show(rows: list[_Row]) -> None:
+def _show(rows: list[_Row], readings: dict[str, list[str]]) -> None:
     """A table for each file, best first, and for many files each method's mean."""
     files = list(dict.fromkeys(row["file"] for row in rows))
     gaps: dict[str, list[float]] = {row["method"]: [] for row in rows}
@@ -85,6 +85,7 @@ def _show(rows: list[_Row]) -> None:
             cells.append(("lower bound", figure_text(max(row["lower_bound"] for row in solved)), "", ""))
         terminal.say(file)
         terminal.show_table(cells, right=(1, 2, 3))
+        terminal.show_table(("read", line) for line in readings[file][:1])
         terminal.say()
     if len(files) > 1:
         ranked = sorted(filter(gaps.get, gaps), key=lambda name: (-len(gaps[name]), np.mean(gaps[name])))

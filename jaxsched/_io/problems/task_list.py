@@ -6,9 +6,10 @@ import numpy as np
 
 from jaxsched._io.problems import dependencies, operations, summaries
 from jaxsched._io.problems.dependencies import Lookup
-from jaxsched._io.problems.layout import LABELS, Layout, machines_called, run_times
+from jaxsched._io.problems.layout import LABELS, Layout, machines_called
 from jaxsched._io.problems.roles import HINTED, NAMES, SURE
 from jaxsched._io.problems.summaries import Pairs
+from jaxsched._io.problems.time_columns import choose, run_times
 from jaxsched._io.problems.workflow import Hints, Numbering, Workflow
 from jaxsched._io.text import quantities, sizes, units
 from jaxsched._io.text.values import counted, shown
@@ -16,6 +17,7 @@ from jaxsched._model.errors import InputError
 
 
 def parse(layout: Layout, hints: Hints) -> Workflow:
+    choose(layout, hints)
     sizes.check_size(len(layout.table.rows), len(layout.of["processors"]) or 1)
     return _Reader(layout, hints).workflow()
 
@@ -262,7 +264,14 @@ class _Reader:
             else f"run times on the processors {layout.titles(timed)}"
         )
         parts = [f"{role} from {layout.titles(columns)}" for role, columns in self.used.items() if columns]
-        done = {*timed, *layout.of["ignore"], *(at for columns in self.used.values() for at in columns)}
+        # The first column of a pandas table is its index, which has no header.
+        index = [0] * (not table.header.cells[0] and len({*table.texts(0)}) == len(table.rows))
+        done = {
+            *index,
+            *timed,
+            *layout.of["ignore"],
+            *(at for columns in self.used.values() for at in columns),
+        }
         unread = [at for at in range(len(layout.headers)) if at not in done and any(table.texts(at))]
         labels = [at for at in unread if any(at in layout.of[role] for role in LABELS)]
         workflow.kinds = [table.texts(at) for at in labels]

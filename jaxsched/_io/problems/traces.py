@@ -20,14 +20,12 @@ _FIELDS = {
     "cores": ("cpus",),
     "memory": ("memory", "peak_rss"),
 }
-_ONLY_NEXTFLOW = {"task_id", "hash", "native_id", "realtime", "peak_rss", "%cpu", "process"}
+_SIGNS = {"status", "duration", "hash", "native_id", "peak_rss", "%cpu", "process"}
 
 
 def is_nextflow(table: Table) -> bool:
     fields = {cell.lower() for cell in table.header.cells}
-    return len(fields & _ONLY_NEXTFLOW) >= (1 if {"realtime", "name"} <= fields else 3) and bool(
-        fields & {*_FIELDS["time"]}
-    )
+    return ("realtime" in fields and bool(fields & _SIGNS)) or {"hash", "native_id", "duration"} <= fields
 
 
 def from_nextflow(table: Table, hints: Hints) -> Workflow:
@@ -55,10 +53,12 @@ def from_nextflow(table: Table, hints: Hints) -> Workflow:
         if columns.get("task", [""])[0] in fields
         else []
     )
-    chosen = layout.choose(table, dataclasses.replace(hints, columns=columns))
+    chosen = layout.of_table(table, dataclasses.replace(hints, columns=columns))
+    # Other fields would be misread: `time` is a limit. Somebody may have added dependencies, though.
+    kept = {*chosen.named, *chosen.of["predecessors"], *chosen.of["successors"]}
     for listed in chosen.of.values():
-        listed[:] = [at for at in listed if at in chosen.named]
-    chosen.of["ignore"] += [at for at in range(len(fields)) if at not in chosen.named]
+        listed[:] = [at for at in listed if at in kept]
+    chosen.of["ignore"] += [at for at in range(len(fields)) if at not in kept]
     # With `trace.raw`, times are bare milliseconds.
     for at in chosen.of["time"]:
         if not chosen.headers[at].unit and all(map(decimals.is_number, table.texts(at))):

@@ -1,5 +1,6 @@
 """YAML, safe from deep nesting and from aliases that multiply."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -41,6 +42,12 @@ def _check_size(events: Iterable[Any]) -> None:
             anchor, before, height = opened.pop()
             height += 1
             anchors[anchor] = total - before, height
+        elif (
+            isinstance(event, yaml.ScalarEvent)
+            and re.match(r"[+-]?\d[\w:]{1000}", event.value)
+            and not event.style
+        ):
+            raise InputError("the YAML holds a number with a thousand digits")
         elif isinstance(event, yaml.AliasEvent):
             size, height = anchors.get(event.anchor, (1, 0))
         total += size
