@@ -333,6 +333,7 @@ def test_the_columns_may_be_the_platforms_machines(table):
         ("task,time,Resource Names,after / a,1,Ann, / b,1,Ann,a", "not used: 'Resource Names'"),
         ("task,,time,after / a,7,1, / b,,1,a", "not used: 2"),
         ("task,time,priority,after / a,1,2, / b,1,3,a", "not used: 'priority'"),
+        ("task,time,cpu,after / a,1,95, / b,1,3,a", "not used: 'cpu'"),
         ("task,time,after / a,1 day, / b,4 hrs,a", "days of 24 hours"),
         ("task,fast,slow,due / a,1,2,3", "taken for processors"),
     ],
@@ -396,3 +397,41 @@ def test_a_real_nextflow_trace(data):
     workflow = load(data / "runs/chipseq/execution_trace.txt", processors=1).workflow
     assert len(workflow.times) == 258
     assert "17 rows" in workflow.warnings[0]
+
+
+WORDS = "task job op time cost after parent machine level wbs due data mem cores lag cpu gpu realtime status"
+CELLS = [
+    "",
+    "a",
+    "b",
+    "1",
+    "2",
+    "1.1",
+    "0",
+    "-1",
+    "2 h",
+    "1:30",
+    "1FS",
+    "a;b",
+    "Total",
+    "1 GB",
+    "CACHED",
+    "gpu",
+]
+
+
+@hypothesis.settings(max_examples=300)
+@hypothesis.given(
+    st.lists(st.sampled_from([*WORDS.split(), "", "x (h)", "data (ells)"]), min_size=1, max_size=5),
+    st.lists(st.lists(st.sampled_from(CELLS), min_size=5, max_size=5), max_size=4),
+    st.sampled_from([None, 2]),
+)
+def test_any_table_gives_a_problem_or_our_error(tmp_path_factory, header, rows, processors):
+    text = "".join(",".join(row[: len(header)]) + "\n" for row in [header, *rows])
+    path = saved(tmp_path_factory.getbasetemp(), "any.csv", text)
+    try:
+        problem = load(path, processors=processors, processors_needed=False).problem
+    except js.InputError as error:
+        assert "any.csv" in str(error)
+    else:
+        assert 0 < len(problem.times) <= len(rows) + 1

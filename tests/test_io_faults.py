@@ -102,6 +102,8 @@ def test_what_tasks_need():
 def test_the_profiles_of_a_dax():
     workflow = misread("dax_memory_profile.xml").workflow
     assert (workflow.cores.tolist(), workflow.memory.tolist()) == ([16, 1], [64e9, 0])
+    with pytest.raises(js.InputError, match=r"'a'.*16 cores"):
+        misread("dax_memory_profile.xml", platform="small_and_large.toml")
 
 
 def test_a_rule_finds_the_category_in_the_execution():

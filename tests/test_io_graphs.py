@@ -44,7 +44,7 @@ def test_attributes_can_be_named(tmp_path):
 
 def test_what_nodes_need(tmp_path):
     loaded = dot(tmp_path, 'a [time_min=1 threads=4 mem_mb=2 deadline="1 h"] b [time_min=1] a -> b')
-    assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([4, 0], [2e6, 0])
+    assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([4, 1], [2e6, 0])
     assert loaded.problem.due.tolist() == [60, np.inf]
 
 

@@ -1,7 +1,5 @@
 """From a table with a row for each task, whose columns have their roles, to a workflow."""
 
-import contextlib
-
 import numpy as np
 
 from jaxsched._io.problems import dependencies, operations, summaries
@@ -62,7 +60,8 @@ class _Reader:
         data = np.zeros(len(self.names)) if data is None else data
         workflow.edges = [(u, v, data[u]) for u, v in dict.fromkeys(self.pairs)]
         workflow.memory = self._sizes("memory", workflow)
-        self._add_cores(workflow)
+        if columns := layout.of["cores"][:1]:
+            workflow.cores, self.used["cores"] = self.table.numbers(columns)[:, 0], columns
         self._add_moments(workflow)
         self._describe(workflow)
         return workflow
@@ -216,13 +215,6 @@ class _Reader:
         workflow.counts_bytes |= in_bytes and role == "data"
         self.used[role if in_bytes or role == "data" else "memory in bytes"] = [column]
         return found
-
-    def _add_cores(self, workflow: Workflow) -> None:
-        # Only where the time is known to be elsewhere does "cpu" count cores.
-        cpu = [at for at in self.layout.of[None] if self.table.header.cells[at].lower() in ("cpu", "core")]
-        if columns := (self.layout.of["cores"] or (cpu if self.layout.of["time"] else []))[:1]:
-            with contextlib.suppress(*([] if self.layout.of["cores"] else [InputError])):
-                workflow.cores, self.used["cores"] = self.table.numbers(columns)[:, 0], columns
 
     def _add_moments(self, workflow: Workflow) -> None:
         for role, empty in ("due", np.inf), ("release", 0.0):

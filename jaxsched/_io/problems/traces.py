@@ -48,11 +48,8 @@ def from_nextflow(table: Table, hints: Hints) -> Workflow:
             columns.setdefault(role, there[:1])
     if "time" not in columns:
         raise InputError("the trace has no run times: they belong in its field 'realtime'")
-    own = (
-        _unique_names(table, fields.index(columns["task"][0]))
-        if columns.get("task", [""])[0] in fields
-        else []
-    )
+    label = columns.get("task", [""])[0].lower()
+    own = _unique_names(table, fields.index(label)) if label and label in fields else []
     chosen = layout.of_table(table, dataclasses.replace(hints, columns=columns))
     # Other fields would be misread: `time` is a limit. Somebody may have added dependencies, though.
     kept = {*chosen.named, *chosen.of["predecessors"], *chosen.of["successors"]}

@@ -96,9 +96,7 @@ def sizes(cells: Cells, stated: str, scale_of: Callable[[str], float | None]) ->
     """
     scale = scale_of(stated) if stated else 1.0
     if not scale:
-        raise InputError(
-            f"{cells.place(0)} is in the unknown unit {shown(stated)}: use one such as MB or GiB"
-        )
+        raise InputError(f"a header has the unknown unit {shown(stated)}: use one such as MB or GiB")
     found, has_unit = [], bool(stated)
     for index, text in enumerate(cells.texts):
         if _is_bare(text) or text.lower() in _NO_SIZE:
