@@ -6,6 +6,7 @@ import re
 import pytest
 
 import jaxsched as js
+from jaxsched._io.reading import load
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -18,17 +19,17 @@ def rows(path):
 
 
 @pytest.mark.parametrize(
-    ("summary", "tasks", "work", "processors"),
+    ("summary", "tasks", "work"),
     [
-        ("wfcommons/summary.csv", "tasks", "sum_runtime_s", 1),
-        ("dax/summary.csv", "jobs", "sum_runtime_s", 1),
-        ("dagbench/summary.csv", "tasks", None, None),
-        ("sinnen/optimal.csv", "tasks", "total_sequential_time", None),
+        ("wfcommons/summary.csv", "tasks", "sum_runtime_s"),
+        ("dax/summary.csv", "jobs", "sum_runtime_s"),
+        ("dagbench/summary.csv", "tasks", None),
+        ("sinnen/optimal.csv", "tasks", "total_sequential_time"),
     ],
 )
-def test_counts(data, summary, tasks, work, processors):
+def test_counts(data, summary, tasks, work):
     for row in rows(data / summary):
-        problem = js.read((data / summary).parent / row["file"], processors=processors)
+        problem = load((data / summary).parent / row["file"], processors_needed=False).problem
         assert problem.times.shape == (int(row[tasks]), int(row.get("processors", 1))), row["file"]
         assert len(problem.edges) == int(row["edges"]), row["file"]
         if work and row.get("negative_runtimes", "0") == "0":

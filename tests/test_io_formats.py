@@ -160,7 +160,7 @@ def test_a_workflow_without_dependencies_is_suspect_but_a_matrix_is_not(tmp_path
         ("old_wfformat.json", '"runtime": 3.5,', "", "run time of task 'left' is missing"),
         ("own.json", "3.5", "NaN", "task 'left' on processor 0 is nan"),
         ("own.json", "3.5", "true", r"times\[1\]\[0\] is True"),
-        ("own.json", "{", '{"version": 2, "future": 1,', "format version 2.*upgrade"),
+        ("own.json", "{", '{"version": 99, "future": 1,', "format version 99.*upgrade"),
         ("own.json", "{", '{"edges": [],', "'edges' stands twice"),
         ("own.json", '"left"', r'"\ud800"', "half of a character"),
         ("saga.json", '"source": "left"', '"source": "lift"', "dependency 3 names the unknown task 'lift'"),

@@ -11,8 +11,8 @@ import jaxsched as js
 from jaxsched._io.reading import load
 
 
-def dot(tmp_path, body, **options):
-    return load(saved(tmp_path, "g.dot", f"digraph {{ {body} }}"), processors=1, **options)
+def dot(tmp_path, body, processors=1, **options):
+    return load(saved(tmp_path, "g.dot", f"digraph {{ {body} }}"), processors=processors, **options)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_attributes_can_be_named(tmp_path):
 
 
 def test_what_nodes_need(tmp_path):
-    loaded = dot(tmp_path, 'a [time_min=1 threads=4 mem_mb=2 deadline="1 h"] b [time_min=1] a -> b')
+    loaded = dot(tmp_path, 'a [time_min=1 threads=4 mem_mb=2 deadline="1 h"] b [time_min=1] a -> b', 4)
     assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([4, 1], [2e6, 0])
     assert loaded.problem.due.tolist() == [60, np.inf]
 

@@ -37,9 +37,9 @@ jobs:
 
 
 def test_pegasus_takes_from_its_catalogues_what_a_job_does_not_say(tmp_path):
-    loaded = load(saved(tmp_path, "w.yml", PEGASUS), processors=1)
+    loaded = load(saved(tmp_path, "w.yml", PEGASUS), processors=4)
     assert (loaded.problem.times[:, 0].tolist(), edges_by_name(loaded.problem)) == ([7, 3], {("1", "2"): 40})
-    assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([0, 4], [2e9, 2e9])
+    assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([1, 4], [2e9, 2e9])
     assert loaded.workflow.inputs == [(0, "raw", 9)]
 
 
