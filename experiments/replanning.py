@@ -13,6 +13,7 @@ import jaxsched as js
 from experiments.report import data_folder, hardware, print_table, spread
 from jaxsched._apps.replan.progress import past_of
 from jaxsched._apps.replan.remaining import Remainder
+from jaxsched._solve.loop.clock import Clock
 
 VARIATION = 0.3
 # When plans are made anew, as shares of the first plan's makespan. The machine is lost at the second.
@@ -36,7 +37,7 @@ def by_replan(problem: js.Problem, seen: js.Schedule, now: float, lost: list[int
 
 
 def by_heft(problem: js.Problem, seen: js.Schedule, now: float, lost: list[int]) -> js.Schedule:
-    rest = Remainder(problem, past_of(problem, seen, now, lost))
+    rest = Remainder(problem, past_of(problem, seen, now, lost), Clock())
     return rest.joined(js.solve(rest.problem, method="heft").schedule)
 
 

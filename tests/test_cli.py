@@ -60,7 +60,15 @@ def test_the_summary(run):
 
 def test_json_is_one_object_whose_priorities_give_the_plan_again(run):
     result = json.loads(run("solve", "run.json", *HEFT, "--json")[1])
-    assert result.keys() == {"version", "makespan", "lower_bound", "seconds", "tasks"}
+    assert result.keys() == {
+        "version",
+        "makespan",
+        "lower_bound",
+        "seconds",
+        "warnings",
+        "assumptions",
+        "tasks",
+    }
     columns = {key: [task[key] for task in result["tasks"]] for key in result["tasks"][0]}
     assert list(columns) == ["name", "processor", "machine", "start", "finish", "priority"]
     assert columns["name"] == NAMES

@@ -42,6 +42,11 @@ def larger(a: ArrayLike, b: ArrayLike) -> Array:
     return jnp.where(jnp.greater(a, b), a, b)
 
 
+def largest(array: Array) -> Array:
+    """`array.max()`. Before JAX 0.12, XLA gives a long one to a library that a loop nest cannot call."""
+    return lax.fori_loop(0, len(array), lambda at, most: larger(get(array, at), most), get(array, 0))
+
+
 def product(a: ArrayLike, b: ArrayLike) -> Array:
     """`a * b` of numbers that are not negative, with `0 * inf = 0`.
 

@@ -34,7 +34,6 @@ class Habits(NamedTuple):
         leaps: the chance that a child keeps its first try, and so leaves its parent.
         crossing: as a multiple of the config's rate; likewise `heat`, of its temperature.
         radius: at first, as a share of the first generation's spread. It falls to 0.
-        elite: the share of the `_ELITE` that survives.
         ageing: what a parent's makespan is worse by in survival, in temperatures.
         starts: the most random starts for each individual.
     """
@@ -51,19 +50,27 @@ class Habits(NamedTuple):
     third: Any
     heat: Any
     radius: Any
-    elite: Any
     ageing: Any
     starts: Any
 
 
-ONE_SITE = Habits(1, 0.5, 2, 0, 0.7, 4, 3, 0, 1e9, -1e9, 0, 0.3, 1, 0, 1)
-SEVERAL_SITES = Habits(0, 0.8, 1, 0.5, 0.3, 4, 3, 1, 0.3, 0, 1, 0, 1, 1e3, 8)
+ONE_SITE = Habits(
+    leaps=1, turning=0.5, crossing=2, freeing=0, window=0.7, changes=4, reach=3, bias=0,
+    second=1e9, third=-1e9, heat=0, radius=0.28, ageing=0, starts=1,
+)  # fmt: skip
+SEVERAL_SITES = Habits(
+    leaps=0, turning=0.8, crossing=1, freeing=0.5, window=0.3, changes=4, reach=3, bias=1,
+    second=0.3, third=0, heat=1, radius=0, ageing=1e3, starts=8,
+)  # fmt: skip
+# A population that fills a GPU can afford to spread out.
+_CROWD = 256
+_IN_A_CROWD = ONE_SITE._replace(radius=0.35), SEVERAL_SITES._replace(radius=0.3, leaps=0.3)
 
 
-def habits_of(graph: Graph) -> Habits:
-    assert graph.resources
-    several = graph.resources.count > 1
-    return jax.tree.map(lambda *both: jnp.float32(jnp.where(several, *both)), SEVERAL_SITES, ONE_SITE)
+def habits_of(search: SearchData) -> Habits:
+    assert search.graph.resources
+    one, several = _IN_A_CROWD if search.cfg.population >= _CROWD else (ONE_SITE, SEVERAL_SITES)
+    return choose(search.graph.resources.count > 1, *jax.tree.map(jnp.float32, (several, one)))
 
 
 def packing_recipe(search: SearchData, seeds: Array) -> FusedRecipe:
@@ -105,7 +112,7 @@ def _individual(graph: Graph, genes: Array, notes: Notes) -> Individual:
 def _temperature(search: SearchData, progress: Array) -> Array:
     first, last = jnp.float32(search.cfg.temperature), jnp.float32(search.cfg.final_temperature)
     cooled = first ** (1 - progress) * last**progress
-    return habits_of(search.graph).heat * cooled * jnp.minimum(search.typical_time, search.room)
+    return habits_of(search).heat * cooled * jnp.minimum(search.typical_time, search.room)
 
 
 def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individual, Array]:
@@ -124,7 +131,7 @@ def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individua
 
     genes, zeros = jnp.zeros((len(place), 4 * n), jnp.int32), jnp.zeros(len(place), jnp.int32)
     nothing = Walked(genes, genes, jnp.full(len(place), jnp.inf, jnp.float32), zeros, zeros)
-    batches = jnp.clip(cfg._tuning.starts, 1, jnp.int32(habits_of(graph).starts))
+    batches = jnp.clip(cfg._tuning.starts, 1, jnp.int32(habits_of(search).starts))
     made = lax.fori_loop(jnp.int32(0), batches, add_batch, nothing)
     found = jax.tree.map(lambda rows: rows[jnp.where(made.passes > 0, place, place % len(seeds))], made)
     starts = jax.vmap(lambda genes: Timed.of(genes, n).start)(found.last)
@@ -173,7 +180,7 @@ def _largest_share(search: SearchData) -> Array:
 def _breed(
     search: SearchData, key: Array, parents: Individual, mates: Array, progress: Array
 ) -> tuple[Individual, Individual, Array]:
-    cfg, graph, habits, typical = search.cfg, search.graph, habits_of(search.graph), search.typical_time
+    cfg, graph, habits, typical = search.cfg, search.graph, habits_of(search), search.typical_time
     plans = parents.genes[:, : 4 * len(graph.times)]
 
     def child(key: Array, parent: Array, improves: Array) -> tuple[Individual, Individual, Array]:
@@ -211,7 +218,7 @@ def _breed(
 
 def _survive(search: SearchData, parents: Individual, children: Individual, progress: Array) -> Array:
     """Copies of an elite. Its members must lie apart, by less and less as the time runs out."""
-    graph, habits, size = search.graph, habits_of(search.graph), len(parents.fitness)
+    graph, habits, size = search.graph, habits_of(search), len(parents.fitness)
     n = len(graph.times)
     # A child wins a tie.
     both = jax.tree.map(lambda *halves: jnp.concatenate(halves), children, parents)
@@ -223,5 +230,4 @@ def _survive(search: SearchData, parents: Individual, children: Individual, prog
     kept, count = far_apart(
         starts, aged, habits.radius * Notes.of(parents.genes[0]).spread * (1 - progress), elite
     )
-    count = jnp.clip(jnp.int32(habits.elite * elite), 1, count)
     return (kept[jnp.arange(size, dtype=jnp.int32) % count] + size) % (2 * size)

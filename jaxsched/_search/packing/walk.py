@@ -8,7 +8,7 @@ from jax import Array, lax
 
 from jaxsched._backend import hashing, kernels
 from jaxsched._backend.batching import batched
-from jaxsched._backend.scalars import choose, get, larger, product, put
+from jaxsched._backend.scalars import choose, get, larger, largest, product, put
 from jaxsched._backend.sorting import sorted_by
 from jaxsched._timing.graph import Graph
 from jaxsched._timing.place import place_tasks, reverse
@@ -113,7 +113,7 @@ def _jittered(seed: Array, start: Array, finish: Array, late: Array) -> Array:
 
 def _crossed(seed: Array, own: Timed, mate: Timed, way: Array, options: WalkOptions) -> tuple[Array, Array]:
     """`[n]` pins and keys. Inside a window of time the mate's processors and order hold."""
-    span = own.finish.max()
+    span = largest(own.finish)
     width = product(product(span, options.window), 0.2 + _share(seed, _WIDTH))
     opens = product(_share(seed, _FROM), span + width) - width - jnp.where(way == 1, span, 0)
     ours, theirs = (_jittered(hashing.roll(seed, _TIES), one.start, one.finish, way) for one in (own, mate))
