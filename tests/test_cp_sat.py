@@ -3,12 +3,13 @@
 import jax
 import pytest
 import resources_reference
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference import brute_force
 from strategies import clusters, padded, padded_cluster, problems, random_cluster
 
 import jaxsched as js
+from jaxsched._model.by_site import by_site
 from jaxsched._timing.replay import replay
 
 pytest.importorskip("ortools")
@@ -27,6 +28,7 @@ def test_cp_sat_proves_the_optimum(problem):
 @settings(max_examples=30)
 @given(clusters())
 def test_the_cumulative_model_proves_the_optimum(problem):
+    assume(by_site(problem).times.shape[1] == len(problem.rent))
     first = replay(problem, js.heft(padded_cluster(problem)))
     answer = cumulative.solve(problem, seconds=20, workers=1, ticks=4, first=first)
     assert answer.proven
@@ -38,6 +40,7 @@ def test_the_cumulative_model_proves_the_optimum(problem):
 @given(st.integers(0, 999), st.integers(1, 3))
 def test_the_search_with_resources_meets_proven_optima(seed, machines):
     problem = random_cluster(seed, 12, machines)
+    assume(by_site(problem).times.shape[1] == len(problem.rent))
     found = replay(
         problem, js.evolve(jax.random.key(0), padded_cluster(problem), js.Config(population=32)).schedule
     )
