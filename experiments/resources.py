@@ -131,7 +131,7 @@ def _one_size(tasks, cores, seconds):
 def growth(options):
     """Each size has a process of its own, so that its peak memory shows."""
     rows = []
-    for size in (1000, 64), (10_000, 16), (10_000, 64):
+    for size in (1000, 16), (10_000, 16), (10_000, 64):
         with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             rows.append(process.submit(_one_size, *size, options.seconds).result())
     report.print_table(
