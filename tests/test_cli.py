@@ -155,6 +155,7 @@ def test_ctrl_c_gives_the_best_so_far_and_a_checkpoint_is_of_one_problem(run, mo
     assert (status, "another problem" in err) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the cache folder as Linux does")
 @pytest.mark.parametrize("usable", [True, False])
 def test_programs_are_cached_if_the_folder_allows(tmp_path, usable):

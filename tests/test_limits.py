@@ -9,6 +9,7 @@ import jaxsched as js
 EFFORT = {"generations": 8}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_each_point_of_the_true_front_is_reached_from_its_deadline_and_from_its_budget(seed):
     problem = tiny_cloud(seed)

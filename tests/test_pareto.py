@@ -13,6 +13,7 @@ from jaxsched._search.fronts.seeds import BASELINES, list_schedules
 KEY = jax.random.key(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_tiny_front_equals_brute_forces(seed):
     problem = tiny_cloud(seed)

@@ -99,6 +99,7 @@ print(program_cache.kept(double)(3))
 """
 
 
+@pytest.mark.slow
 def test_an_entry_is_filled_while_jaxs_own_cache_holds_the_program(tmp_path):
     def run(*more):
         command = [sys.executable, "-c", SCRIPT, tmp_path, *more]

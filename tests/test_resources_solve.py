@@ -36,6 +36,7 @@ def test_solve_proves_or_meets_the_optimum_of_brute_force():
         assert solution.makespan == pytest.approx(reference.brute_force(problem), rel=1e-9)
 
 
+@pytest.mark.slow
 def test_the_search_gains_on_heft_resumes_and_takes_a_start(tmp_path):
     problem, file = priced(), tmp_path / "search.npz"
     first = js.solve(problem, generations=8, checkpoint=file)
@@ -55,6 +56,14 @@ def test_every_list_rule_keeps_to_resources(method):
     solution = js.solve(problem, method=method)
     assert_kept(problem, solution.schedule)
     assert solution.makespan < 2.5 * solution.heft_makespan or method == "cheapest_first"
+
+
+@pytest.mark.slow
+def test_thousands_of_tasks():
+    problem = instances.workflow(5000, 2, 0)
+    solution = js.solve(problem, generations=1, config=js.Config(population=1))
+    assert len(solution.history) == 1
+    assert solution.lower_bound < solution.makespan <= solution.heft_makespan
 
 
 @pytest.mark.slow
@@ -100,6 +109,7 @@ def test_a_list_on_several_devices():
     assert alone.makespan < alone.heft_makespan
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", [(), range(32, 48), (0,)], ids=["nothing", "a machine", "a core"])
 def test_running_tasks_keep_what_they_hold(lost):
     problem = priced()

@@ -63,6 +63,7 @@ def phones_edges_and_clouds(seed):
     return js.Problem.create(times, np.column_stack([pairs, rng.uniform(0, 9, len(pairs))]), linked * 2.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_a_planted_schedule_is_found_around_missing_links(seed):
     problem = phones_edges_and_clouds(seed)

@@ -36,6 +36,7 @@ def test_heft_and_every_measure_keep_float64(tmp_path):
     assert js.read_schedule(tmp_path / "plan.json", GRAPH).makespan == BEST
 
 
+@pytest.mark.slow
 def test_evolve_keeps_float64():
     result = js.evolve(jax.random.key(0), GRAPH, js.Config(population=2, generations=1))
     js.check(GRAPH, result.schedule)
