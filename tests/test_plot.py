@@ -64,3 +64,15 @@ def test_convergence_draws_the_history():
 def test_a_schedule_of_another_problem_is_refused():
     with pytest.raises(js.InputError, match="not one schedule of 1 tasks"):
         js.plot_gantt(js.Problem.create([[1.0]]), PLAN)
+
+
+@pytest.mark.parametrize(("last_parent", "by_job"), [(2, True), (1, False)])
+def test_a_shop_has_a_colour_a_job(last_parent, by_job):
+    names = ["a/1", "a/2", "b/1", "b/2"]
+    problem = js.Problem.create(np.ones((4, 2)), [(0, 1, 0), (last_parent, 3, 0)], task_names=names)
+    start = np.array([0, 1, 2, 3.0])
+    plan = js.Schedule(np.zeros(4, int), start, start + 1, np.arange(4), 4.0)
+    critical = js.plot_gantt(problem, plan).axes[0].collections[1]
+    colours = [tuple(colour) for colour in np.broadcast_to(critical.get_facecolor(), (4, 4))]
+    assert colours[0] == colours[1] and colours[2] == colours[3]
+    assert (colours[1] != colours[2]) == by_job

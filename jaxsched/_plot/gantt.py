@@ -40,7 +40,8 @@ def plot_gantt(
 ) -> "Figure":
     """Draws a row for each processor and a bar for each task, with the critical path marked.
 
-    A task covers all the cores that it holds. Memory, pools and other resources are drawn beneath.
+    A task covers all the cores that it holds. Memory, pools and other resources are drawn beneath. The
+    operations of a shop have their job's colour.
 
     Args:
         path: a `.png`, `.svg` or `.pdf` file to save it to.
@@ -70,16 +71,18 @@ def plot_gantt(
     _name_rows(axes, rows, row_inches)
     (draw_usages(figure, axes, usages, heights) if usages else axes).set_xlabel("time")
 
-    legend: list[Any] = [
-        Patch(color=canvas.ORANGE, label="critical path"),
-        Patch(color=canvas.BLUE, label="other tasks"),
-    ]
+    jobs = _jobs(problem)
+    legend: list[Any] = (
+        [Patch(color=canvas.ORANGE, label="critical path"), Patch(color=canvas.BLUE, label="other tasks")]
+        if jobs is None
+        else [Patch(fill=False, label="critical path"), Patch(color=canvas.BLUE, label="a colour a job")]
+    )
     if isinstance(schedule, Solution):
         legend.append(axes.axvline(schedule.lower_bound, color="black", ls=":", lw=1, label="lower bound"))
     figure.legend(handles=legend, loc="outside lower right", ncols=3, frameon=False, fontsize=9)
     figure.draw_without_rendering()
     inches = (plan.finish - plan.start) / span * axes.get_position().width * _WIDTH
-    _draw_bars(axes, plan, rows, critical_path(problem, plan), inches)
+    _draw_bars(axes, plan, rows, critical_path(problem, plan), inches, jobs)
     _name_bars(axes, problem, plan, rows, inches, row_inches)
     return canvas.saved(figure, path)
 
@@ -137,8 +140,19 @@ def _name_rows(axes: "Axes", shown: _Rows, row_inches: float) -> None:
             axes.axhspan(top - 0.5, bottom - 0.5, color="#f0f1f3", lw=0, zorder=0)
 
 
-def _draw_bars(axes: "Axes", plan: Schedule, rows: _Rows, path: list[int], inches: np.ndarray) -> None:
-    """Neighbours alternate in shade, since a border would swallow a narrow bar."""
+def _jobs(problem: Problem) -> np.ndarray | None:
+    """`[n]`, each task's job, if tasks are named `job/operation` and no edge leaves its job."""
+    names = [name.rpartition("/")[0] for name in task_names_of(problem)]
+    jobs = np.unique(names, return_inverse=True)[1]
+    parent, child = jobs[problem.edges.T]
+    return jobs if all(names) and jobs.any() and len(parent) and (parent == child).all() else None
+
+
+def _draw_bars(
+    axes: "Axes", plan: Schedule, rows: _Rows, path: list[int], inches: np.ndarray, jobs: np.ndarray | None
+) -> None:
+    """Neighbours alternate in shade, since a border would swallow a narrow bar. Jobs have a colour each."""
+    from matplotlib import colormaps
     from matplotlib.collections import LineCollection, PolyCollection
 
     x = np.stack([plan.start, plan.finish, plan.finish, plan.start], axis=1)[rows.task]
@@ -148,14 +162,20 @@ def _draw_bars(axes: "Axes", plan: Schedule, rows: _Rows, path: list[int], inche
     light = np.isin(rows.task, by_row[~np.isin(by_row, path)][1::2])[~critical]
     # Wide bars have neighbours of both shades, so they get a border too.
     border = np.where((rows.bottom > rows.top) & (inches[rows.task] > 0.04), 0.5, 0)[~critical]
-    shades = np.where(light, canvas.LIGHT_BLUE, canvas.BLUE)
+    shades: Any = np.where(light, canvas.LIGHT_BLUE, canvas.BLUE)
+    marked: Any = canvas.ORANGE
+    # Critical tasks have an outline, so that even the shortest shows.
+    outlines = ["#8a3d05" if wide else canvas.ORANGE for wide in inches[rows.task[critical]] > 0.04]
+    if jobs is not None:
+        # Steps of the golden ratio keep any number of hues apart, and light ones keep the names legible.
+        colours = 0.5 + 0.5 * colormaps["hsv"](jobs[rows.task] * 0.618 % 1)
+        shades, marked, outlines = colours[~critical], colours[critical], ["black"]
     axes.add_collection(
         PolyCollection(list(corners[~critical]), facecolors=shades, edgecolors="white", lw=border)
     )
-    # Critical tasks have an outline, so that even the shortest shows.
-    outlines = ["#8a3d05" if wide else canvas.ORANGE for wide in inches[rows.task[critical]] > 0.04]
+    width = 0.5 if jobs is None else 1.2
     axes.add_collection(
-        PolyCollection(list(corners[critical]), facecolors=canvas.ORANGE, edgecolors=outlines, lw=0.5)
+        PolyCollection(list(corners[critical]), facecolors=marked, edgecolors=outlines, lw=width)
     )
     hops = [
         [(plan.finish[before], middle[before]), (plan.start[after], middle[after])]
