@@ -14,7 +14,7 @@ from experiments.report import data_folder, hardware, print_table, read_csv, tim
 
 
 def solved(folder: pathlib.Path) -> Iterator[tuple[str, js.Problem, float]]:
-    """Each problem with the name of its set and its optimum, or in the last set its best known makespan."""
+    """Each problem with the name of its set and its optimum, or else its best known makespan."""
     for row in read_csv("tiny/reference.csv"):
         yield "tiny", js.read(folder / "tiny" / row["file"]), float(row["optimum"])
     for row in read_csv("stg/reference.csv"):
@@ -27,6 +27,9 @@ def solved(folder: pathlib.Path) -> Iterator[tuple[str, js.Problem, float]]:
     for row in read_csv("dag-suite/reference.csv"):
         name = "dag-suite, proven" if row["best_known"] == row["lower_bound"] else "dag-suite, best known"
         yield name, js.read(folder / "dag-suite" / row["file"]), float(row["best_known"])
+    for shops in "jobshop", "flexible-jobshop":
+        for row in read_csv(f"{shops}/best.csv"):
+            yield f"{shops}, best known", js.read(folder / shops / row["file"]), float(row["upper_bound"])
 
 
 def plain_bound(problem: js.Problem) -> float:

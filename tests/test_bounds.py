@@ -56,6 +56,13 @@ TIGHT = {
     ),
     "a late second processor": js.Problem.create(equal([1] * 7, 2), [(0, t, 2) for t in range(1, 7)]),
     "two tasks that must share": js.Problem.create(equal([5, 5, 5], 2)),
+    "one machine of a shop": js.Problem.create(
+        [[2, INF, INF], [INF, 5, INF], [INF, INF, 1], [INF, 4, INF], [INF, INF, 3], [1, INF, INF]],
+        [(0, 1, 0), (1, 2, 0), (4, 3, 0), (3, 5, 0)],
+    ),
+    "two machines of a flexible shop": js.Problem.create(
+        [[3, INF, INF], *[[INF, 2, 2]] * 4, [1, INF, INF], [1, INF, INF]], [(0, t, 0) for t in range(1, 5)]
+    ),
     "rounding up": js.Problem.create(equal([2, 2, 1, 1, 1], 2)),
     "a busy processor": js.Problem.create(equal([1] * 6, 3), available=[0, 2, 50]),
     "late tasks": js.Problem.create(equal([1] * 5, 2), release=[0, 9, 9, 9, 9]),
@@ -82,3 +89,35 @@ def test_prices_come_within_a_thousandth_of_the_linear_programme(data):
     for row in rows:
         problem = js.Problem.create(np.loadtxt(data / "etc" / row["file"]).reshape(512, 16))
         assert 0.999 <= js.lower_bound(problem) / float(row["lp_bound"]) <= 1
+
+
+def preemptive_makespan(head, time, tail):
+    """Jackson's rule, a unit of time at a step: of the released tasks, run the one with the longest tail."""
+    left, now, makespan = time.copy(), 0, 0
+    while left.any():
+        ready, now = np.flatnonzero((left > 0) & (head <= now)), now + 1
+        if len(ready):
+            task = ready[tail[ready].argmax()]
+            left[task] -= 1
+            makespan = max(makespan, now + tail[task])
+    return makespan
+
+
+@given(st.integers(0, 999), st.integers(2, 8), st.integers(2, 5))
+def test_a_job_shops_bound_is_at_least_jacksons(seed, jobs, machines):
+    random = np.random.default_rng(seed)
+    time = random.integers(1, 10, (jobs, machines))
+    machine = random.permuted(np.tile(np.arange(machines), (jobs, 1)), axis=1)
+    head, tail = time.cumsum(axis=1) - time, time.sum(axis=1, keepdims=True) - time.cumsum(axis=1)
+    times = np.where(machine.reshape(-1, 1) == np.arange(machines)[None], time.reshape(-1, 1), INF)
+    problem = js.Problem.create(times, [(t - 1, t, 0) for t in range(time.size) if t % machines])
+    masks = (machine == one for one in range(machines))
+    assert js.lower_bound(problem) >= max(preemptive_makespan(head[on], time[on], tail[on]) for on in masks)
+
+
+@pytest.mark.parametrize("shops", ["jobshop", "flexible-jobshop"])
+def test_shops_bounds_are_near_their_records_and_never_above(data, shops):
+    rows = list(csv.DictReader((data / shops / "best.csv").read_text().splitlines()))
+    shares = [js.lower_bound(js.read(data / shops / row["file"])) / float(row["upper_bound"]) for row in rows]
+    assert np.mean(shares) >= 0.88
+    assert max(shares) <= 1

@@ -1,6 +1,7 @@
 """A lower bound on the makespan where each task has a processor to itself, in float64 NumPy."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from jaxsched._model.padding import bucket
 from jaxsched._model.problem import Problem
 
 _THRESHOLDS = 48
+# Of the sets of processors to which tasks are confined, this many of the most loaded are tried.
+_CONFINING_SETS = 64
 # Prices are tuned on a sample of this many tasks a processor, in at most this many cells.
 _SAMPLED_TASKS, _SAMPLED_CELLS = 256, 2**25
 
@@ -34,6 +37,7 @@ def bound_at_prices(problem: Problem, prices: np.ndarray | None) -> float:
             ),
             inner_load(work, prices, head, tail, problem.available),
         ]
+    bounds += _confined_loads(problem, fastest, head, tail)
     return rounded(problem, max(bounds))
 
 
@@ -105,6 +109,29 @@ def _first_and_last(work: np.ndarray, prices: np.ndarray, first: np.ndarray, las
     dearest = np.sort(prices)[::-1][:used]
     idle = np.sort(first)[:used] + np.sort(last)[:used]
     return ((work.sum() + (dearest * idle).cumsum()) / dearest.cumsum()).min()
+
+
+def _confined_loads(
+    problem: Problem, fastest: np.ndarray, head: np.ndarray, tail: np.ndarray
+) -> Iterator[float]:
+    """The load of the tasks that can run only on some set of processors, as in a job shop.
+
+    For one processor and up to 96 tasks, the inner load is the makespan of Jackson's preemptive schedule.
+    """
+    allowed = np.isfinite(problem.times)
+    tasks = np.flatnonzero((fastest > 0) & ~allowed.all(axis=1))
+    if not len(tasks):
+        return
+    sets, first, own = np.unique(
+        np.packbits(allowed[tasks], axis=1), axis=0, return_index=True, return_inverse=True
+    )
+    members, own = allowed[tasks[first]], own.ravel()
+    load = np.bincount(own, fastest[tasks]) / members.sum(axis=1)
+    for chosen in np.argsort(-load)[:_CONFINING_SETS]:
+        inside = tasks[~(sets & ~sets[chosen]).any(axis=1)[own]]
+        available = problem.available[members[chosen]]
+        load_and_margins = fastest[inside], np.ones(len(available)), head[inside], tail[inside]
+        yield from (inner_load(*load_and_margins, available), _first_and_last(*load_and_margins))
 
 
 def inner_load(
