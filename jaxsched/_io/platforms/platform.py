@@ -186,10 +186,9 @@ def _times_and_needs(platform: Platform, workflow: Workflow) -> tuple[np.ndarray
 def _refuse_homeless(times: np.ndarray, platform: Platform, workflow: Workflow, reason: str) -> None:
     homeless = np.flatnonzero(np.isinf(times[:, platform.cores > 0]).all(axis=1))
     if len(homeless):
-        task = homeless[0]
-        name = repr(workflow.task_names[task]) if workflow.task_names else task
+        name = Labels(workflow.task_names).task(homeless[0])
         more = f" (and so for {counted(len(homeless) - 1, 'other task')})" if len(homeless) > 1 else ""
-        raise InputError(f"task {name} {reason}{more}")
+        raise InputError(f"{name} {reason}{more}")
 
 
 def _fetch_times(

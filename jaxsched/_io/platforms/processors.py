@@ -50,11 +50,13 @@ def on_own_machines(
     """`Problem.create`'s arguments without a platform. For resources, the processors are one machine."""
     arguments, wide = on_processors(workflow, processors), cores_of(workflow).max() > 1
     count, capacity = arguments["times"].shape[1], arguments.get("capacity", {})
+    needs = {}
     if memory is not None:
         if processors is None or workflow.times.ndim > 1:
             raise InputError("--memory is that of the one machine that --processors N gives: give both")
         capacity, workflow.in_bytes = {MEMORY: amount(memory, "size", "the memory")}, {MEMORY}
-        if need_of(workflow, MEMORY) is None:
+        needs[MEMORY] = need_of(workflow, MEMORY)
+        if needs[MEMORY] is None:
             workflow.warnings.append("no task says what memory it needs, so --memory changes nothing")
     equal = processors and workflow.times.ndim == 1
     if equal and (memory is not None or (wide and "machine" not in arguments)):
@@ -72,7 +74,6 @@ def on_own_machines(
         arguments |= {"machine": 0, "bandwidth": np.inf, "latency": 0, "transfer_price": 0}
     else:
         arguments |= links(workflow, arguments, bandwidth)
-    needs = {} if memory is None else {MEMORY: need_of(workflow, MEMORY)}
     return (
         arguments
         | resource_arguments(workflow, needs, capacity, {})
