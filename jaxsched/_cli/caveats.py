@@ -10,7 +10,7 @@ import numpy as np
 from jaxsched._io.reading import Loaded
 from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
-from jaxsched._model.display import figure_text, machine_names_of
+from jaxsched._model.display import figure_text, machine_names_of, names_by_machine
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.links import link_delay
@@ -111,7 +111,7 @@ def _cores(loaded: Loaded, plan: Schedule) -> str | None:
     excess = np.where(over > _MATTERS * plan.makespan, usage.held.max(axis=1) - has, 0)
     if not excess[machine := excess.argmax()]:
         return None
-    name = machine_names_of(problem)[np.argmax(problem.machine == machine)]
+    name = names_by_machine(problem)[int(machine)]
     return (
         f"tasks that run together on machine {name} used {usage.held[machine].max():.3g} cores, and it has "
         f"{has[machine]}: the plan gives each task the cores that it declares, so they may take longer"

@@ -49,6 +49,11 @@ def machine_names_of(problem: Problem) -> tuple[str, ...]:
     return tuple(map(str, machine))
 
 
+def names_by_machine(problem: Problem) -> dict[int, str]:
+    """The name of each machine that has a processor, by its index."""
+    return dict(zip(np.asarray(problem.machine).tolist(), machine_names_of(problem), strict=True))
+
+
 def printable(text: str) -> str:
     """The text with control characters spelt out, so that they cannot act on a terminal or break a chart."""
     return "".join(

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxsched._model.display import (
     figure_text,
-    machine_names_of,
+    names_by_machine,
     plan_of,
     processor_names_of,
     single,
@@ -103,10 +103,7 @@ class _Rows(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, plan: Schedule) -> "_Rows":
         lanes, machine = lanes_of(problem, plan)
-        names, machines = (
-            processor_names_of(problem),
-            dict(zip(problem.machine, machine_names_of(problem), strict=True)),
-        )
+        names, machines = processor_names_of(problem), names_by_machine(problem)
         shown = np.arange(len(names) * bool(problem.cores.any()), dtype=int)
         extra = len(names) + np.argsort(machine[len(names) :], kind="stable")
         labels = [*names[: len(shown)], *(machines[machine[lane]] * (len(machines) > 1) for lane in extra)]

@@ -4,7 +4,7 @@ import itertools
 from typing import Any
 
 from jaxsched._io.text import json_text
-from jaxsched._model.display import machine_names_of, plan_of, processor_names_of, task_names_of
+from jaxsched._model.display import names_by_machine, plan_of, processor_names_of, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
 from jaxsched._timing.cores import lanes_of
@@ -14,7 +14,7 @@ def dump(problem: Problem, result: Schedule | Result) -> str:
     """One unit of time is shown as a second, and a task on each core that it holds."""
     plan = plan_of(problem, result)
     lanes, machine = lanes_of(problem, plan)
-    names = dict(zip(problem.machine.tolist(), machine_names_of(problem), strict=True))
+    names = names_by_machine(problem)
     threads = itertools.chain(processor_names_of(problem), itertools.repeat("no core"))
     # Viewers take id 0 for the idle process, and a thread with its process's id for the main one.
     places = [{"pid": own + 1, "tid": len(machine) + 1 + index} for index, own in enumerate(machine.tolist())]

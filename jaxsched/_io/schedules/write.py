@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxsched._io.text import json_text
-from jaxsched._model.display import machine_names_of, plan_of, single, task_names_of
+from jaxsched._model.display import machine_names_of, names_by_machine, plan_of, single, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.resources import has_resources
 from jaxsched._model.schedule import Result, Schedule, Solution
@@ -38,10 +38,7 @@ def resource_report(problem: Problem, schedule: Schedule) -> dict[str, Any]:
     """Each resource's peak where it is fullest, and the one that `binds`, if the problem has any."""
     if not has_resources(problem):
         return {}
-    usages, names = (
-        usage_of(problem, schedule),
-        dict(zip(problem.machine, machine_names_of(problem), strict=True)),
-    )
+    usages, names = usage_of(problem, schedule), names_by_machine(problem)
     rows = [
         {
             "name": usage.resource.name,
