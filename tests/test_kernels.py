@@ -10,12 +10,14 @@ from strategies import padded, random_cluster, random_problem
 
 import jaxsched as js
 from experiments.resources_parts import instances
+from experiments.shops_parts import instances as shops
 from jaxsched._backend import launcher
 from jaxsched._model.problem import labels_of
 from jaxsched._model.sites import Running, sites_of
 from jaxsched._search.assignments import Choices
 from jaxsched._search.genetic.paper import ranked
 from jaxsched._search.packing.walk import Timed, WalkOptions, walk
+from jaxsched._search.tabu import walk as tabu
 from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.place import place, reverse
@@ -146,6 +148,31 @@ def test_slide_where_forced_moves_have_few_processors_to_draw_from(processors):
         return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=8)
 
     assert_same_on_both_devices(jax.vmap(search, (None, None, 0)), problem, graph_of(problem), KEYS[0])
+
+
+def tabu_walk(steps):
+    def search(problem, graph, key):
+        choices = Choices.of(graph)
+        options = tabu.WalkOptions(key[0], steps + key[1] % 3, tenure=1 + key[1] % 7, noise=0.9, bias=0.3)
+        return tabu.walk(graph, choices, choices.draw(key), problem._topology.order, options)
+
+    return over_instances_and_keys(search)
+
+
+@pytest.mark.parametrize("size", SIZES, ids=str)
+def test_tabu_on_any_graph(size):
+    assert_same_on_both_devices(tabu_walk(300 if size[0] < 1000 else 4), *stacked(*size, 6), KEYS[:1])
+
+
+@pytest.mark.parametrize("machines", [6, 40])
+def test_tabu_on_chains(machines):
+    """With long blocks, times of 0, times too short to show in a sum, and transfers."""
+    flexible = shops.flexible_shop(12, 9, machines, 3, 0.5, seed=0)
+    stretch = np.random.default_rng(0).choice([0, 1e-9, 0.37, 1], flexible.times.shape)
+    uneven = flexible.replace(times=np.nan_to_num(flexible.times, posinf=0) * stretch)
+    sending = flexible.replace(data=7.0)
+    batch = js.stack([shops.job_shop(600 // machines, machines, seed=0), flexible, uneven, sending])
+    assert_same_on_both_devices(tabu_walk(500), batch, jax.jit(jax.vmap(graph_of))(batch), KEYS)
 
 
 def test_a_failed_probe_warns_and_falls_back_on_the_scan(monkeypatch):

@@ -10,6 +10,7 @@ from strategies import padded, random_cluster, random_problem
 import jaxsched as js
 from jaxsched._backend import launcher
 from jaxsched._search.packing.walk import walk_kernel
+from jaxsched._search.tabu import walk as tabu
 from jaxsched._search.windows.slide import slide_kernel
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.paths import propagate_kernel
@@ -28,6 +29,7 @@ def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch)
     for kernel, shared, inputs in [
         (place_kernel, graph, 4),
         (functools.partial(slide_kernel, 32, 8, 0), graph, 5),
+        (tabu.walk_kernel, (graph, row, row), 7),
         (functools.partial(propagate_kernel, m), (graph.offsets, graph.neighbour, graph.neighbour), 6),
     ]:
         text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))

@@ -23,6 +23,11 @@ def below(bits: Array, limit: ArrayLike) -> Array:
     return jnp.int32(((bits >> 16) * jnp.uint32(limit)) >> 16)
 
 
+def share(seed: Array, counter: ArrayLike) -> Array:
+    """A float32 from 0 up to 1 for each `counter`."""
+    return jnp.float32(jnp.int32(roll(seed, counter) >> 8)) * 2.0**-24
+
+
 def half_power(x: Array) -> Array:
     """`2 ** (ONE_BITS - x)` as uint32, to 0.3%, for float32 `x >= 0`."""
     fixed = jnp.uint32(jnp.where(x < 30, x, 30) * 16384)

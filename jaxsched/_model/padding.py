@@ -13,6 +13,7 @@ from jaxsched._model.fields import FIELDS
 from jaxsched._model.problem import Problem, labels_of, sizes_of
 from jaxsched._model.resources import AMOUNTS
 from jaxsched._model.schedule import Result, Schedule
+from jaxsched._model.shops import shop_mark
 from jaxsched._model.sites import sites_of
 
 Stackable = TypeVar("Stackable", Problem, Schedule, Result)
@@ -78,6 +79,7 @@ def in_bucket(problem: Problem, origin: float) -> Problem:
         available=np.maximum(problem.available - origin, 0),
         due=problem.due - origin,
         extras=None,
+        _shop=shop_mark(problem.times, problem.edges),
         # Programs read resources from the sites, so their names need not cause compiling.
         needs={},
         capacity={},

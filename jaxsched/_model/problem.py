@@ -11,6 +11,7 @@ import numpy as np
 from jaxsched._model import fields, resources
 from jaxsched._model.arrays import AnyArray, is_traced, namespace
 from jaxsched._model.errors import InputError
+from jaxsched._model.shops import NO_SHOP, shop_mark
 from jaxsched._model.sites import ALIKE, Sites, sites_of
 from jaxsched._model.topology import Topology, build_topology
 
@@ -19,7 +20,7 @@ NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
 
 @functools.partial(
     jax.tree_util.register_dataclass,
-    data_fields=[*fields.FIELDS, *resources.AMOUNTS, "edges", "machine", "extras", "_topology", "_sites"],
+    data_fields=[*fields.FIELDS, *resources.AMOUNTS, "edges", "machine", "extras", "_topology", "_sites", "_shop"],
     meta_fields=[],
     drop_fields=NAME_FIELDS,
 )
@@ -54,6 +55,7 @@ class Problem:
     pools: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
     # It is `None` where a processor for each task is all that can be short.
     _sites: Sites | None = None
+    _shop: Any = NO_SHOP
     name: str | None = None
     task_names: tuple[str, ...] | None = None
     processor_names: tuple[str, ...] | None = None
@@ -155,6 +157,7 @@ class Problem:
             machine=machine,
             extras=extras,
             _topology=build_topology(ends, tasks, processors, task_names),
+            _shop=shop_mark(times, ends),
             name=None if name is None else str(name),
             task_names=task_names,
             processor_names=processor_names,

@@ -1,4 +1,4 @@
-"""What both scheduling recipes work from."""
+"""What the scheduling recipes work from."""
 
 import functools
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from jax import Array
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._model.arrays import AnyArray
 from jaxsched._model.problem import Problem
+from jaxsched._model.shops import is_shop
 from jaxsched._objectives.limits import Limits
 from jaxsched._objectives.objective import Objective, objective_of
 from jaxsched._objectives.ranking import fitness_of
@@ -17,6 +18,18 @@ from jaxsched._search.config import Config
 from jaxsched._search.parts import Part, guarded
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
 from jaxsched._timing.place import Placement, schedule_of
+
+
+PAPER, WINDOWS, PACKING, TABU = "paper", "windows", "packing", "tabu"
+
+
+def algorithm_for(problem: Problem, cfg: Config, only_length: bool) -> str:
+    """Which recipe searches. A user's own parts need genes that are processors, and so the windows'."""
+    if cfg._paper:
+        return PAPER
+    if not only_length or cfg._reads_problem:
+        return WINDOWS
+    return PACKING if problem._sites else TABU if is_shop(problem._shop) else WINDOWS
 
 
 class SearchData(NamedTuple):
@@ -62,9 +75,8 @@ class SearchData(NamedTuple):
         return self.objective.is_makespan and self.limits is None
 
     @property
-    def packs(self) -> bool:
-        """Whether the algorithm for resources runs. A user's own parts need genes that are processors."""
-        return self.graph.resources is not None and self.only_length and not self.cfg._reads_problem
+    def algorithm(self) -> str:
+        return algorithm_for(self.problem, self.cfg, self.only_length)
 
     @property
     def reverses(self) -> bool:

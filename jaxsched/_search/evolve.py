@@ -1,6 +1,6 @@
 """The search for a schedule as pure JAX: `init`, `step` and `evolve`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,8 @@ from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._objectives.objective import objective_of
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.config import Config
-from jaxsched._search.data import SearchData
+from jaxsched._search.data import PACKING, PAPER, TABU, WINDOWS, SearchData
+from jaxsched._search.tabu.recipe import tabu_recipe
 from jaxsched._search.genetic.paper import paper_recipe, ranked
 from jaxsched._search.loop import AnyRecipe, State, first_generation, next_generation, run_generations
 from jaxsched._search.packing.recipe import packing_recipe, plain_genes
@@ -29,6 +30,12 @@ from jaxsched._timing.place import schedule_of
 
 Initial = Schedule | Result | Sequence[Schedule | Result] | None
 _DEFAULT = Config()
+_RECIPES: dict[str, Callable[[SearchData, Array], AnyRecipe]] = {
+    PAPER: paper_recipe,
+    WINDOWS: default_recipe,
+    PACKING: packing_recipe,
+    TABU: tabu_recipe,
+}
 
 
 @jax.jit
@@ -87,10 +94,8 @@ def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Resu
 
 
 def recipe_for(search: SearchData, seeds: Array) -> AnyRecipe:
-    """The recipe that the config names, with `[k, length]` genes for its first generation."""
-    if search.cfg._paper:
-        return paper_recipe(search, seeds)
-    return packing_recipe(search, seeds) if search.packs else default_recipe(search, seeds)
+    """The recipe that suits the problem and the config, with `[k, length]` genes for its first generation."""
+    return _RECIPES[search.algorithm](search, seeds)
 
 
 def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> AnyRecipe:

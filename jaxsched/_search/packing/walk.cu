@@ -18,8 +18,6 @@ struct Options {
   float makespan, aim, turning, crossing, freeing, window, changes, reach, bias, second, third, temperature;
 };
 
-__device__ inline float share(unsigned seed, unsigned counter) { return float(int(roll(seed, counter) >> 8)) * 0x1p-24f; }
-
 __device__ inline int below(unsigned seed, unsigned counter, int limit) {
   return min(int(share(seed, counter) * float(limit)), limit - 1);
 }

@@ -8,6 +8,7 @@ from jax import Array, lax
 
 from jaxsched._backend import hashing, kernels
 from jaxsched._backend.batching import batched
+from jaxsched._backend.hashing import share
 from jaxsched._backend.scalars import choose, get, larger, largest, product, put
 from jaxsched._backend.sorting import sorted_by
 from jaxsched._timing.graph import Graph
@@ -15,11 +16,11 @@ from jaxsched._timing.place import place_tasks, reverse
 from jaxsched._timing.step import FREE
 from jaxsched._timing.timelines.profile import profile_bytes, profile_sizes
 
-# The draws of one try. Each change takes `_A_CHANGE` more, from a seed of its own.
+# The draws of one try. Each change takes three more, from a seed of its own.
 _WAY, _CROSSES, _FREES, _MATE, _WIDTH, _FROM, _TIES, _COUNT, _CENTRE, _NEAR, _BIAS, _LUCK, _CHANGES = range(
     13
 )
-_TASK, _KIND, _STEP, _A_CHANGE = range(4)
+_TASK, _KIND, _STEP = range(3)
 # Ties in time are broken by up to this share of each task's own time.
 _JITTER = 1 / 64
 
@@ -95,18 +96,13 @@ def walk(graph: Graph, population: Array, mates: Array, genes: Array, options: W
     return Walked(*_walk((graph, population, jnp.int32(mates)), (genes, *whole, numbers)))
 
 
-def _share(seed: Array, counter: Any) -> Array:
-    """A number from 0 up to 1."""
-    return jnp.float32(jnp.int32(hashing.roll(seed, counter) >> 8)) * 2.0**-24
-
-
 def _below(seed: Array, counter: Any, limit: Array) -> Array:
-    return jnp.minimum(jnp.int32(_share(seed, counter) * jnp.float32(limit)), limit - 1)
+    return jnp.minimum(jnp.int32(share(seed, counter) * jnp.float32(limit)), limit - 1)
 
 
 def _jittered(seed: Array, start: Array, finish: Array, late: Array) -> Array:
     """`[n]`, a moment just after each task's start or, if `late`, minus one just before its finish."""
-    drawn = _share(seed, jnp.arange(len(start), dtype=jnp.uint32))
+    drawn = share(seed, jnp.arange(len(start), dtype=jnp.uint32))
     step = product(drawn * _JITTER, finish - start)
     return jnp.where(late == 1, -larger(finish - step, start), jnp.minimum(start + step, finish))
 
@@ -114,14 +110,14 @@ def _jittered(seed: Array, start: Array, finish: Array, late: Array) -> Array:
 def _crossed(seed: Array, own: Timed, mate: Timed, way: Array, options: WalkOptions) -> tuple[Array, Array]:
     """`[n]` pins and keys. Inside a window of time the mate's processors and order hold."""
     span = largest(own.finish)
-    width = product(product(span, options.window), 0.2 + _share(seed, _WIDTH))
-    opens = product(_share(seed, _FROM), span + width) - width - jnp.where(way == 1, span, 0)
+    width = product(product(span, options.window), 0.2 + share(seed, _WIDTH))
+    opens = product(share(seed, _FROM), span + width) - width - jnp.where(way == 1, span, 0)
     ours, theirs = (_jittered(hashing.roll(seed, _TIES), one.start, one.finish, way) for one in (own, mate))
     inside = (ours >= opens) & (ours < opens + width)
-    crossed = inside & (_share(seed, _CROSSES) < options.crossing)
+    crossed = inside & (share(seed, _CROSSES) < options.crossing)
     key = jnp.where(crossed, jnp.minimum(larger(theirs, opens), opens + width), ours)
     pins = jnp.where(crossed, mate.processor, own.processor)
-    return jnp.where(inside & (_share(seed, _FREES) < options.freeing), FREE, pins), key
+    return jnp.where(inside & (share(seed, _FREES) < options.freeing), FREE, pins), key
 
 
 def _changed(
@@ -129,7 +125,7 @@ def _changed(
 ) -> tuple[Array, Array]:
     """Frees some tasks that are near each other in the order, sends them elsewhere, or moves their keys."""
     assert graph.resources
-    resources, centre, near = graph.resources, _below(seed, _CENTRE, graph.tasks), _share(seed, _NEAR)
+    resources, centre, near = graph.resources, _below(seed, _CENTRE, graph.tasks), share(seed, _NEAR)
     reach = jnp.minimum(8 + jnp.int32(near * near * jnp.float32(2 * graph.tasks)), graph.tasks)
     low = jnp.clip(centre - (reach >> 1), 0, graph.tasks - reach)
 
@@ -150,11 +146,11 @@ def _changed(
         pin = jnp.where((kind == 0) & (get(graph.times, task, target) < jnp.inf), target, FREE)
         pins = put(pins, task, pin)
         pins = put(pins, other, jnp.where(kind == 2, FREE, get(pins, other)))
-        shifted = ours - options.reach + product(2 * options.reach, _share(own, _STEP))
+        shifted = ours - options.reach + product(2 * options.reach, share(own, _STEP))
         key = moved(key, task, jnp.where(kind == 1, shifted, jnp.where(kind == 2, theirs, ours)))
         return pins, moved(key, other, jnp.where(kind == 2, ours, get(key, other)))
 
-    count = jnp.int32(product(_share(seed, _COUNT), options.changes + 1))
+    count = jnp.int32(product(share(seed, _COUNT), options.changes + 1))
     return lax.fori_loop(jnp.int32(0), count, change, (pins, key))
 
 
@@ -178,10 +174,10 @@ def walk_scan(shared: Any, own: Any) -> tuple[Array, ...]:
         current, length, way, shortest, least, passes = state
         seed, aim = hashing.roll(options.seed, number), jnp.minimum(options.aim, length)
         mate = Timed.of(get(population, get(mates, _below(seed, _MATE, jnp.int32(len(mates))))), n)
-        first_way = way ^ jnp.int32(_share(seed, _WAY) < options.turning)
+        first_way = way ^ jnp.int32(share(seed, _WAY) < options.turning)
         pins, key = _crossed(seed, current, mate, first_way, options)
         pins, key = _changed(graph, seed, current.order, pins, key, first_way, options)
-        bias = product(options.bias, _share(seed, _BIAS))
+        bias = product(options.bias, share(seed, _BIAS))
 
         def goes_on(last: _Pass) -> Array:
             slack = jnp.where(last.number == 1, options.second, options.third)

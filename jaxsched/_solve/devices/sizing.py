@@ -7,7 +7,9 @@ import jax
 from jaxsched._backend import kernels, launcher
 from jaxsched._model.problem import Problem
 from jaxsched._search.config import Config, Tuning
-from jaxsched._search.packing.walk import walk_bytes
+from jaxsched._search.data import PACKING, TABU
+from jaxsched._search.packing import walk as packing
+from jaxsched._search.tabu import walk as tabu
 
 _FEWEST_INDIVIDUALS = 8
 # Of the tables of times and links that one device holds at once.
@@ -37,8 +39,15 @@ def islands() -> int:
     return cpu_cores() if jax.default_backend() == "cpu" else 1
 
 
+def config_for(algorithm: str, padded: Problem, sharing: int = 1) -> Config:
+    """For one island, whose device searches `sharing` problems of this padded size."""
+    if algorithm == PACKING:
+        return _packing_config(padded, sharing)
+    return (_tabu_config if algorithm == TABU else fitted_config)(*padded.times.shape[:2], sharing)
+
+
 def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
-    """The default algorithm for one island, whose device searches `sharing` problems of this padded size."""
+    """`config_for` the windows."""
     # Small problems converge long before the time is up, so their lines of annealing are kept apart.
     mixing, usual = min(tasks / 400, 1) ** 2, Config()
     cfg = Config(
@@ -54,18 +63,31 @@ def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
     return dataclasses.replace(cfg, population=population, _at_once=threads // kernels.lanes_for(processors))
 
 
-def packing_config(padded: Problem, sharing: int = 1) -> Config:
-    """Likewise for the algorithm for resources, whose children are many and walk a few steps each."""
+def _packing_config(padded: Problem, sharing: int = 1) -> Config:
+    """Children are many and walk a few steps each."""
     assert padded._sites
     tasks, several = len(padded.times), padded._sites.count > 1
     population, rounds = (
         (min(max(768 // tasks, 1), 8), 16) if several else (min(max(4096 // tasks, 4), 32), 2)
     )
     if _has_kernels():
-        card = launcher.card()
-        warps = min(max(card.shared_bytes // (walk_bytes(padded._sites.sizes | {"n": tasks}) + 1024), 2), 32)
-        population, rounds = max(card.multiprocessors * warps // sharing, 1), 4
+        population, rounds = _walks(packing.walk_bytes(padded._sites.sizes | {"n": tasks}), 32, sharing), 4
     return Config(population=population, sampling_rate=1.0, _at_once=40, _tuning=Tuning(rounds=rounds))
+
+
+def _tabu_config(tasks: int, processors: int, sharing: int) -> Config:
+    """A CPU has few children, which walk far."""
+    population, rounds = 4, 64
+    if _has_kernels():
+        population, rounds = _walks(tabu.walk_bytes(tasks, processors), 16, sharing), 16
+    return Config(population=population, sampling_rate=1.0, _at_once=40, _tuning=Tuning(rounds=rounds))
+
+
+def _walks(walk_bytes: int, most: int, sharing: int) -> int:
+    """As many as the card holds at once, with a warp each, and up to `most` on a multiprocessor."""
+    card = launcher.card()
+    warps = min(max(card.shared_bytes // (walk_bytes + 1024), 2), most)
+    return max(card.multiprocessors * warps // sharing, 1)
 
 
 def problems_a_device(shape: tuple[int, ...], cfg: Config | None) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import RESOURCES
 from jaxsched._model.schedule import Schedule
-from jaxsched._search import programs
+from jaxsched._search import data, programs
 from jaxsched._search.config import Config
 from jaxsched._search.genetic.paper import PAPER_REFUSAL
 from jaxsched._search.windows import starts
@@ -24,22 +24,20 @@ from jaxsched._solve.request import CONFIG, INITIAL, LIMITS, PAPER_CONFIG, Reque
 from jaxsched._solve.starts import cost_aware_plans, heft_plan, linked_plans
 
 _SHARE_FOR_STARTS = 0.08
+# Algorithms whose genes are alike resume each other's checkpoints.
+_STORED_AS = {data.PAPER: "paper", data.WINDOWS: "default", data.TABU: "default", data.PACKING: "packing"}
 
 
 def config_for(request: Request, given: Config | None, sharing: int = 1) -> Config:
     """The `given` config, or one that fits a device that takes `sharing` such requests at once."""
     padded, objective = request.padded_on_host, request.objective
-    if _packs(request):
-        cfg = given or sizing.packing_config(padded, sharing)
-    else:
-        cfg = given or sizing.fitted_config(len(padded.times), len(padded.machine), sharing)
+    cfg = given or sizing.config_for(_algorithm(request, Config()), padded, sharing)
     return dataclasses.replace(cfg, objective=objective.measure if objective.is_users else objective.name)
 
 
-def _packs(request: Request) -> bool:
-    """`SearchData.packs`, before the problem is laid out."""
-    plain = request.objective.is_makespan and not request.constrained and not request.as_given
-    return plain and RESOURCES in request.features
+def _algorithm(request: Request, cfg: Config) -> str:
+    only_length = request.objective.is_makespan and not request.constrained
+    return data.algorithm_for(request.padded_on_host, cfg, only_length)
 
 
 def first_plans(incumbent: Incumbent, cfg: Config, heft: Schedule) -> list[Schedule]:
@@ -74,8 +72,7 @@ def _run(incumbent: Incumbent, default: Config | None = None) -> None:
 
 def _search(incumbent: Incumbent, cfg: Config) -> None:
     request, clock, mesh = incumbent.request, incumbent.request.clock, incumbent.request.mesh
-    algorithm = "paper" if cfg._paper else "packing" if _packs(request) else "default"
-    store, padded = Store(incumbent, algorithm, Islands.SAVED), request.padded
+    store, padded = Store(incumbent, _STORED_AS[_algorithm(request, cfg)], Islands.SAVED), request.padded
     began = clock.seconds
     search, plan = run_program(clock, programs.lay_out, padded)
     if mesh:

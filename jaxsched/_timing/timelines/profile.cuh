@@ -38,13 +38,6 @@ struct Resources {
             until + (instance) * RUNNING,                                                                \
             held + (instance) * RUNNING * LEVELS * WORDS}
 
-#define EACH(index, count) for (int index = lane(); index < (count); index += 32)
-#define EACH_OF(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
-
-__device__ inline float warp_max(float value) {
-  return across_group(value, [](float a, float b) { return fmaxf(a, b); });
-}
-
 // A task that is too short to show in the sum still takes its turn.
 __device__ inline float finish_of(float start, float time) {
   return time > 0 && start < infinity() ? fmaxf(start + time, __int_as_float(__float_as_int(start) + 1)) : start;
