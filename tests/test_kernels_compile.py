@@ -17,10 +17,27 @@ from jaxsched._timing.paths import propagate_kernel
 from jaxsched._timing.place import place_kernel
 
 pytest.importorskip("cuda.bindings.nvrtc")
+nvjitlink = pytest.importorskip("cuda.bindings.nvjitlink")
+
+
+@pytest.fixture(autouse=True)
+def assembling(monkeypatch):
+    """Assembles all PTX as the driver would, which refuses what is newer than the stamped version."""
+    compile_to_ptx = launcher.ptx
+
+    @functools.cache
+    def ptx(text):
+        code, linker = compile_to_ptx(text).encode(), nvjitlink.create(1, ["-arch=sm_75"])
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, code, len(code), "kernel")
+        nvjitlink.complete(linker)
+        nvjitlink.destroy(linker)
+        return code.decode()
+
+    monkeypatch.setattr(launcher, "ptx", ptx)
 
 
 @pytest.mark.parametrize("card", [launcher.Card(40, 64 * 1024), launcher.Card(132, 227 * 1024)])
-@pytest.mark.parametrize(("n", "m"), [(48, 3), (70_000, 64)])
+@pytest.mark.parametrize(("n", "m"), [(48, 3), (384, 16), (70_000, 64)])
 def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch):
     monkeypatch.setattr(launcher, "card", lambda: card)
     graph = jax.eval_shape(graph_of, padded(random_problem(0, 3, 2), n, m))

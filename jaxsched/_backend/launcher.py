@@ -87,8 +87,9 @@ def ptx(text: str) -> str:
     nvrtc.nvrtcDestroyProgram(program)
     if failed:
         raise RuntimeError(f"NVRTC failed: {buffer.decode()}")
-    # NVRTC stamps its own version, which a driver older than it refuses, though we use nothing new.
-    return re.sub(r"(?m)^\.version .*", ".version 8.0", buffer.decode().rstrip("\0"))
+    # NVRTC stamps its own version, which a driver older than it refuses. All that is new is this one hint.
+    code = re.sub(r'\.pragma "used_bytes_mask [^"]*";', "", buffer.decode().rstrip("\0"))
+    return re.sub(r"(?m)^\.version .*", ".version 8.0", code)
 
 
 def launch(

@@ -48,10 +48,11 @@ def best_move(graph: Graph, choices: Choices, queues: Queues, outlook: Outlook) 
     zero, longest = jnp.int32(0), product(outlook.makespan, _NEARLY)
     m = graph.times.shape[1]
 
+    heads, tails = queues.done.reshape(2, -1)
+    is_critical = put(jnp.int32(heads - queues.time + tails >= longest), queues.none, 0)
+
     def collect(at: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
-        task = get(queues.line, at)
-        through = queues.path(0, task) - get(queues.time, task) + queues.path(1, task)
-        return put(found[0], found[1], at), found[1] + ((through >= longest) & (task != queues.none))
+        return put(found[0], found[1], at), found[1] + get(is_critical, get(queues.line, at))
 
     critical, count = lax.fori_loop(zero, graph.tasks + m + 1, collect, (jnp.zeros_like(queues.line), zero))
 

@@ -25,19 +25,7 @@ struct Queues {
 
 __device__ inline int queue_of(int processor, float time) { return time > 0 ? processor : M; }
 
-// Whether a task has one parent and one child at most, and waits for nothing else.
-__device__ inline bool is_chains(const Graph& graph) {
-  bool plain = true;
-  EACH(task, graph.tasks) plain &= graph.arcs_in[task + 1] - graph.arcs_in[task] <= 1 && graph.arcs_out[task + 1] - graph.arcs_out[task] <= 1;
-  EACH(cell, graph.tasks * M) plain &= graph.head[cell] == 0 && graph.tail[cell] == 0;
-  bool sends = false;
-  EACH(arc, graph.arcs_in[graph.tasks]) sends |= graph.data[arc] > 0;
-  sends = __any_sync(WARP, sends);
-  EACH(cell, M * M) plain &= table_delay(graph.links[cell], sends) == 0;
-  return __all_sync(WARP, plain);
-}
-
-// With CHAINS, all that a step needs of the graph lies in the block's own memory.
+// With CHAINS, which is `Chains.only`, all that a step needs of the graph lies in the block's own memory.
 template <bool CHAINS>
 struct Timing {
   const Graph graph;
@@ -70,7 +58,7 @@ struct Timing {
     return {ready, least < 0 ? -infinity() : longest};
   }
 
-  __device__ void line_up(const int* processors, const int* order) const {
+  __device__ void line_up(const int* processors, const int* order, const int* next) const {
     EACH(at, LINE) queues.line[at] = NONE;
     EACH(queue, M + 2) queues.begin[queue] = 0;
     __syncwarp();
@@ -80,8 +68,7 @@ struct Timing {
       queues.time[task] = real ? graph.times[task * M + processors[task]] : 0.0f;
       if (real) atomicAdd(&queues.begin[queue_of(processors[task], queues.time[task])], 1);
       EACH_OF(direction, 2) {
-        const bool has = real && arcs(direction)[task] < arcs(direction)[task + 1];
-        queues.next[direction][task] = has ? graph.neighbour[arcs(direction)[task]] : NONE;
+        queues.next[direction][task] = next[direction * (N + 1) + task];
         queues.ready[direction][task] = queues.done[direction][task] = 0;
       }
     }

@@ -3,6 +3,7 @@
 Task `n` stands for none, and all its times are 0. Direction 0 looks at the past, and 1 at the future.
 """
 
+import functools
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -47,6 +48,26 @@ class Queues(NamedTuple):
 
     def path(self, direction: ArrayLike, task: ArrayLike) -> Array:
         return get(self.done, self.cell(direction, task))
+
+
+class Chains(NamedTuple):
+    """A short cut for most shops, in which a task waits for one parent at most, and for nothing else.
+
+    Attributes:
+        only: 1 if that is all there is to the graph, else 0.
+        next: `[2 (n + 1)]`, each task's first parent, and then each one's first child.
+    """
+
+    only: Array
+    next: Array
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Chains":
+        degree, n = jnp.diff(graph.offsets), len(graph.times)
+        waits = graph.margin.any() | table_delay(graph.links[0], graph.data.max()).any()
+        first = jnp.where(degree > 0, graph.neighbour[graph.offsets[:, :-1]], n)
+        padded = jnp.pad(first, ((0, 0), (0, 1)), constant_values=n)
+        return cls(jnp.int32(~waits & (degree.max() <= 1)), padded.ravel())
 
 
 class Move(NamedTuple):
@@ -101,21 +122,26 @@ def arrival(graph: Graph, queues: Queues, direction: int, task: Array, processor
     return lax.fori_loop(*graph.arcs(direction, task), wait, first)
 
 
-def timed(graph: Graph, queues: Queues, low: Array, high: Array) -> Queues:
+def timed(graph: Graph, chains: Chains, queues: Queues, low: Array, high: Array) -> Queues:
     """With new heads from place `low` of the order on, and new tails up to place `high`."""
 
-    def along(direction: int, queues: Queues, first: Array) -> Queues:
-        def time_task(turn: Array, times: tuple[Array, Array]) -> tuple[Array, Array]:
-            now = queues._replace(ready=times[0], done=times[1])
-            task = get(now.order, graph.tasks - 1 - turn if direction else turn)
-            ready, cell = arrival(graph, now, direction, task, get(now.processor, task))[0], now.cell(direction, task)
-            done = larger(ready, now.path(direction, get(now.beside, cell))) + get(now.time, task)
-            return put(now.ready, cell, ready), put(now.done, cell, done)
+    def time_task(direction: int, short_cut: bool, turn: Array, times: tuple[Array, Array]) -> tuple[Array, Array]:
+        now = queues._replace(ready=times[0], done=times[1])
+        task = get(now.order, graph.tasks - 1 - turn if direction else turn)
+        cell = now.cell(direction, task)
+        if short_cut:
+            ready = now.path(direction, get(chains.next, cell))
+        else:
+            ready = arrival(graph, now, direction, task, get(now.processor, task))[0]
+        done = larger(ready, now.path(direction, get(now.beside, cell))) + get(now.time, task)
+        return put(now.ready, cell, ready), put(now.done, cell, done)
 
-        ready, done = lax.fori_loop(first, graph.tasks, time_task, (queues.ready, queues.done))
-        return queues._replace(ready=ready, done=done)
-
-    return along(1, along(0, queues, low), graph.tasks - 1 - high)
+    times = queues.ready, queues.done
+    for direction, first in enumerate((low, graph.tasks - 1 - high)):
+        for short_cut in False, True:
+            end = jnp.where(chains.only == short_cut, graph.tasks, 0)
+            times = lax.fori_loop(first, end, functools.partial(time_task, direction, short_cut), times)
+    return queues._replace(ready=times[0], done=times[1])
 
 
 def moved(graph: Graph, queues: Queues, move: Move) -> tuple[Queues, Array, Array]:

@@ -47,6 +47,7 @@ __device__ void search(const Graph& graph, const int* choices, const int* number
 
 extern "C" __global__ void __launch_bounds__(32)
     walk(GRAPH_PARAMETERS, const int* __restrict__ all_choices, const int* __restrict__ all_numbers,
+         const int* __restrict__ only_chains, const int* __restrict__ all_next,
          const int* __restrict__ given, const int* __restrict__ orders, const unsigned* __restrict__ seeds,
          const int* __restrict__ steps, const int* __restrict__ tenures, const float* __restrict__ noises,
          const float* __restrict__ biases, int* processor_out, float* finish_out, float* makespan_out, int* passes_out,
@@ -58,7 +59,7 @@ extern "C" __global__ void __launch_bounds__(32)
   const Walked best{processor_out + row, finish_out + row, makespan_out + individual, passes_out + individual};
   Walk& walk = block_memory<Walk>(spill);
   EACH(at, 1 << SLOT_BITS) walk.until[at] = 0;
-  Timing<false>{graph, walk.queues}.line_up(given + row, orders + row);
-  if (is_chains(graph)) search<true>(graph, choices, numbers, walk, options, best);
+  Timing<false>{graph, walk.queues}.line_up(given + row, orders + row, all_next + instance * 2 * (N + 1));
+  if (only_chains[instance]) search<true>(graph, choices, numbers, walk, options, best);
   else search<false>(graph, choices, numbers, walk, options, best);
 }

@@ -10,7 +10,7 @@ from jaxsched._backend.batching import batched
 from jaxsched._backend.scalars import choose, largest
 from jaxsched._search.assignments import Choices
 from jaxsched._search.tabu.moves import REACH, SLOT_BITS, Outlook, best_move, forbidden
-from jaxsched._search.tabu.queues import Queues, lined_up, moved, timed
+from jaxsched._search.tabu.queues import Chains, Queues, lined_up, moved, timed
 from jaxsched._timing.graph import Graph
 
 # The kernel counts steps in 16 bits, and an expiry lies beyond the last step.
@@ -49,7 +49,7 @@ def walk(graph: Graph, choices: Choices, processor: Array, order: Array, options
     """
     whole = jnp.uint32(options.seed), jnp.int32(jnp.minimum(options.steps, _MOST_STEPS)), jnp.int32(options.tenure)
     own = jnp.int32(processor), jnp.int32(order), *whole, jnp.float32(options.noise), jnp.float32(options.bias)
-    return Walked(*_walk((graph, Choices(*map(jnp.int32, choices))), own))
+    return Walked(*_walk((graph, Choices(*map(jnp.int32, choices)), Chains.of(graph)), own))
 
 
 class _Step(NamedTuple):
@@ -65,11 +65,11 @@ class _Step(NamedTuple):
 
 def walk_scan(shared: Any, own: Any) -> tuple[Array, ...]:
     """`walk` for one individual, in scalar loops."""
-    (graph, choices), (processor, order, *numbers) = shared, own
+    (graph, choices, chains), (processor, order, *numbers) = shared, own
     options, n, zero = WalkOptions(*numbers), len(order), jnp.int32(0)
 
     def advance(last: _Step) -> _Step:
-        queues, step = timed(graph, last.queues, last.low, last.high), last.best.passes
+        queues, step = timed(graph, chains, last.queues, last.low, last.high), last.best.passes
         makespan = largest(queues.done, graph.tasks)
         found = Walked(queues.processor[:n], queues.done[:n], makespan, step)
         best = choose(makespan <= last.best.makespan, found, last.best)._replace(passes=step + 1)
