@@ -8,6 +8,7 @@ from released import BAG, GRAPH, KEY, ONE_PASS, PAPER, SMALL
 from strategies import random_cluster
 
 import jaxsched as js
+from experiments.shops_parts.instances import flexible_shop
 from jaxsched import metrics, operators
 
 FITNESS, GENES = np.arange(6, dtype=np.float32), np.arange(6, dtype=np.int32)
@@ -61,6 +62,7 @@ TRACED = {
     "pareto": lambda problem: js.pareto(KEY, problem, ("makespan", "cost", "energy", "tardiness")),
     "pareto of two": lambda problem: js.pareto(KEY, problem),
     "resources": lambda _: js.evolve(KEY, random_cluster(0, 12, 3), SMALL),
+    "shops": lambda _: js.evolve(KEY, flexible_shop(3, 3, 4, 1.5, 0.5, 0), SMALL),
     "gpals": lambda _: [js.gpals(KEY, BAG, start=start) for start in ("min_min", "mct")],
     "memetic": lambda _: js.memetic(KEY, 0, BITS),
     "dbea": lambda _: js.dbea(KEY, js.generators.dtlz1, 0, np.ones(7)),

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import jaxsched as js
+from experiments.shops_parts.instances import job_shop
 
 # No float32 holds these times. The best plan runs the chain on processor 0, and the last task beside it.
 TIMES = [[1e9, 2e9], [1e-3, 2e-3], [1, 3], [2e9, 7]]
@@ -93,6 +94,7 @@ PROGRAMS = {
     "dbea": lambda key, problem: js.dbea(key, js.generators.dtlz2, 0, np.ones(5)).objectives,
     "pareto": lambda key, problem: js.pareto(key, problem, ("makespan", "cost", "energy")).objectives,
     "paper": lambda key, problem: js.evolve(key, problem, js.Config.paper()).makespan,
+    "shops": lambda key, problem: js.evolve(key, job_shop(3, 3, 0)).makespan,
     "gradient_of_evolve": gradient_of_evolve,
 }
 

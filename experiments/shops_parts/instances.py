@@ -38,4 +38,6 @@ def tied(problem, choices, seed):
     """The problem with about `choices` processors left to each task."""
     allowed = _allowed(np.random.default_rng(seed), *problem.times.shape, choices)
     edges = np.column_stack([problem.edges, problem.data])
-    return js.Problem.create(np.where(allowed, problem.times, np.inf), edges, problem.bandwidth, problem.latency)
+    return js.Problem.create(
+        np.where(allowed, problem.times, np.inf), edges, problem.bandwidth, problem.latency
+    )

@@ -79,7 +79,7 @@ def in_bucket(problem: Problem, origin: float) -> Problem:
         available=np.maximum(problem.available - origin, 0),
         due=problem.due - origin,
         extras=None,
-        _shop=shop_mark(problem.times, problem.edges),
+        _shop=shop_mark(problem.times),
         # Programs read resources from the sites, so their names need not cause compiling.
         needs={},
         capacity={},
@@ -153,7 +153,11 @@ def trimmed_schedule(schedule: Schedule) -> Schedule:
 
 def _trimmed(item: Any) -> Any:
     if isinstance(item, Problem):
-        return unpadded(item) if item.times.ndim == 2 else item
+        if item.times.ndim > 2:
+            return item
+        # A stack of both kinds has lost its problems' own marks.
+        alone = unpadded(item)
+        return dataclasses.replace(alone, _shop=shop_mark(alone.times))
     if np.ndim(item.makespan):
         return item
     if isinstance(item, Schedule):

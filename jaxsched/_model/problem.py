@@ -20,7 +20,16 @@ NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
 
 @functools.partial(
     jax.tree_util.register_dataclass,
-    data_fields=[*fields.FIELDS, *resources.AMOUNTS, "edges", "machine", "extras", "_topology", "_sites", "_shop"],
+    data_fields=[
+        *fields.FIELDS,
+        *resources.AMOUNTS,
+        "edges",
+        "machine",
+        "extras",
+        "_topology",
+        "_sites",
+        "_shop",
+    ],
     meta_fields=[],
     drop_fields=NAME_FIELDS,
 )
@@ -157,7 +166,7 @@ class Problem:
             machine=machine,
             extras=extras,
             _topology=build_topology(ends, tasks, processors, task_names),
-            _shop=shop_mark(times, ends),
+            _shop=shop_mark(times),
             name=None if name is None else str(name),
             task_names=task_names,
             processor_names=processor_names,

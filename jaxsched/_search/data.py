@@ -19,7 +19,6 @@ from jaxsched._search.parts import Part, guarded
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
 from jaxsched._timing.place import Placement, schedule_of
 
-
 PAPER, WINDOWS, PACKING, TABU = "paper", "windows", "packing", "tabu"
 
 

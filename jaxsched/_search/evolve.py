@@ -18,10 +18,10 @@ from jaxsched._objectives.objective import objective_of
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.config import Config
 from jaxsched._search.data import PACKING, PAPER, TABU, WINDOWS, SearchData
-from jaxsched._search.tabu.recipe import tabu_recipe
 from jaxsched._search.genetic.paper import paper_recipe, ranked
 from jaxsched._search.loop import AnyRecipe, State, first_generation, next_generation, run_generations
 from jaxsched._search.packing.recipe import packing_recipe, plain_genes
+from jaxsched._search.tabu.recipe import tabu_recipe
 from jaxsched._search.windows.recipe import default_recipe
 from jaxsched._timing.genes import decode_genes, join_genes
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of

@@ -79,7 +79,11 @@ def best_move(graph: Graph, choices: Choices, queues: Queues, outlook: Outlook) 
             score = _score(outlook, estimate, tabu, _KINDS * index + kind)
             return choose(score < best[0], (score, move), best)
 
-        return lax.fori_loop(zero, jnp.where(inner, _KINDS, jnp.int32(first < last)), consider, best), first, last
+        return (
+            lax.fori_loop(zero, jnp.where(inner, _KINDS, jnp.int32(first < last)), consider, best),
+            first,
+            last,
+        )
 
     def elsewhere(index: Array, best: tuple[Array, Move]) -> tuple[Array, Move]:
         at = get(critical, index)
@@ -99,7 +103,9 @@ def best_move(graph: Graph, choices: Choices, queues: Queues, outlook: Outlook) 
         return lax.fori_loop(zero, others, consider, best)
 
     nothing = jnp.float32(jnp.inf), Move(zero, zero, zero)
-    return lax.fori_loop(zero, count, elsewhere, lax.fori_loop(zero, count, in_block, (nothing, zero, zero))[0])
+    return lax.fori_loop(
+        zero, count, elsewhere, lax.fori_loop(zero, count, in_block, (nothing, zero, zero))[0]
+    )
 
 
 def forbidden(queues: Queues, until: Array, move: Move, expiry: Array) -> Array:
@@ -185,7 +191,9 @@ def _across(graph: Graph, queues: Queues, source: Array, processor: Array) -> tu
     first = lax.while_loop(lambda bounds: bounds[0] < bounds[1], halve, (begin, end))[0]
     before = get(queues.line, first - 1)
     # Only a task too short to show in a sum can end so early and still be a descendant.
-    is_safe = (before == queues.none) | (queues.path(0, task) + get(queues.time, before) > queues.path(0, before))
+    is_safe = (before == queues.none) | (
+        queues.path(0, task) + get(queues.time, before) > queues.path(0, before)
+    )
 
     # What has a longer tail than all its children is no descendant.
     def try_place(state: tuple[Array, ...]) -> tuple[Array, ...]:

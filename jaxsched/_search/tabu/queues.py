@@ -109,7 +109,9 @@ def lined_up(graph: Graph, processor: Array, order: Array) -> Queues:
     return lax.fori_loop(zero, graph.tasks, append, (empty, begin))[0]
 
 
-def arrival(graph: Graph, queues: Queues, direction: int, task: Array, processor: Array) -> tuple[Array, Array]:
+def arrival(
+    graph: Graph, queues: Queues, direction: int, task: Array, processor: Array
+) -> tuple[Array, Array]:
     """The task's `ready` if it ran on this processor, and the longest of its neighbours' own paths."""
 
     def wait(arc: Array, longest: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -125,7 +127,9 @@ def arrival(graph: Graph, queues: Queues, direction: int, task: Array, processor
 def timed(graph: Graph, chains: Chains, queues: Queues, low: Array, high: Array) -> Queues:
     """With new heads from place `low` of the order on, and new tails up to place `high`."""
 
-    def time_task(direction: int, short_cut: bool, turn: Array, times: tuple[Array, Array]) -> tuple[Array, Array]:
+    def time_task(
+        direction: int, short_cut: bool, turn: Array, times: tuple[Array, Array]
+    ) -> tuple[Array, Array]:
         now = queues._replace(ready=times[0], done=times[1])
         task = get(now.order, graph.tasks - 1 - turn if direction else turn)
         cell = now.cell(direction, task)
@@ -159,13 +163,17 @@ def moved(graph: Graph, queues: Queues, move: Move) -> tuple[Queues, Array, Arra
     number = jnp.arange(len(queues.begin), dtype=jnp.int32)
     queues = queues._replace(
         line=put(line, move.target, task),
-        begin=queues.begin + jnp.int32(number > queue_of(graph, move.processor, time)) - jnp.int32(number > old),
+        begin=queues.begin
+        + jnp.int32(number > queue_of(graph, move.processor, time))
+        - jnp.int32(number > old),
         processor=put(queues.processor, task, move.processor),
         time=put(queues.time, task, time),
         beside=put(put(queues.beside, queues.cell(1, before), after), queues.cell(0, after), before),
     )
     queues = _reordered(graph, _linked(queues, move.target), task)
-    own, low, high = (get(queues.place, jnp.where(one == queues.none, task, one)) for one in (task, after, before))
+    own, low, high = (
+        get(queues.place, jnp.where(one == queues.none, task, one)) for one in (task, after, before)
+    )
     return queues, jnp.minimum(own, low), jnp.maximum(own, high)
 
 
@@ -174,14 +182,18 @@ def _linked(queues: Queues, at: Array) -> Queues:
     task, beside = get(queues.line, at), queues.beside
     for direction in 0, 1:
         other = jnp.where(get(queues.time, task) > 0, get(queues.line, at + 2 * direction - 1), queues.none)
-        beside = put(put(beside, queues.cell(direction, task), other), queues.cell(1 - direction, other), task)
+        beside = put(
+            put(beside, queues.cell(direction, task), other), queues.cell(1 - direction, other), task
+        )
     return queues._replace(beside=beside)
 
 
 def _reordered(graph: Graph, queues: Queues, task: Array) -> Queues:
     """Mends the order: the task passes its new neighbour, and takes along all between that depend on it."""
     before, after = (get(queues.beside, queues.cell(direction, task)) for direction in (0, 1))
-    own, low, high = (get(queues.place, jnp.where(one == queues.none, task, one)) for one in (task, before, after))
+    own, low, high = (
+        get(queues.place, jnp.where(one == queues.none, task, one)) for one in (task, before, after)
+    )
     direction, length = jnp.int32(high < own), jnp.maximum(jnp.maximum(low - own, own - high), 0)
     way = 1 - 2 * direction
 
@@ -195,7 +207,12 @@ def _reordered(graph: Graph, queues: Queues, task: Array) -> Queues:
             get(place, get(queues.beside, queues.cell(direction, other))),
         )
         goes, at = (least < 0) | (count == 0), own + way * (count - number)
-        return put(order, at, other), put(place, other, jnp.where(goes, -1, at)), put(taken, number, other), number + goes
+        return (
+            put(order, at, other),
+            put(place, other, jnp.where(goes, -1, at)),
+            put(taken, number, other),
+            number + goes,
+        )
 
     zero = jnp.int32(0)
     order, place, taken, number = lax.fori_loop(

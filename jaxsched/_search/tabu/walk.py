@@ -47,8 +47,18 @@ def walk(graph: Graph, choices: Choices, processor: Array, order: Array, options
         processor: `[n]`, each among the task's choices.
         order: `[n]`, topological, with the padding last.
     """
-    whole = jnp.uint32(options.seed), jnp.int32(jnp.minimum(options.steps, _MOST_STEPS)), jnp.int32(options.tenure)
-    own = jnp.int32(processor), jnp.int32(order), *whole, jnp.float32(options.noise), jnp.float32(options.bias)
+    whole = (
+        jnp.uint32(options.seed),
+        jnp.int32(jnp.minimum(options.steps, _MOST_STEPS)),
+        jnp.int32(options.tenure),
+    )
+    own = (
+        jnp.int32(processor),
+        jnp.int32(order),
+        *whole,
+        jnp.float32(options.noise),
+        jnp.float32(options.bias),
+    )
     return Walked(*_walk((graph, Choices(*map(jnp.int32, choices)), Chains.of(graph)), own))
 
 

@@ -43,7 +43,8 @@ def config_for(algorithm: str, padded: Problem, sharing: int = 1) -> Config:
     """For one island, whose device searches `sharing` problems of this padded size."""
     if algorithm == PACKING:
         return _packing_config(padded, sharing)
-    return (_tabu_config if algorithm == TABU else fitted_config)(*padded.times.shape[:2], sharing)
+    tasks, processors = padded.times.shape
+    return (_tabu_config if algorithm == TABU else fitted_config)(tasks, processors, sharing)
 
 
 def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
@@ -77,10 +78,11 @@ def _packing_config(padded: Problem, sharing: int = 1) -> Config:
 
 def _tabu_config(tasks: int, processors: int, sharing: int) -> Config:
     """A CPU has few children, which walk far."""
-    population, rounds = 4, 64
+    population, rounds = 8, 64
     if _has_kernels():
         population, rounds = _walks(tabu.walk_bytes(tasks, processors), 16, sharing), 16
-    return Config(population=population, sampling_rate=1.0, _at_once=40, _tuning=Tuning(rounds=rounds))
+    tuning = Tuning(rounds=rounds)
+    return Config(population=population, crossover_rate=1.0, sampling_rate=1.0, _at_once=40, _tuning=tuning)
 
 
 def _walks(walk_bytes: int, most: int, sharing: int) -> int:

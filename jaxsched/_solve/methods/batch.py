@@ -29,7 +29,8 @@ def chunks(requests: Mapping[int, Request], mesh: DeviceMesh) -> Iterator[list[i
     groups = collections.defaultdict(list)
     for number, request in requests.items():
         leaves, structure = jax.tree.flatten(request.padded_on_host)
-        groups[structure, len(request.initial), *map(np.shape, leaves)].append(number)
+        kinds = ((np.shape(leaf), np.asarray(leaf).dtype) for leaf in leaves)
+        groups[structure, len(request.initial), *kinds].append(number)
     for group in groups.values():
         lead = requests[group[0]]
         most = mesh.size * sizing.problems_a_device(lead.padded_on_host.times.shape, lead.config)

@@ -1,0 +1,108 @@
+"""Job shops and flexible ones against their published records, beside CP-SAT; and which search suits what.
+
+python -m experiments.shops jobshop flexible-jobshop [--seconds 10] [--seeds 2] [--cp-sat-seconds 10]
+python -m experiments.shops choice --seconds 1
+"""
+
+import argparse
+import functools
+import itertools
+from unittest import mock
+
+import jax
+import numpy as np
+
+import jaxsched as js
+from experiments import report
+from experiments.shops_parts import instances
+from jaxsched._model import padding, shops
+
+# These are too easy to tell methods apart, or far larger than the rest.
+OUTSIDE_THE_SAMPLE = {"ft06", "ft10", "ta71", "kacem1", "mk01", "behnke56"}
+
+
+def peer(problem, options):
+    """CP-SAT's makespan, or NaN if it is left out."""
+    if not options.cp_sat_seconds:
+        return np.nan
+    from experiments.peers import cp_sat
+
+    return cp_sat.solve(problem, options.cp_sat_seconds, options.workers).schedule.makespan
+
+
+def published(folder, options):
+    """A run ends once it has a proven optimum, since nothing is left to find."""
+    rows, sample = [], []
+    for row in report.read_csv(f"{folder}/best.csv"):
+        problem, best = js.read(report.data_folder() / folder / row["file"]), float(row["upper_bound"])
+        in_sample = row["name"] not in OUTSIDE_THE_SAMPLE
+        runs = [
+            report.solve_until(problem, options.seconds, float(row["lower_bound"]), seed)
+            for seed in range(options.seeds)
+        ]
+        for run in runs:
+            if run.makespan < best:
+                js.write(problem, f"{row['name']}-{run.makespan:.0f}.json", run)
+        others = runs[0].lower_bound, runs[0].heft_makespan, peer(problem, options) if in_sample else np.nan
+        gaps = 100 * (np.array([*others, *(run.makespan for run in runs)]) / best - 1)
+        sample += [gaps] * in_sample
+        rows.append([row["name"], gaps, f"{runs[0].compile_seconds:.0f}"])
+    report.print_table(
+        f"{folder}: per cent over the best published in {options.seconds:g} s",
+        ("instance", "our bound", "HEFT", "CP-SAT", "jaxsched", "compiling"),
+        [
+            [name, *(f"{gap:.2f}" for gap in gaps[:3]), report.spread(gaps[3:]), compiling]
+            for name, gaps, compiling in [*rows, ["the sample", np.mean(sample, axis=0), ""]]
+        ],
+    )
+
+
+def _graphs(tasks, processors, choices, ccr):
+    jobs = int((1.5 * tasks) ** 0.5)
+    yield instances.flexible_shop(jobs, tasks // jobs, processors, choices, 0.4, seed=1, data=50 * ccr)
+    for make in js.generators.layered, js.generators.tree:
+        yield instances.tied(make(tasks, processors, ccr=ccr, seed=1), choices, seed=1)
+
+
+def _makespan(problem, mark, seconds):
+    with mock.patch.object(padding, "shop_mark", return_value=mark):
+        return js.solve(problem, seconds).makespan
+
+
+def choice(options):
+    """Both searches on the same problems, whichever `solve` would take."""
+    rows = []
+    for size, choices, ccr in itertools.product([(90, 8), (360, 8), (1000, 16)], (1, 2, 4, 8), (0, 1)):
+        row = ["{} x {}".format(*size), choices, ccr]
+        for problem in _graphs(*size, choices, ccr):
+            tabu, windows = (
+                _makespan(problem, mark, options.seconds) for mark in (shops.SHOP, shops.NO_SHOP)
+            )
+            row.append(f"{100 * (tabu / windows - 1):+.2f}{'*' * shops.is_shop(problem._shop)}")
+        rows.append(row)
+    report.print_table(
+        f"Tabu search over the windows in {options.seconds:g} s, in per cent; * where solve takes it",
+        ("size", "choices", "ccr", "chains", "layered", "tree"),
+        rows,
+    )
+
+
+PARTS = {folder: functools.partial(published, folder) for folder in ("jobshop", "flexible-jobshop")}
+PARTS["choice"] = choice
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=PARTS)
+    parser.add_argument("--seconds", type=float, default=10 if jax.default_backend() == "cpu" else 1)
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--cp-sat-seconds", type=float, default=0)
+    parser.add_argument("--workers", type=int, default=8, help="CP-SAT's; with fewer it leaves out its best")
+    options = parser.parse_args()
+    print(report.hardware(), flush=True)
+    for name in options.parts:
+        PARTS[name](options)
+
+
+if __name__ == "__main__":
+    main()
