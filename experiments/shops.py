@@ -7,6 +7,7 @@ python -m experiments.shops choice --seconds 1
 import argparse
 import functools
 import itertools
+import pathlib
 from unittest import mock
 
 import jax
@@ -17,6 +18,7 @@ from experiments import report
 from experiments.shops_parts import instances
 from jaxsched._model import padding, shops
 
+KEPT = pathlib.Path(__file__).parent / "under_the_table" / "shops"
 # These are too easy to tell methods apart, or far larger than the rest.
 OUTSIDE_THE_SAMPLE = {"ft06", "ft10", "ta71", "kacem1", "mk01", "behnke56"}
 
@@ -30,6 +32,14 @@ def peer(problem, options):
     return cp_sat.solve(problem, options.cp_sat_seconds, options.workers).schedule.makespan
 
 
+def keep_if_under(name, problem, solution, best):
+    """Keeps a schedule that is under the table. Git shows whether it is under the one kept before."""
+    if solution.makespan < best:
+        pairs = zip(solution.schedule.processor, solution.schedule.start, strict=True)
+        lines = (f"{problem.processor_names[at].removeprefix('M')} {start:.0f}\n" for at, start in pairs)
+        (KEPT / f"{name}.txt").write_text("".join(lines))
+
+
 def published(folder, options):
     """A run ends once it has a proven optimum, since nothing is left to find."""
     rows, sample = [], []
@@ -40,9 +50,7 @@ def published(folder, options):
             report.solve_until(problem, options.seconds, float(row["lower_bound"]), seed)
             for seed in range(options.seeds)
         ]
-        for run in runs:
-            if run.makespan < best:
-                js.write(problem, f"{row['name']}-{run.makespan:.0f}.json", run)
+        keep_if_under(row["name"], problem, min(runs, key=lambda run: run.makespan), best)
         others = runs[0].lower_bound, runs[0].heft_makespan, peer(problem, options) if in_sample else np.nan
         gaps = 100 * (np.array([*others, *(run.makespan for run in runs)]) / best - 1)
         sample += [gaps] * in_sample

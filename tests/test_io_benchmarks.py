@@ -109,3 +109,10 @@ def test_published_shops_agree_with_their_bounds(data, tmp_path, folder):
         bound = max(np.bincount(job, least).max(), least.sum() / machines)
         assert (len(problem.edges), problem.times.shape[1]) == (len(least) - jobs, machines)
         assert 0.2 * int(row["upper_bound"]) < bound <= int(row["upper_bound"]), row["file"]
+
+
+def test_a_matrix_that_may_be_a_flexible_shop_says_how_to_choose(tmp_path):
+    both = saved(tmp_path, "both", "2 4\n1 1 2 5\n1 1 3 6\n")
+    assert "--format fjs" in load(both).workflow.warnings[0]
+    assert js.read(both, format="fjs").times.tolist() == [[INF, 5, INF, INF], [INF, INF, 6, INF]]
+    assert not load(saved(tmp_path, "matrix", "2 4\n1 1 2 5\n1 1 9 6\n")).workflow.warnings

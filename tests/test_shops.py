@@ -10,6 +10,7 @@ from strategies import padded, problems, random_problem
 
 import jaxsched as js
 from experiments.shops_parts import instances
+from experiments.under_the_table import verify_shops
 from jaxsched._model.padding import in_bucket
 from jaxsched._search.assignments import Choices
 from jaxsched._search.data import PAPER, TABU, WINDOWS, algorithm_for
@@ -75,6 +76,8 @@ def test_the_search_follows_the_problems_features():
     assert algorithm(instances.tied(graph, 1, 0)) == TABU
     assert algorithm(in_bucket(shop, 0.0)) == TABU
     assert algorithm(graph) == algorithm(in_bucket(graph, 0.0)) == WINDOWS
+    assert algorithm(instances.flexible_shop(20, 20, 12, 5, 0.5, 0)) == WINDOWS
+    assert algorithm(instances.job_shop(800, 4, 0)) == WINDOWS
     assert algorithm(shop, only_length=False) == WINDOWS
     assert algorithm(shop, js.Config(mutation=lambda key, problem, genes, rate: genes)) == WINDOWS
     assert algorithm(shop, js.Config.paper()) == PAPER
@@ -150,3 +153,15 @@ def test_a_list_of_shops_and_other_graphs_of_one_size_gets_both_searches(monkeyp
     found = js.solve([shop, graph, shop], generations=4, config=SMALL, devices=jax.devices()[:2])
     assert sorted(searched) == [(TABU, 2), (WINDOWS, 1)]
     assert all(one.makespan < one.heft_makespan for one in found)
+
+
+def test_the_independent_check_of_kept_schedules_sees_each_fault():
+    text, plan = "2 2\n2 1 1 3 2 1 4 2 2\n1 1 1 5\n", [(1, 0), (2, 3), (1, 3)]
+    assert verify_shops.makespan(text, plan) == 8
+    for at, pair, message in (
+        (0, (2, 0), "cannot run"),
+        (1, (2, 2), "too early"),
+        (2, (1, 2), "two operations"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            verify_shops.makespan(text, [*plan[:at], pair, *plan[at + 1 :]])

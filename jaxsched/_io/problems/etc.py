@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from jaxsched._io.problems import shops
 from jaxsched._io.problems.workflow import Hints, Workflow
 from jaxsched._io.text import decimals, sizes
 from jaxsched._io.text.source import as_text, content_lines
@@ -49,6 +50,12 @@ def parse(content: bytes, hints: Hints) -> Workflow:
     assumptions, warnings = [], []
     if stated:
         shape = stated
+        if shops.may_be_flexible(
+            (words for _, words in itertools.islice(content_lines(text), 1, None)), shape[1]
+        ):
+            warnings.append(
+                "this was taken for a matrix of times; if it is a flexible job shop, say --format fjs"
+            )
     elif len(top[0]) > 1:
         shape = _shape_of_rows(text, len(top[0]))
     elif hints.processors:

@@ -70,6 +70,15 @@ def is_flexible(head: str) -> bool:
     return _operations(rows[0]) is not None
 
 
+def may_be_flexible(rows: Iterable[list[str]], machines: int) -> bool:
+    """Whether each row of a matrix would also do as a flexible job."""
+    routes = map(_operations, rows)
+    return all(
+        route and _are_machines([machine for step in route for machine, _ in step], machines)
+        for route in routes
+    )
+
+
 def parse_job_shop(content: bytes) -> Workflow:
     jobs, machines, lines = _read(content)
     if _is_taillards(jobs, machines, [words for _, words in lines]):
