@@ -1,5 +1,6 @@
 """What the experiments share: the hardware line, the data folder, the stopwatch and tables."""
 
+import argparse
 import csv
 import os
 import pathlib
@@ -66,6 +67,20 @@ def solve_until(problem: js.Problem, seconds: float, optimum: float, seed: int =
             raise KeyboardInterrupt
 
     return js.solve(problem, seconds, seed=seed, _progress=watch)
+
+
+def run_parts(description: str, parts: dict[str, Callable[[Any], None]], cpu_seconds: float) -> None:
+    """The command line of an experiment beside CP-SAT. Each part that is named gets the options."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--seconds", type=float, default=cpu_seconds if jax.default_backend() == "cpu" else 1)
+    parser.add_argument("--seeds", type=int, default=1, help="how many; for records, which one")
+    parser.add_argument("--cp-sat-seconds", type=float, default=0)
+    parser.add_argument("--workers", type=int, default=8, help="CP-SAT's; with fewer it leaves out its best")
+    options = parser.parse_args()
+    print(hardware(), flush=True)
+    for name in options.parts:
+        parts[name](options)
 
 
 def spread(values: Iterable[float], form: str = ".2f") -> str:

@@ -4,7 +4,6 @@ python -m experiments.resources [j120 j30 rg300 clusters slurm growth] [--second
 python -m experiments.resources records --seconds 5
 """
 
-import argparse
 import concurrent.futures
 import functools
 import multiprocessing
@@ -12,7 +11,6 @@ import pathlib
 import resource
 import time
 
-import jax
 import numpy as np
 
 import jaxsched as js
@@ -145,18 +143,5 @@ PARTS = {prefix: functools.partial(projects, prefix) for prefix in ("j120", "j30
 PARTS |= {part.__name__: part for part in (clusters, slurm, growth, records)}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=PARTS)
-    parser.add_argument("--seconds", type=float, default=5 if jax.default_backend() == "cpu" else 1)
-    parser.add_argument("--seeds", type=int, default=1, help="how many; for records, which one")
-    parser.add_argument("--cp-sat-seconds", type=float, default=0)
-    parser.add_argument("--workers", type=int, default=8, help="CP-SAT's; with fewer it leaves out its best")
-    options = parser.parse_args()
-    print(report.hardware(), flush=True)
-    for name in options.parts:
-        PARTS[name](options)
-
-
 if __name__ == "__main__":
-    main()
+    report.run_parts(__doc__, PARTS, cpu_seconds=5)

@@ -4,13 +4,11 @@ python -m experiments.shops jobshop flexible-jobshop [--seconds 10] [--seeds 2] 
 python -m experiments.shops choice --seconds 1
 """
 
-import argparse
 import functools
 import itertools
 import pathlib
 from unittest import mock
 
-import jax
 import numpy as np
 
 import jaxsched as js
@@ -99,18 +97,5 @@ PARTS = {folder: functools.partial(published, folder) for folder in ("jobshop", 
 PARTS["choice"] = choice
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=PARTS)
-    parser.add_argument("--seconds", type=float, default=10 if jax.default_backend() == "cpu" else 1)
-    parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--cp-sat-seconds", type=float, default=0)
-    parser.add_argument("--workers", type=int, default=8, help="CP-SAT's; with fewer it leaves out its best")
-    options = parser.parse_args()
-    print(report.hardware(), flush=True)
-    for name in options.parts:
-        PARTS[name](options)
-
-
 if __name__ == "__main__":
-    main()
+    report.run_parts(__doc__, PARTS, cpu_seconds=10)

@@ -124,7 +124,13 @@ def by_rank(problem: Problem, graph: Graph, rank: Array, backward: ArrayLike = 0
     return lax.sort((jnp.where(graph.real, -rank[order], jnp.inf), order), num_keys=1, is_stable=True)[1]
 
 
-def inherited(problem: Problem, graph: Graph, priority: Array) -> Array:
-    """`[n]`, the highest priority among each task and its descendants: a rank that respects the edges."""
+def inherited(problem: Problem, graph: Graph, priority: Array, backward: int = 1) -> Array:
+    """`[n]`, the highest priority among each task and its descendants: a rank that respects the edges.
+
+    Args:
+        backward: 0 for its ancestors instead.
+    """
     no_time, no_delay = jnp.zeros(len(priority)), jnp.zeros(len(problem.data))
-    return propagate(problem, graph, no_time, no_delay, backward=1, earliest=jnp.nan_to_num(priority))[0]
+    return propagate(problem, graph, no_time, no_delay, backward=backward, earliest=jnp.nan_to_num(priority))[
+        0
+    ]

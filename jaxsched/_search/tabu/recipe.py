@@ -16,7 +16,7 @@ from jaxsched._search.operators import far_apart
 from jaxsched._search.tabu.walk import WalkOptions, walk
 from jaxsched._timing.genes import decode_genes, join_genes, split_genes
 from jaxsched._timing.graph import decoded_delays, on
-from jaxsched._timing.paths import by_rank, propagate
+from jaxsched._timing.paths import by_rank, inherited, propagate
 from jaxsched._timing.step import FREE
 
 _STEPS_A_ROUND = 64
@@ -43,7 +43,8 @@ def tabu_recipe(search: SearchData, seeds: Array) -> FusedRecipe:
 def _jobs(search: SearchData) -> Array:
     """`[n]`, a task without parents that each descends from. In a chain that is the first."""
     is_first = jnp.diff(search.graph.offsets[0]) == 0
-    return jnp.int32(_raised(search, jnp.where(is_first, jnp.arange(len(is_first), dtype=jnp.float32), 0)))
+    own = jnp.where(is_first, jnp.arange(len(is_first), dtype=jnp.float32), 0)
+    return jnp.int32(inherited(search.problem, search.graph, own, backward=0))
 
 
 def _longest_paths(search: SearchData) -> Array:
@@ -54,12 +55,6 @@ def _longest_paths(search: SearchData) -> Array:
         return propagate(search.problem, search.graph, fastest, no_delay, backward=way)[1]
 
     return jax.vmap(paths)(jnp.arange(2, dtype=jnp.int32)).sum(axis=0) - fastest
-
-
-def _raised(search: SearchData, value: Array) -> Array:
-    """`[n]` values, each raised to the largest of its ancestors'."""
-    nothing = jnp.zeros_like(search.mean_time), jnp.zeros_like(search.mean_delay)
-    return propagate(search.problem, search.graph, *nothing, earliest=value)[0]
 
 
 def _individual(search: SearchData, processor: Array, finish: Array, makespan: Array) -> Individual:
@@ -103,7 +98,8 @@ def _child(
     crosses, share = jax.random.uniform(share_key, (2,), jnp.float32)
     leans, inherits, mutates = jax.random.uniform(task_key, (3, len(jobs)), jnp.float32)
     weight = jnp.where(crosses < cfg.crossover_rate, jnp.minimum(2 * _MOST_SHARE * share * leans[jobs], 1), 0)
-    blend = _raised(search, (1 - weight) * finishes[0] + weight * finishes[1])
+    blend = (1 - weight) * finishes[0] + weight * finishes[1]
+    blend = inherited(search.problem, search.graph, blend, backward=0)
     processor = jnp.where(inherits < weight, processors[1], processors[0])
     processor = jnp.where(mutates < cfg.mutation_rate, search.choices.draw(draw_key), processor)
     return processor, by_rank(search.problem, search.graph, -blend)
