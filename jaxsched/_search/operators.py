@@ -81,3 +81,13 @@ def far_apart(points: Array, fitness: Array, radius: Array, most: int) -> tuple[
 
     kept, counts = lax.scan(keep, jnp.minimum(fitness, jnp.finfo(fitness.dtype).max), length=most)[1]
     return kept, counts.sum(dtype=jnp.int32)
+
+
+def elite_copies(points: Array, fitness: Array, radius: Array, most: int) -> Array:
+    """`[population]` indices into the parents and then the children: copies of those that are `far_apart`.
+
+    `points` and `fitness` have the children first, so that a child wins a tie.
+    """
+    size = len(fitness) // 2
+    kept, count = far_apart(points, fitness, radius, most)
+    return (kept[jnp.arange(size, dtype=jnp.int32) % count] + size) % (2 * size)

@@ -14,7 +14,7 @@ from jaxsched._backend.scalars import choose
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.data import SearchData
 from jaxsched._search.loop import FusedRecipe, Individual
-from jaxsched._search.operators import far_apart
+from jaxsched._search.operators import elite_copies
 from jaxsched._search.packing.walk import Timed, Walked, WalkOptions, walk
 from jaxsched._timing.genes import join_genes, split_genes
 from jaxsched._timing.graph import Graph, on
@@ -220,14 +220,10 @@ def _survive(search: SearchData, parents: Individual, children: Individual, prog
     """Copies of an elite. Its members must lie apart, by less and less as the time runs out."""
     graph, habits, size = search.graph, habits_of(search), len(parents.fitness)
     n = len(graph.times)
-    # A child wins a tie.
     both = jax.tree.map(lambda *halves: jnp.concatenate(halves), children, parents)
     aged = both.fitness + jnp.where(
         jnp.arange(2 * size) < size, 0, habits.ageing * _temperature(search, progress)
     )
     starts = jax.vmap(lambda genes: Timed.of(genes, n).start)(both.genes)
-    elite = min(size, _ELITE)
-    kept, count = far_apart(
-        starts, aged, habits.radius * Notes.of(parents.genes[0]).spread * (1 - progress), elite
-    )
-    return (kept[jnp.arange(size, dtype=jnp.int32) % count] + size) % (2 * size)
+    radius = habits.radius * Notes.of(parents.genes[0]).spread * (1 - progress)
+    return elite_copies(starts, aged, radius, min(size, _ELITE))

@@ -12,7 +12,7 @@ from jax import Array
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.data import SearchData
 from jaxsched._search.loop import FusedRecipe, Individual
-from jaxsched._search.operators import far_apart
+from jaxsched._search.operators import elite_copies
 from jaxsched._search.tabu.walk import WalkOptions, walk
 from jaxsched._timing.genes import decode_genes, join_genes, split_genes
 from jaxsched._timing.graph import decoded_delays, on
@@ -139,10 +139,8 @@ def _survive(
 ) -> Array:
     """Copies of an elite. Its members must lie apart, by less and less as the time runs out."""
     size = len(parents.fitness)
-    # A child wins a tie.
     both = jax.tree.map(lambda *halves: jnp.concatenate(halves), children, parents)
     finishes = jax.vmap(functools.partial(_finishes, search))(both.genes)
     freedom = jnp.maximum(search.graph.tasks * finishes[both.fitness.argmin()].max() - paths, 0)
     elite = min(-(-size // 2), _MOST_ELITE)
-    kept, count = far_apart(finishes, both.fitness, _RADIUS * freedom * (1 - progress), elite)
-    return (kept[jnp.arange(size, dtype=jnp.int32) % count] + size) % (2 * size)
+    return elite_copies(finishes, both.fitness, _RADIUS * freedom * (1 - progress), elite)
