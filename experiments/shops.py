@@ -31,11 +31,15 @@ def peer(problem, options):
 
 
 def keep_if_under(name, problem, solution, best):
-    """Keeps a schedule that is under the table. Git shows whether it is under the one kept before."""
+    """Keeps a schedule that is under the table, and under the one kept before."""
+    if (file := KEPT / f"{name}.txt").exists():
+        machine, start = np.loadtxt(file, int).T
+        columns = [problem.processor_names.index(f"M{own}") for own in machine]
+        best = (start + problem.times[np.arange(len(start)), columns]).max()
     if solution.makespan < best:
         pairs = zip(solution.schedule.processor, solution.schedule.start, strict=True)
         lines = (f"{problem.processor_names[at].removeprefix('M')} {start:.0f}\n" for at, start in pairs)
-        (KEPT / f"{name}.txt").write_text("".join(lines))
+        file.write_text("".join(lines))
 
 
 def published(folder, options):
