@@ -1,7 +1,8 @@
 """What each part of the default algorithm earns, on freshly generated graphs of many shapes.
 
-python -m experiments.ablation [--runs TASKSxPROCESSORSxGENERATIONS ...] [--seeds 4]
+python -m experiments.ablation [--runs TASKSxPROCESSORSxGENERATIONS | SETxGENERATIONS ...] [--seeds 4]
 
+A set is `sinnen` or `flexible-jobshop`, from the data folder.
 All variants, graphs and seeds of a run are one `vmap`, which wants a GPU.
 """
 
@@ -15,6 +16,7 @@ import jaxsched as js
 from experiments import report
 from jaxsched._search.windows import moves
 
+SETS = {"sinnen": "optimal.csv", "flexible-jobshop": "best.csv"}
 VARIANTS = {
     "random starts": {"starts": 0},
     "crossover": {"crossover_rate": 0},
@@ -52,6 +54,14 @@ def graphs(tasks, processors, seed):
             make.montage(tasks // 6, **options),
         ]
     return problems
+
+
+def problems_of(kind, seed):
+    """`kind` is a size or a set. The windows search all of a stack unless all of it is shops."""
+    if kind not in SETS:
+        return graphs(*map(int, kind.split("x")), seed)
+    rows = report.read_csv(f"{kind}/{SETS[kind]}")
+    return [js.read(report.data_folder() / kind / row["file"]) for row in rows]
 
 
 def changed(cfg, changes):
@@ -94,9 +104,9 @@ def main():
     print(report.hardware(), flush=True)
     columns = []
     for run in options.runs:
-        *size, generations = map(int, run.split("x"))
-        problems = [problem for seed in range(options.seeds) for problem in graphs(*size, seed)]
-        cfg = js.Config(generations=generations)
+        kind, generations = run.rsplit("x", 1)
+        problems = [problem for seed in range(options.seeds) for problem in problems_of(kind, seed)]
+        cfg = js.Config(generations=int(generations))
         columns.append(map(with_error, losses(problems, cfg)))
     title = "Per cent longer without each part, in as many generations (± the standard error over graphs)"
     report.print_table(

@@ -1,16 +1,18 @@
-"""One full launch of the kernels `place` and `slide` at each of two sizes, for a profiler to look at.
+"""One full launch of `place`, `slide` and the tabu search's `walk` at each of two sizes, for a profiler.
 
 export XLA_PYTHON_CLIENT_PREALLOCATE=false  # the profiler saves all allocated memory for its replays
-ncu --clock-control none --set full -k regex:'^(place|slide)$' python -m experiments.launches
+ncu --clock-control none --set full -k regex:'^(place|slide|walk)$' python -m experiments.launches
 """
 
 import jax
 import jax.numpy as jnp
 
 import jaxsched as js
+from experiments.shops_parts import instances
+from jaxsched._search.data import TABU
 from jaxsched._search.windows.recipe import seats_for
 from jaxsched._search.windows.slide import PassOptions, slide
-from jaxsched._solve.devices.sizing import fitted_config
+from jaxsched._solve.devices.sizing import config_for, fitted_config
 from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
 from jaxsched._timing.place import place
 from jaxsched._timing.step import FREE
@@ -34,6 +36,13 @@ def launch(tasks, processors):
     return both(graph_of(problem, gaps=GAPS_IN_SEARCH), jnp.linspace(0, 3, 2**22 // tasks)).min()
 
 
+def launch_walks(shop):
+    cfg = config_for(TABU, shop)
+    return js.step(js.init(jax.random.key(0), shop, cfg), shop, cfg).best_fitness
+
+
 if __name__ == "__main__":
     for size in (100, 8), (1000, 16):
         print(size, launch(*size))
+    for shop in instances.job_shop(20, 15, seed=0), instances.flexible_shop(15, 20, 8, 2.5, 0.1, seed=0):
+        print(shop.times.shape, launch_walks(shop))

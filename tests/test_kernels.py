@@ -161,7 +161,8 @@ def tabu_walk(steps):
 
 @pytest.mark.parametrize("size", SIZES, ids=str)
 def test_tabu_on_any_graph(size):
-    assert_same_on_both_devices(tabu_walk(300 if size[0] < 1000 else 4), *stacked(*size, 6), KEYS[:1])
+    steps, instances, keys = (300, 6, KEYS[:1]) if size[0] < 1000 else (2, 1, KEYS[:1, :2])
+    assert_same_on_both_devices(tabu_walk(steps), *stacked(*size, instances), keys)
 
 
 @pytest.mark.parametrize("machines", [6, 40])

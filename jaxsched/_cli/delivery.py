@@ -27,7 +27,11 @@ def file_option(text: str, *names: str) -> Any:
 
 Outputs = Annotated[
     list[pathlib.Path] | None,
-    file_option("The schedule: .json, .csv, or .trace.json for Perfetto. May be repeated.", "--output", "-o"),
+    file_option(
+        "The schedule: .json, .csv, .trace.json (Perfetto) or .sh (sbatch). May be repeated.",
+        "--output",
+        "-o",
+    ),
 ]
 Gantt = Annotated[pathlib.Path | None, file_option("A Gantt chart: .png, .svg or .pdf.")]
 

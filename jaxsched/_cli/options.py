@@ -61,7 +61,9 @@ class Reader:
         _reading("ROLE=NAME", "What a column holds: time=Estimate, processors=cpu,gpu, ignore=Notes."),
     ] = None
 
-    def read(self, path: pathlib.Path, processors_needed: bool = True, quiet: bool = False) -> Loaded:
+    def read(
+        self, path: pathlib.Path, processors_needed: bool = True, quiet: bool = False, unlimited: bool = False
+    ) -> Loaded:
         options = dataclasses.asdict(self)
         columns: dict[str, list[str]] = {}
         for pair in options.pop("column") or ():
@@ -69,7 +71,9 @@ class Reader:
             if not name:
                 raise InputError(f"--column is {pair!r}, but must read like time=Estimate")
             columns.setdefault(role, []).append(name)
-        loaded = load(path, **options, columns=columns, processors_needed=processors_needed)
+        loaded = load(
+            path, **options, columns=columns, processors_needed=processors_needed, unlimited=unlimited
+        )
         for warning in () if quiet else loaded.workflow.warnings:
             terminal.complain("warning", f"{path}: {warning}")
         return loaded
@@ -79,9 +83,9 @@ class Reader:
         return [pathlib.Path(path) for path in (self.platform, self.bandwidth, self.edges) if path]
 
 
-def reads_problems(command: Callable[..., None]) -> Callable[..., None]:
+def reads_problems(command: Callable[..., None], without: Iterable[str] = ()) -> Callable[..., None]:
     """Shows Typer the fields of `Reader` as options, in place of the command's parameter `reader`."""
-    shared = inspect.signature(Reader).parameters
+    shared = {name: one for name, one in inspect.signature(Reader).parameters.items() if name not in without}
     own = [
         parameter
         for parameter in inspect.signature(command).parameters.values()

@@ -10,9 +10,9 @@ import numpy as np
 
 from jaxsched._io import formats
 from jaxsched._io.platforms import platform_file
-from jaxsched._io.platforms.processors import on_own_machines, on_platform
-from jaxsched._io.problems import attributed, networkx_graphs, roles, tables
-from jaxsched._io.problems.workflow import Edges, Hints, Workflow
+from jaxsched._io.platforms.processors import on_own_machines, on_platform, on_unlimited_machine
+from jaxsched._io.problems import attributed, networkx_graphs, nextflow_edges, roles, tables
+from jaxsched._io.problems.workflow import Edges, Hints, Run, Workflow
 from jaxsched._io.text import sheet, sizes
 from jaxsched._io.text.source import FilePath, blamed_on, read_bytes
 from jaxsched._io.text.values import counted, refuse_broken_text, shown, whole
@@ -65,6 +65,7 @@ def read(
         bandwidth: between any two processors: a number, text such as "1 Gbit/s", or a matrix in a CSV
             file or pandas table. Without it, 125e6 for a file that counts bytes.
         edges: more edges: a list or matrix in a CSV file or pandas table, or a graph such as a DOT file.
+            For a Nextflow trace, its DAG.
         format: the name of a format, such as "dot" or "csv"; by default it is recognised.
         columns: says which column or attribute has which role, as in `{"time": "Estimate"}` or
             `{"processors": ["cpu", "gpu"]}`; `{"ignore": "Machine"}` leaves one out.
@@ -124,19 +125,21 @@ def load(
     columns: roles.Named | None = None,
     memory: float | str | None = None,
     processors_needed: bool = True,
+    unlimited: bool = False,
 ) -> Loaded:
     """As `read`, but warnings and assumptions are returned in the workflow.
 
     Args:
         processors_needed: if not, a file without processors is put on one, just to be described.
+        unlimited: whether to put the tasks on one machine that has room for any of them, to be sized.
     """
     if platform is not None and (processors is not None or bandwidth is not None or memory is not None):
         raise InputError("a platform file sets the processors, bandwidths and memory: give it alone")
     if processors is not None:
         processors = whole(processors, "the processor count", 1)
         sizes.check_size(processors=processors)
-    machines = () if platform is None else platform_file.read(platform).names
-    hints = Hints(processors, roles.named(columns or {}), machines)
+    machines = None if platform is None else platform_file.read(platform)
+    hints = Hints(processors, roles.named(columns or {}), machines.names if machines else ())
     with blamed_on(source):
         workflow, format = _parse(source, format, hints)
         if not len(workflow.times):
@@ -144,11 +147,14 @@ def load(
         if edges is not None:
             _add_edges(workflow, edges)
         sizes.check_size(*workflow.times.shape[:2])
+        _cap_measured_cores(workflow, int(machines.cores.max()) if machines else processors)
         has_processors = bool(
             processors or platform or workflow.times.ndim > 1 or workflow.speeds is not None
         )
-        if not has_processors and not processors_needed:
-            arguments: dict[str, Any] = {"times": workflow.times[:, None]}
+        if unlimited:
+            arguments = on_unlimited_machine(workflow)
+        elif not has_processors and not processors_needed:
+            arguments = {"times": workflow.times[:, None]}
         elif platform is None:
             arguments = on_own_machines(workflow, processors, bandwidth, memory)
         else:
@@ -167,6 +173,20 @@ def load(
             f"{counted(len(workflow.amounts), 'column')} of numbers not used: {unused}{hint}"
         )
     return Loaded(problem, workflow, format, platform is not None, has_processors)
+
+
+def _cap_measured_cores(workflow: Workflow, most: int | None) -> None:
+    if (
+        most
+        and workflow.cores is not None
+        and workflow.cores_measured
+        and (over := int((workflow.cores > most).sum()))
+    ):
+        workflow.cores = np.minimum(workflow.cores, most)
+        workflow.warnings.append(
+            f"{counted(over, 'task')} used more than the {counted(most, 'core')} of the largest machine, "
+            "and may take longer than planned"
+        )
 
 
 def _is_path(source: Any) -> bool:
@@ -190,7 +210,7 @@ def _add_edges(workflow: Workflow, source: Any) -> None:
     names = workflow.task_names or [str(task) for task in range(len(workflow.times))]
     ends, data = fields.split_edges(workflow.edges, len(names), fields.Labels(workflow.task_names))
     with blamed_on(source):
-        edges = _edges_in(source, [names, *workflow.kinds])
+        edges = _edges_in(source, [names, *workflow.kinds], workflow.run)
     workflow.edges = [*np.column_stack([ends, data]).tolist(), *edges.rows]
     workflow.warnings += edges.warnings
     workflow.counts_bytes |= edges.counts_bytes
@@ -198,11 +218,14 @@ def _add_edges(workflow: Workflow, source: Any) -> None:
     workflow.expects_edges = True
 
 
-def _edges_in(source: Any, namings: list[list[str]]) -> Edges:
+def _edges_in(source: Any, namings: list[list[str]], run: Run | None) -> Edges:
     if hasattr(source, "is_directed"):
         return attributed.edges_of(networkx_graphs.parsed(source, Hints()), namings)
     if hasattr(source, "to_csv"):
         return tables.edges_of(sheet.load(source), namings[0])
     content = read_bytes(source)
     graph = formats.graph_in(content, pathlib.PurePath(source).suffix)
+    dag = (graph or nextflow_edges.from_mermaid(content)) if run else None
+    if run and dag and (not graph or nextflow_edges.joins_processes(dag, namings[0])):
+        return nextflow_edges.inferred(dag, run)
     return attributed.edges_of(graph, namings) if graph else tables.edges_of(sheet.parse(content), namings[0])

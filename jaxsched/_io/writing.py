@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 
 from jaxsched._io.formats import FORMATS
-from jaxsched._io.schedules import trace
+from jaxsched._io.schedules import sbatch, trace
 from jaxsched._io.schedules.write import to_csv, to_json
 from jaxsched._io.text.source import FilePath
 from jaxsched._io.text.values import refuse_broken_text
@@ -23,6 +23,7 @@ SCHEDULE_WRITERS: Writers = {
     ".trace": trace.dump,
     ".json": to_json,
     ".csv": to_csv,
+    ".sh": sbatch.dump,
 }
 
 
@@ -30,7 +31,8 @@ def write(problem: Problem, path: FilePath, schedule: Schedule | Result | None =
     """Writes the problem, or a schedule of it, atomically.
 
     Args:
-        path: for a problem `.json` or `.dot`; for a schedule `.json`, `.csv` or `.trace.json`.
+        path: for a problem `.json` or `.dot`; for a schedule `.json`, `.csv`, `.trace.json`, or `.sh` for
+            `sbatch` lines.
 
     Raises:
         InputError: for another suffix, or if the file cannot be written.

@@ -107,7 +107,7 @@ def stack(problems: Iterable[Problem]) -> Problem:
         raise InputError("there are no problems to stack")
     sizes = {axis: max(sizes_of(problem)[axis] for problem in problems) for axis in "nmek"}
     if any(problem._sites for problem in problems):
-        problems = [one if one._sites else _sited(unpadded(one)) for one in problems]
+        problems = [one if one._sites else sited(unpadded(one)) for one in problems]
         each = [one._sites.sizes for one in problems if one._sites]
         sizes |= {axis: max(own[axis] for own in each) for axis in each[0]}
     names = {field: {key for one in problems for key in getattr(one, field)} for field in AMOUNTS}
@@ -122,7 +122,8 @@ def stack(problems: Iterable[Problem]) -> Problem:
         raise InputError(f"the problems' extras differ in structure or shape: {error}") from None
 
 
-def _sited(problem: Problem) -> Problem:
+def sited(problem: Problem) -> Problem:
+    """A problem without padding, laid out for the search with resources even if none can run short."""
     return dataclasses.replace(problem, _sites=sites_of(problem, labels_of(problem)))
 
 

@@ -12,7 +12,7 @@ from jaxsched._model.errors import InputError
 if TYPE_CHECKING:
     from jaxsched._model.problem import Problem
 
-CORES = "cores"
+CORES, MEMORY = "cores", "memory"
 # In float64, three tasks of 0.1 must fit into 0.3, and a byte too many must not fit into a terabyte.
 TOLERANCE = 2e-13
 # The fields that map a resource's name to an array: its axes, and what a problem without the resource has.

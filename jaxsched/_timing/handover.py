@@ -29,7 +29,7 @@ class Waits(NamedTuple):
     exists: AnyArray
 
 
-def _drawn(sites: Sites, processor: AnyArray, need: AnyArray) -> tuple[AnyArray, AnyArray, AnyArray]:
+def drawn(sites: Sites, processor: AnyArray, need: AnyArray) -> tuple[AnyArray, AnyArray, AnyArray]:
     """`[tasks, r]` each: the row that a task draws on, how much that has, and how much the task takes."""
     site = sites.site[processor]
     capacity = sites.capacity[site]
@@ -59,7 +59,7 @@ def handovers(
             if amount:
                 heapq.heappush(ledger[row, resource], (until, task, amount))
 
-    running = np.stack(_drawn(sites, sites.running.processor, sites.running.need), axis=2).tolist()
+    running = np.stack(drawn(sites, sites.running.processor, sites.running.need), axis=2).tolist()
     for draws, until in zip(running, sites.running.until.tolist(), strict=True):
         take(draws)
         hold(draws, _NOBODY, until)
@@ -67,12 +67,12 @@ def handovers(
     for source, target, delay in zip(*(column[others.exists].tolist() for column in others[:3]), strict=True):
         inputs[target].append((source, delay))
     start, takes = earliest.tolist(), time.tolist()
-    drawn = np.stack(_drawn(sites, plan.processor, sites.need * (time > 0)[:, None]), axis=2).tolist()
+    draws_of = np.stack(drawn(sites, plan.processor, sites.need * (time > 0)[:, None]), axis=2).tolist()
     for task in plan.order.tolist():
-        givers = take(drawn[task])
+        givers = take(draws_of[task])
         arrivals = (start[source] + takes[source] + delay for source, delay in inputs[task])
         start[task] = max([start[task], *arrivals, *(free for free, _ in givers)])
-        hold(drawn[task], task, start[task] + takes[task])
+        hold(draws_of[task], task, start[task] + takes[task])
         arcs |= {(giver, task) for _, giver in givers if giver != _NOBODY}
     source, target = np.array(sorted(arcs), int).reshape(-1, 2).T
     return Waits(source, target, np.zeros(len(arcs)), np.ones(len(arcs), bool)), np.array(start)
@@ -83,7 +83,7 @@ def traced_handovers(sites: Sites, plan: Plan, time: Array, earliest: Array, oth
     sites, plan, time, earliest, others = lax.stop_gradient(
         jax.tree.map(jnp.asarray, (sites, plan, time, earliest, others))
     )
-    row, capacity, amount = _drawn(sites, plan.processor, jnp.where((time > 0)[:, None], sites.need, 0))
+    row, capacity, amount = drawn(sites, plan.processor, jnp.where((time > 0)[:, None], sites.need, 0))
     n, resources = amount.shape
 
     def take(task: Array, resource: Array, finish: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:

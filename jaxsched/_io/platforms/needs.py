@@ -11,8 +11,7 @@ from jaxsched._io.text.units import memory_in
 from jaxsched._io.text.values import counted, shown
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
-
-MEMORY = "memory"
+from jaxsched._model.resources import MEMORY
 
 
 def cores_of(workflow: Workflow) -> np.ndarray:

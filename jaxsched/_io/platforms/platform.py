@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxsched._io.platforms.needs import MEMORY, cores_of, need_of, resource_arguments
+from jaxsched._io.platforms.needs import cores_of, need_of, resource_arguments
 from jaxsched._io.problems.workflow import FileRead, Workflow
 from jaxsched._io.text import sizes
 from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import Labels
-from jaxsched._model.resources import CORES, TOLERANCE
+from jaxsched._model.resources import CORES, MEMORY, TOLERANCE
 from jaxsched._timing.links import link_delay
 
 

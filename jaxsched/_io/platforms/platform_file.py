@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxsched._io.platforms.needs import MEMORY
 from jaxsched._io.platforms.platform import InputRule, Platform, TaskRule, matches
 from jaxsched._io.problems.workflow import Numbering
 from jaxsched._io.text import sizes, values
 from jaxsched._io.text.source import FilePath, as_text, blamed_on, read_bytes
 from jaxsched._io.text.units import amount, split_currency
 from jaxsched._model.errors import InputError
-from jaxsched._model.resources import CORES
+from jaxsched._model.resources import CORES, MEMORY
 
 _VERSION = 2
 _LARGEST_FILE = 2**24

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxsched._io.platforms import platform_file
-from jaxsched._io.platforms.needs import MEMORY, cores_of, need_of, resource_arguments
+from jaxsched._io.platforms.needs import cores_of, need_of, resource_arguments
 from jaxsched._io.platforms.platform import arguments_on
 from jaxsched._io.problems import tables
 from jaxsched._io.problems.workflow import Workflow, equal_speeds
@@ -17,6 +17,7 @@ from jaxsched._io.text.units import amount, in_bytes
 from jaxsched._io.text.values import counted
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
+from jaxsched._model.resources import CORES, MEMORY
 
 BYTES_A_SECOND = 125e6
 
@@ -79,6 +80,20 @@ def on_own_machines(
         | resource_arguments(workflow, needs, capacity, {})
         | ({} if needs else {"capacity": capacity})
     )
+
+
+def on_unlimited_machine(workflow: Workflow) -> dict[str, Any]:
+    """`Problem.create`'s arguments for one processor, whose cores and memory are unlimited capacities."""
+    times = workflow.times.reshape(len(workflow.times), -1)
+    if (times != times[:, :1]).any():
+        raise InputError("sizing needs one run time for each task, but the file gives one for each processor")
+    own = workflow.arguments
+    capacity = {name: np.max(amounts) for name, amounts in own.get("capacity", {}).items()}
+    held = resource_arguments(workflow, {MEMORY: need_of(workflow, MEMORY)}, {MEMORY: np.inf}, {})
+    if CORES not in held["needs"] and held["cores"].any():
+        held["needs"][CORES] = held["cores"]
+    held["capacity"] = capacity | held["capacity"] | {CORES: np.inf}
+    return _without_processors(workflow) | held | {"times": times[:, :1], "cores": 0}
 
 
 def _without_processors(workflow: Workflow) -> dict[str, Any]:

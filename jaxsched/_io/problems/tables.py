@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsched._io.problems import extent, grid, layout, roles, task_list, traces
+from jaxsched._io.problems import extent, grid, layout, nextflow, roles, sacct, task_list
 from jaxsched._io.problems.dependencies import Lookup, plain_links
 from jaxsched._io.problems.workflow import Edges, Hints, Workflow
 from jaxsched._io.text import quantities, sheet, sizes, units
@@ -27,10 +27,11 @@ def parse(content: bytes, hints: Hints) -> Workflow:
 
 def to_workflow(source: Sheet, hints: Hints) -> Workflow:
     table, warnings = extent.find_table(source, hints)
-    if traces.is_nextflow(table):
-        workflow = traces.from_nextflow(table, hints)
+    if nextflow.is_trace(table):
+        workflow = nextflow.parse(table, hints)
+    elif sacct.is_accounts(table):
+        workflow = sacct.parse(table, hints)
     else:
-        warnings += traces.drop_slurm_steps(table)
         workflow = task_list.parse(layout.of_table(table, hints), hints)
     workflow.warnings[:0] = warnings
     return workflow

@@ -29,6 +29,15 @@ class Edges(NamedTuple):
     reading: Sequence[str] = ()
 
 
+class Run(NamedTuple):
+    """What a trace says of its `n` tasks. `began` and `ended` are `[n]` seconds, and NaN where unknown."""
+
+    process: list[str]
+    tags: list[str]
+    began: np.ndarray
+    ended: np.ndarray
+
+
 @dataclasses.dataclass(frozen=True)
 class Hints:
     """What the user said that bears on how a file is read.
@@ -56,6 +65,7 @@ class Workflow:
         allowed: `[n, k]`, the platform's machines to which the file ties `[n]` times.
         memory: `[n]` bytes that each task needs; 0 where unknown.
         cores: `[n]`, those that each declares; NaN for an empty cell. `busy_cores` are those measured.
+        cores_measured: whether `cores` are only what the tasks used, so that fewer would do.
         in_bytes: the resources whose amounts are bytes.
         amounts: `[n]` for each other numeric column of a table, by its header in lower case; NaN where empty.
             Those that are still here when the problem is made are reported as not used.
@@ -80,6 +90,8 @@ class Workflow:
     memory: np.ndarray | None = None
     cores: np.ndarray | None = None
     busy_cores: np.ndarray | None = None
+    cores_measured: bool = False
+    run: Run | None = None
     in_bytes: set[str] = dataclasses.field(default_factory=set)
     amounts: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     inputs: list[FileRead] = dataclasses.field(default_factory=list)

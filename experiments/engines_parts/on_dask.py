@@ -1,0 +1,100 @@
+"""`dask`: graphs of sleeps on a `LocalCluster`. All times include planning."""
+
+import concurrent.futures
+import multiprocessing
+import time
+
+import numpy as np
+
+import jaxsched as js
+from experiments import report
+
+EQUAL, UNEQUAL = (1, 1, 1, 1), (2, 2, 0.5, 0.5)
+
+
+def models(seed):
+    """Cleans 12 parts, and trains 6 models of very unequal length on pairs of them."""
+    rng, edges = np.random.default_rng(seed), []
+    spans = [(0.1, 0.5)] * 12 + [(0.1, 0.6)] * 24 + [(0.3, 0.8)] * 6 + [(0.5, 4)] * 6 + [(0.2, 0.5)] * 6
+    for part in range(12):
+        edges += [(part, 12 + part), (12 + part, 24 + part), (12 + part, 36 + part // 2)]
+    edges += [(task, task + 6) for task in range(36, 48)]
+    return rng.uniform(*np.transpose(spans)), edges
+
+
+def layered(seed, tasks=60, spread=1.0):
+    edges = js.generators.layered(tasks, 4, seed=seed).edges.tolist()
+    return np.random.default_rng(seed).lognormal(-1, spread, tasks), edges
+
+
+def even(seed):
+    return np.full(400, 0.1), [(task, task + 200) for task in range(200)]
+
+
+# Each has a graph, the workers' speeds, about how long it takes, and the error in the times that we are told.
+CASES = {
+    "models, equal workers": (models, EQUAL, 10, 0),
+    "models, unequal workers": (models, UNEQUAL, 10, 0),
+    "layered, equal workers": (layered, EQUAL, 10, 0),
+    "layered, unequal workers": (layered, UNEQUAL, 10, 0),
+    "layered, unequal, times off by 30%": (layered, UNEQUAL, 10, 0.3),
+    "layered, equal, times off by 100%": (layered, EQUAL, 60, 1.0),
+    "1,000 tasks, equal workers": (lambda seed: layered(seed, 1000), EQUAL, 60, 0),
+    "even": (even, EQUAL, 60, 0),
+}
+
+
+def _sleep(seconds, speeds, *parents):
+    import distributed
+
+    time.sleep(seconds / speeds[distributed.get_worker().name])
+
+
+def _times(name, seed, stretch):
+    """Dask's own seconds, ours, and our plan's, on a cluster of their own."""
+    import dask
+    import distributed
+
+    import jaxsched.dask
+
+    graph, speeds, length, error = CASES[name]
+    seconds, edges = graph(seed)
+    seconds *= stretch * length * sum(speeds) / seconds.sum()
+    told = seconds * np.random.default_rng(seed).lognormal(-(error**2) / 2, error, len(seconds))
+    local = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    local |= {"n_workers": len(speeds), "threads_per_worker": 1, "worker_dashboard_address": None}
+
+    def built(prefix):
+        tasks = []
+        for task, own in enumerate(seconds.tolist()):
+            parents = (tasks[parent] for parent, child in edges if child == task)
+            tasks.append(dask.delayed(_sleep)(own, speeds, *parents, dask_key_name=f"{prefix}-{task}"))
+        return tasks
+
+    known = {
+        "times": {f"ours-{task}": own for task, own in enumerate(told)},
+        "speeds": dict(enumerate(speeds)),
+    }
+    with distributed.LocalCluster(silence_logs=50, **local) as cluster, distributed.Client(cluster):
+        theirs, ours, found = built("theirs"), built("ours"), []
+        for compute in lambda: dask.compute(*theirs), lambda: jaxsched.dask.compute(*ours, **known):
+            began = time.perf_counter()
+            compute()
+            found.append(time.perf_counter() - began)
+        return *found, jaxsched.dask.plan(*ours, **known)[1].makespan
+
+
+def run(options):
+    """The cases only sleep, so several run at once. Each repeat has another graph, and a fresh process."""
+    context = multiprocessing.get_context("spawn")
+    with concurrent.futures.ProcessPoolExecutor(4, context, max_tasks_per_child=1) as pool:
+        runs = {
+            name: [pool.submit(_times, name, seed, options.stretch) for seed in range(options.repeats)]
+            for name in CASES
+        }
+        rows = []
+        for name, own in runs.items():
+            theirs, ours, plan = np.array([one.result() for one in own]).T
+            shares = 100 * (1 - ours / theirs), 100 * (ours / plan - 1)
+            rows.append([name, *(report.spread(column, ".1f") for column in (theirs, ours, *shares))])
+    report.print_table("Dask", ("graph", "Dask, s", "ours, s", "% shorter", "% over our plan"), rows)

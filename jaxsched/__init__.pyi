@@ -1,0 +1,94 @@
+from . import generators, metrics, operators
+from ._apps.invest.invest import invest
+from ._apps.replan.replan import replan
+from ._apps.size import size
+from ._bounds.makespan import lower_bound
+from ._gradients.makespan import makespan
+from ._gradients.relaxed import relaxed_makespan
+from ._heuristics.cpop import cpop
+from ._heuristics.greedy import max_min, mct, min_min, sufferage
+from ._heuristics.heft import evaluate, heft, upward_rank
+from ._heuristics.peft import peft
+from ._io.problems.networkx_graphs import to_networkx
+from ._io.reading import from_networkx, read
+from ._io.schedules.pandas import to_pandas
+from ._io.schedules.read import read_schedule
+from ._io.writing import write
+from ._model.check import check
+from ._model.errors import InputError, InvalidScheduleError, NoScheduleError
+from ._model.front import Front
+from ._model.padding import stack, unstack
+from ._model.problem import Problem
+from ._model.schedule import Result, Schedule, Solution
+from ._model.sizing import Size, Sizing
+from ._objectives.money import cost, energy
+from ._plot.convergence import plot_convergence
+from ._plot.front import plot_front
+from ._plot.gantt import plot_gantt
+from ._plot.graph import plot_graph
+from ._plot.sizes import plot_sizes
+from ._search.config import Config
+from ._search.evolve import evolve, init, step
+from ._search.fronts.dbea import dbea
+from ._search.fronts.pareto import pareto
+from ._search.independent.gpals import gpals
+from ._search.loop import State
+from ._search.memetic import memetic
+from ._solve.solve import solve
+
+__all__ = [
+    "Config",
+    "Front",
+    "InputError",
+    "InvalidScheduleError",
+    "NoScheduleError",
+    "Problem",
+    "Result",
+    "Schedule",
+    "Size",
+    "Sizing",
+    "Solution",
+    "State",
+    "check",
+    "cost",
+    "cpop",
+    "dbea",
+    "energy",
+    "evaluate",
+    "evolve",
+    "from_networkx",
+    "generators",
+    "gpals",
+    "heft",
+    "init",
+    "invest",
+    "lower_bound",
+    "makespan",
+    "max_min",
+    "mct",
+    "memetic",
+    "metrics",
+    "min_min",
+    "operators",
+    "pareto",
+    "peft",
+    "plot_convergence",
+    "plot_front",
+    "plot_gantt",
+    "plot_graph",
+    "plot_sizes",
+    "read",
+    "read_schedule",
+    "relaxed_makespan",
+    "replan",
+    "size",
+    "solve",
+    "stack",
+    "step",
+    "sufferage",
+    "to_networkx",
+    "to_pandas",
+    "unstack",
+    "upward_rank",
+    "write",
+]

@@ -1,0 +1,1 @@
+"""Has other programs run our plans. Each engine is imported only when it is used."""

@@ -1,0 +1,1 @@
+"""A Dask graph as a problem, and its plan as annotations."""

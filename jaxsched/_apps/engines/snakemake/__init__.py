@@ -1,0 +1,1 @@
+"""Runs inside Snakemake, and so never imports JAX, which would delay the first jobs and could claim a GPU."""

@@ -1,0 +1,75 @@
+"""Which jobs to start now: the order of the waiting ones, and how it is followed."""
+
+import graphlib
+from collections.abc import Callable, Collection, Iterable, Mapping
+
+from jaxsched._apps.engines.snakemake.jobs import Job
+from jaxsched._timing.host_profile import Profile, earliest_start, occupy
+
+
+def parents_first(jobs: Iterable[Job]) -> list[Job]:
+    """Those that have not failed, and wait for none that has."""
+    kept: dict[Job, None] = {}
+    given = {job: job.parents for job in sorted(jobs, key=lambda job: job.name)}
+    for job in graphlib.TopologicalSorter(given).static_order():
+        if job in given and not job.failed and all(one in kept or one not in given for one in job.parents):
+            kept[job] = None
+    return list(kept)
+
+
+def longest_path_first(jobs: list[Job], seconds: Callable[[Job], float]) -> dict[Job, float]:
+    """The list rule: the longest path from each job, the longest first. The jobs come parents first."""
+    tail = dict.fromkeys(jobs, 0.0)
+    for job in reversed(jobs):
+        tail[job] += seconds(job)
+        for parent in filter(tail.__contains__, job.parents):
+            tail[parent] = max(tail[parent], tail[job])
+    return dict(sorted(tail.items(), key=lambda item: -item[1]))
+
+
+def by_priority(order: Iterable[Job]) -> list[Job]:
+    """The order, with users' priorities first. A job's counts only as far as its waiting parents' do."""
+    counted: dict[Job, float] = {}
+    for job in order:
+        counted[job] = min([job.priority, *(counted[one] for one in job.parents if one in counted)])
+    return sorted(counted, key=lambda job: -counted[job])
+
+
+def to_start(
+    reserving: Collection[Job],
+    others: Iterable[Job],
+    ready: Collection[Job],
+    free: Mapping[str, int],
+    left: Mapping[Job, float],
+    seconds: Callable[[Job], float],
+) -> list[Job]:
+    """Places jobs in turn, each as early as it fits, and returns those that can start at once.
+
+    Args:
+        reserving: these keep their place even if it lies in the future, so that no later job delays them.
+        others: ready jobs, which come after them and start only if they fit now.
+        free: the resources that are free now.
+        left: for each running job, the seconds until it ends.
+    """
+    profiles = {
+        name: Profile(amount + sum(job.needs.get(name, 0) for job in left)) for name, amount in free.items()
+    }
+    finish, chosen = dict(left), []
+
+    def draws(job: Job) -> list[tuple[Profile, int]]:
+        return [(profiles[name], amount) for name, amount in job.needs.items() if name in profiles]
+
+    for job, until in left.items():
+        occupy(draws(job), 0.0, until)
+    for job in (*reserving, *others):
+        awaited = [] if job in ready else [one for one in job.parents if one.ended is None]
+        if job not in ready and not (awaited and all(map(finish.__contains__, awaited))):
+            continue
+        if any(amount > profile.free[-1 if job in reserving else 0] for profile, amount in draws(job)):
+            continue
+        start = earliest_start(draws(job), max(map(finish.__getitem__, awaited), default=0.0), seconds(job))
+        if not start or job in reserving:
+            finish[job] = start + seconds(job)
+            occupy(draws(job), start, finish[job])
+            chosen += [] if start else [job]
+    return chosen

@@ -1,0 +1,42 @@
+"""The search, in a process of its own. `_cli/planner.py` is the other end, and describes the messages."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+# The cores are the jobs'. So the search takes two at most, no GPU, and the lowest priority.
+_ENVIRONMENT = {"JAX_PLATFORMS": "cpu", "LOKY_MAX_CPU_COUNT": "2"}
+
+
+class Planner:
+    """It answers one request at a time, and ends when its input does."""
+
+    def __init__(self) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "jaxsched._cli.planner"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env=os.environ | _ENVIRONMENT,
+        )
+
+    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        """Waits for it, and raises `RuntimeError` if there is none."""
+        assert self._process.stdin and self._process.stdout
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.flush()
+        if line := self._process.stdout.readline():
+            return json.loads(line)
+        self._errors.seek(0)
+        said = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+        raise RuntimeError(f"the search ended with status {self._process.wait()}: {said}")
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()

@@ -1,0 +1,218 @@
+"""One run of Snakemake: answers it at once, while it watches its jobs and searches for a better order."""
+
+import atexit
+import itertools
+import os
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from jaxsched._apps.engines.snakemake import dispatch
+from jaxsched._apps.engines.snakemake.jobs import JOB_COUNT, Job, Jobs
+from jaxsched._apps.engines.snakemake.planner import Planner
+from jaxsched._apps.engines.snakemake.times import Times
+from jaxsched._model.errors import InputError
+
+_WATCH_SECONDS, _SAVE_SECONDS = 0.05, 30.0
+# A search cannot pay for a rest of the run that is shorter than this, or has more jobs.
+_LEAST_SECONDS, _MOST_JOBS = 20.0, 5000
+# Cores are kept free for this many coming jobs, and only while this share of the jobs has known times.
+_LOOKAHEAD, _KNOWN = 200, 0.9
+# A search takes this share of the time that is left, within limits, and then rests for some times as long.
+_SEARCH_SHARE, _SEARCH_LIMITS, _REST = 0.01, (0.5, 10.0), 4
+
+
+class Selector:
+    """Snakemake calls `select`. Two threads share its state, under one lock."""
+
+    def __init__(self, dag: Any, logger: Any, resources: Mapping[str, Any], files: Mapping[str, Any]) -> None:
+        """`files` are the paths, or `None`, for the "plan" and its "gantt" chart."""
+        self._logger, self._began = logger, time.monotonic()
+        self._files = {name: os.path.abspath(path) for name, path in files.items() if path}
+        self._jobs, needed = Jobs(dag, resources), set(dag.needrun_jobs())
+        self._times = Times(job for job in dag.jobs if job not in needed)
+        # The waiting jobs in their order, and whether a search found it.
+        self._order: dict[Job, float] = {}
+        self._searched, self._ranked_until, self._unsaved = False, 0.0, False
+        self._planner: Planner | None = None
+        self._error: Exception | None = None
+        self._warned: set[str] = set()
+        self._lock, self._news, self._over = threading.RLock(), threading.Event(), threading.Event()
+        for work in self._watch, self._search:
+            threading.Thread(target=self._guarded, args=(work,), daemon=True).start()
+        atexit.register(self._close)
+
+    def select(
+        self, selectable: Collection[Any], remaining: Collection[Any], free: Mapping[str, Any]
+    ) -> list[Any]:
+        with self._lock:
+            if self._error:
+                raise self._error
+            jobs, now = self._jobs, self._now
+            self._notice_ends(now)
+            ready, changed = jobs.update(selectable, remaining)
+            if changed:
+                self._times.meet(jobs)
+            if jobs.notice_failures(free) or changed:
+                self._searched, self._ranked_until = False, 0.0
+            if not self._searched and now >= self._ranked_until:
+                self._rank()
+            limited = {name: free[name] for name in jobs.capacity}
+            chosen = self._chosen(ready, limited, now, reserve=self._searched)
+            # With nothing running, no event might ever end a wait.
+            if not chosen and limited == jobs.capacity:
+                chosen = self._chosen(ready, limited, now, reserve=False)
+            for job in (chosen := chosen[: free.get(JOB_COUNT)]):
+                jobs.begin(job, now)
+                self._order.pop(job, None)
+            if changed:
+                self._news.set()
+            return [ready[job] for job in chosen]
+
+    def abandon(self) -> None:
+        self._over.set()
+        self._news.set()
+        if self._planner:
+            self._planner.stop()
+
+    @property
+    def _now(self) -> float:
+        return time.monotonic() - self._began
+
+    def _chosen(self, ready: Collection[Job], free: dict[str, int], now: float, reserve: bool) -> list[Job]:
+        others = sorted(ready, key=lambda job: (-job.priority, self._order.get(job, 0), job.name))
+        coming = list(itertools.islice(self._order, _LOOKAHEAD if reserve else 0))
+        # A ready job that is dearer to the user than a coming one must not wait for it.
+        least = min((job.priority for job in coming), default=float("inf"))
+        reserving = dict.fromkeys(
+            dispatch.by_priority([*coming, *(job for job in others if job.priority > least)])
+        )
+        left = {job: self._times.left(job, now) for job in self._jobs.running}
+        others = [job for job in others if job not in reserving]
+        return dispatch.to_start(reserving, others, ready, free, left, self._times.seconds)
+
+    def _rank(self) -> None:
+        """Orders the waiting jobs by the list rule. That may take a twentieth of the time at most."""
+        began = self._now
+        waiting = [job for job in dispatch.parents_first(self._jobs) if job.began is None]
+        tails = dispatch.longest_path_first(waiting, self._times.seconds)
+        self._order = {job: place for place, job in enumerate(tails)}
+        self._ranked_until = began + 20 * (self._now - began)
+
+    def _notice_ends(self, now: float) -> None:
+        for job in self._jobs.notice_ends(now):
+            self._times.learn(job)
+            self._unsaved = True
+            self._news.set()
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:
+            if not self._over.is_set():
+                self._error = error
+
+    def _watch(self) -> None:
+        """Snakemake asks for a choice only when a job is ready, which may be long after another has ended."""
+        saved = 0.0
+        while not self._over.wait(_WATCH_SECONDS):
+            with self._lock:
+                self._notice_ends(self._now)
+                if self._unsaved and (
+                    self._now > saved + _SAVE_SECONDS or not (self._order or self._jobs.running)
+                ):
+                    saved, self._unsaved = self._now, False
+                    self._save()
+
+    def _search(self) -> None:
+        while self._news.wait() and not self._over.is_set():
+            self._news.clear()
+            with self._lock:
+                waiting, rest = list(self._order), self._rest()
+                known = sum(map(self._times.is_known, waiting)) >= _KNOWN * len(waiting)
+                pays = known and rest >= _LEAST_SECONDS and self._jobs.capacity
+                if self._over.is_set() or not (0 < len(waiting) <= _MOST_JOBS and (pays or self._files)):
+                    jobs = None
+                else:
+                    seconds = sorted([_SEARCH_SHARE * rest, *_SEARCH_LIMITS])[1]
+                    jobs, request = self._request(seconds)
+                    planner = self._planner = self._planner or Planner()
+            if jobs is None:
+                self._over.wait(1 + len(waiting) / 1000)
+                continue
+            answer = self._told(planner.answer(request))
+            with self._lock:
+                order = [job for at in answer["order"] if (job := jobs[at]) in self._order]
+                # A plan that lacks some jobs is one of an earlier graph.
+                if known and len(order) == len(self._order) and not self._over.is_set():
+                    if not self._searched:
+                        self._logger.info(
+                            f"jaxsched follows a plan that ends after {answer['makespan']:,.0f} s"
+                        )
+                    self._order, self._searched = {job: place for place, job in enumerate(order)}, True
+            self._over.wait(_REST * seconds)
+
+    def _rest(self) -> float:
+        """The seconds that the waiting jobs take at least, by their longest path and by each resource."""
+        seconds, capacity = self._times.seconds, self._jobs.capacity
+        areas = (
+            sum(seconds(job) * job.needs.get(name, 0) for job in self._order) / max(has, 1)
+            for name, has in capacity.items()
+        )
+        return max([0.0, *dispatch.longest_path_first(list(self._order), seconds).values(), *areas])
+
+    def _request(self, seconds: float) -> tuple[list[Job], dict[str, Any]]:
+        """The whole run so far and to come, so that the problem keeps its size and is compiled once."""
+        now, times = self._now, self._times
+        begun = [job for job in self._jobs if job.began is not None and not job.failed]
+        jobs = [*sorted(begun, key=lambda job: job.began or 0), *dispatch.by_priority(self._order)]
+        index = {job: at for at, job in enumerate(jobs)}
+
+        def span(job: Job) -> tuple[float, float]:
+            if job.began is None:
+                return now, now + times.seconds(job)
+            return job.began, now + times.left(job, now) if job.ended is None else job.ended
+
+        return jobs, {
+            "now": now,
+            "seconds": seconds,
+            "names": [job.name for job in jobs],
+            "spans": [*map(span, jobs)],
+            "edges": [(index[one], index[job]) for job in jobs for one in job.parents if one in index],
+            "needs": {name: [job.needs.get(name, 0) for job in jobs] for name in self._jobs.capacity},
+            "pools": dict(self._jobs.capacity),
+            "priorities": [job.priority for job in jobs],
+            **self._files,
+        }
+
+    def _told(self, answer: dict[str, Any]) -> dict[str, Any]:
+        for warning in answer["warnings"]:
+            self._warn(warning)
+        return answer
+
+    def _warn(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self._logger.warning(f"jaxsched: {text}")
+
+    def _save(self) -> None:
+        try:
+            self._times.save()
+        except (OSError, InputError) as error:
+            self._warn(f"the run times are not kept: {error}")
+
+    def _close(self) -> None:
+        """Keeps the run times, and leaves the run as it really went in the plan's files."""
+        with self._lock:
+            failed = self._over.is_set()
+            self.abandon()
+            self._notice_ends(self._now)
+            self._save()
+            if self._files and not failed:
+                planner = Planner()
+                try:
+                    self._told(planner.answer(self._request(0)[1]))
+                except RuntimeError as error:
+                    self._warn(f"the plan is not written: {error}")
+                planner.stop()

@@ -1,0 +1,118 @@
+"""How long each job is expected to take: from benchmark files, earlier runs, the Snakefile, and this run."""
+
+import collections
+import contextlib
+import csv
+import json
+import math
+import pathlib
+import statistics
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from jaxsched._apps.engines.snakemake.jobs import Job, name_of
+from jaxsched._model.atomic import write_atomically
+
+# The number is that of the format.
+_RECORD = pathlib.Path(".snakemake", "jaxsched", "times-1.json")
+_MEASURED, _STATED, _UNKNOWN = "measured", "stated", "unknown"
+_UNKNOWN_SECONDS, _LEAST_SECONDS = 60.0, 0.01
+_SIBLINGS_READ = 20
+
+
+class _Guess(NamedTuple):
+    seconds: float
+    source: str
+
+
+class Times:
+    """It must see each job before that begins, since Snakemake then deletes the benchmark file."""
+
+    def __init__(self, siblings: Iterable[Any]) -> None:
+        """`siblings` are Snakemake's jobs that need not run. Their benchmarks tell of their rules."""
+        self._path = _RECORD.absolute()
+        self._record = _read_record(self._path)
+        self._by_rule = collections.defaultdict(dict, {rule: dict(own) for rule, own in self._record.items()})
+        self._guesses: dict[Job, _Guess] = {}
+        # For a rule, or a source of guesses: the seconds that its jobs took in this run, and those guessed.
+        self._totals: dict[tuple[str, str], list[float]] = collections.defaultdict(lambda: [0.0, 0.0])
+        tried = collections.Counter[str]()
+        for job in siblings:
+            tried[job.rule.name] += 1
+            if tried[job.rule.name] <= _SIBLINGS_READ:
+                self._read_benchmark(job)
+
+    def meet(self, jobs: Iterable[Job]) -> None:
+        new = [job for job in jobs if job not in self._guesses]
+        for member in (member for job in new for member in job.members):
+            self._read_benchmark(member)
+        means = {rule: statistics.fmean(own.values()) for rule, own in self._by_rule.items() if own}
+
+        def guess(name: str, rule: str, members: list[Any]) -> _Guess:
+            if (seconds := self._by_rule[rule].get(name, means.get(rule))) is not None:
+                return _Guess(seconds, _MEASURED)
+            if len(members) > 1:
+                parts = [guess(name_of(one), one.rule.name, [one]) for one in members]
+                return _Guess(sum(part.seconds for part in parts), max(part.source for part in parts))
+            if members[0].is_norun:
+                return _Guess(0, _MEASURED)
+            minutes = members[0].resources.get("runtime")
+            return (
+                _Guess(60.0 * minutes, _STATED)
+                if isinstance(minutes, int)
+                else _Guess(_UNKNOWN_SECONDS, _UNKNOWN)
+            )
+
+        for job in new:
+            seconds, source = guess(job.name, job.rule, job.members)
+            self._guesses[job] = _Guess(max(seconds, _LEAST_SECONDS), source)
+
+    def seconds(self, job: Job) -> float:
+        """The guess, corrected by how its rule's jobs, or else guesses of its kind, fared in this run."""
+        seconds, source = self._guesses[job]
+        kinds = (job.rule, source), *[("", source)] * (source != _MEASURED)
+        took, guessed = next((self._totals[kind] for kind in kinds if kind in self._totals), (1, 1))
+        return max(seconds * took / guessed, _LEAST_SECONDS)
+
+    def left(self, job: Job, now: float) -> float:
+        """Of a running job. The longer it is overdue, the longer it is expected to go on."""
+        assert job.began is not None
+        left = job.began + self.seconds(job) - now
+        return max(left, -left / 2, _LEAST_SECONDS)
+
+    def is_known(self, job: Job) -> bool:
+        source = self._guesses[job].source
+        return source != _UNKNOWN or (job.rule, source) in self._totals
+
+    def learn(self, job: Job) -> None:
+        assert job.began is not None and job.ended is not None
+        took, (guessed, source) = job.ended - job.began, self._guesses[job]
+        self._record.setdefault(job.rule, {})[job.name] = round(took, 3)
+        for kind in (job.rule, source), ("", source):
+            self._totals[kind][0] += took
+            self._totals[kind][1] += guessed
+
+    def save(self) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(self._path, json.dumps(self._record).encode())
+
+    def _read_benchmark(self, job: Any) -> None:
+        """A table, or JSON lines, with a row for each repeat. A damaged one only costs its knowledge."""
+        if not job.benchmark:
+            return
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError, csv.Error):
+            lines = pathlib.Path(job.benchmark).read_text("utf-8").splitlines()
+            is_json = str(job.benchmark).endswith(".jsonl")
+            rows = map(json.loads, lines) if is_json else csv.DictReader(lines, delimiter="\t")
+            if 0 < (seconds := sum(float(row["s"]) for row in rows)) < math.inf:
+                self._by_rule[job.rule.name][name_of(job)] = seconds
+
+
+def _read_record(path: pathlib.Path) -> dict[str, dict[str, float]]:
+    """Seconds by rule and then by job. A missing or damaged record is an empty one."""
+    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
+        return {
+            rule: {name: float(seconds) for name, seconds in own.items() if 0 <= seconds < math.inf}
+            for rule, own in json.loads(path.read_bytes()).items()
+        }
+    return {}

@@ -1,0 +1,69 @@
+"""Replans a Snakemake run, in a process that its scheduler starts. Each message is a line of JSON.
+
+A request has the moment `now`, the `seconds` to search for, and the jobs: their `names`, `edges`, `needs` of
+the `pools`, `priorities`, and `spans`, each a start and a finish. A job that starts at `now` has not begun,
+and such jobs come in their present order. `plan` and `gantt` are files to write. The answer has the `order`
+of the jobs by their starts, the `makespan` and `warnings`.
+"""
+
+import dataclasses
+import json
+import os
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+
+import jaxsched as js
+from jaxsched._apps.replan.progress import past_of
+from jaxsched._apps.replan.remaining import Remainder
+from jaxsched._cli import searching
+from jaxsched._solve.loop.clock import Clock
+
+_NAMES = {"_cores": "cores", "_nodes": "jobs at once"}
+
+
+def answer(request: dict[str, Any]) -> dict[str, Any]:
+    now, (start, finish) = request["now"], np.array(request["spans"]).T
+    needs, pools = ({_NAMES.get(k, k): v for k, v in request[key].items()} for key in ("needs", "pools"))
+    problem = js.Problem.create(
+        (finish - start)[:, None],
+        request["edges"],
+        cores=0,
+        needs=needs,
+        pools=pools,
+        task_names=request["names"],
+    )
+    plan = js.Schedule(np.zeros(len(start), np.int32), start, finish, np.arange(len(start)), finish.max())
+    if request["seconds"]:
+        plan = js.replan(problem, plan, now, seconds=request["seconds"]).schedule
+    plan = _with_priorities(problem, plan, now, np.array(request["priorities"], float))
+    js.check(problem, plan, now)
+    complaints = []
+    for key, write in (
+        ("plan", lambda path: js.write(problem, path, plan)),
+        ("gantt", lambda path: js.plot_gantt(problem, plan, path)),
+    ):
+        try:
+            if key in request:
+                write(request[key])
+        except js.InputError as error:
+            complaints.append(str(error))
+    order = np.argsort(plan.start, kind="stable").tolist()
+    return {"order": order, "makespan": float(plan.makespan), "warnings": complaints}
+
+
+def _with_priorities(problem: js.Problem, plan: js.Schedule, now: float, priority: np.ndarray) -> js.Schedule:
+    """The search does not know the user's priorities, so they reorder its plan."""
+    order = plan.order[np.lexsort((plan.start[plan.order], -priority[plan.order]))]
+    rest = Remainder(problem, past_of(problem, dataclasses.replace(plan, order=order), now, ()), Clock())
+    return rest.joined(rest.first_plan)
+
+
+if __name__ == "__main__":
+    os.nice(19)
+    warnings.simplefilter("ignore")
+    searching.use_compilation_cache()
+    for line in sys.stdin:
+        print(json.dumps(answer(json.loads(line))), flush=True)

@@ -1,0 +1,147 @@
+"""Nextflow's trace, readable or raw, as a list of the tasks that completed."""
+
+import collections
+import datetime
+import re
+
+import numpy as np
+
+from jaxsched._io.problems import task_list, traces
+from jaxsched._io.problems.workflow import Hints, Run, Workflow
+from jaxsched._io.text import decimals, quantities
+from jaxsched._io.text.sheet import Row, Table
+from jaxsched._io.text.values import counted
+from jaxsched._model.errors import InputError
+
+# `duration` includes the wait in the queue.
+_FIELDS = {
+    "task": ("name", "task_id", "hash", "process"),
+    "time": ("realtime", "duration"),
+    "cores": ("cpus",),
+    "memory": ("memory", "peak_rss"),
+}
+_SIGNS = {"status", "duration", "hash", "native_id", "peak_rss", "%cpu", "process", "task_id", "submit"}
+_SIZES = ("memory", "peak_rss", "peak_vmem", "rss", "vmem", "wchar")
+
+
+def is_trace(table: Table) -> bool:
+    fields = {cell.lower() for cell in table.header.cells}
+    if "realtime" in fields:
+        return bool(fields & _SIGNS)
+    return "duration" in fields and len(fields & {"task_id", "hash", "native_id", "peak_rss", "%cpu"}) > 1
+
+
+def parse(table: Table, hints: Hints) -> Workflow:
+    """The trace does not say which task waits for which: `nextflow_edges` infers that."""
+    table, failed = _completed(table)
+    _spell_out_units(table)
+    chosen = traces.laid_out(table, _FIELDS, hints)
+    if (timed := chosen.first("time")) is None:
+        raise InputError("the trace has no run times: they belong in its field 'realtime'")
+    chosen.headers[timed] = chosen.headers[timed]._replace(unit=chosen.headers[timed].unit or "s")
+    names = dict(zip((row.line for row in table.rows), traces.texts(table, "name"), strict=True))
+    if (label := chosen.first("task")) is not None:
+        _number_repeats(table, label)
+    workflow = task_list.parse(chosen, hints)
+    workflow.reading[0] = f"a Nextflow trace: {workflow.reading[0]}"
+    workflow.counts_bytes = True
+    _add_run(workflow, table, [names[row.line] for row in table.rows])
+    _add_cores(workflow, table, hints)
+    if failed:
+        workflow.warnings.append(f"{counted(failed, 'row')} of tasks that did not complete left out")
+    if timed == traces.field(table, "duration") and "time" not in hints.columns:
+        workflow.warnings.append("the trace has no 'realtime', and 'duration' includes the wait in the queue")
+    return workflow
+
+
+def _completed(table: Table) -> tuple[Table, int]:
+    """The rows of those tasks, and how many others there are. A retry has a row of its own."""
+    rows = [Row(row.line, ["" if cell == "-" else cell for cell in row.cells]) for row in table.rows]
+    outcome = "status" if traces.field(table, "status") is not None else "exit"
+    ends = zip(rows, traces.texts(table, outcome), strict=True)
+    kept = [row for row, end in ends if end.upper() in ("COMPLETED", "CACHED", "0", "")]
+    if not kept:
+        raise InputError("no task of the trace has completed")
+    return Table(table.header, kept, table.usual_mark), len(rows) - len(kept)
+
+
+def _spell_out_units(table: Table) -> None:
+    """With `trace.raw` a time is bare milliseconds. Nextflow's GB is a GiB."""
+    for at, name in enumerate(cell.lower() for cell in table.header.cells):
+        for row in (row for row in table.rows if row.cell(at)):
+            if name in _FIELDS["time"] and decimals.is_number(row.cells[at]):
+                row.cells[at] += " ms"
+            elif name in _SIZES:
+                row.cells[at] = re.sub(r"(?<=[KMGTP])B$", "iB", row.cells[at])
+
+
+def _number_repeats(table: Table, column: int) -> None:
+    names = table.texts(column)
+    counts, seen = collections.Counter(names), collections.Counter[str]()
+    for row, name in zip(table.rows, names, strict=True):
+        if name and counts[name] > 1:
+            seen[name] += 1
+            row.cells[column] = f"{name} #{seen[name]}"
+
+
+def _add_cores(workflow: Workflow, table: Table, hints: Hints) -> None:
+    taken = {name.lower() for names in hints.columns.values() for name in names}
+    if workflow.cores is not None:
+        return
+    if (column := traces.field(table, "%cpu")) is None or "%cpu" in taken:
+        workflow.assumptions.append("each task holds one core, as the trace has no 'cpus'")
+        return
+    cells = table.cells([column])
+    percent = cells._replace(texts=[text.removesuffix("%") for text in cells.texts]).numbers()
+    workflow.cores, workflow.cores_measured = np.maximum(np.rint(np.nan_to_num(percent) / 100), 1), True
+    workflow.assumptions.append("cores are the measured '%cpu', rounded, as the trace has no 'cpus'")
+
+
+def _add_run(workflow: Workflow, table: Table, names: list[str]) -> None:
+    """A task's name is that of its process, and then a tag in brackets."""
+    parts = [name.partition(" (") for name in names]
+    process = [own or part[0] for own, part in zip(traces.texts(table, "process"), parts, strict=True)]
+    tags = [own or part[2][:-1] for own, part in zip(traces.texts(table, "tag"), parts, strict=True)]
+    submit, start, complete = (_moments(table, name) for name in ("submit", "start", "complete"))
+    duration, realtime = (_seconds(table, name) for name in ("duration", "realtime"))
+    began = _first_known(submit, complete - _least(duration), start, complete - _least(realtime))
+    ended = _first_known(complete, submit + _least(duration), began + _least(realtime))
+    workflow.run = Run(process, tags, began, ended)
+    if all(process):
+        workflow.kinds += [process, [name.rpartition(":")[2] for name in process]]
+    # A cached task has the times of an earlier run.
+    span = _first_known(complete, submit + duration).max() - began.min()
+    if np.isfinite(span) and "CACHED" not in map(str.upper, traces.texts(table, "status")):
+        workflow.recorded_makespan = round(float(span), 3)
+
+
+def _moments(table: Table, name: str) -> np.ndarray:
+    """`[n]` seconds since 1970; NaN where there is no such moment, or a spreadsheet has reworded it."""
+
+    def moment(text: str) -> float:
+        try:
+            if text.isdecimal():
+                return int(text) / 1000 or np.nan
+            return datetime.datetime.fromisoformat(text).replace(tzinfo=datetime.UTC).timestamp()
+        except (ValueError, OverflowError):
+            return np.nan
+
+    return np.array([*map(moment, traces.texts(table, name))])
+
+
+def _seconds(table: Table, name: str) -> np.ndarray:
+    column = traces.field(table, name)
+    return (
+        np.full(len(table.rows), np.nan)
+        if column is None
+        else quantities.times(table.cells([column]), [1.0]).values
+    )
+
+
+def _least(seconds: np.ndarray) -> np.ndarray:
+    """What these times were at least. Nextflow rounds to 0.1 s, and from a minute on to 1 s."""
+    return seconds - np.where(seconds < 60, 0.1, 1)
+
+
+def _first_known(*options: np.ndarray) -> np.ndarray:
+    return np.select([~np.isnan(option) for option in options], options, np.nan)

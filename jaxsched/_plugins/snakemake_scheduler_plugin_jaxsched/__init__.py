@@ -1,0 +1,49 @@
+"""`snakemake --scheduler jaxsched`. Snakemake imports each top-level package so named, on every run."""
+
+import dataclasses
+import pathlib
+from typing import Any, Optional
+
+from snakemake_interface_scheduler_plugins.base import SchedulerBase
+from snakemake_interface_scheduler_plugins.settings import SchedulerSettingsBase
+
+__all__ = ["Scheduler", "SchedulerSettings"]
+
+
+@dataclasses.dataclass
+class SchedulerSettings(SchedulerSettingsBase):
+    """Snakemake makes an option of each, and understands only `Optional`."""
+
+    plan: Optional[pathlib.Path] = dataclasses.field(  # noqa: UP045
+        default=None, metadata={"help": "Keep the plan in this file: .json, .csv or .trace.json."}
+    )
+    gantt: Optional[pathlib.Path] = dataclasses.field(  # noqa: UP045
+        default=None, metadata={"help": "Keep the plan's Gantt chart in this file: .png, .svg or .pdf."}
+    )
+
+
+class Scheduler(SchedulerBase):
+    """After any failure of ours, Snakemake's greedy scheduler chooses."""
+
+    def __post_init__(self) -> None:
+        self._selector: Any = None
+        self._failed = False
+
+    def select_jobs(
+        self, selectable_jobs: Any, remaining_jobs: Any, available_resources: Any, input_sizes: Any
+    ) -> Any:
+        if self._failed:
+            return None
+        try:
+            if self._selector is None:
+                from jaxsched._apps.engines.snakemake.selector import Selector
+
+                files = {name: getattr(self.settings, name, None) for name in ("plan", "gantt")}
+                self._selector = Selector(self.dag, self.logger, available_resources, files)
+            return self._selector.select(selectable_jobs, remaining_jobs, available_resources)
+        except Exception as error:
+            self._failed = True
+            self.logger.warning(f"jaxsched failed, so Snakemake's own scheduler takes over: {error!r}")
+            if self._selector:
+                self._selector.abandon()
+            return None
