@@ -379,7 +379,7 @@ def test_a_nextflow_trace(table):
     )
     assert loaded.problem.task_names == ("W:TRIM (s) #1", "W:TRIM (s) #2")
     assert loaded.problem.times[:, [0, -1]].tolist() == [[62, INF], [3, INF]]
-    assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([2, 4], [6e9, 0])
+    assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([2, 4], [6 * 2**30, 0])
 
 
 def test_dependencies_may_be_added_to_a_trace(table):

@@ -62,7 +62,11 @@ def _times(name, seed, stretch):
     seconds *= stretch * length * sum(speeds) / seconds.sum()
     told = seconds * np.random.default_rng(seed).lognormal(-(error**2) / 2, error, len(seconds))
     local = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
-    local |= {"n_workers": len(speeds), "threads_per_worker": 1, "worker_dashboard_address": None}
+    local |= {
+        "n_workers": len(speeds),
+        "threads_per_worker": 1,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
 
     def built(prefix):
         tasks = []

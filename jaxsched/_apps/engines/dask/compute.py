@@ -7,7 +7,7 @@ from typing import Any
 import dask
 import distributed
 
-from jaxsched._apps.engines import budget
+from jaxsched._apps.engines.dask import planning
 from jaxsched._apps.engines.dask.graph import Graph
 from jaxsched._apps.engines.dask.measures import speeds_of, times_and_sizes
 from jaxsched._model.errors import InputError
@@ -47,8 +47,8 @@ def compute(
         except InputError as error:
             warnings.warn(f"the graph runs without a plan: {error}", stacklevel=4)
         else:
-            if seconds is not None or budget.worth_planning(problem):
-                expression = graph.annotated(budget.planned(problem, seconds))
+            if seconds is not None or planning.worth_planning(problem):
+                expression = graph.annotated(planning.planned(problem, seconds))
         return client.get(expression, keys, **options)
 
     with client.as_current():
@@ -84,7 +84,7 @@ def plan(
         )
     if not problems:
         raise InputError("there is no Dask collection to plan")
-    return problems[0], budget.planned(problems[0], seconds)
+    return problems[0], planning.planned(problems[0], seconds)
 
 
 def _prepared(

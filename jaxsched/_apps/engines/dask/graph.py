@@ -118,7 +118,10 @@ class Graph:
         if not (known := [time for time in found if time is not None]):
             prefixes = ", ".join(map(repr, sorted(set(map(key_split, self.keys)))[:8]))
             raise InputError(f"times has no task of this graph, whose prefixes are such as {prefixes}")
-        works = [isinstance(self._tasks[key], Task) and "finalize" not in key_split(key) for key in self.keys]
+        works = [
+            isinstance(self._tasks[key], Task) and not key_split(key).startswith("finalize")
+            for key in self.keys
+        ]
         guesses = statistics.fmean(known) * np.array(works)
         return np.array([guess if time is None else time for time, guess in zip(found, guesses, strict=True)])
 

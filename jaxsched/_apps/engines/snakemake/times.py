@@ -86,7 +86,9 @@ class Times:
 
     def learn(self, job: Job) -> None:
         assert job.began is not None and job.ended is not None
-        took, (guessed, source) = job.ended - job.began, self._guesses[job]
+        # Snakemake may be slow to notice an end, and the benchmark is not.
+        measured = self._read_benchmark(job.members[0]) if len(job.members) == 1 else None
+        took, (guessed, source) = measured or job.ended - job.began, self._guesses[job]
         self._record.setdefault(job.rule, {})[job.name] = round(took, 3)
         for kind in (job.rule, source), ("", source):
             self._totals[kind][0] += took
@@ -96,16 +98,18 @@ class Times:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self._path, json.dumps(self._record).encode())
 
-    def _read_benchmark(self, job: Any) -> None:
+    def _read_benchmark(self, job: Any) -> float | None:
         """A table, or JSON lines, with a row for each repeat. A damaged one only costs its knowledge."""
         if not job.benchmark:
-            return
+            return None
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError, csv.Error):
             lines = pathlib.Path(job.benchmark).read_text("utf-8").splitlines()
             is_json = str(job.benchmark).endswith(".jsonl")
             rows = map(json.loads, lines) if is_json else csv.DictReader(lines, delimiter="\t")
             if 0 < (seconds := sum(float(row["s"]) for row in rows)) < math.inf:
                 self._by_rule[job.rule.name][name_of(job)] = seconds
+                return seconds
+        return None
 
 
 def _read_record(path: pathlib.Path) -> dict[str, dict[str, float]]:

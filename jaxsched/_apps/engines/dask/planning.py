@@ -1,0 +1,103 @@
+"""Plans for no longer than the plan is likely to save. Compiling counts, since the run waits for it."""
+
+import math
+import random
+
+import numpy as np
+
+from jaxsched._apps.engines.dask.workers import Workers
+from jaxsched._backend.program_cache import signature_of
+from jaxsched._bounds.makespan import lower_bound
+from jaxsched._heuristics.on_host import heft_on_host, upward_ranks
+from jaxsched._model.by_site import by_site
+from jaxsched._model.check import check
+from jaxsched._model.padding import in_bucket
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+from jaxsched._solve.solve import solve
+
+# Planning gets the lesser of these shares: of the makespan, and of its distance from the lower bound.
+_OF_MAKESPAN, _OF_GAP = 0.02, 0.1
+_MOST_SECONDS, _MOST_ON_HOST, _COMPILE_SECONDS = 60.0, 2.0, 25.0
+_LEAST_GAIN, _HEAT = 0.05, 0.03
+_UNNOTICED_SECONDS = 0.2
+# The shapes of the problems for which this process has compiled the search.
+_COMPILED: set[object] = set()
+
+
+def worth_planning(problem: Problem) -> bool:
+    """Not if any scheduler that leaves no thread idle ends near the optimum, by Graham's bound."""
+    if problem._sites or np.isinf(problem.times).any():
+        return True
+    quickest, slowest = (
+        upward_ranks(problem, times, 0 * problem.data).max()
+        for times in (problem.times.min(axis=1), problem.times.max(axis=1))
+    )
+    with np.errstate(divide="ignore"):
+        load = 1 / (1 / problem.times.sum(axis=0)).sum()
+    least = max(quickest, load)
+    affordable = 2 * _heft_seconds(problem) <= max(_OF_MAKESPAN * least, _UNNOTICED_SECONDS)
+    return affordable and load + slowest > (1 + _LEAST_GAIN) * least
+
+
+def planned(problem: Problem, seconds: float | None = None) -> Schedule:
+    """A checked schedule, as the workers would run it. With `seconds`, `solve` searches for so long."""
+    workers, shape = Workers(problem), signature_of(in_bucket(by_site(problem), 0.0))
+
+    def as_run(plan: Schedule) -> Schedule:
+        # A task of time 0 holds nothing in our model, but to Dask it does.
+        given = zip(problem.machine[plan.processor].tolist(), workers.choices, strict=True)
+        return workers.run(
+            [own if own in others else others[0] for own, others in given], plan.start.tolist()
+        )
+
+    first = heft_on_host(problem)
+    best = as_run(first)
+    allowed = min(_OF_MAKESPAN * best.makespan, _OF_GAP * (best.makespan - lower_bound(problem)))
+    if seconds is None:
+        seconds = min(allowed - _MOST_ON_HOST - _COMPILE_SECONDS * (shape not in _COMPILED), _MOST_SECONDS)
+    if seconds > 0:
+        solution = solve(problem, seconds, initial=first)
+        _COMPILED.update([shape] if len(solution.history) else [])
+        best = min(best, as_run(solution.schedule), key=lambda plan: plan.makespan)
+    best = _annealed(problem, workers, best, int(min(allowed, _MOST_ON_HOST) / _run_seconds(problem)))
+    check(problem, best)
+    return best
+
+
+def _heft_seconds(problem: Problem) -> float:
+    """About how long `heft_on_host` takes. With guesses in place of a clock, the plan is reproducible."""
+    return len(problem.times) * (6e-5 + 2e-6 * problem.times.shape[1] + 3e-8 * len(problem.times))
+
+
+def _run_seconds(problem: Problem) -> float:
+    """Likewise for `Workers.run`."""
+    return 3e-5 + 2e-6 * len(problem.times) + 5e-7 * len(problem.edges)
+
+
+def _annealed(problem: Problem, workers: Workers, best: Schedule, moves: int) -> Schedule:
+    """A move gives a task another worker or turn, or has it trade workers with one that starts near it."""
+    rng, tasks, last, unit = random.Random(0), len(best.order), best, best.makespan or 1
+
+    def score(plan: Schedule) -> float:
+        # The makespan alone is flat for most moves.
+        return float(np.mean((plan.finish / unit) ** 16) ** (1 / 16) + plan.makespan / unit)
+
+    own = score(last)
+    for move in range(moves):
+        worker_of, turn = problem.machine[last.processor].tolist(), last.start.tolist()
+        place, kind = rng.randrange(tasks), rng.random()
+        near = min(max(place + round(rng.gauss(0, 2 + problem.times.shape[1])), 0), tasks - 1)
+        task, other = last.order[place], last.order[near]
+        if kind < 0.35:
+            worker_of[task] = rng.choice(workers.choices[task])
+        elif kind < 0.7 and workers.choices[task] == workers.choices[other]:
+            worker_of[task], worker_of[other] = worker_of[other], worker_of[task]
+            turn[task], turn[other] = turn[other], turn[task]
+        else:
+            turn[task] = turn[other] - 1e-9
+        tried = workers.run(worker_of, turn)
+        if (found := score(tried)) <= own - _HEAT * (1 - move / moves) / tasks * math.log(1 - rng.random()):
+            last, own = tried, found
+            best = min(best, last, key=lambda plan: plan.makespan)
+    return best

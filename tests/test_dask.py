@@ -1,0 +1,181 @@
+"""A real `LocalCluster` on loopback follows our plans."""
+
+import operator
+import threading
+import time
+
+import dask
+import dask.array
+import dask.bag
+import dask.dataframe
+import distributed
+import numpy as np
+import pandas
+import pytest
+
+import jaxsched as js
+import jaxsched.dask
+from jaxsched._apps.engines.dask import graph, planning
+
+LOCAL = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "silence_logs": 50}
+LOCAL |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+# In-process workers share these with the tests.
+LOG, GATE = [], threading.Event()
+
+
+def started(workers):
+    # Stealing would make placements depend on this machine's load.
+    with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        distributed.LocalCluster(n_workers=workers, threads_per_worker=1, **LOCAL) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    yield from started(2)
+
+
+@pytest.fixture
+def own_client():
+    yield from started(2)
+
+
+def logged(name, *parents):
+    LOG.append((name, distributed.get_worker().name))
+    time.sleep(0.03)
+    return name
+
+
+def task(name, *parents):
+    return dask.delayed(logged)(name, *parents, dask_key_name=name)
+
+
+@pytest.fixture(autouse=True)
+def clean(client):
+    while client.cluster.scheduler.tasks:
+        time.sleep(0.01)
+    LOG.clear()
+    GATE.clear()
+
+
+def test_each_worker_runs_its_tasks_in_the_order_of_the_plan(client):
+    times = {f"job-{at}": seconds for at, seconds in enumerate([3, 3, 2, 2, 2, 9])}
+    tasks, known = [task(name) for name in times], {"client": client, "times": times, "speeds": {1: 2.5}}
+    problem, plan = jaxsched.dask.plan(*tasks, **known)
+    js.check(problem, plan)
+    assert not LOG
+    # Six units on the slow worker and 15 on the fast one is a perfect split.
+    assert plan.makespan == pytest.approx(6)
+    assert jaxsched.dask.compute(*tasks, **known) == tuple(times)
+    for worker in 0, 1:
+        planned = [problem.task_names[at] for at in plan.order if plan.processor[at] == worker]
+        assert [name for name, where in LOG if where == worker] == planned
+
+
+def test_every_kind_of_collection_gives_what_dask_does(client, monkeypatch):
+    monkeypatch.setattr(planning, "worth_planning", lambda _: True)
+
+    def both(*things):
+        with distributed.get_task_stream(client) as stream:
+            expected = dask.compute(*things)
+        return jaxsched.dask.compute(*things, client=client, times=stream.data), expected
+
+    ones, stored = dask.array.ones((8, 8), chunks=4), dask.array.arange(8, chunks=4).persist()
+    arrays = {"array": (ones @ ones.T).rechunk((8, 2)).sum(axis=0), "plain": 3}
+    bag = dask.bag.from_sequence(range(9), npartitions=3).map(abs).fold(operator.add)
+    np.testing.assert_equal(*both(arrays, bag, [dask.delayed(operator.add)(stored.sum(), 1)]))
+    assert jaxsched.dask.plan(stored + 1, client=client, times={"add": 1})[0].release.any()
+    frame = dask.dataframe.from_pandas(pandas.DataFrame({"a": np.arange(40) % 7, "b": range(40)}), 4)
+    found, expected = both(frame.shuffle("a").groupby("a").b.max(), frame.b.sum())
+    pandas.testing.assert_series_equal(found[0], expected[0])
+    assert found[1] == 780
+    assert jaxsched.dask.compute(1, "a", client=client, times={}) == (1, "a")
+
+
+def test_times_by_key_by_prefix_and_by_default(client):
+    tasks = [task(name) for name in ("a-1", "a-2", "a-3", "b-1", "c-1")]
+    times = {"a-1": 1, "a-2": 3, "b": 10}
+    problem, _ = jaxsched.dask.plan(task("d-1", *tasks), client=client, times=times, sizes={"a": 5e6})
+    assert problem.task_names == ("a-1", "a-2", "a-3", "b-1", "c-1", "d-1")
+    assert problem.times[:, 0].tolist() == [1, 3, 2, 10, 4, 4]
+    assert problem.data.tolist() == [5e6] * 3 + [1024] * 2
+
+
+def test_a_stream_is_corrected_for_the_speed_of_its_workers(client):
+    span = {"action": "compute", "start": 5, "stop": 7}
+    records = [{"key": "a-1", "startstops": [span], "worker": client.cluster.workers[1].address, "nbytes": 9}]
+    problem, _ = jaxsched.dask.plan(task("b-1", task("a-2")), client=client, times=records, speeds={1: 4})
+    assert (problem.times[0].tolist(), problem.data.tolist()) == ([8, 2], [9])
+
+
+def test_resources_restrictions_and_priorities_are_kept(client):
+    client.sync(client.cluster.workers[0].set_resources, GPU=1)
+    with dask.annotate(resources={"GPU": 1}):
+        tasks = [task("train-1")]
+    with dask.annotate(workers=[client.cluster.workers[0].address], priority=5):
+        tasks.append(task("urgent-1"))
+    known = {"client": client, "times": {"train": 9, "urgent": 1}, "speeds": {1: 100}}
+    problem, plan = jaxsched.dask.plan(*tasks, **known)
+    assert (problem.capacity["GPU"].tolist(), plan.processor.tolist()) == ([1, 0], [0, 0])
+    jaxsched.dask.compute(*tasks, **known)
+    assert LOG == [("urgent-1", 0), ("train-1", 0)]
+
+
+def test_an_exception_arrives_as_it_is(client):
+    with pytest.raises(ZeroDivisionError):
+        broken = dask.delayed(operator.truediv)(1, 0)
+        jaxsched.dask.compute(task("a-1", broken), client=client, times={"truediv": 1}, speeds={0: 2})
+
+
+@pytest.mark.parametrize(("times", "most", "cause"), [({"x": 1}, 9, "prefixes"), ({"a": 1}, 1, "limit of 1")])
+def test_what_cannot_be_planned_runs_with_a_warning(client, monkeypatch, times, most, cause):
+    monkeypatch.setattr(graph, "MOST_TASKS", most)
+    with pytest.warns(UserWarning, match=f"without a plan.*{cause}"):
+        assert jaxsched.dask.compute(task("a-2", task("a-1")), client=client, times=times) == ("a-2",)
+    with pytest.raises(js.InputError, match=cause):
+        jaxsched.dask.plan(task("a-2", task("a-1")), client=client, times=times)
+
+
+@pytest.mark.parametrize(
+    "bad", [{"times": {"a": -1}}, {"times": 3}, {"speeds": {"x": 2}}, {"speeds": {0: 0}}, {"seconds": 0}]
+)
+def test_bad_arguments_are_refused_before_anything_runs(client, bad):
+    with pytest.raises(js.InputError, match=next(iter(bad))):
+        jaxsched.dask.compute(task("a-1"), client=client, **{"times": {"a": 1}} | bad)
+    assert not LOG
+
+
+@pytest.mark.slow
+def test_the_search_runs_when_asked(client):
+    tasks = [task("b-1", task("a-1")), *(task(f"c-{at}") for at in range(3))]
+    _, plan = jaxsched.dask.plan(*tasks, client=client, times={"a": 3, "b": 3, "c": 4, "c-0": 2}, seconds=0.2)
+    assert plan.makespan == pytest.approx(8, abs=0.02)
+
+
+def gated(name):
+    LOG.append((name, distributed.get_worker().name))
+    GATE.wait(30)
+
+
+def test_a_dead_worker_strands_nothing(own_client):
+    def kill():
+        while not LOG:
+            time.sleep(0.01)
+        cluster = own_client.cluster
+        cluster.sync(cluster.scheduler.remove_worker, cluster.workers[1].address, stimulus_id="death")
+        GATE.set()
+
+    first = dask.delayed(gated)("a-0", dask_key_name="a-0")
+    tasks, killer = [task(f"a-{at}", first) for at in (1, 2, 3)], threading.Thread(target=kill)
+    killer.start()
+    assert jaxsched.dask.compute(*tasks, client=own_client, times={"a": 1}, speeds={1: 50}) == (
+        "a-1",
+        "a-2",
+        "a-3",
+    )
+    killer.join()
+    assert LOG[0] == ("a-0", 1)
+    assert {where for _, where in LOG[1:]} == {0}
