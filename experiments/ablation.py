@@ -8,6 +8,7 @@ All variants, graphs and seeds of a run are one `vmap`, which wants a GPU.
 
 import argparse
 import dataclasses
+from unittest import mock
 
 import jax
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 import jaxsched as js
 from experiments import report
 from jaxsched._search.windows import moves
+from jaxsched._solve.devices import sizing
 
 SETS = {"sinnen": "optimal.csv", "flexible-jobshop": "best.csv"}
 VARIANTS = {
@@ -68,6 +70,14 @@ def changed(cfg, changes):
     private = {name: value for name, value in changes.items() if name in cfg._tuning._fields}
     public = {name: value for name, value in changes.items() if name not in private}
     return dataclasses.replace(cfg, **public, _tuning=cfg._tuning._replace(**private))
+
+
+def left_out_of_solve(part):
+    """A context in which `solve` lacks this part, if any. Nothing must have been compiled yet."""
+    moves.LEFT_OUT, fitted = PARTS_OF_MOVES.get(part, 0), sizing.fitted_config
+    return mock.patch.object(
+        sizing, "fitted_config", lambda *size: changed(fitted(*size), VARIANTS.get(part, {}))
+    )
 
 
 def makespans(problems, cfg, variants, left_out=0):

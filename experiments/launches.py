@@ -9,7 +9,9 @@ import jax.numpy as jnp
 
 import jaxsched as js
 from experiments.shops_parts import instances
+from jaxsched._search.assignments import Choices
 from jaxsched._search.data import TABU
+from jaxsched._search.tabu.walk import WalkOptions, walk
 from jaxsched._search.windows.recipe import seats_for
 from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._solve.devices.sizing import config_for, fitted_config
@@ -37,8 +39,15 @@ def launch(tasks, processors):
 
 
 def launch_walks(shop):
-    cfg = config_for(TABU, shop)
-    return js.step(js.init(jax.random.key(0), shop, cfg), shop, cfg).best_fitness
+    @jax.jit
+    def walks(graph, seeds):
+        def one(seed):
+            choices, options = Choices.of(graph), WalkOptions(seed, 1024, tenure=5, noise=10.0, bias=1.0)
+            return walk(graph, choices, choices.processors[:, 0], shop._topology.order, options).makespan
+
+        return jax.vmap(one)(seeds).min()
+
+    return walks(graph_of(shop), jnp.arange(config_for(TABU, shop).population, dtype=jnp.uint32))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 from . import generators, metrics, operators
 from ._apps.invest.invest import invest
 from ._apps.replan.replan import replan
+from ._apps.simulate.recorded import fit_noise
+from ._apps.simulate.simulate import criticality, simulate
 from ._apps.size import size
 from ._bounds.makespan import lower_bound
 from ._gradients.makespan import makespan
@@ -52,10 +54,12 @@ __all__ = [
     "check",
     "cost",
     "cpop",
+    "criticality",
     "dbea",
     "energy",
     "evaluate",
     "evolve",
+    "fit_noise",
     "from_networkx",
     "generators",
     "gpals",
@@ -81,6 +85,7 @@ __all__ = [
     "read_schedule",
     "relaxed_makespan",
     "replan",
+    "simulate",
     "size",
     "solve",
     "stack",

@@ -102,3 +102,21 @@ def padded_cluster(problem, tasks=16):
     sizes = {"s": 9, "r": 3, "L": 3, "W": 2, "R": 13, "T": 64 * tasks, "merged": True}
     problem = js.unstack(js.stack([problem, js.Problem.create([[1]], cores=0)]))[0]
     return resize(problem, {"n": tasks, "m": 9, "e": 2 * tasks} | sizes)
+
+
+def with_ports(seed):
+    """Any problem, with resources for odd seeds, and with files."""
+    rng = np.random.default_rng(seed)
+    base = (
+        random_cluster(seed, 14, 3, whole=seed % 4 == 1, inner_links=seed % 3 == 0)
+        if seed % 2
+        else random_problem(seed, 14, 4, whole=seed % 4 == 0, missing_links=False)
+    )
+    files = [(edge, rng.integers(2), data * rng.choice([0.5, 1])) for edge, data in enumerate(base.data)]
+    names = ["bandwidth", "latency", "release", "available", "machine", "cores", "needs", "capacity", "pools"]
+    port = rng.choice([0.3, 1, 7, np.inf], len(base.port))
+    port[0] = 0.5
+    edges = np.column_stack([base.edges, base.data])
+    return js.Problem.create(
+        base.times, edges, port=port, files=files, **{n: getattr(base, n) for n in names}
+    )

@@ -14,21 +14,19 @@ def warned(tmp_path, workflow, processor, start, platform=PLATFORM):
 
 
 def test_tasks_that_used_more_cores_than_they_declare(tmp_path):
-    tasks = "task_id\thash\tname\tstatus\trealtime\t%cpu\n"
-    tasks += "1\ta/1\ta\tCOMPLETED\t5s\t150%\n2\ta/2\tb\tCOMPLETED\t5s\t150%\n"
+    tasks = "task_id\thash\tname\tstatus\trealtime\tcpus\t%cpu\n"
+    tasks += "1\ta/1\ta\tCOMPLETED\t5s\t1\t150%\n2\ta/2\tb\tCOMPLETED\t5s\t1\t150%\n"
     assert "used 3 cores, and it has 2" in warned(tmp_path, tasks, [2, 3], [0, 4])
     assert "m-1" in warned(tmp_path, tasks, [2, 3], [0, 4])
     assert not warned(tmp_path, tasks, [2, 3], [0, 5])
     assert not warned(tmp_path, tasks, [0, 2], [0, 0])
 
 
-def test_a_link_is_crowded_only_if_no_order_of_its_transfers_would_do(tmp_path):
-    tasks = "task,duration,data,after\na,1,40,\nb,2,20,\nc,1,,a\nd,1,,b\n"
-    crowded = warned(tmp_path, tasks, [0, 1, 2, 3], [0, 0, 5, 4])
-    assert "from machine m-0 to m-1" in crowded
-    assert "at least 2 late" in crowded
-    assert not warned(tmp_path, tasks, [0, 1, 2, 3], [0, 0, 7, 4])
-    assert not warned(tmp_path, tasks, [0, 2, 3, 1], [0, 0, 5, 4])
+def test_sharing_is_warned_of_if_it_costs_a_tenth(tmp_path):
+    tasks = "task,duration,data,after\na,1,40,\nb,1,40,\nc,1,,a\nd,1,,b\n"
+    assert "takes 10, which is 67% longer" in warned(tmp_path, tasks, [0, 1, 2, 3], [0, 0, 5, 5])
+    assert not warned(tmp_path, tasks, [0, 1, 2, 3], [0, 0, 9, 9], "port = 10\n" + PLATFORM)
+    assert not warned(tmp_path, tasks, [0, 2, 3, 1], [0, 0, 5, 5])
 
 
 def test_inputs_are_warned_of_until_the_platform_places_them(tmp_path):

@@ -15,7 +15,7 @@ import pytest
 
 import jaxsched as js
 import jaxsched.dask
-from jaxsched._apps.engines.dask import graph, planning
+from jaxsched._apps.engines.dask import graph, planning, stealing
 
 LOCAL = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "silence_logs": 50}
 LOCAL |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
@@ -23,11 +23,11 @@ LOCAL |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "
 LOG, GATE = [], threading.Event()
 
 
-def started(workers):
+def started(stealing):
     # Stealing would make placements depend on this machine's load.
     with (
-        dask.config.set({"distributed.scheduler.work-stealing": False}),
-        distributed.LocalCluster(n_workers=workers, threads_per_worker=1, **LOCAL) as cluster,
+        dask.config.set({"distributed.scheduler.work-stealing": stealing}),
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster,
         distributed.Client(cluster) as client,
     ):
         yield client
@@ -35,17 +35,17 @@ def started(workers):
 
 @pytest.fixture(scope="module")
 def client():
-    yield from started(2)
+    yield from started(stealing=False)
 
 
 @pytest.fixture
 def own_client():
-    yield from started(2)
+    yield from started(stealing=True)
 
 
-def logged(name, *parents):
+def logged(name, *parents, seconds=0.03):
     LOG.append((name, distributed.get_worker().name))
-    time.sleep(0.03)
+    time.sleep(seconds)
     return name
 
 
@@ -84,10 +84,11 @@ def test_every_kind_of_collection_gives_what_dask_does(client, monkeypatch):
         return jaxsched.dask.compute(*things, client=client, times=stream.data), expected
 
     ones, stored = dask.array.ones((8, 8), chunks=4), dask.array.arange(8, chunks=4).persist()
+    distributed.wait(stored)
+    assert jaxsched.dask.plan(stored + 1, client=client, times={"add": 1})[0].release.any()
     arrays = {"array": (ones @ ones.T).rechunk((8, 2)).sum(axis=0), "plain": 3}
     bag = dask.bag.from_sequence(range(9), npartitions=3).map(abs).fold(operator.add)
     np.testing.assert_equal(*both(arrays, bag, [dask.delayed(operator.add)(stored.sum(), 1)]))
-    assert jaxsched.dask.plan(stored + 1, client=client, times={"add": 1})[0].release.any()
     frame = dask.dataframe.from_pandas(pandas.DataFrame({"a": np.arange(40) % 7, "b": range(40)}), 4)
     found, expected = both(frame.shuffle("a").groupby("a").b.max(), frame.b.sum())
     pandas.testing.assert_series_equal(found[0], expected[0])
@@ -158,6 +159,20 @@ def test_the_search_runs_when_asked(client):
 def gated(name):
     LOG.append((name, distributed.get_worker().name))
     GATE.wait(30)
+
+
+def test_an_idle_worker_steals_only_once_the_run_has_left_its_plan(own_client):
+    def workers_used():
+        LOG.clear()
+        tasks = [dask.delayed(logged)(at, seconds=0.2) for at in range(8)]
+        jaxsched.dask.compute(*tasks, client=own_client, times={"logged": 0.001}, speeds={0: 1e-4})
+        return {where for _, where in LOG}
+
+    assert workers_used() == {0, 1}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(stealing, "_SECONDS", 60)
+        assert workers_used() == {1}
+    assert not [name for name in own_client.cluster.scheduler.plugins if "jaxsched" in name]
 
 
 def test_a_dead_worker_strands_nothing(own_client):

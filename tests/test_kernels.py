@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from strategies import padded, random_cluster, random_problem
+from strategies import padded, random_cluster, random_problem, with_ports
 
 import jaxsched as js
 from experiments.resources_parts import instances
@@ -17,6 +17,8 @@ from jaxsched._model.sites import Running, sites_of
 from jaxsched._search.assignments import Choices
 from jaxsched._search.genetic.paper import ranked
 from jaxsched._search.packing.walk import Timed, WalkOptions, walk
+from jaxsched._search.ports.anneal import anneal
+from jaxsched._search.ports.counters import Tables
 from jaxsched._search.tabu import walk as tabu
 from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import graph_of
@@ -174,6 +176,31 @@ def test_tabu_on_chains(machines):
     sending = flexible.replace(data=7.0)
     batch = js.stack([shops.job_shop(600 // machines, machines, seed=0), flexible, uneven, sending])
     assert_same_on_both_devices(tabu_walk(500), batch, jax.jit(jax.vmap(graph_of))(batch), KEYS)
+
+
+def annealing(steps, at_once):
+    def search(problem, tables, key):
+        site = jnp.where(
+            jnp.isfinite(tables.times), jax.random.bits(key, tables.times.shape, jnp.uint32) >> 8, 2**30
+        ).argmin(axis=1)
+        return anneal(tables, site, problem._topology.order, key[0], steps + key[1] % 3, 30.0, at_once)
+
+    return over_instances_and_keys(search)
+
+
+@pytest.mark.parametrize(
+    ("kind", "steps", "at_once"), [("awkward", 200, 32), ("layered", 60, 5), ("large", 2, 32)]
+)
+def test_anneal_with_ports(kind, steps, at_once):
+    """With files, resources and latencies; and from shared memory to global."""
+    problems = {
+        "awkward": lambda: map(with_ports, range(8)),
+        "layered": lambda: [js.generators.layered(150, 9, ccr=2).replace(port=1.0), with_ports(1)],
+        "large": lambda: [js.generators.layered(3000, 4).replace(port=1.0)],
+    }
+    batch = js.stack(problems[kind]())
+    tables = jax.jit(jax.vmap(lambda problem: Tables.of(problem, graph_of(problem))))(batch)
+    assert_same_on_both_devices(annealing(steps, at_once), batch, tables, KEYS[:1, :3])
 
 
 def test_a_failed_probe_warns_and_falls_back_on_the_scan(monkeypatch):

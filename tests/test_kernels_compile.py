@@ -10,6 +10,8 @@ from strategies import padded, random_cluster, random_problem
 import jaxsched as js
 from jaxsched._backend import launcher
 from jaxsched._search.packing.walk import walk_kernel
+from jaxsched._search.ports.anneal import anneal_kernel
+from jaxsched._search.ports.counters import Tables
 from jaxsched._search.tabu import walk as tabu
 from jaxsched._search.windows.slide import slide_kernel
 from jaxsched._timing.graph import graph_of
@@ -63,6 +65,16 @@ def test_kernels_for_resources_compile_within_the_cards_shared_memory(tasks, mon
         text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))
         assert ".target sm_75" in text
         assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= 64 * 1024
+
+
+@pytest.mark.parametrize("tasks", [40, 5000])
+def test_the_kernel_for_ports_compiles_within_the_cards_shared_memory(tasks, monkeypatch):
+    monkeypatch.setattr(launcher, "card", lambda: launcher.Card(40, 64 * 1024))
+    batch = js.stack([js.generators.layered(tasks, 4).replace(port=1.0)])
+    tables = jax.eval_shape(jax.vmap(lambda problem: Tables.of(problem, graph_of(problem))), batch)
+    row = jax.ShapeDtypeStruct((1, 5, tasks), jnp.int32)
+    text = str(jax.make_jaxpr(functools.partial(anneal_kernel, 32))(tables, (row,) * 5))
+    assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= 64 * 1024
 
 
 @pytest.mark.parametrize("cfg", [js.Config(population=8), js.Config.paper(population=16)])

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from jaxsched._apps.simulate.shares import port_shares, sampled_runs
 from jaxsched._gradients.samples import Samples, sampled_replays
-from jaxsched._model.display import machine_names_of, task_names_of
+from jaxsched._model.display import machine_names_of, names_by_machine, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.replay import slack
@@ -25,7 +26,7 @@ def explanation(problem: Problem, plan: Schedule, variation: float, count: int, 
     A share is the derivative of the logarithm of the mean makespan by that of a duration. The plan must
     be feasible and without needless waiting, as a replay is.
     """
-    samples = sampled_replays(problem, plan, variation, count, seed)
+    samples = (sampled_runs if problem._ports else sampled_replays)(problem, plan, variation, count, seed)
     mean = float(samples.makespans.mean())
     median, high = np.percentile(samples.makespans, [50, 95]).tolist()
     tasks = _tasks(problem, plan, samples, mean or 1.0)
@@ -33,7 +34,13 @@ def explanation(problem: Problem, plan: Schedule, variation: float, count: int, 
     ends = [tuple(pair) for pair in machines[problem.edges].tolist()]
     return {
         "makespan": float(plan.makespan),
-        "replays": {"samples": count, "variation": variation, "mean": mean, "median": median, "p95": high},
+        "replays": {
+            "samples": len(samples.makespans),
+            "variation": variation,
+            "mean": mean,
+            "median": median,
+            "p95": high,
+        },
         "critical_path": _path(problem, plan),
         "tasks": tasks,
         "machines": [
@@ -43,7 +50,12 @@ def explanation(problem: Problem, plan: Schedule, variation: float, count: int, 
             {"from": sender, "to": receiver, "share": time / mean}
             for (sender, receiver), time in _totals(ends, samples.edge_time)
         ],
-    }
+    } | ({"ports": _ports(problem, plan)} if problem._ports else {})
+
+
+def _ports(problem: Problem, plan: Schedule) -> list[Row]:
+    names = names_by_machine(problem)
+    return [{"name": name, "share": share} for name, share in _totals(names, port_shares(problem, plan))]
 
 
 def _tasks(problem: Problem, plan: Schedule, samples: Samples, mean: float) -> list[Row]:

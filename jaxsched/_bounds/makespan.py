@@ -8,6 +8,7 @@ from jaxsched._bounds.load import bound_at_prices
 from jaxsched._bounds.resources import resource_bound
 from jaxsched._model.by_site import by_site, possible_times
 from jaxsched._model.padding import unpadded
+from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.resources import cores_in_each
@@ -19,9 +20,9 @@ def lower_bound(problem: Problem) -> float:
 
     It is the greatest of the longest path with the transfers that cannot be avoided, and of several
     bounds on the load, in which each processor's time has a price. With resources the load is that of each
-    resource, and of sets of tasks that cannot run together.
+    resource, and of sets of tasks that cannot run together. A transfer has its ports to itself.
     """
-    problem = by_site(unpadded(problem))
+    problem = by_site(without_ports(unpadded(problem)))
     if not problem._sites:
         return bound_at_prices(problem, None)
     bound = resource_bound(problem)

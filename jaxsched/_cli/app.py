@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from jaxsched._cli import terminal
+from jaxsched._cli.commands.calibrate import calibrate
 from jaxsched._cli.commands.check import check
 from jaxsched._cli.commands.compare import compare
 from jaxsched._cli.commands.convert import convert
@@ -17,6 +18,7 @@ from jaxsched._cli.commands.generate import generate
 from jaxsched._cli.commands.info import info
 from jaxsched._cli.commands.pareto import pareto
 from jaxsched._cli.commands.replan import replan
+from jaxsched._cli.commands.simulate import simulate
 from jaxsched._cli.commands.size import size
 from jaxsched._cli.commands.solve import demo, solve
 from jaxsched._model.errors import InputError, NoScheduleError
@@ -24,7 +26,21 @@ from jaxsched._model.promotion import standard_promotion
 from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in demo, solve, check, info, compare, explain, pareto, replan, size, convert, generate:
+for command in (
+    demo,
+    solve,
+    check,
+    info,
+    compare,
+    explain,
+    simulate,
+    calibrate,
+    pareto,
+    replan,
+    size,
+    convert,
+    generate,
+):
     app.command()(command)
 
 

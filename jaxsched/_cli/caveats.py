@@ -1,8 +1,6 @@
 """What the model leaves out, said only where it matters for this schedule."""
 
 import dataclasses
-import heapq
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,14 +8,17 @@ import numpy as np
 from jaxsched._io.reading import Loaded
 from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
-from jaxsched._model.display import figure_text, machine_names_of, names_by_machine
+from jaxsched._model.display import figure_text, names_by_machine
+from jaxsched._model.ports import ports_at_bandwidth
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.links import link_delay
+from jaxsched._timing.replay import replay
 from jaxsched._timing.usage import usage_of
 
 # Something matters if it can cost this share of the makespan.
-_MATTERS = 0.01
+_MATTERS, _SHARING_MATTERS = 0.01, 0.1
+# Transfers times pairs of machines: about a second of simulating.
+_MOST_SIMULATED = 1_000_000
 # Measured CPU use runs a little over whole cores.
 _CORE_ALLOWANCE = 1.1
 
@@ -26,7 +27,7 @@ def caveats(loaded: Loaded, plan: Schedule) -> Iterator[str]:
     """At most one sentence for each thing that we do not model."""
     found = (
         _unfetched(loaded, plan),
-        _crowded_link(loaded.problem, plan),
+        _shared_links(loaded.problem, plan),
         _cores(loaded, plan),
     )
     yield from filter(None, found)
@@ -54,48 +55,20 @@ def _unfetched(loaded: Loaded, plan: Schedule) -> str | None:
     )
 
 
-def _crowded_link(problem: Problem, plan: Schedule) -> str | None:
-    """A link is one direction between two machines."""
-    parent, child = problem.edges.T
-    sender, receiver = plan.processor[parent], plan.processor[child]
-    duration = link_delay(0.0, problem.bandwidth[sender, receiver], problem.data, sender == receiver)
-    link = problem.machine[sender] * len(problem.machine) + problem.machine[receiver]
-    ready, due = plan.finish[parent], plan.start[child] - problem.latency[sender, receiver]
-    used = np.flatnonzero((duration > 0) & (problem.machine[sender] != problem.machine[receiver]))
-    used = used[np.lexsort((ready[used], link[used]))]
-    late = {
-        edges[0]: _least_lateness(np.stack([ready[edges], due[edges], duration[edges]], axis=1).tolist())
-        for edges in np.split(used, np.flatnonzero(np.diff(link[used])) + 1)
-        if len(edges) > 1
-    }
-    crowded = [edge for edge, lateness in late.items() if lateness > _MATTERS * plan.makespan]
-    if not crowded:
+def _shared_links(problem: Problem, plan: Schedule) -> str | None:
+    """Without ports. The work of a simulation grows with the transfers and with the pairs of machines."""
+    sender, receiver = problem.machine[plan.processor[problem.edges.T]]
+    sent = (sender != receiver) & (problem.data > 0)
+    pairs = len(np.unique(sender[sent] * len(problem.port) + receiver[sent]))
+    if problem._ports or not 0 < sent.sum() * (pairs + 20) <= _MOST_SIMULATED:
         return None
-    worst, names = max(crowded, key=late.__getitem__), machine_names_of(problem)
-    others = f" (as {len(crowded)} links are in all)" if len(crowded) > 1 else ""
+    shared = replay(problem.replace(port=ports_at_bandwidth(problem)), plan).makespan
+    if shared <= (1 + _SHARING_MATTERS) * plan.makespan:
+        return None
     return (
-        f"the link from machine {names[sender[worst]]} to {names[receiver[worst]]} is asked to carry more "
-        f"than it can{others}: if transfers share it, one is at least {figure_text(late[worst])} late"
+        f"if each machine's transfers share its link, this plan takes {figure_text(shared)}, which is "
+        f"{shared / plan.makespan - 1:.0%} longer: --shared-links plans for that"
     )
-
-
-def _least_lateness(transfers: list[list[float]]) -> float:
-    """How late the latest transfer must be on a shared link: earliest due first is the best order.
-
-    Args:
-        transfers: `(ready, due, duration)` rows, by rising `ready`.
-    """
-    waiting: list[list[float]] = []
-    worst = 0.0
-    for (now, due, duration), (following, *_) in itertools.pairwise([*transfers, [np.inf]]):
-        heapq.heappush(waiting, [due, duration])
-        while waiting and now + waiting[0][1] <= following:
-            due, duration = heapq.heappop(waiting)
-            now += duration
-            worst = max(worst, now - due)
-        if waiting:
-            waiting[0][1] -= following - now
-    return worst
 
 
 def _cores(loaded: Loaded, plan: Schedule) -> str | None:

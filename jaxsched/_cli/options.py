@@ -34,8 +34,11 @@ Deadline = Annotated[
 Budget = Annotated[float | None, typer.Option(metavar="C", help="The fastest plan that costs at most this.")]
 
 
-def _reading(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading the problem")
+OF_MACHINES = "processors", "memory", "platform", "bandwidth", "shared_links"
+
+
+def _reading(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Reading the problem")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Reader:
     bandwidth: Annotated[str | None, _reading("B", 'A number, "1 Gbit/s", or a CSV file with a matrix.')] = (
         None
     )
+    shared_links: Annotated[
+        bool,
+        _reading("", "A machine's transfers share that bandwidth, as on one network card.", "--shared-links"),
+    ] = False
     edges: Annotated[pathlib.Path | None, _reading("FILE", "Edges: a CSV list or matrix, or a graph.")] = None
     format: Annotated[str | None, _reading("NAME", f"{', '.join(FORMATS)}; by default it is recognised.")] = (
         None

@@ -36,7 +36,7 @@ def size_line(loaded: Loaded) -> Line:
 
 
 def recorded_lines(loaded: Loaded) -> list[Line]:
-    makespan, cores = loaded.workflow.recorded_makespan, loaded.workflow.recorded_cores
+    makespan, cores = loaded.workflow.recorded_makespan, sum(loaded.workflow.recorded_machines)
     if makespan is None:
         return []
     where = f" on {counted(cores, 'core')}" if cores else ""
@@ -46,6 +46,16 @@ def recorded_lines(loaded: Loaded) -> list[Line]:
             f"{time_text(loaded, makespan)}{where}: the real run, with overheads that no plan counts",
         )
     ]
+
+
+def port_lines(loaded: Loaded, always: bool = False) -> list[Line]:
+    problem = loaded.problem
+    if not problem._ports:
+        return [("ports", "none, so no transfer slows another; --shared-links sets them")] * always
+    limited = problem.port[np.isfinite(problem.port)]
+    text = (lambda rate: f"{in_bytes(rate)}/s") if loaded.in_seconds else figure_text
+    rates = " to ".join(dict.fromkeys(map(text, (limited.min(), limited.max()))))
+    return [("ports", f"{rates} each way, which a machine's transfers share; all times are simulated")]
 
 
 def assumed_lines(loaded: Loaded) -> list[Line]:
@@ -92,6 +102,7 @@ def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequ
             ("makespan", f"{time_text(loaded, makespan)} ({verdict})"),
             *_other_measures(loaded, solution, objective),
             *_resource_lines(loaded, solution.schedule),
+            *port_lines(loaded),
             *recorded_lines(loaded),
             ("HEFT", _against_heft(loaded, makespan, solution.heft_makespan)),
             ("lower bound", _against_bound(loaded, solution, shortest)),

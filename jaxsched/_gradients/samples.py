@@ -31,13 +31,18 @@ class Samples(NamedTuple):
     edge_time: np.ndarray
 
 
+def sigma_of(variation: float) -> float:
+    """The standard deviation of the logarithm of a log-normal factor, given the factor's own."""
+    return float(np.sqrt(np.log1p(variation**2)))
+
+
 def sampled_replays(problem: Problem, schedule: Schedule, variation: float, count: int, seed: int) -> Samples:
     """Replays a feasible plan in float64, each duration times its own log-normal factor of mean 1.
 
     Args:
         variation: the factors' standard deviation.
     """
-    random, sigma = np.random.default_rng(seed), np.sqrt(np.log1p(variation**2))
+    random, sigma = np.random.default_rng(seed), sigma_of(variation)
     tasks, edges = len(problem.times), len(problem.edges)
     batches = min(-(-count * (tasks + edges) // _AT_ONCE), count)
     size = -(-count // batches)

@@ -13,6 +13,7 @@ from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.links import table_delay
 from jaxsched._timing.paths import by_rank, inherited, propagate
 from jaxsched._timing.place import Placement, place, schedule_of
+from jaxsched._timing.sharing.traced import simulating
 from jaxsched._timing.step import FREE
 
 
@@ -48,6 +49,7 @@ def upward_rank(problem: Problem) -> Array:
 
 @jax.jit
 @standard_promotion
+@simulating
 def heft(problem: Problem) -> Schedule:
     """Takes tasks by falling upward rank, and gives each the gap in which it finishes first."""
     graph = graph_of(problem)
@@ -78,6 +80,7 @@ def evaluate(
 
 
 @jax.jit
+@simulating
 def _evaluate(problem: Problem, processor: Array | None, priority: Array | None) -> Schedule:
     graph = graph_of(problem)
     rank = mean_rank(problem, graph) if priority is None else inherited(problem, graph, priority)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from jaxsched._model.by_site import by_site, possible_times
+from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.cores import with_cores
@@ -23,7 +24,7 @@ def upward_ranks(problem: Problem, time: np.ndarray, delays: np.ndarray) -> np.n
 
 def heft_on_host(problem: Problem) -> Schedule:
     """For a problem without padding, with resources too. The makespan is `inf` after a missing link."""
-    fewer = by_site(problem)
+    fewer = by_site(without_ports(problem))
     choices = fewer._sites.leader if fewer._sites else np.arange(len(fewer.machine))
     times, topological = possible_times(fewer)[:, choices], fewer._topology.order
     rank = upward_ranks(fewer, times.mean(axis=1, where=np.isfinite(times)), _mean_delays(fewer, choices))

@@ -18,6 +18,7 @@ from jaxsched._io.text.source import FilePath, blamed_on, read_bytes
 from jaxsched._io.text.values import counted, refuse_broken_text, shown, whole
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
+from jaxsched._model.ports import ports_at_bandwidth
 from jaxsched._model.problem import Problem
 
 
@@ -53,6 +54,7 @@ def read(
     format: str | None = None,
     columns: roles.Named | None = None,
     memory: float | str | None = None,
+    shared_links: bool = False,
 ) -> Problem:
     """Reads a problem from a file, a NetworkX graph or a pandas table.
 
@@ -71,6 +73,7 @@ def read(
             `{"processors": ["cpu", "gpu"]}`; `{"ignore": "Machine"}` leaves one out.
         memory: bytes, or text such as "64 GB". With it, or with a task of several cores, the `processors`
             are the cores of one machine.
+        shared_links: gives each machine without a port one as fast as its fastest link to another.
 
     Raises:
         InputError: naming the file, the place and the cause.
@@ -84,6 +87,7 @@ def read(
         format=format,
         columns=columns,
         memory=memory,
+        shared_links=shared_links,
     )
     return _warned(source, loaded)
 
@@ -124,6 +128,7 @@ def load(
     format: str | None = None,
     columns: roles.Named | None = None,
     memory: float | str | None = None,
+    shared_links: bool = False,
     processors_needed: bool = True,
     unlimited: bool = False,
 ) -> Loaded:
@@ -164,6 +169,12 @@ def load(
         )
         sizes.check_size(edges=len(problem.edges))
         refuse_broken_text(problem)
+    if shared_links:
+        problem = problem.replace(port=ports_at_bandwidth(problem))
+        if not problem._ports:
+            workflow.warnings.append(
+                "no data crosses a link of limited bandwidth, so sharing links changes nothing"
+            )
     if workflow.expects_edges and len(problem.times) > 1 and not len(problem.edges):
         workflow.warnings.append("there are no dependencies at all, so the tasks may run in any order")
     if workflow.amounts:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from jaxsched._model.check_ports import shared_arrivals
 from jaxsched._model.errors import InputError, InvalidScheduleError
 from jaxsched._model.fields import LARGEST
 from jaxsched._model.padding import unpadded
@@ -15,6 +16,8 @@ from jaxsched._model.resources import TOLERANCE, has_resources, resources_of
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 _ROUNDINGS = 4
+# One transfer's rounding delays all that share a port with it.
+_SHARED_ROUNDINGS, _LEAST_SHARED_ROUNDING = 64, 1e-9
 _FAULTS_SHOWN = 5
 
 
@@ -22,7 +25,8 @@ def check(problem: Problem, schedule: Schedule | Result, now: float | None = Non
     """Raises `InvalidScheduleError`, naming the tasks at fault, unless the schedule is feasible.
 
     Two times may be off by 4 roundings: `4 * eps` of the schedule's own dtype, relative to the
-    larger of the two. Being late after `due` is no fault.
+    larger of the two. Being late after `due` is no fault. With ports, each transfer leaves when its parent
+    ends and gets its fair share; its arrival may be off by 256 roundings, or by 1e-9.
 
     Args:
         now: judge only the future. What started before is taken as it stands, except that a task that
@@ -130,6 +134,11 @@ class _Plan:
         bandwidth = np.where(sent, problem.bandwidth[self.link], 1.0)
         delay = np.where(sent, problem.latency[self.link] + problem.data / bandwidth, 0.0)
         arrival = self.finish[self.source] + delay
+        if problem._ports:
+            shared = shared_arrivals(problem, self.processor, self.finish) * sent
+            arrival = np.maximum(
+                arrival, shared * (1 - max(_SHARED_ROUNDINGS * self.slack, _LEAST_SHARED_ROUNDING))
+            )
         judged = self.ahead[self.target] | self.unfinished[self.source]
         for edge in self.before(self.start[self.target], arrival, judged):
             yield (

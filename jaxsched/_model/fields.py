@@ -33,6 +33,7 @@ FIELDS = {
     "data": Field(("e",), 0.0),
     "bandwidth": Field(("mm",), 1.0, infinite=True),
     "latency": Field(("mm",), 0.0),
+    "port": Field(("k",), np.inf, infinite=True),
     "release": Field(("n", "nm"), 0.0),
     "available": Field(("m",), 0.0),
     "due": Field(("n",), np.inf, infinite=True),
@@ -126,6 +127,8 @@ def validate_values(name: str, values: np.ndarray, axes: str, labels: Labels) ->
             f"cores for {labels.task(task)} is {values.flat[task]:g}, but must be whole; "
             "give shares of a core as needs, with a capacity"
         )
+    if name == "port" and not values.all():
+        raise InputError("port is 0, but must be above 0; a bandwidth of 0 says that there is no link")
     if name == "times":
         nowhere = np.flatnonzero(np.isinf(np.atleast_2d(values)).all(axis=1))
         if len(nowhere):

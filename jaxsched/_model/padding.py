@@ -10,6 +10,7 @@ import numpy as np
 from jaxsched._model.arrays import fitted
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import FIELDS
+from jaxsched._model.ports import ports_of
 from jaxsched._model.problem import Problem, labels_of, sizes_of
 from jaxsched._model.resources import AMOUNTS
 from jaxsched._model.schedule import Result, Schedule
@@ -50,6 +51,7 @@ def resize(problem: Problem, sizes: dict[str, int]) -> Problem:
             edge_index=fitted(topology.edge_index, [2, e], 0, np.int32),
         ),
         _sites=problem._sites and problem._sites.resized(sizes),
+        _ports=problem._ports and problem._ports.resized(sizes),
         **arrays,
     )
 
@@ -62,6 +64,8 @@ def unpadded(problem: Problem) -> Problem:
     arrays = [getattr(problem, name) for name in FIELDS]
     if real == sizes and all(isinstance(array, np.ndarray) and array.dtype == np.float64 for array in arrays):
         return problem
+    if ports := problem._ports:
+        real |= {"f": int(ports.offsets[-1]), "g": int(ports.count)}
     return resize(problem, real | ({"s": int(problem._sites.count)} if problem._sites else {}))
 
 
@@ -92,6 +96,11 @@ def in_bucket(problem: Problem, origin: float) -> Problem:
         more = {axis: bucket(sites.sizes[axis], 4) for axis in "srRT"}
         more["h"] = bucket(len(running.until), 64) if running.until.any() else 1
     n = bucket(sizes["n"], 32)
+    if ports := problem._ports:
+        shifted = dataclasses.replace(
+            shifted, _ports=ports._replace(units=np.maximum(ports.units - origin, 0))
+        )
+        more |= {axis: bucket(size, 4 * n if axis == "f" else 1) for axis, size in ports.sizes.items()}
     # Padded edges cost next to nothing, so their buckets are wide.
     e = max(4 * n, 512, 1 << max(sizes["e"] - 1, 0).bit_length())
     return resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e} | more)
@@ -110,6 +119,10 @@ def stack(problems: Iterable[Problem]) -> Problem:
         problems = [one if one._sites else sited(unpadded(one)) for one in problems]
         each = [one._sites.sizes for one in problems if one._sites]
         sizes |= {axis: max(own[axis] for own in each) for axis in each[0]}
+    if any(problem._ports for problem in problems):
+        problems = [one if one._ports else _ported(unpadded(one)) for one in problems]
+        each = [one._ports.sizes for one in problems if one._ports]
+        sizes |= {axis: max(own[axis] for own in each) for axis in each[0]}
     names = {field: {key for one in problems for key in getattr(one, field)} for field in AMOUNTS}
     padded = [resize(_naming(problem, names), sizes) for problem in problems]
     if any(problem.release.ndim == 2 for problem in padded):
@@ -125,6 +138,12 @@ def stack(problems: Iterable[Problem]) -> Problem:
 def sited(problem: Problem) -> Problem:
     """A problem without padding, laid out for the search with resources even if none can run short."""
     return dataclasses.replace(problem, _sites=sites_of(problem, labels_of(problem)))
+
+
+def _ported(problem: Problem) -> Problem:
+    return dataclasses.replace(
+        problem, _ports=ports_of(problem, problem._sites or sites_of(problem, labels_of(problem)))
+    )
 
 
 def _naming(problem: Problem, names: dict[str, set[str]]) -> Problem:

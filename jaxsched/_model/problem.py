@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxsched._model import fields, resources
+from jaxsched._model import fields, ports, resources
 from jaxsched._model.arrays import AnyArray, is_traced, namespace
 from jaxsched._model.errors import InputError
 from jaxsched._model.shops import NO_SHOP, shop_mark
@@ -28,10 +28,11 @@ NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
         "extras",
         "_topology",
         "_sites",
+        "_ports",
         "_shop",
     ],
     meta_fields=[],
-    drop_fields=NAME_FIELDS,
+    drop_fields=(*NAME_FIELDS, "_files"),
 )
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Problem:
@@ -59,11 +60,15 @@ class Problem:
     extras: Any
     _topology: Topology
     cores: AnyArray = None
+    port: AnyArray = None
     needs: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
     capacity: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
     pools: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
     # It is `None` where a processor for each task is all that can be short.
     _sites: Sites | None = None
+    # It is `None` where no transfer can meet a port. The files count only through it.
+    _ports: ports.Ports | None = None
+    _files: np.ndarray | None = None
     _shop: Any = NO_SHOP
     name: str | None = None
     task_names: tuple[str, ...] | None = None
@@ -86,6 +91,8 @@ class Problem:
         needs: Mapping[str, Any] | None = None,
         capacity: Mapping[str, Any] | None = None,
         pools: Mapping[str, Any] | None = None,
+        port: Any = np.inf,
+        files: Any = None,
         price: Any = 0.0,
         rent: Any = 0.0,
         billing_period: Any = 0.0,
@@ -115,6 +122,10 @@ class Problem:
             needs: for each resource's name, `[n]`, how much each task holds while it runs.
             capacity: for a resource's name, `[k]`, how much each machine has; `inf` for no limit.
             pools: for a resource's name, how much all machines have together.
+            port: `[k]`, the data that a machine can send in a unit of time, and likewise receive. Its
+                transfers share that fairly, and none is faster than its `bandwidth`.
+            files: `(edge, file, size)` rows of numbers, for parts of the edges' data. With ports, a file goes
+                to a machine once, however many of the parent's children read it there.
             price: `[m]`, money per unit of time in which the processor is busy.
             rent: `[k]`, money per unit of time from a machine's first start to its last finish.
             billing_period: `[k]`, the time that a machine is rented for is rounded up to a multiple of
@@ -137,6 +148,7 @@ class Problem:
             "power": power,
             "idle_power": idle_power,
             "cores": cores,
+            "port": port,
         }
         amounts = {"needs": needs, "capacity": capacity, "pools": pools}
         named = [value for one in amounts.values() if isinstance(one, Mapping) for value in one.values()]
@@ -160,6 +172,7 @@ class Problem:
         labels = fields.Labels(task_names, processor_names, ends, machine_names)
         fields.validate_values("times", times, "nm", labels)
         arrays = {key: _full(key, value, sizes, labels) for key, value in (numbers | amounts).items()}
+        data = _full("data", data, sizes, labels)
         problem = cls(
             times=times,
             edges=ends,
@@ -171,16 +184,18 @@ class Problem:
             task_names=task_names,
             processor_names=processor_names,
             machine_names=machine_names,
-            data=_full("data", data, sizes, labels),
+            data=data,
+            _files=ports.as_files(files, data, labels),
             **arrays,
         )
-        return _with_sites(problem)
+        return with_ports(_with_sites(problem))
 
     def replace(self, **changes: Any) -> "Problem":
         """The same graph with new numbers or `extras`. Traceable; one number stands for a whole array.
 
         Names stay, and so do forbidden processors and missing links, whatever is given for them. `cores`,
-        `needs`, `capacity` and `pools` can be replaced only outside `jit`, `vmap` and `grad`.
+        `needs`, `capacity` and `pools` can be replaced only outside `jit`, `vmap` and `grad`, and so can
+        `port` if there are no ports yet.
         """
         known = *fields.FIELDS, *resources.AMOUNTS
         if unknown := changes.keys() - {*known, "extras"}:
@@ -193,6 +208,8 @@ class Problem:
                 f"{min(held)} cannot be replaced under jit, vmap or grad, since amounts are made whole "
                 "numbers beforehand: replace it outside, and stack the problems"
             )
+        if "port" in changes and not self._ports and is_traced(self, changes):
+            raise InputError("under jit, vmap or grad, port can be replaced only in a problem that has ports")
         sizes, labels = sizes_of(self), labels_of(self)
         new = {
             key: value if key == "extras" else _full(key, value, sizes, labels)
@@ -206,12 +223,16 @@ class Problem:
             new["bandwidth"] = xp.where(self.bandwidth == 0, 0.0, new["bandwidth"])
         problem = dataclasses.replace(self, **new)
         outdated = held or (self._sites and changes.keys() & {*ALIKE, "data"} and not is_traced(problem))
-        return _with_sites(problem) if outdated else problem
+        problem = _with_sites(problem) if outdated else problem
+        return (
+            with_ports(problem) if (self._ports or "port" in changes) and not is_traced(problem) else problem
+        )
 
     def scaled(self, speed: Any = 1.0, bandwidth: Any = 1.0) -> "Problem":
         """Divides times by `speed` (`[m]`), and multiplies bandwidths by `bandwidth` (`[m, m]`).
 
-        Either may be one number. Forbidden processors and infinite bandwidths give no NaN gradients.
+        Ports stay as they are. Either may be one number. Forbidden processors and infinite bandwidths give
+        no NaN gradients.
         """
         xp = namespace(self, speed, bandwidth)
         speed, factor = xp.asarray(speed), xp.asarray(bandwidth)
@@ -227,7 +248,8 @@ class Problem:
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle of the first release has no resources."""
+        """A pickle of the first release has no resources and no ports."""
+        state = {"port": np.full(np.shape(state["rent"]), np.inf)} | state
         if "cores" not in state:
             state = (
                 state | {"cores": np.ones(np.shape(state["due"]))} | {key: {} for key in resources.AMOUNTS}
@@ -277,6 +299,18 @@ def _with_sites(problem: Problem) -> Problem:
             sizes = sizes_of(problem)
             sites = sites_of(real, labels_of(problem)).resized({axis: sizes[axis] for axis in "nm"})
     return dataclasses.replace(problem, _sites=sites)
+
+
+def with_ports(problem: Problem) -> Problem:
+    """A concrete problem, laid out for its ports if a transfer can meet one."""
+    from jaxsched._model.padding import unpadded  # It imports this module.
+
+    laid_out = None
+    if np.isfinite(problem.port).any() and ports.has_ports(real := unpadded(problem)):
+        laid_out = ports.ports_of(real, real._sites or sites_of(real, labels_of(real))).resized(
+            sizes_of(problem)
+        )
+    return dataclasses.replace(problem, _ports=laid_out)
 
 
 def require_problem(problem: object) -> None:

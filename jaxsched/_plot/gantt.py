@@ -18,8 +18,10 @@ from jaxsched._model.display import (
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._plot import canvas
-from jaxsched._plot.usage import draw_usages
+from jaxsched._plot.traffic import draw_ports, draw_transfers, strip_inches
+from jaxsched._plot.usage import draw_usages, strips_beneath
 from jaxsched._timing.cores import lanes_of
+from jaxsched._timing.sharing.simulation import traffic_under
 from jaxsched._timing.usage import usage_of
 from jaxsched._timing.waits import critical_path
 
@@ -41,7 +43,7 @@ def plot_gantt(
     """Draws a row for each processor and a bar for each task, with the critical path marked.
 
     A task covers all the cores that it holds. Memory, pools and other resources are drawn beneath. The
-    operations of a shop have their job's colour.
+    operations of a shop have their job's colour. With ports, it also shows transfers and the ports' load.
 
     Args:
         path: a `.png`, `.svg` or `.pdf` file to save it to.
@@ -61,6 +63,7 @@ def plot_gantt(
     facts = f"makespan {figure_text(plan.makespan)}, {tasks:,} tasks"
     facts += f" on {processors:,} processors" * bool(problem.cores.any())
     heights = [row_inches * len(rows.names), *[_STRIP_INCHES] * len(usages)]
+    heights += [strip_inches(problem)] if problem._ports else []
     figure, axes = canvas.blank(_WIDTH, sum(heights) + 1.4, canvas.titled(problem.name, facts))
     span = plan.makespan or 1.0
     axes.set(
@@ -69,7 +72,9 @@ def plot_gantt(
         ylabel="processor" * bool(problem.cores.any()),
     )
     _name_rows(axes, rows, row_inches)
-    (draw_usages(figure, axes, usages, heights) if usages else axes).set_xlabel("time")
+    strips = strips_beneath(figure, axes, heights)
+    draw_usages(strips[1:], usages)
+    strips[-1].set_xlabel("time")
 
     jobs = _jobs(problem)
     legend: list[Any] = (
@@ -79,7 +84,11 @@ def plot_gantt(
     )
     if isinstance(schedule, Solution):
         legend.append(axes.axvline(schedule.lower_bound, color="black", ls=":", lw=1, label="lower bound"))
-    figure.legend(handles=legend, loc="outside lower right", ncols=3, frameon=False, fontsize=9)
+    if problem._ports:
+        traffic = traffic_under(problem, plan, with_loads=True)
+        legend.append(draw_transfers(axes, traffic, rows.middle))
+        draw_ports(strips[-1], problem, traffic)
+    figure.legend(handles=legend, loc="outside lower right", ncols=4, frameon=False, fontsize=9)
     figure.draw_without_rendering()
     inches = (plan.finish - plan.start) / span * axes.get_position().width * _WIDTH
     _draw_bars(axes, plan, rows, critical_path(problem, plan), inches, jobs)

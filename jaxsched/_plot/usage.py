@@ -12,19 +12,22 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def draw_usages(figure: "Figure", chart: "Axes", usages: list[Usage], heights: list[float]) -> "Axes":
-    """Stacks what each machine holds, under a line at all that there is. Returns the lowest strip.
+def strips_beneath(figure: "Figure", chart: "Axes", heights: list[float]) -> list["Axes"]:
+    """The chart, and strips with its time. `heights` are theirs."""
+    grid, strips = figure.add_gridspec(len(heights), 1, height_ratios=heights), [chart]
+    chart.set_subplotspec(grid[0])
+    for place in range(1, len(heights)):
+        strips[-1].tick_params(labelbottom=False)
+        strips.append(figure.add_subplot(grid[place], sharex=chart))
+    return strips
 
-    Args:
-        heights: of the chart, and then of each strip.
-    """
+
+def draw_usages(strips: list["Axes"], usages: list[Usage]) -> None:
+    """Stacks what each machine holds, under a line at all that there is."""
     from matplotlib.ticker import EngFormatter, MaxNLocator
 
-    grid, strip = figure.add_gridspec(len(heights), 1, height_ratios=heights), chart
-    chart.set_subplotspec(grid[0])
-    for place, usage in enumerate(usages, 1):
-        strip.tick_params(labelbottom=False)
-        strip, held = figure.add_subplot(grid[place], sharex=chart), usage.held[usage.held.any(axis=1)]
+    for strip, usage in zip(strips, usages, strict=False):
+        held = usage.held[usage.held.any(axis=1)]
         if len(held):
             strip.stackplot(usage.moments, held, step="post", colors=[canvas.BLUE, canvas.LIGHT_BLUE], lw=0)
         if np.isfinite(there := usage.resource.capacity.sum()):
@@ -34,4 +37,3 @@ def draw_usages(figure: "Figure", chart: "Axes", usages: list[Usage], heights: l
         strip.yaxis.set_major_formatter(EngFormatter() if usage.held.max() >= 1e4 else "{x:g}")
         strip.tick_params(axis="y", labelsize=8)
         strip.spines[["top", "right"]].set_visible(False)
-    return strip

@@ -19,7 +19,7 @@ from jaxsched._search.parts import Part, guarded
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
 from jaxsched._timing.place import Placement, schedule_of
 
-PAPER, WINDOWS, PACKING, TABU = "paper", "windows", "packing", "tabu"
+PAPER, WINDOWS, PACKING, TABU, COUNTERS = "paper", "windows", "packing", "tabu", "counters"
 
 
 def algorithm_for(problem: Problem, cfg: Config, only_length: bool) -> str:
@@ -28,6 +28,8 @@ def algorithm_for(problem: Problem, cfg: Config, only_length: bool) -> str:
         return PAPER
     if not only_length or cfg._reads_problem:
         return WINDOWS
+    if problem._ports:
+        return COUNTERS
     return PACKING if problem._sites else TABU if is_shop(problem._shop) else WINDOWS
 
 

@@ -17,24 +17,28 @@ from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._objectives.objective import objective_of
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.config import Config
-from jaxsched._search.data import PACKING, PAPER, TABU, WINDOWS, SearchData
+from jaxsched._search.data import COUNTERS, PACKING, PAPER, TABU, WINDOWS, SearchData, algorithm_for
 from jaxsched._search.genetic.paper import paper_recipe, ranked
 from jaxsched._search.loop import AnyRecipe, State, first_generation, next_generation, run_generations
 from jaxsched._search.packing.recipe import packing_recipe, plain_genes
+from jaxsched._search.ports.recipe import estimated, ports_recipe
 from jaxsched._search.tabu.recipe import tabu_recipe
 from jaxsched._search.windows.recipe import default_recipe
 from jaxsched._timing.genes import decode_genes, join_genes
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
 from jaxsched._timing.paths import by_rank, inherited
 from jaxsched._timing.place import schedule_of
+from jaxsched._timing.sharing.traced import as_simulated
 
 Initial = Schedule | Result | Sequence[Schedule | Result] | None
 _DEFAULT = Config()
+_MOST_SIMULATED = 8
 _RECIPES: dict[str, Callable[[SearchData, Array], AnyRecipe]] = {
     PAPER: paper_recipe,
     WINDOWS: default_recipe,
     PACKING: packing_recipe,
     TABU: tabu_recipe,
+    COUNTERS: ports_recipe,
 }
 
 
@@ -69,6 +73,7 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
 
     The default algorithm never returns a schedule worse than HEFT's. The schedule's times and the
     objective have the derivatives of the winning plan, as `makespan` gives them; the history has none.
+    With ports the schedule is simulated and has no derivatives, and only the history's last entry is finite.
 
     Args:
         initial: schedules to start from. Only their processors and order count.
@@ -82,7 +87,10 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
 def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Result:
     seeds = _with_heft(problem, cfg, initial)
     state, history = run_generations(key, _seeded_recipe(problem, cfg, seeds), cfg)
-    schedule = schedule_from(problem, graph_of(problem, gaps=GAPS_IN_SEARCH), cfg, state.best)
+    graph = graph_of(problem, gaps=GAPS_IN_SEARCH)
+    schedule = schedule_from(problem, graph, cfg, state.best)
+    if problem._ports:
+        schedule, history = _best_simulated(problem, graph, cfg, state), jnp.full_like(history, jnp.inf)
     value = objective_of(cfg.objective).value(problem, schedule)
     if not cfg._paper:
         # The search ranks in float32, so in float64 HEFT may still be ahead by a rounding.
@@ -91,6 +99,18 @@ def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Resu
     # Decoding the winner once more may have compacted it.
     history = jnp.where(history < INFEASIBLE, history, jnp.inf).at[-1:].min(jnp.float32(value))
     return Result(schedule, value, state.evaluations, history)
+
+
+def _best_simulated(problem: Problem, graph: Graph, cfg: Config, state: State) -> Schedule:
+    """With ports a fitness is only an estimate, so several of the fittest are simulated."""
+
+    def run(genes: Array) -> Schedule:
+        return as_simulated(problem, schedule_from(problem, graph, cfg, genes), anew=True)
+
+    fittest = state.population[jnp.argsort(state.fitness)[: _MOST_SIMULATED - 1]]
+    runs = jax.vmap(run)(jnp.concatenate([state.best[None], fittest]))
+    best = jax.vmap(objective_of(cfg.objective).value, (None, 0))(problem, runs).argmin()
+    return jax.tree.map(lambda rows: rows[best], runs)
 
 
 def recipe_for(search: SearchData, seeds: Array) -> AnyRecipe:
@@ -116,6 +136,8 @@ def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> 
 
 def schedule_from(problem: Problem, graph: Graph, cfg: Config, genes: Array) -> Schedule:
     """The schedule that one individual stands for."""
+    if algorithm_for(problem, cfg, objective_of(cfg.objective).is_makespan) == COUNTERS:
+        return estimated(problem, graph, genes)
     if len(genes) > 2 * len(graph.times):
         genes = plain_genes(graph, genes)
     return schedule_of(graph, ranked(problem, graph, genes) if cfg._paper else decode_genes(graph, genes))

@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._timing.genes import join_genes, split_genes
@@ -91,3 +92,8 @@ def elite_copies(points: Array, fitness: Array, radius: Array, most: int) -> Arr
     size = len(fitness) // 2
     kept, count = far_apart(points, fitness, radius, most)
     return (kept[jnp.arange(size, dtype=jnp.int32) % count] + size) % (2 * size)
+
+
+def cooled(first: ArrayLike, last: ArrayLike, progress: Array) -> Array:
+    """From `first` to `last` by equal factors, as the progress goes from 0 to 1."""
+    return jnp.float32(first) ** (1 - progress) * jnp.float32(last) ** progress

@@ -15,6 +15,7 @@ from jaxsched._objectives.ranking import INFEASIBLE, Rating
 from jaxsched._solve.request import Request
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
+from jaxsched._timing.sharing.simulation import redispatched
 
 # A makespan this close to the bound, relatively, is optimal: float64 sums differ by as much.
 _OPTIMAL = 1e-9
@@ -25,7 +26,7 @@ _ROUNDING = 1e-5
 
 
 class Incumbent:
-    """It changes only through `offer`, `raise_bound` and `record`.
+    """It changes only through `offer`, `offer_sites`, `raise_bound` and `record`.
 
     Attributes:
         leader: the best feasible schedule in float64, even if it is beyond the limits, with its `rating`.
@@ -52,6 +53,12 @@ class Incumbent:
             ):
                 self.leader, self.rating = timing, rating
         return schedule
+
+    def offer_sites(self, plan: Plan | Schedule) -> None:
+        """With ports, offers the plan's sites with the cores and the order that suit its transfers."""
+        run = redispatched(self.request.on_sites, plan)
+        if self.rate(run).beats(self.rating, _TIE):
+            self.offer(run)
 
     def raise_bound(self, bound: float) -> None:
         """Given before `bound` is first read, it spares computing the general one."""

@@ -13,7 +13,7 @@ from jaxsched._bounds.makespan import lower_bound
 from jaxsched._model.by_site import by_site
 from jaxsched._model.check import check
 from jaxsched._model.features import features_of
-from jaxsched._model.padding import in_bucket
+from jaxsched._model.padding import in_bucket, sited
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.limits import Limits, limits_of
@@ -69,7 +69,12 @@ class Request:
     def by_site(self) -> "Request":
         """The same request with one processor for each site, where that is the same problem."""
         sites = self.problem._sites
-        if not sites or self.as_given or (fewer := by_site(self.problem)) is self.problem:
+        if (
+            not sites
+            or self.problem._ports
+            or self.as_given
+            or (fewer := by_site(self.problem)) is self.problem
+        ):
             return self
         initial = [dataclasses.replace(one, processor=sites.site[one.processor]) for one in self.initial]
         return dataclasses.replace(self, problem=fewer, whole=self.problem, initial=initial)
@@ -122,6 +127,11 @@ class Request:
     def padded(self) -> Problem:
         """`padded_on_host`, on the device. A user's `extras` stay as they are."""
         return self.problem if self.as_given else jax.device_put(self.padded_on_host)
+
+    @functools.cached_property
+    def on_sites(self) -> Problem:
+        """The problem with sites, whether or not anything can run short."""
+        return self.problem if self.problem._sites else sited(self.problem)
 
     @property
     def as_given(self) -> bool:

@@ -144,7 +144,12 @@ def _turns(
         mesh = DeviceMesh(jax.local_devices()[:1])
     together = {}
     for number, (request, method) in enumerate(zip(requests, methods, strict=True)):
-        if mesh and len(requests) > 1 and method is MEMETIC and not request.constrained:
+        if (
+            mesh
+            and len(requests) > 1
+            and method is MEMETIC
+            and not (request.constrained or request.problem._ports)
+        ):
             together[number] = request
         else:
             yield [number], method.run

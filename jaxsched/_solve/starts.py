@@ -8,6 +8,7 @@ import numpy as np
 from jaxsched._bounds.reachability import linked_assignment
 from jaxsched._heuristics.cost_aware import cost_weighted
 from jaxsched._heuristics.heft import heft
+from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._solve.devices.compiling import run_program
@@ -21,7 +22,9 @@ _COST_WEIGHTS = (1.0, 0.5, 0.25)
 
 def run_once(request: Request, scheduler: Callable[[Problem], Schedule]) -> Schedule:
     """A jitted scheduler's plan."""
-    return replay(request.problem, run_program(request.clock, scheduler, request.padded))
+    # The replay simulates it, so the scheduler need not.
+    padded = without_ports(request.padded_on_host) if request.problem._ports else request.padded
+    return replay(request.problem, run_program(request.clock, scheduler, padded))
 
 
 def heft_plan(incumbent: Incumbent, found: Schedule | None = None) -> Schedule:

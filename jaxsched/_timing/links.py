@@ -7,6 +7,7 @@ from jax.typing import ArrayLike, DTypeLike
 
 from jaxsched._backend.scalars import product
 from jaxsched._model.arrays import AnyArray, namespace
+from jaxsched._model.ports import bandwidth_of
 from jaxsched._model.problem import Problem
 
 
@@ -23,7 +24,7 @@ def delay(problem: Problem, sender: AnyArray, receiver: AnyArray, data: AnyArray
     """The delay of `data` between processors. All three broadcast."""
     xp = namespace(problem, sender, receiver)
     latency, bandwidth = (
-        xp.asarray(x, float)[sender, receiver] for x in (problem.latency, problem.bandwidth)
+        xp.asarray(x, float)[sender, receiver] for x in (problem.latency, bandwidth_of(problem))
     )
     return link_delay(latency, bandwidth, xp.asarray(data, float), sender == receiver)
 
@@ -36,7 +37,7 @@ def edge_delays(problem: Problem, processor: AnyArray) -> AnyArray:
 
 def link_table(problem: Problem, dtype: DTypeLike = float) -> tuple[Array, Array, Array]:
     """`[m, m]` latencies and times per unit of data, and whether the link is missing, where both are 0."""
-    latency, bandwidth = (jnp.asarray(x, dtype) for x in (problem.latency, problem.bandwidth))
+    latency, bandwidth = (jnp.asarray(x, dtype) for x in (problem.latency, bandwidth_of(problem)))
     real = jnp.arange(len(latency)) < problem._topology.processors
     remote = ~jnp.eye(len(latency), dtype=bool) & real[:, None] & real[None]
     sent = remote & (bandwidth > 0)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxsched._model.arrays import AnyArray
+from jaxsched._model.arrays import AnyArray, namespace
+from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 
 
@@ -28,3 +29,12 @@ class Plan(NamedTuple):
         plan[1] = np.arange(tasks)
         plan[..., :given] = np.asarray(self)[..., :tasks]
         return Plan(*plan)
+
+
+def earliest_starts(problem: Problem, processor: AnyArray) -> AnyArray:
+    """`[n]`, the later of each task's release and of the time at which its processor is available."""
+    xp = namespace(problem, processor)
+    release = xp.asarray(problem.release, float)[
+        (xp.arange(len(processor)), processor)[: problem.release.ndim]
+    ]
+    return xp.maximum(release, xp.asarray(problem.available, float)[processor])

@@ -7,7 +7,8 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.handover import Waits, handovers, traced_handovers
 from jaxsched._timing.links import edge_delays
-from jaxsched._timing.plan import Plan
+from jaxsched._timing.plan import Plan, earliest_starts
+from jaxsched._timing.sharing.simulation import traffic_under
 
 
 def waits_of(problem: Problem, plan: Plan, time: AnyArray, earliest: AnyArray = None) -> Waits:
@@ -28,15 +29,6 @@ def waits_of(problem: Problem, plan: Plan, time: AnyArray, earliest: AnyArray = 
     )
     units = handovers(*given, waits)[0] if xp is np else traced_handovers(*given, waits)
     return Waits(*map(xp.concatenate, zip(waits, units, strict=True)))
-
-
-def earliest_starts(problem: Problem, processor: AnyArray) -> AnyArray:
-    """`[n]`, the later of each task's release and of the time at which its processor is available."""
-    xp = namespace(problem, processor)
-    release = xp.asarray(problem.release, float)[
-        (xp.arange(len(processor)), processor)[: problem.release.ndim]
-    ]
-    return xp.maximum(release, xp.asarray(problem.available, float)[processor])
 
 
 def fixed_waits(problem: Problem, plan: Plan, time: AnyArray) -> Waits:
@@ -60,13 +52,23 @@ def fixed_waits(problem: Problem, plan: Plan, time: AnyArray) -> Waits:
     return Waits(*map(xp.concatenate, zip(edges, turns, strict=True)))
 
 
+def waits_under(problem: Problem, schedule: Schedule, time: np.ndarray, earliest: AnyArray = None) -> Waits:
+    """`waits_of` a schedule in NumPy. With ports, an edge's delay is what its transfers take there."""
+    waits = waits_of(problem, Plan.of(schedule), time, schedule.start if problem._ports else earliest)
+    if problem._ports:
+        waits.delay[: len(problem.edges)] = (
+            traffic_under(problem, schedule).arrival - schedule.finish[problem.edges[:, 0]]
+        )
+    return waits
+
+
 def critical_path(problem: Problem, schedule: Schedule) -> list[int]:
     """The tasks from the first to the one that ends last, each waiting for the one before it.
 
     The chain begins at a task that waits for none. Problem and schedule must be in NumPy, without padding.
     """
     time = schedule.finish - schedule.start
-    source, target, delay, exists = waits_of(problem, Plan.of(schedule), time, schedule.start)
+    source, target, delay, exists = waits_under(problem, schedule, time, schedule.start)
     ready = schedule.finish[source] + delay
     # Schedules from the search are in float32. Of a task's causes the latest is kept, and of equals an edge.
     tight = np.flatnonzero(exists & (ready >= schedule.start[target] * (1 - 1e-6)))

@@ -11,7 +11,7 @@ from jaxsched._model.by_site import possible_times
 from jaxsched._model.errors import NoScheduleError
 from jaxsched._model.padding import bucket, in_bucket
 from jaxsched._model.part import part_of
-from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.problem import Problem, labels_of, with_ports
 from jaxsched._model.resources import resources_of
 from jaxsched._model.schedule import Schedule
 from jaxsched._model.sites import Running, sites_of
@@ -24,6 +24,7 @@ from jaxsched._timing.origin import origin_of
 from jaxsched._timing.place import schedule_of
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
+from jaxsched._timing.sharing.simulation import Begun, simulated
 from jaxsched._timing.step import FREE
 
 
@@ -39,7 +40,7 @@ class Remainder:
     """
 
     def __init__(self, whole: Problem, past: Past, clock: Clock) -> None:
-        self._past, self.tasks = past, np.flatnonzero(~past.stays)
+        self._whole, self._past, self.tasks = whole, past, np.flatnonzero(~past.stays)
         earliest = _earliest_starts(whole, past)[self.tasks]
         times = np.where(np.isinf(earliest), np.inf, possible_times(whole)[self.tasks])
         if whole._sites:
@@ -62,7 +63,7 @@ class Remainder:
             available=np.where(np.isinf(available), past.now, available),
         )
         if whole._sites:
-            self.problem = _with_running(self.problem, whole, past)
+            self.problem = with_ports(_with_running(self.problem, whole, past))
 
         old = past.processor[self.tasks]
         processor = np.append(old, np.full(spare, available.argmin()))
@@ -77,10 +78,17 @@ class Remainder:
         """The whole schedule: the past, and then this plan for `problem`."""
         past, count = self._past, len(self.tasks)
         processor, start, finish = past.processor.astype(np.int32), past.start.copy(), past.finish.copy()
-        for whole, part in (processor, plan.processor), (start, plan.start), (finish, plan.finish):
-            whole[self.tasks] = part[:count]
+        for column, part in (processor, plan.processor), (start, plan.start), (finish, plan.finish):
+            column[self.tasks] = part[:count]
         order = np.append(past.order[past.stays[past.order]], self.tasks[plan.order[plan.order < count]])
-        return Schedule(processor, start, finish, order.astype(np.int32), finish.max())
+        whole = Schedule(processor, start, finish, order.astype(np.int32), finish.max())
+        if not self._whole._ports or np.isinf(whole.makespan):
+            return whole
+        # The rest knows nothing of the transfers of the past, which may still be under way.
+        time = self._whole.times[np.arange(len(start)), processor]
+        return simulated(
+            self._whole, Plan.of(whole), time, start, Begun(past.stays, whole, past.now)
+        ).schedule
 
 
 def _site_of(problem: Problem) -> np.ndarray:

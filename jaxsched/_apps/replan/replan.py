@@ -15,6 +15,7 @@ from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, Solution
+from jaxsched._objectives.limits import TIME_ROUNDING
 from jaxsched._objectives.objective import OBJECTIVES, objective_of
 from jaxsched._solve.loop.clock import Clock
 from jaxsched._solve.solve import solve
@@ -102,6 +103,10 @@ def replanned(
         history = found.history - found.objective + value
         # A bill for the rest does not count what its leases share with the past.
         optimal = not len(rest.tasks) or (found.optimal and not goal.is_priced)
+    if problem._ports:
+        # Transfers of the past may have held up the plan for the rest.
+        history = np.maximum(history, value)
+        optimal = optimal and best.makespan <= whole(found.makespan) * (1 + TIME_ROUNDING)
     solution = dataclasses.replace(
         found,
         schedule=best,

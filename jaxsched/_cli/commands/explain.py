@@ -76,7 +76,8 @@ def _percentage(text: str) -> float:
 def _given_plan(loaded: Loaded, path: pathlib.Path) -> js.Schedule:
     try:
         given = js.read_schedule(path, loaded.problem)
-        js.check(loaded.problem, given)
+        # With ports, a plan that was made without them is worth explaining too.
+        js.check(loaded.problem, js.simulate(loaded.problem, given) if loaded.problem._ports else given)
     except js.InvalidScheduleError as error:
         raise js.InputError(f"{path}: {error}") from None
     plan = replay(loaded.problem, given)
@@ -138,6 +139,13 @@ def _show_tables(problem: js.Problem, found: Row, top: int | None) -> None:
     _show("Machines", ("machine", "share"), machines, 1, top)
     links = [(row["from"], row["to"], f"{row['share']:.1%}") for row in found["links"] if row["share"]]
     _show("Links", ("from", "to", "share"), links, 2, top)
+    if "ports" in found:
+        ports = [(row["name"], f"{row['share']:.1%}") for row in found["ports"] if row["share"] > 0]
+        _show("Ports, each with its links", ("machine", "share"), ports, 1, top)
+        if ports and found["ports"][0]["share"] > max((row["share"] for row in found["machines"]), default=0):
+            terminal.say(
+                f"Speed up the link of machine {ports[0][0]} first: that gains more than any faster machine."
+            )
     terminal.say()
     terminal.say("A share of 30% means that 1% faster there shortens the replays by 0.3% on average.")
 

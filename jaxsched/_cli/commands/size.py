@@ -20,7 +20,7 @@ _KEYS = ("cores", "memory", "makespan", "lower_bound", "peak_memory", "utilisati
 _GB = 1e9
 
 
-@functools.partial(options.reads_problems, without=("processors", "memory", "platform", "bandwidth"))
+@functools.partial(options.reads_problems, without=options.OF_MACHINES)
 def size(
     file: options.ProblemFile,
     reader: options.Reader,

@@ -48,7 +48,7 @@ class Platform:
     """`k` machines. One with no cores only stores files.
 
     Attributes:
-        cores: `[k]`; likewise `speed`, `overhead`, `rent`, `billing_period` and `idle_power`.
+        cores: `[k]`; likewise `speed`, `overhead`, `port`, `rent`, `billing_period` and `idle_power`.
         price: `[k]`, of each of a machine's cores; likewise `power`.
         capacity: `[k]` for each resource, memory among them.
         pools: an amount for each.
@@ -63,6 +63,7 @@ class Platform:
     pools: dict[str, float]
     in_bytes: set[str]
     overhead: np.ndarray
+    port: np.ndarray
     price: np.ndarray
     rent: np.ndarray
     billing_period: np.ndarray
@@ -119,6 +120,7 @@ def arguments_on(platform: Platform, workflow: Workflow, default_bandwidth: floa
         "transfer_price": np.where(local, 0.0, platform.transfer_price)[np.ix_(host, host)],
         "price": platform.price[host],
         "power": platform.power[host],
+        "port": platform.port[working],
         "rent": platform.rent[working],
         "billing_period": platform.billing_period[working],
         "idle_power": platform.idle_power[working],

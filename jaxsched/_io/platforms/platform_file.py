@@ -15,7 +15,7 @@ from jaxsched._io.text.units import amount, split_currency
 from jaxsched._model.errors import InputError
 from jaxsched._model.resources import CORES, MEMORY
 
-_VERSION = 2
+_VERSION = 3
 _LARGEST_FILE = 2**24
 _Entry = dict[str, Any]
 # Keys that hold an amount, each with its kind.
@@ -28,7 +28,7 @@ _RUNNING = {
 }
 _LINK = {"bandwidth": "rate", "latency": "time", "transfer_price": "price of data"}
 _KEYS = {
-    "machines": ("name", "count", "cores", "speed", "memory", "resources", "overhead", *_RUNNING),
+    "machines": ("name", "count", "cores", "speed", "memory", "resources", "overhead", "port", *_RUNNING),
     "links": ("between", "from", "to", *_LINK),
     "tasks": ("name", "only", "speed", "cores", "memory", "needs"),
     "inputs": ("files", "at"),
@@ -39,8 +39,12 @@ def read(path: FilePath) -> Platform:
     with blamed_on(path):
         document = _parse(as_text(read_bytes(path, _LARGEST_FILE)))
         values.check_version(document.get("version"), _VERSION)
-        values.refuse_unknown(document, [*_KEYS, "version", "pools", *_LINK, "overhead"], "the platform")
-        machines = _Machines(_entries(document, "machines"), document.get("overhead", 0))
+        values.refuse_unknown(
+            document, [*_KEYS, "version", "pools", *_LINK, "overhead", "port"], "the platform"
+        )
+        machines = _Machines(
+            _entries(document, "machines"), document.get("overhead", 0), document.get("port", "inf")
+        )
         links = _links(document, machines)
         _refuse_mixed_currencies(document)
         pools = _amounts(document.get("pools", {}), "[pools]")
@@ -133,7 +137,7 @@ def _speed(value: Any, what: str) -> float:
 class _Machines:
     """The machines one by one. An entry with a count gives `name-0`, `name-1` and so on."""
 
-    def __init__(self, entries: list[tuple[str, _Entry]], overhead: Any) -> None:
+    def __init__(self, entries: list[tuple[str, _Entry]], overhead: Any, port: Any) -> None:
         numbering = Numbering(noun="machine")
         self.groups: list[str] = []
         self.resources: list[dict[str, float]] = []
@@ -150,6 +154,7 @@ class _Machines:
                 "cores": cores,
                 "speed": _speed(entry.get("speed", 1), f"the speed {of}"),
                 "overhead": amount(entry.get("overhead", overhead), "time", f"the overhead {of}"),
+                "port": amount(entry.get("port", port), "rate", f"the port {of}"),
                 **{key: amount(entry.get(key, 0), kind, f"the {key} {of}") for key, kind in _RUNNING.items()},
             }
             if row["billing_period"] and row["price"] and not row["rent"]:

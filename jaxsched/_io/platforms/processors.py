@@ -69,7 +69,9 @@ def on_own_machines(
                 "the processors are the cores of one machine, so the bandwidth is not used"
             )
         of_machines = (
-            {"machine_names", "rent", "billing_period", "idle_power"} if "machine" in arguments else ()
+            {"machine_names", "rent", "billing_period", "idle_power", "port"}
+            if "machine" in arguments
+            else ()
         )
         arguments = {key: value for key, value in arguments.items() if key not in of_machines}
         arguments |= {"machine": 0, "bandwidth": np.inf, "latency": 0, "transfer_price": 0}
@@ -101,7 +103,7 @@ def _without_processors(workflow: Workflow) -> dict[str, Any]:
     kept = {
         key: value
         for key, value in workflow.arguments.items()
-        if key == "extras"
+        if key in ("extras", "files")
         or (
             key in fields.FIELDS
             and fields.as_floats(key, value).ndim <= (fields.FIELDS[key].shapes[0] == "n")

@@ -57,16 +57,23 @@ class FileFlow:
 
     def workflow(self, pairs: Iterable[tuple[int, int]], **known: Any) -> Workflow:
         """An edge carries the files that its parent writes and its child reads, at the writer's size."""
-        edges, disputed = [], 0
+        edges: list[tuple[int, int, float]] = []
+        files: list[tuple[int, int, float]] = []
+        numbers: dict[str, int] = {}
+        disputed = 0
         delivered: set[tuple[int, str]] = set()
         for parent, child in dict.fromkeys(pairs):
             written, read = self.writes[parent], self.reads[child]
             shared = written.keys() & read.keys()
+            files += [
+                (len(edges), numbers.setdefault(file, len(numbers)), written[file]) for file in sorted(shared)
+            ]
             edges.append((parent, child, math.fsum([written[file] for file in shared])))
             disputed += any(written[file] != read[file] for file in shared)
             delivered.update((child, file) for file in shared)
 
         workflow = Workflow(times=np.array(self.times), edges=edges, counts_bytes=True, **known)
+        workflow.arguments["files"] = files
         workflow.reading.append(
             "run times in seconds; data from the files that a parent writes and its child reads"
         )

@@ -12,11 +12,12 @@ from jaxsched._io.text import json_text, sizes, values
 from jaxsched._io.text.source import as_text
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
+from jaxsched._model.ports import files_of
 from jaxsched._model.problem import NAME_FIELDS, Problem
 from jaxsched._model.resources import AMOUNTS, has_resources
 
-# Version 2 adds resources. A problem without any is still written as version 1.
-VERSION = 2
+# Version 2 adds resources, and 3 ports. A problem is written in the lowest version that holds it.
+VERSION = 3
 _PARAMETERS = inspect.signature(Problem.create).parameters
 
 
@@ -94,7 +95,9 @@ def _arrays_in(extras: Any, depth: int = 0) -> Any:
 
 def to_document(problem: Problem) -> dict[str, Any]:
     """The problem as plain Python values. What equals its default is left out."""
-    document: dict[str, Any] = {"version": VERSION if has_resources(problem) else 1}
+    document: dict[str, Any] = {
+        "version": 3 if np.isfinite(problem.port).any() else 1 + has_resources(problem)
+    }
     for key in NAME_FIELDS:
         if names := getattr(problem, key):
             document[key] = names if key == "name" else list(names)
@@ -111,6 +114,8 @@ def to_document(problem: Problem) -> dict[str, Any]:
         document[key] = {
             name: _plain(_shortest(given, False)) for name, given in getattr(problem, key).items()
         }
+    if len(files := files_of(problem)):
+        document["files"] = _plain(files)
     if problem.extras is not None:
         document["extras"] = _lists_in(problem.extras)
     return document

@@ -86,13 +86,16 @@ def _number_repeats(table: Table, column: int) -> None:
 
 def _add_cores(workflow: Workflow, table: Table, hints: Hints) -> None:
     taken = {name.lower() for names in hints.columns.values() for name in names}
-    if workflow.cores is not None:
-        return
     if (column := traces.field(table, "%cpu")) is None or "%cpu" in taken:
-        workflow.assumptions.append("each task holds one core, as the trace has no 'cpus'")
+        workflow.assumptions += ["each task holds one core, as the trace has no 'cpus'"] * (
+            workflow.cores is None
+        )
         return
     cells = table.cells([column])
     percent = cells._replace(texts=[text.removesuffix("%") for text in cells.texts]).numbers()
+    if workflow.cores is not None:
+        workflow.busy_cores = np.nan_to_num(percent) / 100
+        return
     workflow.cores, workflow.cores_measured = np.maximum(np.rint(np.nan_to_num(percent) / 100), 1), True
     workflow.assumptions.append("cores are the measured '%cpu', rounded, as the trace has no 'cpus'")
 

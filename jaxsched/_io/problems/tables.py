@@ -87,6 +87,23 @@ def _edge_list(table: Table, lookup: Lookup) -> Edges:
     )
 
 
+def amounts_of(source: Sheet, names: list[str], what: str) -> np.ndarray:
+    """`[n]`, from a table with a column of tasks and one of this name. A task that it lacks has 0."""
+    if not (table := source.headed_by(roles.NAMES, (what,))):
+        raise InputError(f"the table needs the header 'task,{what}'")
+    lookup, amounts, (label, column) = (
+        Lookup(names),
+        np.zeros(len(names)),
+        map(table.column, (roles.NAMES, (what,))),
+    )
+    assert label is not None and column is not None
+    for row, amount in enumerate(table.numbers([column], required=True)[:, 0]):
+        if (task := lookup.get(name := table.rows[row].cell(label))) is None:
+            raise InputError(f"{table.place(row, label)} names the unknown task {shown(name)}")
+        amounts[task] = amount
+    return amounts
+
+
 def links_of(source: Sheet, names: Sequence[str]) -> dict[str, np.ndarray]:
     """`bandwidth` from a matrix, and `latency` if a last row `Startup` gives one for each sender."""
     found = grid.find(source)

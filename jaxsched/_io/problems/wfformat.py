@@ -48,7 +48,7 @@ def parse(content: bytes) -> Workflow:
         cores=np.maximum(_largest(runs, names, coreCount=1, cores=1), 1),
         busy_cores=_largest(runs, names, avgCPU=0.01),
         recorded_makespan=None if makespan is None else number(makespan, "the recorded makespan"),
-        recorded_cores=_recorded_cores(execution),
+        recorded_machines=_recorded_machines(execution),
     )
 
 
@@ -160,10 +160,10 @@ def _largest(runs: list[_Record], names: list[str], **scales: float) -> np.ndarr
     return result
 
 
-def _recorded_cores(execution: _Record) -> int | None:
+def _recorded_machines(execution: _Record) -> list[int]:
     machines = records(execution, "machines", "the execution", optional=True)
     cpus = [member(machine, "cpu", dict, "a machine", optional=True) for machine in machines]
     counts = [cpu.get("coreCount", cpu.get("count")) for cpu in cpus]
     if not counts or None in counts:
-        return None
-    return int(sum(number(count, "the core count of a machine") for count in counts))
+        return []
+    return [int(number(count, "the core count of a machine")) for count in counts]

@@ -71,6 +71,7 @@ class Workflow:
             Those that are still here when the problem is made are reported as not used.
         inputs: reads of files that no task writes.
         detours: reads of files that a task writes, but no parent of the reader.
+        recorded_machines: the cores of each machine of a recorded run.
         counts_bytes: whether data is in bytes. Time is then in `seconds_per_unit`.
         seconds_per_unit: the unit of `times`, where the file names another than seconds.
         expects_edges: whether a file of this format without edges is suspect.
@@ -97,7 +98,7 @@ class Workflow:
     inputs: list[FileRead] = dataclasses.field(default_factory=list)
     detours: list[FileRead] = dataclasses.field(default_factory=list)
     recorded_makespan: float | None = None
-    recorded_cores: int | None = None
+    recorded_machines: list[int] = dataclasses.field(default_factory=list)
     counts_bytes: bool = False
     seconds_per_unit: float = 1.0
     expects_edges: bool = True

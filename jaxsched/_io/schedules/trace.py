@@ -1,6 +1,8 @@
 """A schedule in Chrome's trace format, which Perfetto opens: a process a machine, a thread a processor."""
 
 import itertools
+import math
+from collections.abc import Iterator
 from typing import Any
 
 from jaxsched._io.text import json_text
@@ -8,6 +10,7 @@ from jaxsched._model.display import names_by_machine, plan_of, processor_names_o
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
 from jaxsched._timing.cores import lanes_of
+from jaxsched._timing.sharing.simulation import traffic_under
 
 
 def dump(problem: Problem, result: Schedule | Result) -> str:
@@ -30,4 +33,24 @@ def dump(problem: Problem, result: Schedule | Result) -> str:
             {"ph": "X", "name": name, **places[lane], "ts": start, "dur": finish - start}
             for lane in lanes[task]
         ]
-    return json_text.dump({"traceEvents": events})
+    return json_text.dump({"traceEvents": [*events, *(_traffic(problem, plan) if problem._ports else ())]})
+
+
+def _traffic(problem: Problem, plan: Schedule) -> Iterator[dict[str, Any]]:
+    """Each transfer under the machine that it goes to, and a counter for each way of each port."""
+    traffic, names, machines = (
+        traffic_under(problem, plan, with_loads=True),
+        task_names_of(problem),
+        len(problem.port),
+    )
+    for number, (parent, child, size, _, path, _) in enumerate(zip(*traffic.transfers, strict=True)):
+        event = {"cat": "transfer", "name": f"{names[parent]} -> {names[child]}", "id": number}
+        event |= {"pid": path[1] - machines + 1, "args": {"data": size}}
+        for phase, moment in ("b", plan.finish[parent]), ("e", traffic.ends[number]):
+            yield event | {"ph": phase, "ts": round(moment * 1e6)}
+    before = [0.0] * 2 * machines
+    for moment, loads in traffic.loads:
+        for port in (port for port, load in enumerate(loads) if not math.isclose(load, before[port])):
+            place = {"name": "port in" if port >= machines else "port out", "pid": port % machines + 1}
+            yield {"ph": "C", **place, "ts": round(moment * 1e6), "args": {"rate": loads[port]}}
+        before = loads

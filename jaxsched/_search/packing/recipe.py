@@ -14,7 +14,7 @@ from jaxsched._backend.scalars import choose
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.data import SearchData
 from jaxsched._search.loop import FusedRecipe, Individual
-from jaxsched._search.operators import elite_copies
+from jaxsched._search.operators import cooled, elite_copies
 from jaxsched._search.packing.walk import Timed, Walked, WalkOptions, walk
 from jaxsched._timing.genes import join_genes, split_genes
 from jaxsched._timing.graph import Graph, on
@@ -111,8 +111,9 @@ def _individual(graph: Graph, genes: Array, notes: Notes) -> Individual:
 
 def _temperature(search: SearchData, progress: Array) -> Array:
     first, last = jnp.float32(search.cfg.temperature), jnp.float32(search.cfg.final_temperature)
-    cooled = first ** (1 - progress) * last**progress
-    return habits_of(search).heat * cooled * jnp.minimum(search.typical_time, search.room)
+    return (
+        habits_of(search).heat * cooled(first, last, progress) * jnp.minimum(search.typical_time, search.room)
+    )
 
 
 def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individual, Array]:

@@ -5,7 +5,6 @@ import functools
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.typing import ArrayLike
 
 from jaxsched._backend.scalars import choose
 from jaxsched._objectives.ranking import INFEASIBLE
@@ -13,7 +12,7 @@ from jaxsched._search import operators, sweeps
 from jaxsched._search.data import SearchData
 from jaxsched._search.genetic.recipe import VNS_LIMIT, any_of
 from jaxsched._search.loop import Individual, Recipe
-from jaxsched._search.operators import cut_in_time
+from jaxsched._search.operators import cooled, cut_in_time
 from jaxsched._search.parts import guarded
 from jaxsched._search.vns import Candidate, accepts, vns
 from jaxsched._search.windows import starts
@@ -112,20 +111,16 @@ def _turn_over(share: Array, key: Array, parents: Array, children: Array) -> Arr
     return size + jnp.argsort(children)[jnp.where(rank < 2 * copies, rank // 2, rank - copies)]
 
 
-def _cooled(first: ArrayLike, last: ArrayLike, progress: Array) -> Array:
-    return jnp.float32(first) ** (1 - progress) * jnp.float32(last) ** progress
-
-
 def _typical_task(search: SearchData, progress: Array) -> Array:
     """The scale of a move's effect on a path: the mean task, and a share of the mean transfer."""
     # Where HEFT is within a task of the bound, as on many recorded workflows, only finer moves can gain.
-    finest = search.room * _cooled(_FIRST_SHARE_OF_ROOM, _LAST_SHARE_OF_ROOM, progress)
+    finest = search.room * cooled(_FIRST_SHARE_OF_ROOM, _LAST_SHARE_OF_ROOM, progress)
     return jnp.maximum(jnp.minimum(search.typical_time + 0.3 * search.typical_delay, finest), 1e-30)
 
 
 def _temperature(search: SearchData, fitness: Array, progress: Array) -> Array:
     cfg, graph = search.cfg, search.graph
-    heat = _cooled(cfg.temperature, cfg.final_temperature, progress)
+    heat = cooled(cfg.temperature, cfg.final_temperature, progress)
     if not search.objective.is_makespan:
         return jnp.where(fitness < INFEASIBLE, heat * jnp.abs(fitness) / graph.tasks, 0)
     # Where processors stand idle, transfers decide, and those need more heat than packing does.
@@ -139,7 +134,7 @@ def _improve_by_windows(
     """Slides windows backward and forward in turn: narrow ones while they gain, else wide ones."""
     cfg, graph, tuning = search.cfg, search.graph, search.cfg._tuning
     seats = seats_for(*graph.times.shape)
-    softness = _cooled(tuning.softness, tuning.final_softness, progress) * _typical_task(search, progress)
+    softness = cooled(tuning.softness, tuning.final_softness, progress) * _typical_task(search, progress)
     temperature = _temperature(search, child.fitness, progress)
 
     def move(key: Array, last: Placement, k: Array) -> Candidate:

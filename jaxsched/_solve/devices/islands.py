@@ -5,6 +5,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxsched._model.arrays import fitted
@@ -56,6 +57,10 @@ class Islands:
         self._fitness = np.full(len(self._population), np.inf, np.float32)
         self._best, self.best_fitness = self._population[0], np.float32(np.inf)
 
+    @property
+    def size(self) -> int:
+        return len(self._population)
+
     def compile(self) -> None:
         """Compiles the programs side by side, by running them with nothing to do."""
         calls = [
@@ -89,6 +94,10 @@ class Islands:
 
     def best_plans(self) -> list[Plan]:
         return [Plan.of(programs.decode(self._tuned(), self._best))]
+
+    def present_plan(self, rank: int) -> Schedule:
+        """That of an individual, counted from the fittest and round again."""
+        return jax.device_get(programs.decode(self._tuned(), self._population[rank % len(self._population)]))
 
     def snapshot(self) -> Snapshot:
         """An individual has a row of processors, then unless it is the paper's the order, and so on."""

@@ -34,6 +34,8 @@ def fingerprint(problem: Problem) -> str:
     if problem._sites:
         arrays += [problem.machine, problem._sites.width, problem.cores]
         arrays += [array for one in resources_of(problem) for array in (one.need, one.capacity)]
+    if problem._ports:
+        arrays += [problem.machine, problem.port, problem._ports.edge, problem._ports.share]
     for array in arrays:
         values = np.ascontiguousarray(array, "<f8")
         digest.update(repr(values.shape).encode() + values.tobytes())

@@ -1,6 +1,7 @@
 """A stopwatch that stands still while JAX compiles."""
 
 import contextlib
+import copy
 import math
 import threading
 import time
@@ -33,6 +34,12 @@ class Clock:
     def _hear(self, event: str, start_time: float, end_time: float, **details: Any) -> None:
         if event.startswith("/jax/core/compile/") and threading.get_ident() == self._thread:
             self._pauses.append((start_time, end_time))
+
+    def lap(self) -> Self:
+        """A clock that starts from 0 now, and stands still whenever this one does."""
+        lap = copy.copy(self)
+        lap._began += self.running
+        return lap
 
     @contextlib.contextmanager
     def compiling(self) -> Iterator[None]:

@@ -7,7 +7,7 @@ import functools
 import numpy as np
 
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import RESOURCES
+from jaxsched._model.features import PORTS, RESOURCES
 from jaxsched._model.schedule import Schedule
 from jaxsched._search import data, programs
 from jaxsched._search.config import Config
@@ -16,6 +16,7 @@ from jaxsched._search.windows import starts
 from jaxsched._solve.devices import sizing
 from jaxsched._solve.devices.compiling import run_program
 from jaxsched._solve.devices.islands import Islands
+from jaxsched._solve.devices.judged import Judged
 from jaxsched._solve.devices.sharded import ShardedIslands
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.store import Store
@@ -25,7 +26,13 @@ from jaxsched._solve.starts import cost_aware_plans, heft_plan, linked_plans
 
 _SHARE_FOR_STARTS = 0.08
 # Algorithms whose genes are alike resume each other's checkpoints.
-_STORED_AS = {data.PAPER: "paper", data.WINDOWS: "default", data.TABU: "default", data.PACKING: "packing"}
+_STORED_AS = {
+    data.PAPER: "paper",
+    data.WINDOWS: "default",
+    data.TABU: "default",
+    data.PACKING: "packing",
+    data.COUNTERS: "counters",
+}
 
 
 def config_for(request: Request, given: Config | None, sharing: int = 1) -> Config:
@@ -66,6 +73,10 @@ def _run(incumbent: Incumbent, default: Config | None = None) -> None:
     request = incumbent.request
     if PAPER_CONFIG in request.features and RESOURCES in request.features:
         raise InputError(PAPER_REFUSAL)
+    if PORTS in request.features and request.mesh and request.mesh.processes > 1:
+        raise InputError(
+            f"several processes cannot plan for {PORTS}, since each would simulate at its own pace"
+        )
     with request.mesh.together(request.clock) if request.mesh else contextlib.nullcontext():
         _search(incumbent, config_for(request, request.config or default))
 
@@ -97,10 +108,14 @@ def _search(incumbent: Incumbent, cfg: Config) -> None:
         incumbent.record(evaluations=islands.begin(affordable_starts(request, cfg, pass_seconds)))
     else:
         islands.restore(store.saved)
-    store.run(islands, sizing.most_rounds(cfg), pass_seconds)
+    store.run(
+        Judged(islands, incumbent) if PORTS in request.features else islands,
+        sizing.most_rounds(cfg),
+        pass_seconds,
+    )
 
 
-_FEATURES = "edges", "release times", *ANY_OBJECTIVE, LIMITS, INITIAL, PAPER_CONFIG
+_FEATURES = "edges", "release times", PORTS, *ANY_OBJECTIVE, LIMITS, INITIAL, PAPER_CONFIG
 MEMETIC = Method("auto", _run, (*_FEATURES, CONFIG, RESOURCES))
 PAPER = Method(
     "paper",

@@ -10,6 +10,7 @@ import distributed
 from jaxsched._apps.engines.dask import planning
 from jaxsched._apps.engines.dask.graph import Graph
 from jaxsched._apps.engines.dask.measures import speeds_of, times_and_sizes
+from jaxsched._apps.engines.dask.stealing import shielded
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
@@ -48,7 +49,9 @@ def compute(
             warnings.warn(f"the graph runs without a plan: {error}", stacklevel=4)
         else:
             if seconds is not None or planning.worth_planning(problem):
-                expression = graph.annotated(planning.planned(problem, seconds))
+                schedule = planning.planned(problem, seconds)
+                with shielded(client, dict(zip(graph.keys, schedule.finish.tolist(), strict=True))):
+                    return client.get(graph.annotated(schedule), keys, **options)
         return client.get(expression, keys, **options)
 
     with client.as_current():

@@ -1,0 +1,1 @@
+"""A plan as it would really run: with ports, with noise, and fitted to recorded runs."""

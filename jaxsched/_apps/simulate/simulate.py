@@ -1,0 +1,101 @@
+"""`simulate` and `criticality`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxsched._model import fields
+from jaxsched._model.arrays import is_traced
+from jaxsched._model.check import check
+from jaxsched._model.counts import require_whole
+from jaxsched._model.display import plan_of, single
+from jaxsched._model.errors import InputError
+from jaxsched._model.padding import unstack
+from jaxsched._model.ports import without_ports
+from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.schedule import Result, Schedule, schedule_in
+from jaxsched._timing.replay import replay
+from jaxsched._timing.waits import critical_path
+
+_MOST_NOISE = 5
+
+
+def simulate(
+    problem: Problem,
+    schedule: Schedule | Result,
+    *,
+    key: Any = None,
+    noise: Any = 0.0,
+    samples: int | None = None,
+) -> Schedule:
+    """The plan as it would run: the same processors and order, and each task as soon as it may.
+
+    A transfer leaves when its parent ends, waits for the latency, and flows at its max-min fair share of the
+    two ports. It runs on the host in float64, and so not under `jit`.
+
+    Args:
+        schedule: only its processors and order are read.
+        key: a JAX key or a whole number, for the noise; by default 0.
+        noise: one number or `[n]`. Each run time is multiplied by a log-normal factor of mean 1, whose
+            logarithm has this standard deviation.
+        samples: how many runs. Each array of the result then has a row for each.
+
+    Raises:
+        InvalidScheduleError: if the plan cannot run, whatever its times.
+    """
+    if is_traced(problem, schedule, key, noise):
+        raise InputError("simulate runs on the host, so call it outside jit, vmap and grad")
+    problem = single(problem)
+    plan = runnable(problem, schedule)
+    require_whole(samples=1 if samples is None else samples)
+    runs = list(noisy_runs(problem, plan, as_noise(problem, noise), samples or 1, _generator(key)))
+    return runs[0] if samples is None else jax.tree.map(lambda *rows: np.stack(rows), *runs)
+
+
+def criticality(problem: Problem, runs: Schedule) -> np.ndarray:
+    """`[n]`, the share of the runs from `simulate` in which each task is on the critical path."""
+    problem, runs = single(problem), schedule_in(runs, "runs")
+    each = unstack(runs) if np.ndim(runs.makespan) else [runs]
+    paths = [critical_path(problem, plan_of(problem, run)) for run in each]
+    return np.bincount(np.concatenate(paths), minlength=len(problem.times)) / len(each)
+
+
+def runnable(problem: Problem, given: Schedule | Result) -> Schedule:
+    """A user's plan for a problem without padding. The checker judges its processors and order."""
+    plan, free = plan_of(problem, given), without_ports(problem)
+    is_order = np.array_equal(np.sort(plan.order), np.arange(len(plan.order)))
+    check(free, replay(free, plan) if is_order else plan)
+    return plan
+
+
+def as_noise(problem: Problem, noise: Any) -> np.ndarray:
+    """`[n]`, validated."""
+    values, tasks = fields.as_floats("noise", noise), len(problem.times)
+    if values.shape not in ((), (tasks,)):
+        raise InputError(
+            f"noise has shape {values.shape}, but must be one number or one for each of {tasks} tasks"
+        )
+    fields.validate_range("noise", values, "n", labels_of(problem), infinite=False)
+    if values.max() > _MOST_NOISE:
+        raise InputError(f"noise is {values.max():g}, but must be at most {_MOST_NOISE}: 0.3 is about 30%")
+    return np.broadcast_to(values, tasks)
+
+
+def noisy_runs(
+    problem: Problem, plan: Schedule, noise: np.ndarray | float, count: int, random: np.random.Generator
+) -> Iterator[Schedule]:
+    if not np.any(noise):
+        yield from [replay(problem, plan)] * count
+        return
+    for _ in range(count):
+        yield replay(problem, plan, random.lognormal(-(noise**2) / 2, noise, len(problem.times)))
+
+
+def _generator(key: Any) -> np.random.Generator:
+    try:
+        words = jax.random.key_data(key) if isinstance(key, jax.Array) else key
+        return np.random.default_rng(np.ravel(0 if key is None else words).tolist())
+    except (TypeError, ValueError):
+        raise InputError(f"key must be a JAX key or a whole number, 0 or more, but is {key!r}") from None

@@ -1,0 +1,172 @@
+"""Ports, which a machine's transfers share, and the files that go to a machine only once."""
+
+import collections
+import dataclasses
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from jaxsched._model import fields
+from jaxsched._model.arrays import AnyArray, fitted, namespace
+from jaxsched._model.errors import InputError
+from jaxsched._model.sites import Sites
+
+if TYPE_CHECKING:
+    from jaxsched._model.problem import Problem
+
+# The search counts a resource in this many units, or in as many as the widest site has cores.
+_UNITS = 32
+_ROUNDING = 1e-9
+
+
+class Ports(NamedTuple):
+    """A problem with ports, as the simulation and the search need it.
+
+    A *parcel* is the files of one parent that the same children read, or what an edge carries beside such
+    files. It goes to a machine once. Each of its edges is one of `f` items, which are in the parents' order.
+
+    The search knows `g` sites, and `q` resources that `o` holders have in whole units. That is coarser than
+    `Sites`, and only steers it.
+
+    Attributes:
+        offsets: `[n + 1]`. Task `t` sends the items from `offsets[t]` up to `offsets[t + 1]`.
+        edge: `[f]`; the item is the `share` of that edge's data. Its `parcel` is the index of the first.
+        site: `[m]`, each processor's, of which `leader`, `[g]`, is the first. `count` sites are real.
+        holder: `[g, q]`, on which a task draws the `[n, g, q]` units in `take`.
+        units: `[o, u]`, when each falls free, in rising order and with at least one `inf` at the end.
+    """
+
+    offsets: AnyArray
+    edge: AnyArray
+    share: AnyArray
+    parcel: AnyArray
+    site: AnyArray
+    leader: AnyArray
+    count: AnyArray
+    holder: AnyArray
+    take: AnyArray
+    units: AnyArray
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return dict(zip("fgqou", (*self.edge.shape, *self.holder.shape, *self.units.shape), strict=True))
+
+    def resized(self, sizes: Mapping[str, int]) -> "Ports":
+        """In NumPy, with the axes that `sizes` names padded or cut. It must name `n` and `m`."""
+        sizes = self.sizes | {"N": sizes["n"] + 1} | dict(sizes)
+        axes = "N", "f", "f", "f", "m", "g", "", "gq", "ngq", "ou"
+        fills = np.asarray(self.offsets)[-1], *[0] * 8, np.inf
+        return Ports(
+            *(
+                fitted(x, [sizes[a] for a in own], fill)
+                for x, own, fill in zip(self, axes, fills, strict=True)
+            )
+        )
+
+
+def has_ports(problem: "Problem") -> bool:
+    """Whether a transfer of a concrete problem without padding can meet a port."""
+    return bool(len(problem.edges) and np.ptp(problem.machine) and np.isfinite(problem.port).any())
+
+
+def bandwidth_of(problem: "Problem") -> AnyArray:
+    """`[m, m]`, what a transfer gets if it is alone: no more than the ports at its ends allow."""
+    if not problem._ports:
+        return problem.bandwidth
+    xp = namespace(problem)
+    machine = xp.asarray(problem.machine)
+    port = xp.asarray(problem.port)[machine]
+    slowest = xp.minimum(problem.bandwidth, xp.minimum(port[:, None], port[None]))
+    return xp.where(machine[:, None] == machine[None], problem.bandwidth, slowest)
+
+
+def without_ports(problem: "Problem") -> "Problem":
+    """The problem in which each transfer has its ports to itself. No plan takes longer there."""
+    if not problem._ports:
+        return problem
+    unlimited = np.full(np.shape(problem.port), np.inf)
+    return dataclasses.replace(problem, bandwidth=bandwidth_of(problem), port=unlimited, _ports=None)
+
+
+def ports_at_bandwidth(problem: "Problem") -> np.ndarray:
+    """`[k]`, each machine's own port, or else the fastest of its links to others that has a limit."""
+    counts = (problem.machine[:, None] != problem.machine) & np.isfinite(problem.bandwidth)
+    links, fastest = np.where(counts, problem.bandwidth, 0), np.zeros(len(problem.port))
+    np.maximum.at(fastest, problem.machine, np.maximum(links.max(axis=0), links.max(axis=1)))
+    return np.where(np.isfinite(problem.port) | (fastest == 0), problem.port, fastest)
+
+
+def as_files(files: Any, data: np.ndarray, labels: fields.Labels) -> np.ndarray | None:
+    """`(edge, file, size)` rows, validated, with each size as a share of the edge's data."""
+    rows = fields.as_floats("files", () if files is None else files)
+    if not rows.size:
+        return None
+    if rows.ndim != 2 or rows.shape[1] != 3 or not np.isin(rows[:, 0], np.arange(len(data))).all():
+        raise InputError(f"files must be rows of (edge, file, size), with edges from 0 to {len(data) - 1}")
+    if not (np.isfinite(rows).all() and (rows >= 0).all()):
+        raise InputError("files must hold numbers, 0 or more")
+    edge = rows[:, 0].astype(int)
+    for over in np.flatnonzero(np.bincount(edge, rows[:, 2], len(data)) > data * (1 + _ROUNDING))[:1]:
+        raise InputError(f"the files of {labels.edge(over)} are larger than its data, {data[over]:g}")
+    return np.column_stack([rows[:, :2], rows[:, 2] / np.where(data[edge] > 0, data[edge], 1)])
+
+
+def files_of(problem: "Problem") -> np.ndarray:
+    """The `files` of a problem without padding, as `Problem.create` takes them; none if it has no ports."""
+    if not (ports := problem._ports):
+        return np.zeros((0, 3))
+    shared = np.bincount(ports.parcel)[ports.parcel] > 1
+    return np.column_stack([ports.edge, ports.parcel, ports.share * problem.data[ports.edge]])[shared]
+
+
+def ports_of(problem: "Problem", sites: Sites) -> Ports:
+    """Those of a problem without padding, whose sites these are or would be."""
+    items = problem._ports[:4] if problem._ports else _items(problem)
+    return Ports(*items, sites.site, sites.leader, sites.count, *_in_few_units(sites))  # type: ignore[call-arg]
+
+
+def _items(problem: "Problem") -> tuple[np.ndarray, ...]:
+    parents = problem.edges[:, 0].tolist()
+    readers: dict[tuple[int, float], dict[int, float]] = collections.defaultdict(dict)
+    for edge, file, share in () if problem._files is None else problem._files.tolist():
+        readers[parents[int(edge)], file][int(edge)] = share
+    parcels: dict[tuple[int, ...], collections.Counter[int]] = collections.defaultdict(collections.Counter)
+    rest = np.ones(len(parents))
+    for own in (own for own in readers.values() if len(own) > 1):
+        parcels[tuple(sorted(own))].update(own)
+        rest[list(own)] -= list(own.values())
+    for edge in np.flatnonzero(rest > _ROUNDING).tolist():
+        parcels[edge,][edge] = rest[edge]
+    rows: list[tuple[int, float, int]] = []
+    for edges in sorted(parcels, key=lambda edges: parents[edges[0]]):
+        rows += [(edge, parcels[edges][edge], len(rows)) for edge in edges]
+    edge, share, parcel = np.reshape(rows, (-1, 3)).T
+    offsets = np.searchsorted(problem.edges[edge.astype(int), 0], np.arange(len(problem.times) + 1))
+    return np.int32(offsets), np.int32(edge), share, np.int32(parcel)  # type: ignore[return-value]
+
+
+def _in_few_units(sites: Sites) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`holder`, `take` and `units`. Needs are rounded down, so that tasks which fit together still do."""
+    resources = sites.need.shape[1]
+    named = sites.layout.rows[:, sites.layout.level] * resources + np.arange(resources)
+    holder = np.unique(named, return_inverse=True)[1].reshape(named.shape)
+    count = np.minimum(sites.capacity, max(_UNITS, sites.width.max()))
+
+    def take(need: np.ndarray) -> np.ndarray:
+        return (
+            np.minimum(need[:, None], sites.capacity).astype(np.int64)
+            * count
+            // np.maximum(sites.capacity, 1)
+        )
+
+    units = np.full((holder.max() + 1, count.max() + 1), np.inf)
+    units[holder] = np.where(np.arange(units.shape[1]) < count[..., None], 0, np.inf)
+    running = sites.running
+    for site, until, held in zip(
+        sites.site[running.processor], running.until, take(running.need), strict=True
+    ):
+        for row, amount in zip(holder[site], held[site], strict=True):
+            units[row, :amount] = until
+            units[row].sort()
+    return holder.astype(np.int32), take(sites.need).astype(np.int32), units
