@@ -17,8 +17,10 @@ from jaxsched._model.errors import InputError
 _WATCH_SECONDS, _SAVE_SECONDS = 0.05, 30.0
 # A search cannot pay for a rest of the run that is shorter than this, or has more jobs.
 _LEAST_SECONDS, _MOST_JOBS = 20.0, 5000
-# Cores are kept free for this many coming jobs, and only while this share of the jobs has known times.
-_LOOKAHEAD, _KNOWN = 200, 0.9
+# Cores are kept free for this many coming jobs: of the list rule's order, and of a searched one.
+_NEAR, _FAR = 4, 200
+# A search is followed only if this share of the jobs has known times.
+_KNOWN = 0.9
 # A search takes this share of the time that is left, within limits, and then rests for some times as long.
 _SEARCH_SHARE, _SEARCH_LIMITS, _REST = 0.01, (0.5, 10.0), 4
 
@@ -59,10 +61,10 @@ class Selector:
             if not self._searched and now >= self._ranked_until:
                 self._rank()
             limited = {name: free[name] for name in jobs.capacity}
-            chosen = self._chosen(ready, limited, now, reserve=self._searched)
+            chosen = self._chosen(ready, limited, now, _FAR if self._searched else _NEAR)
             # With nothing running, no event might ever end a wait.
             if not chosen and limited == jobs.capacity:
-                chosen = self._chosen(ready, limited, now, reserve=False)
+                chosen = self._chosen(ready, limited, now, lookahead=0)
             for job in (chosen := chosen[: free.get(JOB_COUNT)]):
                 jobs.begin(job, now)
                 self._order.pop(job, None)
@@ -80,9 +82,9 @@ class Selector:
     def _now(self) -> float:
         return time.monotonic() - self._began
 
-    def _chosen(self, ready: Collection[Job], free: dict[str, int], now: float, reserve: bool) -> list[Job]:
+    def _chosen(self, ready: Collection[Job], free: dict[str, int], now: float, lookahead: int) -> list[Job]:
         others = sorted(ready, key=lambda job: (-job.priority, self._order.get(job, 0), job.name))
-        coming = list(itertools.islice(self._order, _LOOKAHEAD if reserve else 0))
+        coming = list(itertools.islice(self._order, lookahead))
         # A ready job that is dearer to the user than a coming one must not wait for it.
         least = min((job.priority for job in coming), default=float("inf"))
         reserving = dict.fromkeys(

@@ -23,6 +23,7 @@ _SIBLINGS_READ = 20
 class _Guess(NamedTuple):
     seconds: float
     source: str
+    is_own: bool = False
 
 
 class Times:
@@ -36,6 +37,9 @@ class Times:
         self._guesses: dict[Job, _Guess] = {}
         # For a rule, or a source of guesses: the seconds that its jobs took in this run, and those guessed.
         self._totals: dict[tuple[str, str], list[float]] = collections.defaultdict(lambda: [0.0, 0.0])
+        # For some wildcards' values, as of one sample: the jobs that have them, and how long each took.
+        self._alike: dict[Any, list[tuple[Job, float]]] = collections.defaultdict(list)
+        self._factors: dict[Any, float] = {}
         tried = collections.Counter[str]()
         for job in siblings:
             tried[job.rule.name] += 1
@@ -50,7 +54,7 @@ class Times:
 
         def guess(name: str, rule: str, members: list[Any]) -> _Guess:
             if (seconds := self._by_rule[rule].get(name, means.get(rule))) is not None:
-                return _Guess(seconds, _MEASURED)
+                return _Guess(seconds, _MEASURED, name in self._by_rule[rule])
             if len(members) > 1:
                 parts = [guess(name_of(one), one.rule.name, [one]) for one in members]
                 return _Guess(sum(part.seconds for part in parts), max(part.source for part in parts))
@@ -64,12 +68,20 @@ class Times:
             )
 
         for job in new:
-            seconds, source = guess(job.name, job.rule, job.members)
-            self._guesses[job] = _Guess(max(seconds, _LEAST_SECONDS), source)
+            own = guess(job.name, job.rule, job.members)
+            self._guesses[job] = own._replace(seconds=max(own.seconds, _LEAST_SECONDS))
 
     def seconds(self, job: Job) -> float:
+        """Without a time of its own, a job is as much slower than its rule as its sample's others were."""
+        sample = None if self._guesses[job].is_own else _sample_of(job)
+        if sample in self._alike and sample not in self._factors:
+            ratios = (took / self._usual(other) for other, took in self._alike[sample])
+            self._factors[sample] = statistics.geometric_mean(ratios)
+        return self._usual(job) * self._factors.get(sample, 1)
+
+    def _usual(self, job: Job) -> float:
         """The guess, corrected by how its rule's jobs, or else guesses of its kind, fared in this run."""
-        seconds, source = self._guesses[job]
+        seconds, source, _ = self._guesses[job]
         kinds = (job.rule, source), *[("", source)] * (source != _MEASURED)
         took, guessed = next((self._totals[kind] for kind in kinds if kind in self._totals), (1, 1))
         return max(seconds * took / guessed, _LEAST_SECONDS)
@@ -88,8 +100,11 @@ class Times:
         assert job.began is not None and job.ended is not None
         # Snakemake may be slow to notice an end, and the benchmark is not.
         measured = self._read_benchmark(job.members[0]) if len(job.members) == 1 else None
-        took, (guessed, source) = measured or job.ended - job.began, self._guesses[job]
+        took, (guessed, source, _) = measured or job.ended - job.began, self._guesses[job]
         self._record.setdefault(job.rule, {})[job.name] = round(took, 3)
+        if sample := _sample_of(job):
+            self._alike[sample].append((job, max(took, _LEAST_SECONDS)))
+        self._factors.clear()
         for kind in (job.rule, source), ("", source):
             self._totals[kind][0] += took
             self._totals[kind][1] += guessed
@@ -110,6 +125,10 @@ class Times:
                 self._by_rule[job.rule.name][name_of(job)] = seconds
                 return seconds
         return None
+
+
+def _sample_of(job: Job) -> frozenset[tuple[str, str]]:
+    return frozenset(job.members[0].wildcards_dict.items())
 
 
 def _read_record(path: pathlib.Path) -> dict[str, dict[str, float]]:
