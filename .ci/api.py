@@ -4,6 +4,7 @@ import inspect
 import textwrap
 
 import jaxsched as js
+import jaxsched.dask
 
 HEAD = """# The API
 
@@ -47,7 +48,7 @@ def entry(name, thing, level="###"):
 
 def sections():
     yield HEAD
-    for module in js, js.generators, js.metrics, js.operators:
+    for module in js, js.generators, js.metrics, js.operators, jaxsched.dask:
         yield f"## {module.__name__}"
         more = [f"dtlz{number}" for number in range(1, 5)] if module is js.generators else []
         for name in *module.__all__, *more:
