@@ -91,7 +91,7 @@ def _times(name, seed, stretch):
 def run(options):
     """The cases only sleep, so several run at once. Each repeat has another graph, and a fresh process."""
     context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(4, context, max_tasks_per_child=1) as pool:
+    with concurrent.futures.ProcessPoolExecutor(5, context, max_tasks_per_child=1) as pool:
         runs = {
             name: [pool.submit(_times, name, seed, options.stretch) for seed in range(options.repeats)]
             for name in CASES

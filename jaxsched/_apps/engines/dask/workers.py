@@ -44,8 +44,12 @@ class Workers:
             allowed &= need[:, None] <= problem.capacity[name] * (1 + TOLERANCE)
         self.choices = [np.flatnonzero(row).tolist() for row in allowed]
 
-    def run(self, worker_of: Sequence[int], turn: Sequence[float]) -> Schedule:
-        """The schedule for `[n]` workers and turns. Of two ready tasks, that of the lower turn is first."""
+    def run(self, worker_of: Sequence[int], turn: Sequence[float], delays: Sequence[float]) -> Schedule:
+        """The schedule for `[n]` workers and turns. Of two ready tasks, that of the lower turn is first.
+
+        Args:
+            delays: `[n]`, by how much each task runs late.
+        """
         tasks = len(worker_of)
         waiting, arrival = (
             self._parents.copy(),
@@ -78,7 +82,7 @@ class Workers:
                 thread[task], start[task], finish[task] = (
                     idle[worker].pop(),
                     now,
-                    now + self._times[task][worker],
+                    now + self._times[task][worker] + delays[task],
                 )
                 order.append(task)
                 heapq.heappush(events, (finish[task], _ENDS, task))
