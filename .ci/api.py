@@ -48,9 +48,9 @@ def entry(name, thing, level="###"):
 
 def sections():
     yield HEAD
-    for module in js, js.generators, js.metrics, js.operators, jaxsched.dask:
+    for module in js, js.generators, js.metrics, js.operators, js.env, jaxsched.dask:
         yield f"## {module.__name__}"
-        more = [f"dtlz{number}" for number in range(1, 5)] if module is js.generators else []
+        more = ["random_graph", *(f"dtlz{number}" for number in range(1, 5))] if module is js.generators else []
         for name in *module.__all__, *more:
             if not inspect.ismodule(thing := getattr(module, name)):
                 yield from entry(name, thing)

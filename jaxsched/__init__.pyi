@@ -1,5 +1,7 @@
-from . import generators, metrics, operators
+from . import env, generators, metrics, operators
 from ._apps.invest.invest import invest
+from ._apps.learning.features import features
+from ._apps.learning.regret import regret
 from ._apps.replan.replan import replan
 from ._apps.simulate.recorded import fit_noise
 from ._apps.simulate.simulate import criticality, simulate
@@ -19,7 +21,7 @@ from ._io.writing import write
 from ._model.check import check
 from ._model.errors import InputError, InvalidScheduleError, NoScheduleError
 from ._model.front import Front
-from ._model.padding import stack, unstack
+from ._model.padding import pad, stack, unstack
 from ._model.problem import Problem
 from ._model.schedule import Result, Schedule, Solution
 from ._model.sizing import Size, Sizing
@@ -30,7 +32,7 @@ from ._plot.gantt import plot_gantt
 from ._plot.graph import plot_graph
 from ._plot.sizes import plot_sizes
 from ._search.config import Config
-from ._search.evolve import evolve, init, step
+from ._search.evolve import decode, evolve, init, step
 from ._search.fronts.dbea import dbea
 from ._search.fronts.pareto import pareto
 from ._search.independent.gpals import gpals
@@ -56,9 +58,12 @@ __all__ = [
     "cpop",
     "criticality",
     "dbea",
+    "decode",
     "energy",
+    "env",
     "evaluate",
     "evolve",
+    "features",
     "fit_noise",
     "from_networkx",
     "generators",
@@ -74,6 +79,7 @@ __all__ = [
     "metrics",
     "min_min",
     "operators",
+    "pad",
     "pareto",
     "peft",
     "plot_convergence",
@@ -83,6 +89,7 @@ __all__ = [
     "plot_sizes",
     "read",
     "read_schedule",
+    "regret",
     "relaxed_makespan",
     "replan",
     "simulate",

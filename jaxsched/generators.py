@@ -1,6 +1,6 @@
 """Seeded families of problems. Each is `family(size, processors=8, *, ..., seed=0) -> Problem`.
 
-`dtlz1` to `dtlz4` are test functions for `dbea`. They make no `Problem`, and `__all__` lists the families.
+`dtlz1` to `dtlz4` are test functions for `dbea`. `random_graph` takes a JAX key. `__all__` lists the families.
 """
 
 from jaxsched._generators.cholesky import cholesky
@@ -15,6 +15,7 @@ from jaxsched._generators.gauss_jordan import gauss_jordan
 from jaxsched._generators.laplace import laplace
 from jaxsched._generators.layered import layered
 from jaxsched._generators.montage import montage
+from jaxsched._generators.random_graph import random_graph as random_graph
 from jaxsched._generators.tree import tree
 
 __all__ = [

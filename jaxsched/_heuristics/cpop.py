@@ -12,13 +12,13 @@ from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.paths import propagate
 from jaxsched._timing.place import place, schedule_of
-from jaxsched._timing.sharing.traced import simulating
+from jaxsched._heuristics.timed import fully_timed
 from jaxsched._timing.step import FREE
 
 
 @jax.jit
 @standard_promotion
-@simulating
+@fully_timed
 def cpop(problem: Problem) -> Schedule:
     """Takes ready tasks by the longest path through them. The critical path keeps to one processor.
 

@@ -14,13 +14,13 @@ from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.links import table_delay
 from jaxsched._timing.place import place, schedule_of
-from jaxsched._timing.sharing.traced import simulating
+from jaxsched._heuristics.timed import fully_timed
 from jaxsched._timing.step import FREE
 
 
 @jax.jit
 @standard_promotion
-@simulating
+@fully_timed
 def mct(problem: Problem) -> Schedule:
     """Minimum completion time: each task, in the order given but parents first, goes where it ends first."""
     graph, order = graph_of(problem), jnp.asarray(problem._topology.order)
@@ -29,7 +29,7 @@ def mct(problem: Problem) -> Schedule:
 
 @jax.jit
 @standard_promotion
-@simulating
+@fully_timed
 def min_min(problem: Problem) -> Schedule:
     """Again and again, the ready task that can finish first goes where it does.
 
@@ -49,7 +49,7 @@ def min_min(problem: Problem) -> Schedule:
 
 @jax.jit
 @standard_promotion
-@simulating
+@fully_timed
 def max_min(problem: Problem) -> Schedule:
     """Again and again, the ready task whose soonest finish is the latest takes it. `O(n^2 m)`."""
     graph = graph_of(problem)
@@ -58,7 +58,7 @@ def max_min(problem: Problem) -> Schedule:
 
 @jax.jit
 @standard_promotion
-@simulating
+@fully_timed
 def sufferage(problem: Problem) -> Schedule:
     """Again and again, the ready task with the most to lose on its second choice goes first. `O(n^2 m)`."""
     graph = graph_of(problem)

@@ -13,7 +13,7 @@ from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.links import table_delay
 from jaxsched._timing.paths import by_rank, inherited, propagate
 from jaxsched._timing.place import Placement, place, schedule_of
-from jaxsched._timing.sharing.traced import simulating
+from jaxsched._heuristics.timed import fully_timed
 from jaxsched._timing.step import FREE
 
 
@@ -49,7 +49,7 @@ def upward_rank(problem: Problem) -> Array:
 
 @jax.jit
 @standard_promotion
-@simulating
+@fully_timed
 def heft(problem: Problem) -> Schedule:
     """Takes tasks by falling upward rank, and gives each the gap in which it finishes first."""
     graph = graph_of(problem)
@@ -66,7 +66,7 @@ def evaluate(
         processor: `[n]`. A task with -1 goes where it finishes first. The makespan is `inf` if a task
             is sent where it cannot run, or an edge over a missing link.
         priority: `[n]`, any real numbers, the highest placed first; by default the upward rank. A task
-            inherits the priority of a descendant with a higher one.
+            inherits the priority of a descendant with a higher one. With a NaN the makespan is `inf`.
     """
     given = [None if values is None else jnp.asarray(values) for values in (processor, priority)]
     for name, values in zip(("processor", "priority"), given, strict=True):
@@ -80,12 +80,12 @@ def evaluate(
 
 
 @jax.jit
-@simulating
+@fully_timed
 def _evaluate(problem: Problem, processor: Array | None, priority: Array | None) -> Schedule:
     graph = graph_of(problem)
     rank = mean_rank(problem, graph) if priority is None else inherited(problem, graph, priority)
     pins = jnp.full(len(rank), FREE) if processor is None else jnp.where(graph.real, processor, FREE)
     placed = place(graph, by_rank(problem, graph, rank), pins)
-    return schedule_of(
-        graph, placed._replace(finish=jnp.where(pins < graph.processors, placed.finish, jnp.inf))
-    )
+    known = (pins >= FREE) & (pins < graph.processors)
+    known &= True if priority is None else ~(jnp.isnan(priority) & graph.real)
+    return schedule_of(graph, placed._replace(finish=jnp.where(known, placed.finish, jnp.inf)))

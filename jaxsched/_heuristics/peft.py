@@ -11,13 +11,13 @@ from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.place import place, schedule_of
-from jaxsched._timing.sharing.traced import simulating
+from jaxsched._heuristics.timed import fully_timed
 from jaxsched._timing.step import FREE
 
 
 @jax.jit
 @standard_promotion
-@simulating
+@fully_timed
 def peft(problem: Problem) -> Schedule:
     """Takes ready tasks by their mean optimistic cost, each to where its finish plus that cost is least."""
     graph = graph_of(problem)

@@ -1,6 +1,7 @@
 """Problems of unequal sizes in one array: padding, stacking, and the way back."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -8,10 +9,11 @@ import jax
 import numpy as np
 
 from jaxsched._model.arrays import fitted
+from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import FIELDS
 from jaxsched._model.ports import ports_of
-from jaxsched._model.problem import Problem, labels_of, sizes_of
+from jaxsched._model.problem import Problem, labels_of, require_problem, sizes_of
 from jaxsched._model.resources import AMOUNTS
 from jaxsched._model.schedule import Result, Schedule
 from jaxsched._model.shops import shop_mark
@@ -64,9 +66,16 @@ def unpadded(problem: Problem) -> Problem:
     arrays = [getattr(problem, name) for name in FIELDS]
     if real == sizes and all(isinstance(array, np.ndarray) and array.dtype == np.float64 for array in arrays):
         return problem
+    problem = dataclasses.replace(problem, extras=jax.tree.map(functools.partial(_cut, sizes["n"], real["n"]), problem.extras))
     if ports := problem._ports:
         real |= {"f": int(ports.offsets[-1]), "g": int(ports.count)}
     return resize(problem, real | ({"s": int(problem._sites.count)} if problem._sites else {}))
+
+
+def _cut(padded: int, tasks: int, leaf: Any) -> Any:
+    """An array of `extras` without the zeros that `stack` may have added to it."""
+    has_rows = padded > tasks and hasattr(leaf, "shape") and leaf.shape[:1] == (padded,)
+    return leaf[:tasks] if has_rows and not np.any(leaf[tasks:]) else leaf
 
 
 def bucket(size: int, least: int = 1) -> int:
@@ -106,15 +115,34 @@ def in_bucket(problem: Problem, origin: float) -> Problem:
     return resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e} | more)
 
 
-def stack(problems: Iterable[Problem]) -> Problem:
+def pad(
+    problem: Problem, tasks: int | None = None, processors: int | None = None, edges: int | None = None
+) -> Problem:
+    """The problem with padding up to these sizes, as in `stack`. Names are dropped."""
+    require_problem(problem)
+    return stack([problem], tasks, processors, edges)[0]
+
+
+def stack(
+    problems: Iterable[Problem], tasks: int | None = None, processors: int | None = None, edges: int | None = None
+) -> Problem:
     """Joins problems along a new first axis, for `jax.vmap`. Smaller ones are padded at the end.
 
-    Names are dropped. `extras` must have one structure and shape in all.
+    Names are dropped. An array of `extras` that has a row for each task, in every problem, is padded with zeros.
+    Otherwise `extras` must have one structure and shape in all.
+
+    Args:
+        tasks: pad to this many, and not only to the most that a problem has; likewise `processors` and `edges`.
+            Stacks with the same three share one compiled program, if they have no resources and no ports.
     """
     problems = list(problems)
     if not problems:
         raise InputError("there are no problems to stack")
     sizes = {axis: max(sizes_of(problem)[axis] for problem in problems) for axis in "nmek"}
+    for axis, name, wanted in ("n", "tasks", tasks), ("m", "processors", processors), ("e", "edges", edges):
+        require_whole(sizes[axis], **({} if wanted is None else {name: wanted}))
+        sizes[axis] = wanted or sizes[axis]
+    sizes["k"] = processors or sizes["k"]
     if any(problem._sites for problem in problems):
         problems = [one if one._sites else sited(unpadded(one)) for one in problems]
         each = [one._sites.sizes for one in problems if one._sites]
@@ -130,9 +158,17 @@ def stack(problems: Iterable[Problem]) -> Problem:
         tables = (np.broadcast_to(one.release.reshape(shape[0], -1), shape) for one in padded)
         padded = [dataclasses.replace(one, release=table) for one, table in zip(padded, tables, strict=True)]
     try:
-        return jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
+        extras = jax.tree.map(functools.partial(_stacked, problems, sizes["n"]), *(one.extras for one in problems))
+        bare = (dataclasses.replace(one, extras=None) for one in padded)
+        return dataclasses.replace(jax.tree.map(lambda *leaves: np.stack(leaves), *bare), extras=extras)
     except ValueError as error:
         raise InputError(f"the problems' extras differ in structure or shape: {error}") from None
+
+
+def _stacked(problems: list[Problem], tasks: int, *leaves: Any) -> np.ndarray:
+    if all(np.shape(leaf)[:1] == (len(one.times),) for leaf, one in zip(leaves, problems, strict=True)):
+        leaves = tuple(fitted(leaf, (tasks, *np.shape(leaf)[1:]), 0) for leaf in leaves)
+    return np.stack(leaves)
 
 
 def sited(problem: Problem) -> Problem:

@@ -40,6 +40,9 @@ class Problem:
 
     Make one with `Problem.create`. It is a pytree whose arrays keep the user's numbering. Names are no
     part of the tree: they never cause compiling, and are gone after any tree operation.
+
+    `task_mask`, `processor_mask` and `edge_mask` are false for padding. A stack of problems takes an index,
+    as an array does, and the result keeps its padding.
     """
 
     times: AnyArray
@@ -247,6 +250,26 @@ class Problem:
             bandwidth=xp.where(unlimited, np.inf, xp.where(unlimited, 1.0, self.bandwidth) * factor),
         )
 
+    @property
+    def task_mask(self) -> AnyArray:
+        return _mask(self._topology.tasks, self.times.shape[-2])
+
+    @property
+    def processor_mask(self) -> AnyArray:
+        return _mask(self._topology.processors, self.times.shape[-1])
+
+    @property
+    def edge_mask(self) -> AnyArray:
+        return _mask(self._topology.edges, self.data.shape[-1])
+
+    def __getitem__(self, index: Any) -> "Problem":
+        if self.times.ndim == 2:
+            raise InputError("only a stack of problems has an index, and this is a single one")
+        return jax.tree.map(lambda leaf: (namespace(index).asarray(leaf) if is_traced(index) else leaf)[index], self)
+
+    # JAX clips an index that is too large, so a loop by indices would never end.
+    __iter__ = None
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle of the first release has no resources and no ports."""
         state = {"port": np.full(np.shape(state["rent"]), np.inf)} | state
@@ -262,6 +285,12 @@ class Problem:
         *batch, tasks, processors = self.times.shape
         title = f"{self.name!r}: " if self.name else f"{' x '.join(map(str, batch))} of " if batch else ""
         return f"Problem({title}{tasks} tasks, {self.data.shape[-1]} edges, {processors} processors)"
+
+
+def _mask(real: AnyArray, size: int) -> AnyArray:
+    xp = namespace(real)
+    real = xp.asarray(real)[..., None]
+    return xp.arange(size).reshape((1,) * (real.ndim - 1) + (size,)) < real
 
 
 def sizes_of(problem: Problem) -> dict[str, int]:

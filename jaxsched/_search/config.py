@@ -43,11 +43,13 @@ class Tuning(NamedTuple):
     unused: Any = 0
 
 
-@functools.partial(
-    jax.tree_util.register_dataclass,
-    data_fields=[*_LEAVES, "_tuning"],
-    meta_fields=[*_SIZES, *PARTS, "neighbourhoods", "objective"],
-)
+class _Unset(float):
+    """A default that can be told from the same number when it is given."""
+
+
+_UNSET_RATE, _USERS_MUTATION_RATE = _Unset(0), 0.1
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config:
     """How to search. `Config()` is our default algorithm, and `Config.paper()` the one of 2013.
@@ -63,7 +65,7 @@ class Config:
         population: how many individuals.
         generations: how many generations `evolve` and `memetic` run, and `step` cools over.
         crossover_rate: the chance that a child has two parents.
-        mutation_rate: the chance that a gene mutates.
+        mutation_rate: the chance that a gene mutates. With a `mutation` of your own it is 0.1 unless given.
         sampling_rate: the share of the children that VNS improves; 0 is a plain genetic algorithm.
         temperature: the default algorithm at first accepts changes that are about this much worse, in
             units of a typical task. It cools to `final_temperature`.
@@ -80,7 +82,7 @@ class Config:
     population: int = 16
     generations: int = 100
     crossover_rate: Any = 0.5
-    mutation_rate: Any = 0.0
+    mutation_rate: Any = _UNSET_RATE
     sampling_rate: float = 0.5
     temperature: Any = 0.1
     final_temperature: Any = 0.002
@@ -101,12 +103,21 @@ class Config:
         table = {"population": 512, "crossover_rate": 1.0, "mutation_rate": 0.1, "sampling_rate": 0.1}
         return cls(**{**table, **changes}, _paper=True)
 
+    def replace(self, **changes: Any) -> "Config":
+        """A copy with these settings changed."""
+        has_no_rate = isinstance(self.mutation_rate, float) and not self.mutation_rate and not self.mutation
+        return dataclasses.replace(self, **({"mutation_rate": _UNSET_RATE} if has_no_rate else {}) | changes)
+
     def __post_init__(self) -> None:
+        if self.mutation_rate is _UNSET_RATE:
+            object.__setattr__(self, "mutation_rate", _USERS_MUTATION_RATE if self.mutation else 0.0)
+        # A whole number would have another dtype, and so compile again.
+        vars(self).update({name: float(value) for name in _LEAVES if type(value := getattr(self, name)) is int})
         require_whole(population=self.population)
         require_whole(0, generations=self.generations)
         if not isinstance(self.sampling_rate, numbers.Real):
             raise InputError(f"sampling_rate must be one number, but is {self.sampling_rate!r}")
-        # JAX also builds this class around tracers and placeholders, so only plain numbers are judged.
+        # Rates may be traced, so only plain numbers are judged.
         for name in (*_LEAVES, "sampling_rate"):
             value, is_rate = getattr(self, name), name.endswith("rate")
             if isinstance(value, float | int) and not 0 <= value <= (1 if is_rate else 1e30):
@@ -135,3 +146,21 @@ class Config:
         """Whether a user's function sees the problem or its genes, and so must not meet our padding."""
         parts = self.initialisation, self.crossover, self.mutation, self.neighbourhoods
         return callable(self.objective) or any(part is not None for part in parts)
+
+
+_DATA, _STATIC = (*_LEAVES, "_tuning"), (*_SIZES, *PARTS, "neighbourhoods", "objective")
+
+
+def _flattened(cfg: Config) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+    leaves = [(jax.tree_util.GetAttrKey(name), getattr(cfg, name)) for name in _DATA]
+    return leaves, tuple(getattr(cfg, name) for name in _STATIC)
+
+
+def _unflattened(static: tuple[Any, ...], data: Any) -> Config:
+    """JAX also builds a config around axes and placeholders, which must stay as they are."""
+    cfg = object.__new__(Config)
+    vars(cfg).update(zip((*_DATA, *_STATIC), (*data, *static), strict=True))
+    return cfg
+
+
+jax.tree_util.register_pytree_with_keys(Config, _flattened, _unflattened)

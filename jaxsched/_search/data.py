@@ -16,6 +16,8 @@ from jaxsched._objectives.ranking import fitness_of
 from jaxsched._search.assignments import Choices
 from jaxsched._search.config import Config
 from jaxsched._search.parts import Part, guarded
+from jaxsched._timing.genes import split_genes
+from jaxsched._timing.step import FREE
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
 from jaxsched._timing.place import Placement, schedule_of
 
@@ -86,6 +88,13 @@ class SearchData(NamedTuple):
 
     def fitness(self, placed: Placement) -> Array:
         return fitness_of(self.objective, self.limits, self.problem, self.graph, placed)
+
+    def fitness_of_genes(self, genes: Array, placed: Placement) -> Array:
+        """`fitness`, but infinite if a user's part has named a processor that there is not."""
+        if not self.cfg._reads_problem:
+            return self.fitness(placed)
+        processor = split_genes(genes)[0]
+        return jnp.where(((processor >= FREE) & (processor < self.graph.processors)).all(), self.fitness(placed), jnp.inf)
 
     def users(self, role: str, function: Part) -> Part:
         """A user's function of `(key, problem, ...)` as one of `(key, ...)` that gives `[n]` processors."""

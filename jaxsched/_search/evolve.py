@@ -84,13 +84,18 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
     return Result(schedule, value, result.evaluations, result.history)
 
 
+@jax.jit
+@standard_promotion
+def decode(state: State, problem: Problem, cfg: Config = _DEFAULT) -> Schedule:
+    """The best schedule of a search's state, with derivatives as from `evolve`."""
+    fixed = lax.stop_gradient(problem)
+    return with_gradient(problem, _best_schedule(fixed, lax.stop_gradient(cfg), state))
+
+
 def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Result:
     seeds = _with_heft(problem, cfg, initial)
     state, history = run_generations(key, _seeded_recipe(problem, cfg, seeds), cfg)
-    graph = graph_of(problem, gaps=GAPS_IN_SEARCH)
-    schedule = schedule_from(problem, graph, cfg, state.best)
-    if problem._ports:
-        schedule, history = _best_simulated(problem, graph, cfg, state), jnp.full_like(history, jnp.inf)
+    schedule, history = _best_schedule(problem, cfg, state), jnp.full_like(history, jnp.inf) if problem._ports else history
     value = objective_of(cfg.objective).value(problem, schedule)
     if not cfg._paper:
         # The search ranks in float32, so in float64 HEFT may still be ahead by a rounding.
@@ -101,8 +106,11 @@ def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Resu
     return Result(schedule, value, state.evaluations, history)
 
 
-def _best_simulated(problem: Problem, graph: Graph, cfg: Config, state: State) -> Schedule:
+def _best_schedule(problem: Problem, cfg: Config, state: State) -> Schedule:
     """With ports a fitness is only an estimate, so several of the fittest are simulated."""
+    graph = graph_of(problem, gaps=GAPS_IN_SEARCH)
+    if not problem._ports:
+        return schedule_from(problem, graph, cfg, state.best)
 
     def run(genes: Array) -> Schedule:
         return as_simulated(problem, schedule_from(problem, graph, cfg, genes), anew=True)

@@ -101,6 +101,7 @@ def gather(search: SearchData, key: Array, processor: Array, finish: Array) -> A
 def ranked(problem: Problem, graph: Graph, processor: Array) -> Placement:
     """The paper's decoder: appends each task to its `[n]` processor, by falling upward rank there."""
     time, delay = on(graph.times, processor), decoded_delays(problem, graph, processor)
+    time = jnp.where((processor >= 0) & (processor < graph.processors), time, jnp.inf)
     _, rank = propagate(problem, graph, time, delay, backward=1)
     order = by_rank(problem, graph, rank)
     earliest = on(graph.margin[0], processor)

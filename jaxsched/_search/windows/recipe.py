@@ -70,7 +70,7 @@ def default_recipe(search: SearchData, seeds: Array) -> Recipe:
 
 def _evaluate(search: SearchData, genes: Array) -> Individual:
     placed = decode_genes(search.graph, genes)
-    return Individual(join_genes(search.graph, placed.processor, placed.order), search.fitness(placed))
+    return Individual(join_genes(search.graph, placed.processor, placed.order), search.fitness_of_genes(genes, placed))
 
 
 def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individual, Array]:
@@ -169,7 +169,7 @@ def _improve_by_sweeps(
 
     def candidate(genes: Array, bias: Array | float = 1.0) -> Candidate:
         placed = decode_genes(graph, genes, bias)
-        return Candidate(placed, search.fitness(placed))
+        return Candidate(placed, search.fitness_of_genes(genes, placed))
 
     def move(key: Array, last: Placement, k: Array) -> Candidate:
         if users:

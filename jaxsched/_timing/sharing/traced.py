@@ -22,16 +22,6 @@ def as_simulated(problem: Problem, schedule: Schedule, anew: bool = False) -> Sc
     return _on_host(anew, dataclasses.replace(problem, extras=None), schedule) if problem._ports else schedule
 
 
-def simulating(scheduler: Callable[..., Schedule]) -> Callable[..., Schedule]:
-    """Has a scheduler that knows nothing of ports return its plan as it would run."""
-
-    @functools.wraps(scheduler)
-    def minding_ports(problem: Problem, *arguments: Any) -> Schedule:
-        return as_simulated(problem, scheduler(problem, *arguments))
-
-    return minding_ports
-
-
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _on_host(anew: bool, problem: Problem, schedule: Schedule) -> Schedule:
     like = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), schedule)

@@ -1,0 +1,1 @@
+"""What training a scheduler, or a model of run times, needs. All of it is pure JAX."""

@@ -1,0 +1,128 @@
+"""The placing step of every list scheduler, with the choices left to the caller."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxsched._backend.scalars import choose
+from jaxsched._model.errors import InputError
+from jaxsched._model.features import refuse_ports
+from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
+from jaxsched._model.schedule import Schedule
+from jaxsched._timing import step as placing
+from jaxsched._timing.graph import Graph, graph_of
+from jaxsched._timing.place import Placement, schedule_of
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class State:
+    """A schedule in the making. Under `vmap`, each attribute has the batch's axes first.
+
+    Attributes:
+        ready: `[n]`, the tasks that are not placed, though all their parents are.
+        placed: `[n]`.
+        done: whether all tasks are.
+        illegal: whether any step so far was refused.
+        finish_on: `[n, m]`, when each ready task would end on each processor; `inf` for an illegal step.
+        schedule: with processor -1 for a task that is not placed. Its makespan is the latest finish so far,
+            or `inf` after an illegal step.
+    """
+
+    ready: Array
+    placed: Array
+    done: Array
+    illegal: Array
+    _turn: Array
+    _graph: Graph
+    _line: placing.Line
+
+    # These two are worked out when they are read, so that a step does not pay for them.
+    @property
+    def finish_on(self) -> Array:
+        return self._of_each(_finish_on)
+
+    @property
+    def schedule(self) -> Schedule:
+        return self._of_each(_schedule)
+
+    def _of_each(self, function: Callable[["State"], Any]) -> Any:
+        return functools.reduce(lambda inner, _: jax.vmap(inner), self.done.shape, function)(self)
+
+
+@jax.jit
+@standard_promotion
+def reset(problem: Problem) -> State:
+    """The state in which no task is placed."""
+    refuse_ports(problem, "the environment", "a task's finish there depends on later choices")
+    graph = graph_of(problem)
+    nobody, turn = jnp.zeros_like(graph.real), jnp.full(len(graph.real), len(graph.real), jnp.int32)
+    line = placing.View.of(graph).timeline.empty(graph)
+    return State(_ready(problem, graph, nobody), nobody, jnp.bool_(False), jnp.bool_(False), turn, graph, line)
+
+
+@jax.jit
+@standard_promotion
+def step(state: State, problem: Problem, task: ArrayLike, processor: ArrayLike = -1) -> State:
+    """Puts a ready task into the first gap that holds it. Stepping by `upward_rank` is HEFT.
+
+    A task that is not ready, or a processor that cannot run it or that its inputs cannot reach, only sets
+    `illegal`. Once the state is `done`, a step changes nothing, so a padded problem may take `n` steps.
+
+    Args:
+        processor: -1 for the one on which it ends first. With resources, any core stands for those like it.
+    """
+    task, processor, graph = _index("task", task), _index("processor", processor), state._graph
+    known = (task >= 0) & (task < graph.tasks) & (processor >= placing.FREE) & (processor < graph.processors)
+    task = jnp.where(known, task, 0)
+    line, slot = placing.step(placing.View.of(graph), state._line, task, processor, lambda slot: slot.finish)
+    placed, turn = state.placed.at[task].set(True), state._turn.at[task].set(state.placed.sum(dtype=jnp.int32))
+    after = _ready(problem, graph, placed), placed, (placed == graph.real).all(), state.illegal, turn, line
+    before = state.ready, state.placed, state.done, state.illegal | ~state.done, state._turn, state._line
+    *kept, line = choose(known & state.ready[task] & (slot.finish < graph.horizon), after, before)
+    return State(*kept, graph, line)  # type: ignore[call-arg]
+
+
+def _index(name: str, value: ArrayLike) -> Array:
+    value = jnp.asarray(value)
+    if value.shape or not jnp.issubdtype(value.dtype, jnp.integer):
+        raise InputError(f"{name} must be one integer, but is {value.dtype} of shape {value.shape}")
+    return jnp.int32(value)
+
+
+def _ready(problem: Problem, graph: Graph, placed: Array) -> Array:
+    parent, child = jnp.asarray(problem.edges).T
+    return (graph.real & ~placed).at[child].min(placed[parent] | ~jnp.asarray(problem.edge_mask))
+
+
+@jax.jit
+@standard_promotion
+def _finish_on(state: State) -> Array:
+    graph = state._graph
+    view, (n, m) = placing.View.of(graph), graph.times.shape
+
+    def finish(task: Array, processor: Array) -> Array:
+        leader = view.timeline.processor_of(graph, view.timeline.candidates(graph, processor)[0])
+        return placing.offer(view, state._line, task, leader).finish
+
+    tasks, processors = jnp.arange(n, dtype=jnp.int32), jnp.arange(m, dtype=jnp.int32)
+    ends = jax.vmap(jax.vmap(finish, (None, 0)), (0, None))(tasks, processors)
+    return jnp.where(state.ready[:, None] & (processors < graph.processors)[None] & (ends < graph.horizon), ends, jnp.inf)
+
+
+@jax.jit
+@standard_promotion
+def _schedule(state: State) -> Schedule:
+    graph, line = state._graph, state._line
+    start = placing.View.of(graph).timeline.starts(line)
+    last_if_unplaced, order = jnp.where(state.placed, start, jnp.inf), jnp.int32(jnp.argsort(state._turn))
+    so_far = schedule_of(graph, Placement(line.processor, last_if_unplaced, line.finish, order, *[jnp.int32(0)] * 2))
+    processor, makespan = jnp.where(state.placed, so_far.processor, -1), jnp.where(state.illegal, jnp.inf, line.finish.max())
+    return Schedule(processor, start, line.finish, so_far.order, makespan)
