@@ -50,7 +50,9 @@ def sections():
     yield HEAD
     for module in js, js.generators, js.metrics, js.operators, js.env, jaxsched.dask:
         yield f"## {module.__name__}"
-        more = ["random_graph", *(f"dtlz{number}" for number in range(1, 5))] if module is js.generators else []
+        more = (
+            ["random_graph", *(f"dtlz{number}" for number in range(1, 5))] if module is js.generators else []
+        )
         for name in *module.__all__, *more:
             if not inspect.ismodule(thing := getattr(module, name)):
                 yield from entry(name, thing)

@@ -1,6 +1,6 @@
 """Seeded families of problems. Each is `family(size, processors=8, *, ..., seed=0) -> Problem`.
 
-`dtlz1` to `dtlz4` are test functions for `dbea`. `random_graph` takes a JAX key. `__all__` lists the families.
+`__all__` lists them. Beside them, `random_graph` takes a JAX key, and `dtlz1` to `dtlz4` are for `dbea`.
 """
 
 from jaxsched._generators.cholesky import cholesky

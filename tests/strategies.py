@@ -112,7 +112,10 @@ def with_ports(seed):
         if seed % 2
         else random_problem(seed, 14, 4, whole=seed % 4 == 0, missing_links=False)
     )
-    files = [(edge, rng.integers(2), data * rng.choice([0.5, 1])) for edge, data in enumerate(base.data)]
+    files = [
+        (*base.edges[at], rng.integers(2), base.data[at] * rng.choice([0.5, 1]))
+        for at in np.unique(base.edges, True, axis=0)[1]
+    ]
     names = ["bandwidth", "latency", "release", "available", "machine", "cores", "needs", "capacity", "pools"]
     port = rng.choice([0.3, 1, 7, np.inf], len(base.port))
     port[0] = 0.5

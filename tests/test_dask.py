@@ -161,17 +161,20 @@ def gated(name):
     GATE.wait(30)
 
 
-def test_an_idle_worker_steals_only_once_the_run_has_left_its_plan(own_client):
-    def workers_used():
+def test_an_idle_worker_steals_only_once_the_run_has_left_its_plan(own_client, monkeypatch):
+    def workers_used(speed):
+        """The plan gives one worker `first` and the other all the rest, which take longer than it thinks."""
         LOG.clear()
         tasks = [dask.delayed(logged)(at, seconds=0.2) for at in range(8)]
-        jaxsched.dask.compute(*tasks, client=own_client, times={"logged": 0.001}, speeds={0: 1e-4})
-        return {where for _, where in LOG}
+        first = dask.delayed(abs)(1, dask_key_name="first")
+        times = {"logged": 0.001, "first": 0.02}
+        jaxsched.dask.compute(first, *tasks, client=own_client, times=times, speeds={1: speed})
+        return len({where for _, where in LOG})
 
-    assert workers_used() == {0, 1}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stealing, "_SECONDS", 60)
-        assert workers_used() == {1}
+    monkeypatch.setattr(planning, "worth_planning", lambda _: True)
+    assert (workers_used(1), workers_used(100)) == (2, 1)
+    monkeypatch.setattr(stealing, "_SECONDS", 60)
+    assert workers_used(1) == 1
     assert not [name for name in own_client.cluster.scheduler.plugins if "jaxsched" in name]
 
 

@@ -28,7 +28,9 @@ def by_rank(problem):
 @pytest.mark.parametrize("kind", ["plain", pytest.param("resources", marks=pytest.mark.slow)])
 def test_stepping_by_rank_is_heft(kind):
     problems = [
-        random_problem(seed, 9 + seed, 3, whole=False, missing_links=False) if kind == "plain" else random_cluster(seed, 9 + seed, 3, whole=False)
+        random_problem(seed, 9 + seed, 3, whole=False, missing_links=False)
+        if kind == "plain"
+        else random_cluster(seed, 9 + seed, 3, whole=False)
         for seed in range(4)
     ]
     batch = js.stack(problems, tasks=14)
@@ -61,7 +63,9 @@ def test_a_loop_over_fresh_graphs_compiles_once():
 
     for seed in range(3):
         graphs = [js.generators.layered(n, 2 + seed, seed=seed) for n in (5 + seed, 9)]
-        graphs = [one.replace(extras={"weight": np.ones(len(one.times)), "all": np.ones(9)}) for one in graphs]
+        graphs = [
+            one.replace(extras={"weight": np.ones(len(one.times)), "all": np.ones(9)}) for one in graphs
+        ]
         batch = js.stack(graphs, tasks=12, processors=4, edges=40)
         assert loss(batch) == (14 + seed, sum(len(one.edges) for one in graphs))
         assert batch.processor_mask.sum(axis=1).tolist() == [2 + seed] * 2
@@ -73,7 +77,9 @@ def test_a_loop_over_fresh_graphs_compiles_once():
 
 
 def test_a_keyed_graph_is_what_create_would_make():
-    batch = jax.jit(jax.vmap(lambda key: js.generators.random_graph(key, 30, 3, ccr=2)))(jax.random.split(KEY, 20))
+    batch = jax.jit(jax.vmap(lambda key: js.generators.random_graph(key, 30, 3, ccr=2)))(
+        jax.random.split(KEY, 20)
+    )
     for problem in js.unstack(batch):
         made = js.Problem.create(problem.times, np.column_stack([problem.edges, problem.data]))
         jax.tree.map(np.testing.assert_array_equal, problem._topology, made._topology)
@@ -83,7 +89,10 @@ def test_a_keyed_graph_is_what_create_would_make():
 
 def test_features_by_hand_and_in_another_unit():
     problem = js.Problem.create([[1, 3], [6, np.inf]], [(0, 1, 2)], release=[4, 0])
-    expected = [[0.25, 0.5, 0.75, 0, 0.5, 1, 1, 0, 1, 0, 1, 1, 1], [1.5, 1.5, 1.5, 0.5, 0, 0, 0.6, 0.4, 1, 1, 0, 0.5, 1]]
+    expected = [
+        [0.25, 0.5, 0.75, 0, 0.5, 1, 1, 0, 1, 0, 1, 1, 1],
+        [1.5, 1.5, 1.5, 0.5, 0, 0, 0.6, 0.4, 1, 1, 0, 0.5, 1],
+    ]
     slow = problem.scaled(speed=1 / 60, bandwidth=1 / 60).replace(release=[240, 0])
     for same in problem, slow:
         np.testing.assert_allclose(js.features(js.pad(same, 3, 3, 2)), [*expected, [0] * 13], rtol=1e-6)
@@ -100,7 +109,9 @@ def test_list_schedulers_have_their_plans_gradient():
 def test_regret_has_the_slope_of_its_closed_form():
     """The task goes to the slow processor with the chance that a normal draw is under 0, at first a half."""
     true = js.Problem.create([[1.0, 3.0]])
-    value, slope = jax.value_and_grad(lambda t: js.regret(KEY, true.replace(times=t), true, sigma=0.5, samples=20_000))(jnp.ones((1, 2)))
+    value, slope = jax.value_and_grad(
+        lambda t: js.regret(KEY, true.replace(times=t), true, sigma=0.5, samples=20_000)
+    )(jnp.ones((1, 2)))
     assert value == pytest.approx(2)
     density = (2 * np.pi * 2 * 0.5**2) ** -0.5
     np.testing.assert_allclose(slope, [[2 * density, -2 * density]], rtol=0.05)
@@ -139,6 +150,12 @@ def test_a_configs_numbers():
         return genes
 
     assert (js.Config().mutation_rate, js.Config(mutation=mutation, mutation_rate=0).mutation_rate) == (0, 0)
-    assert js.Config(mutation=mutation).mutation_rate == js.Config().replace(mutation=mutation).mutation_rate == 0.1
-    assert jax.typeof(js.Config(temperature=1).temperature) == jax.typeof(js.Config(temperature=0.3).temperature)
+    assert (
+        js.Config(mutation=mutation).mutation_rate
+        == js.Config().replace(mutation=mutation).mutation_rate
+        == 0.1
+    )
+    assert jax.typeof(js.Config(temperature=1).temperature) == jax.typeof(
+        js.Config(temperature=0.3).temperature
+    )
     assert {type(axis) for axis in jax.tree.leaves(jax.tree.map(lambda _: 0, js.Config()))} == {int}

@@ -43,9 +43,9 @@ def fan(bandwidth=np.inf, **more):
         ({"port": [5, 1, 9, 9]}, [0, 1, 2, 3], [11, 6, 6]),
         ({"port": 5, "bandwidth": 1}, [0, 1, 2, 3], [11, 11, 11]),
         ({"port": [np.inf, 2, np.inf, np.inf], "bandwidth": 10}, [0, 1, 1, 3], [11, 12, 2]),
-        ({"port": 5, "files": [(0, 7, 10), (1, 7, 10)]}, [0, 1, 1, 3], [5, 6, 5]),
-        ({"port": 5, "files": [(0, 7, 10), (1, 7, 10)]}, [0, 1, 2, 3], [7, 7, 7]),
-        ({"port": 4, "files": [(0, 7, 4), (1, 7, 4)]}, [0, 1, 1, 0], [5, 6, 1]),
+        ({"port": 5, "files": [(0, 1, 7, 10), (0, 2, 7, 10)]}, [0, 1, 1, 3], [5, 6, 5]),
+        ({"port": 5, "files": [(0, 1, 7, 10), (0, 2, 7, 10)]}, [0, 1, 2, 3], [7, 7, 7]),
+        ({"port": 4, "files": [(0, 1, 7, 4), (0, 2, 7, 4)]}, [0, 1, 1, 0], [5, 6, 1]),
     ],
 )
 def test_worked_cases(more, processor, starts):
@@ -130,8 +130,8 @@ def test_noise_is_fitted_by_name():
     [
         (lambda: fan(port=0), "above 0"),
         (lambda: fan(port=[1, 2]), "one for each machine"),
-        (lambda: fan(files=[(0, 0, 11)]), "larger than its data"),
-        (lambda: fan(files=[(3, 0, 1)]), "edges from 0 to 2"),
+        (lambda: fan(files=[(0, 1, 0, 11)]), "larger than its data"),
+        (lambda: fan(files=[(1, 2, 0, 1)]), "no such edge"),
         (lambda: js.simulate(fan(), planned(range(4)), noise=[1, 2]), "shape"),
         (lambda: js.simulate(fan(), planned(range(4)), noise=30), "at most"),
         (lambda: js.makespan(fan(port=1), planned(range(4))), "share ports"),
@@ -162,11 +162,15 @@ def test_list_schedulers_are_simulated_in_a_stack_too():
 
 @pytest.mark.parametrize("suffix", ["json", "dot"])
 def test_ports_and_files_are_stored(tmp_path, suffix):
-    problem = fan(port=[5, 4, np.inf, 1], files=[(0, 7, 4), (1, 7, 4)])
+    problem = fan(port=[5, 4, np.inf, 1], files=[(0, 1, 7, 4), (0, 2, 7, 4)])
     js.write(problem, tmp_path / f"p.{suffix}")
-    for again in js.read(tmp_path / f"p.{suffix}"), pickle.loads(pickle.dumps(problem)):
+    for again in (
+        js.read(tmp_path / f"p.{suffix}"),
+        pickle.loads(pickle.dumps(problem)),
+        js.from_networkx(js.to_networkx(problem)),
+    ):
         assert js.simulate(again, planned([0, 1, 1, 0])).start.tolist() == [0, 5, 6, 1]
-    js.write(fan(files=[(0, 7, 4), (1, 7, 4)]), tmp_path / "plain.json")
+    js.write(fan(files=[(0, 1, 7, 4), (0, 2, 7, 4)]), tmp_path / "plain.json")
     assert json.loads((tmp_path / "plain.json").read_text())["version"] == 1
 
 

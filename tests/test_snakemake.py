@@ -71,6 +71,7 @@ def test_times_come_from_the_snakefile_then_the_record_then_benchmarks(snakemake
     assert starts(snakemake(text, "-c1", "-F")[1]) == ["c", "a", "b"]
 
 
+@pytest.mark.slow
 def test_threads_memory_own_resources_and_priorities_are_kept(snakemake, tmp_path):
     text = """
         rule all:
@@ -112,6 +113,7 @@ def test_threads_memory_own_resources_and_priorities_are_kept(snakemake, tmp_pat
     assert "mem_mb" in (tmp_path / "plan.svg").read_text()
 
 
+@pytest.mark.slow
 def test_checkpoints_pipes_retries_and_failures(snakemake):
     text = """
         def parts(wildcards):

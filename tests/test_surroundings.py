@@ -8,6 +8,7 @@ import types
 import jax
 import pytest
 
+import jaxsched as js
 from jaxsched._backend import launcher
 from jaxsched._solve.devices import sizing
 
@@ -42,3 +43,8 @@ def test_without_a_usable_cuda_core_the_scan_stands_in(module, monkeypatch):
 def test_a_missing_argument_is_refused(run, arguments):
     status, _, err = run(*arguments)
     assert (status, "Missing" in err) == (2, True)
+
+
+def test_every_public_name_loads():
+    """They load lazily, so a fault in one module would not show on import."""
+    assert all(getattr(js, name) is not None for name in js.__all__)

@@ -10,6 +10,8 @@ import jaxsched as js
 from experiments import report
 
 EQUAL, UNEQUAL = (1, 1, 1, 1), (2, 2, 0.5, 0.5)
+# No more than there are cases, or the barrier would never fill.
+_AT_ONCE = 8
 
 
 def models(seed):
@@ -33,11 +35,11 @@ def even(seed):
 
 # Each has a graph, the workers' speeds, about how long it takes, and the error in the times that we are told.
 CASES = {
-    "models, equal workers": (models, EQUAL, 10, 0),
-    "models, unequal workers": (models, UNEQUAL, 10, 0),
-    "layered, equal workers": (layered, EQUAL, 10, 0),
-    "layered, unequal workers": (layered, UNEQUAL, 10, 0),
-    "layered, unequal, times off by 30%": (layered, UNEQUAL, 10, 0.3),
+    "models, equal workers": (models, EQUAL, 30, 0),
+    "models, unequal workers": (models, UNEQUAL, 30, 0),
+    "layered, equal workers": (layered, EQUAL, 30, 0),
+    "layered, unequal workers": (layered, UNEQUAL, 30, 0),
+    "layered, unequal, times off by 30%": (layered, UNEQUAL, 30, 0.3),
     "layered, equal, times off by 100%": (layered, EQUAL, 60, 1.0),
     "1,000 tasks, equal workers": (lambda seed: layered(seed, 1000), EQUAL, 60, 0),
     "even": (even, EQUAL, 60, 0),
@@ -88,10 +90,17 @@ def _times(name, seed, stretch):
         return *found, jaxsched.dask.plan(*ours, **known)[1].makespan
 
 
+def _import_all(barrier):
+    import jaxsched.dask  # noqa: F401
+
+    barrier.wait()
+
+
 def run(options):
-    """The cases only sleep, so several run at once. Each repeat has another graph, and a fresh process."""
+    """The cases only sleep, so several run at once, after all imports. Each repeat has another graph."""
     context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(5, context, max_tasks_per_child=1) as pool:
+    barrier = context.Barrier(_AT_ONCE)
+    with concurrent.futures.ProcessPoolExecutor(_AT_ONCE, context, _import_all, (barrier,)) as pool:
         runs = {
             name: [pool.submit(_times, name, seed, options.stretch) for seed in range(options.repeats)]
             for name in CASES

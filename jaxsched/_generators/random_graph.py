@@ -29,7 +29,7 @@ def random_graph(
     """`size` tasks with times like `layered`'s, under `jit` and `vmap` too. Its edges are padded.
 
     Args:
-        parents: the most that a task has. Each comes with a chance of a half, from the `4 sqrt(size)` tasks before.
+        parents: the most that a task has, from the `4 sqrt(size)` before it. On average it has half.
         ccr: the expected delay of an edge over the expected run time.
         heterogeneity: as in `layered`.
     """
@@ -42,7 +42,10 @@ def random_graph(
     parent = child - 1 - jax.lax.top_k(jax.random.uniform(reach_key, (size, reach)), parents)[1].ravel()
     exists = (parent >= 0) & jax.random.bernoulli(coin_key, 0.5, child.shape)
     real_first = jnp.argsort(~exists, stable=True)
-    edges, exists = jnp.where(exists[:, None], jnp.stack([parent, child], axis=1), 0)[real_first], exists[real_first]
+    edges, exists = (
+        jnp.where(exists[:, None], jnp.stack([parent, child], axis=1), 0)[real_first],
+        exists[real_first],
+    )
 
     owners = jnp.where(exists[None], edges.T[::-1], size)
     index = jnp.int32(jnp.argsort(owners, axis=1, stable=True))

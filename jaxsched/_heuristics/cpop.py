@@ -6,13 +6,13 @@ from jax import Array, lax
 
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._heuristics.ready_list import ready_list_order
+from jaxsched._heuristics.timed import fully_timed
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.paths import propagate
 from jaxsched._timing.place import place, schedule_of
-from jaxsched._heuristics.timed import fully_timed
 from jaxsched._timing.step import FREE
 
 

@@ -8,13 +8,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._heuristics.min_min import independent_min_min
+from jaxsched._heuristics.timed import fully_timed
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.links import table_delay
 from jaxsched._timing.place import place, schedule_of
-from jaxsched._heuristics.timed import fully_timed
 from jaxsched._timing.step import FREE
 
 

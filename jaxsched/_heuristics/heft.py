@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxsched._heuristics.timed import fully_timed
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
@@ -13,7 +14,6 @@ from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.links import table_delay
 from jaxsched._timing.paths import by_rank, inherited, propagate
 from jaxsched._timing.place import Placement, place, schedule_of
-from jaxsched._heuristics.timed import fully_timed
 from jaxsched._timing.step import FREE
 
 

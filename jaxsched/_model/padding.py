@@ -66,7 +66,9 @@ def unpadded(problem: Problem) -> Problem:
     arrays = [getattr(problem, name) for name in FIELDS]
     if real == sizes and all(isinstance(array, np.ndarray) and array.dtype == np.float64 for array in arrays):
         return problem
-    problem = dataclasses.replace(problem, extras=jax.tree.map(functools.partial(_cut, sizes["n"], real["n"]), problem.extras))
+    problem = dataclasses.replace(
+        problem, extras=jax.tree.map(functools.partial(_cut, sizes["n"], real["n"]), problem.extras)
+    )
     if ports := problem._ports:
         real |= {"f": int(ports.offsets[-1]), "g": int(ports.count)}
     return resize(problem, real | ({"s": int(problem._sites.count)} if problem._sites else {}))
@@ -124,15 +126,18 @@ def pad(
 
 
 def stack(
-    problems: Iterable[Problem], tasks: int | None = None, processors: int | None = None, edges: int | None = None
+    problems: Iterable[Problem],
+    tasks: int | None = None,
+    processors: int | None = None,
+    edges: int | None = None,
 ) -> Problem:
     """Joins problems along a new first axis, for `jax.vmap`. Smaller ones are padded at the end.
 
-    Names are dropped. An array of `extras` that has a row for each task, in every problem, is padded with zeros.
+    Names are dropped. An array of `extras` with a row for each task, in every problem, is padded with zeros.
     Otherwise `extras` must have one structure and shape in all.
 
     Args:
-        tasks: pad to this many, and not only to the most that a problem has; likewise `processors` and `edges`.
+        tasks: pad to this many, and not to the most that a problem has; likewise `processors` and `edges`.
             Stacks with the same three share one compiled program, if they have no resources and no ports.
     """
     problems = list(problems)
@@ -158,7 +163,9 @@ def stack(
         tables = (np.broadcast_to(one.release.reshape(shape[0], -1), shape) for one in padded)
         padded = [dataclasses.replace(one, release=table) for one, table in zip(padded, tables, strict=True)]
     try:
-        extras = jax.tree.map(functools.partial(_stacked, problems, sizes["n"]), *(one.extras for one in problems))
+        extras = jax.tree.map(
+            functools.partial(_stacked, problems, sizes["n"]), *(one.extras for one in problems)
+        )
         bare = (dataclasses.replace(one, extras=None) for one in padded)
         return dataclasses.replace(jax.tree.map(lambda *leaves: np.stack(leaves), *bare), extras=extras)
     except ValueError as error:

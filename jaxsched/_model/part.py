@@ -26,13 +26,14 @@ def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.nd
             values = np.concatenate([values[tasks], np.full((spare, *values.shape[1:]), field.padding)])
         numbers[name] = values[kept] if axis == "e" else values
     numbers |= tables
-    edge = (files := files_of(problem))[:, 0].astype(int)
+    files = files_of(problem)
+    files[:, :2] = index[files[:, :2].astype(int)]
     names = task_names_of(problem)
     # Longer than any other name, and so none of them.
     prefix = "_" * max(map(len, names)) if spare else ""
     return Problem.create(
         edges=np.column_stack([index[problem.edges[kept]], numbers.pop("data")]),
-        files=np.column_stack([(kept.cumsum() - 1)[edge], files[:, 1:]])[kept[edge]],
+        files=files[(files >= 0).all(axis=1)],
         machine=problem.machine,
         needs={name: np.pad(need[tasks], (0, spare)) for name, need in problem.needs.items()},
         capacity=problem.capacity,

@@ -98,26 +98,27 @@ def ports_at_bandwidth(problem: "Problem") -> np.ndarray:
 
 
 def as_files(files: Any, data: np.ndarray, labels: fields.Labels) -> np.ndarray | None:
-    """`(edge, file, size)` rows, validated, with each size as a share of the edge's data."""
+    """Validates `(parent, child, file, size)` rows. Returns `(edge, file, share of the edge's data)` rows."""
     rows = fields.as_floats("files", () if files is None else files)
     if not rows.size:
         return None
-    if rows.ndim != 2 or rows.shape[1] != 3 or not np.isin(rows[:, 0], np.arange(len(data))).all():
-        raise InputError(f"files must be rows of (edge, file, size), with edges from 0 to {len(data) - 1}")
-    if not (np.isfinite(rows).all() and (rows >= 0).all()):
-        raise InputError("files must hold numbers, 0 or more")
-    edge = rows[:, 0].astype(int)
-    for over in np.flatnonzero(np.bincount(edge, rows[:, 2], len(data)) > data * (1 + _ROUNDING))[:1]:
+    if rows.ndim != 2 or rows.shape[1] != 4 or not (np.isfinite(rows).all() and (rows >= 0).all()):
+        raise InputError("files must be rows of (parent, child, file, size), in numbers that are 0 or more")
+    edge_of = {(parent, child): at for at, (parent, child) in reversed([*enumerate(labels.edges.tolist())])}
+    edge = np.array([edge_of.get((parent, child), -1) for parent, child in rows[:, :2].tolist()])
+    for parent, child in rows[edge < 0][:1, :2]:
+        raise InputError(f"files has one from task {parent:g} to task {child:g}, but there is no such edge")
+    for over in np.flatnonzero(np.bincount(edge, rows[:, 3], len(data)) > data * (1 + _ROUNDING))[:1]:
         raise InputError(f"the files of {labels.edge(over)} are larger than its data, {data[over]:g}")
-    return np.column_stack([rows[:, :2], rows[:, 2] / np.where(data[edge] > 0, data[edge], 1)])
+    return np.column_stack([edge, rows[:, 2], rows[:, 3] / np.where(data[edge] > 0, data[edge], 1)])
 
 
 def files_of(problem: "Problem") -> np.ndarray:
     """The `files` of a problem without padding, as `Problem.create` takes them; none if it has no ports."""
     if not (ports := problem._ports):
-        return np.zeros((0, 3))
-    shared = np.bincount(ports.parcel)[ports.parcel] > 1
-    return np.column_stack([ports.edge, ports.parcel, ports.share * problem.data[ports.edge]])[shared]
+        return np.zeros((0, 4))
+    rows = np.column_stack([problem.edges[ports.edge], ports.parcel, ports.share * problem.data[ports.edge]])
+    return rows[np.bincount(ports.parcel)[ports.parcel] > 1]
 
 
 def ports_of(problem: "Problem", sites: Sites) -> Ports:

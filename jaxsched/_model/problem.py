@@ -127,8 +127,8 @@ class Problem:
             pools: for a resource's name, how much all machines have together.
             port: `[k]`, the data that a machine can send in a unit of time, and likewise receive. Its
                 transfers share that fairly, and none is faster than its `bandwidth`.
-            files: `(edge, file, size)` rows of numbers, for parts of the edges' data. With ports, a file goes
-                to a machine once, however many of the parent's children read it there.
+            files: `(parent, child, file, size)` rows of numbers, for parts of the edges' data. With ports,
+                a file goes to a machine once, however many children read it there.
             price: `[m]`, money per unit of time in which the processor is busy.
             rent: `[k]`, money per unit of time from a machine's first start to its last finish.
             billing_period: `[k]`, the time that a machine is rented for is rounded up to a multiple of
@@ -265,7 +265,9 @@ class Problem:
     def __getitem__(self, index: Any) -> "Problem":
         if self.times.ndim == 2:
             raise InputError("only a stack of problems has an index, and this is a single one")
-        return jax.tree.map(lambda leaf: (namespace(index).asarray(leaf) if is_traced(index) else leaf)[index], self)
+        return jax.tree.map(
+            lambda leaf: (namespace(index).asarray(leaf) if is_traced(index) else leaf)[index], self
+        )
 
     # JAX clips an index that is too large, so a loop by indices would never end.
     __iter__ = None

@@ -1,7 +1,6 @@
 """The settings of a search."""
 
 import dataclasses
-import functools
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -43,11 +42,9 @@ class Tuning(NamedTuple):
     unused: Any = 0
 
 
-class _Unset(float):
-    """A default that can be told from the same number when it is given."""
-
-
-_UNSET_RATE, _USERS_MUTATION_RATE = _Unset(0), 0.1
+# This default is an object of its own, so that it can be told from a 0.0 that is given.
+_UNSET_RATE = float("0")
+_USERS_MUTATION_RATE = 0.1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -106,13 +103,17 @@ class Config:
     def replace(self, **changes: Any) -> "Config":
         """A copy with these settings changed."""
         has_no_rate = isinstance(self.mutation_rate, float) and not self.mutation_rate and not self.mutation
-        return dataclasses.replace(self, **({"mutation_rate": _UNSET_RATE} if has_no_rate else {}) | changes)
+        if has_no_rate:
+            changes.setdefault("mutation_rate", _UNSET_RATE)
+        return dataclasses.replace(self, **changes)
 
     def __post_init__(self) -> None:
         if self.mutation_rate is _UNSET_RATE:
             object.__setattr__(self, "mutation_rate", _USERS_MUTATION_RATE if self.mutation else 0.0)
         # A whole number would have another dtype, and so compile again.
-        vars(self).update({name: float(value) for name in _LEAVES if type(value := getattr(self, name)) is int})
+        vars(self).update(
+            {name: float(value) for name in _LEAVES if type(value := getattr(self, name)) is int}
+        )
         require_whole(population=self.population)
         require_whole(0, generations=self.generations)
         if not isinstance(self.sampling_rate, numbers.Real):

@@ -17,9 +17,9 @@ from jaxsched._search.assignments import Choices
 from jaxsched._search.config import Config
 from jaxsched._search.parts import Part, guarded
 from jaxsched._timing.genes import split_genes
-from jaxsched._timing.step import FREE
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
 from jaxsched._timing.place import Placement, schedule_of
+from jaxsched._timing.step import FREE
 
 PAPER, WINDOWS, PACKING, TABU, COUNTERS = "paper", "windows", "packing", "tabu", "counters"
 
@@ -94,7 +94,9 @@ class SearchData(NamedTuple):
         if not self.cfg._reads_problem:
             return self.fitness(placed)
         processor = split_genes(genes)[0]
-        return jnp.where(((processor >= FREE) & (processor < self.graph.processors)).all(), self.fitness(placed), jnp.inf)
+        return jnp.where(
+            ((processor >= FREE) & (processor < self.graph.processors)).all(), self.fitness(placed), jnp.inf
+        )
 
     def users(self, role: str, function: Part) -> Part:
         """A user's function of `(key, problem, ...)` as one of `(key, ...)` that gives `[n]` processors."""

@@ -95,7 +95,10 @@ def decode(state: State, problem: Problem, cfg: Config = _DEFAULT) -> Schedule:
 def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Result:
     seeds = _with_heft(problem, cfg, initial)
     state, history = run_generations(key, _seeded_recipe(problem, cfg, seeds), cfg)
-    schedule, history = _best_schedule(problem, cfg, state), jnp.full_like(history, jnp.inf) if problem._ports else history
+    schedule, history = (
+        _best_schedule(problem, cfg, state),
+        jnp.full_like(history, jnp.inf) if problem._ports else history,
+    )
     value = objective_of(cfg.objective).value(problem, schedule)
     if not cfg._paper:
         # The search ranks in float32, so in float64 HEFT may still be ahead by a rounding.

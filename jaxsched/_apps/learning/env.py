@@ -41,8 +41,8 @@ class State:
     done: Array
     illegal: Array
     _turn: Array
-    _graph: Graph
     _line: placing.Line
+    _graph: Graph
 
     # These two are worked out when they are read, so that a step does not pay for them.
     @property
@@ -65,7 +65,9 @@ def reset(problem: Problem) -> State:
     graph = graph_of(problem)
     nobody, turn = jnp.zeros_like(graph.real), jnp.full(len(graph.real), len(graph.real), jnp.int32)
     line = placing.View.of(graph).timeline.empty(graph)
-    return State(_ready(problem, graph, nobody), nobody, jnp.bool_(False), jnp.bool_(False), turn, graph, line)
+    return State(
+        _ready(problem, graph, nobody), nobody, jnp.bool_(False), jnp.bool_(False), turn, line, graph
+    )
 
 
 @jax.jit
@@ -83,11 +85,13 @@ def step(state: State, problem: Problem, task: ArrayLike, processor: ArrayLike =
     known = (task >= 0) & (task < graph.tasks) & (processor >= placing.FREE) & (processor < graph.processors)
     task = jnp.where(known, task, 0)
     line, slot = placing.step(placing.View.of(graph), state._line, task, processor, lambda slot: slot.finish)
-    placed, turn = state.placed.at[task].set(True), state._turn.at[task].set(state.placed.sum(dtype=jnp.int32))
+    placed, turn = (
+        state.placed.at[task].set(True),
+        state._turn.at[task].set(state.placed.sum(dtype=jnp.int32)),
+    )
     after = _ready(problem, graph, placed), placed, (placed == graph.real).all(), state.illegal, turn, line
     before = state.ready, state.placed, state.done, state.illegal | ~state.done, state._turn, state._line
-    *kept, line = choose(known & state.ready[task] & (slot.finish < graph.horizon), after, before)
-    return State(*kept, graph, line)  # type: ignore[call-arg]
+    return State(*choose(known & state.ready[task] & (slot.finish < graph.horizon), after, before), graph)
 
 
 def _index(name: str, value: ArrayLike) -> Array:
@@ -114,7 +118,9 @@ def _finish_on(state: State) -> Array:
 
     tasks, processors = jnp.arange(n, dtype=jnp.int32), jnp.arange(m, dtype=jnp.int32)
     ends = jax.vmap(jax.vmap(finish, (None, 0)), (0, None))(tasks, processors)
-    return jnp.where(state.ready[:, None] & (processors < graph.processors)[None] & (ends < graph.horizon), ends, jnp.inf)
+    return jnp.where(
+        state.ready[:, None] & (processors < graph.processors)[None] & (ends < graph.horizon), ends, jnp.inf
+    )
 
 
 @jax.jit
@@ -123,6 +129,11 @@ def _schedule(state: State) -> Schedule:
     graph, line = state._graph, state._line
     start = placing.View.of(graph).timeline.starts(line)
     last_if_unplaced, order = jnp.where(state.placed, start, jnp.inf), jnp.int32(jnp.argsort(state._turn))
-    so_far = schedule_of(graph, Placement(line.processor, last_if_unplaced, line.finish, order, *[jnp.int32(0)] * 2))
-    processor, makespan = jnp.where(state.placed, so_far.processor, -1), jnp.where(state.illegal, jnp.inf, line.finish.max())
+    so_far = schedule_of(
+        graph, Placement(line.processor, last_if_unplaced, line.finish, order, *[jnp.int32(0)] * 2)
+    )
+    processor, makespan = (
+        jnp.where(state.placed, so_far.processor, -1),
+        jnp.where(state.illegal, jnp.inf, line.finish.max()),
+    )
     return Schedule(processor, start, line.finish, so_far.order, makespan)

@@ -30,7 +30,7 @@ def regret(
 ) -> Array:
     """The mean true makespan of the plans that the scheduler makes from noisy copies of the prediction.
 
-    A plan changes in jumps, and so has no gradient of its own. That of this mean is estimated from the copies,
+    A plan changes in jumps, and so has no gradient. That of this mean is estimated from the copies,
     for the predicted `times` and `data`. It is noisy, so take a new key for each step of training.
 
     Args:
@@ -55,7 +55,9 @@ def regret(
 
     def really(on_times: Array, on_data: Array) -> Array:
         times, data = fixed.times * jnp.exp(sigma * on_times), fixed.data * jnp.exp(sigma * on_data)
-        plan = schedule_in(scheduler(dataclasses.replace(fixed, times=times, data=data)), "the scheduler's result")
+        plan = schedule_in(
+            scheduler(dataclasses.replace(fixed, times=times, data=data)), "the scheduler's result"
+        )
         return as_simulated(true, plan).makespan if true._ports else makespan(true, plan)
 
     makespans = jax.vmap(really)(*noise)
@@ -64,7 +66,9 @@ def regret(
     slopes = [jnp.tensordot(excess, own, 1) / (samples * sigma) for own in noise]
     slopes[0] /= jnp.bincount(site, length=len(site))[site][None]
     # Each term is 0, and has the slope as its derivative by the logarithms.
-    return makespans.mean() + sum((slope * _no_change(values)).sum() for slope, values in zip(slopes, numbers, strict=True))
+    return makespans.mean() + sum(
+        (slope * _no_change(values)).sum() for slope, values in zip(slopes, numbers, strict=True)
+    )
 
 
 def _no_change(values: Array) -> Array:

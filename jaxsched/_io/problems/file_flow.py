@@ -58,7 +58,7 @@ class FileFlow:
     def workflow(self, pairs: Iterable[tuple[int, int]], **known: Any) -> Workflow:
         """An edge carries the files that its parent writes and its child reads, at the writer's size."""
         edges: list[tuple[int, int, float]] = []
-        files: list[tuple[int, int, float]] = []
+        files: list[tuple[int, int, int, float]] = []
         numbers: dict[str, int] = {}
         disputed = 0
         delivered: set[tuple[int, str]] = set()
@@ -66,7 +66,8 @@ class FileFlow:
             written, read = self.writes[parent], self.reads[child]
             shared = written.keys() & read.keys()
             files += [
-                (len(edges), numbers.setdefault(file, len(numbers)), written[file]) for file in sorted(shared)
+                (parent, child, numbers.setdefault(file, len(numbers)), written[file])
+                for file in sorted(shared)
             ]
             edges.append((parent, child, math.fsum([written[file] for file in shared])))
             disputed += any(written[file] != read[file] for file in shared)

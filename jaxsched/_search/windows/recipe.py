@@ -70,7 +70,9 @@ def default_recipe(search: SearchData, seeds: Array) -> Recipe:
 
 def _evaluate(search: SearchData, genes: Array) -> Individual:
     placed = decode_genes(search.graph, genes)
-    return Individual(join_genes(search.graph, placed.processor, placed.order), search.fitness_of_genes(genes, placed))
+    return Individual(
+        join_genes(search.graph, placed.processor, placed.order), search.fitness_of_genes(genes, placed)
+    )
 
 
 def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individual, Array]:

@@ -50,7 +50,7 @@ def compute(
         else:
             if seconds is not None or planning.worth_planning(problem):
                 schedule = planning.planned(problem, seconds)
-                with shielded(client, dict(zip(graph.keys, schedule.finish.tolist(), strict=True))):
+                with shielded(client, graph.keys, problem, schedule):
                     return client.get(graph.annotated(schedule), keys, **options)
         return client.get(expression, keys, **options)
 
