@@ -104,8 +104,8 @@ def padded_cluster(problem, tasks=16):
     return resize(problem, {"n": tasks, "m": 9, "e": 2 * tasks} | sizes)
 
 
-def with_ports(seed):
-    """Any problem, with resources for odd seeds, and with files."""
+def with_ports(seed, has_files=True):
+    """Any problem, with resources for odd seeds, and with files whose sizes differ from edge to edge."""
     rng = np.random.default_rng(seed)
     base = (
         random_cluster(seed, 14, 3, whole=seed % 4 == 1, inner_links=seed % 3 == 0)
@@ -121,5 +121,5 @@ def with_ports(seed):
     port[0] = 0.5
     edges = np.column_stack([base.edges, base.data])
     return js.Problem.create(
-        base.times, edges, port=port, files=files, **{n: getattr(base, n) for n in names}
+        base.times, edges, port=port, files=files * has_files, **{n: getattr(base, n) for n in names}
     )

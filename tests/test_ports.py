@@ -96,7 +96,7 @@ def test_the_simulation_agrees_with_the_checker_and_is_never_under_the_bound(see
 
 @hypothesis.given(st.integers(0, 10**6))
 def test_with_ports_that_never_limit_it_equals_the_replay(seed):
-    problem = with_ports(seed).replace(port=1e24)
+    problem = with_ports(seed, has_files=False).replace(port=1e24)
     hypothesis.assume(problem._ports)
     free = problem.replace(port=np.inf)
     plan = heft_on_host(free)

@@ -128,7 +128,7 @@ class Problem:
             port: `[k]`, the data that a machine can send in a unit of time, and likewise receive. Its
                 transfers share that fairly, and none is faster than its `bandwidth`.
             files: `(parent, child, file, size)` rows of numbers, for parts of the edges' data. With ports,
-                a file goes to a machine once, however many children read it there.
+                a file goes to a machine once, however many children read it there, at its largest size.
             price: `[m]`, money per unit of time in which the processor is busy.
             rent: `[k]`, money per unit of time from a machine's first start to its last finish.
             billing_period: `[k]`, the time that a machine is rented for is rounded up to a multiple of
