@@ -180,3 +180,10 @@ def test_the_command_says_that_edges_are_inferred(run, tmp_path):
     (tmp_path / "dag.dot").write_text(DOT)
     status, out, _ = run("info", trace(tmp_path), "--edges", "dag.dot")
     assert (status, "no child began before its parent ended" in out) == (0, True)
+
+
+def test_reworded_headers_and_lists_that_are_no_accounts(tmp_path):
+    (tmp_path / "a.csv").write_text("Job ID,Elapsed\n7,00:00:05\n7.batch,00:00:05\n")
+    assert js.read(tmp_path / "a.csv", processors=1).task_names == ("7",)
+    (tmp_path / "b.csv").write_text("JobID,Elapsed,machine\n7,5,lathe\n8,5,mill\n")
+    assert js.read(tmp_path / "b.csv").processor_names == ("lathe", "mill")

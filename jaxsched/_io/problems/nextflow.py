@@ -20,15 +20,15 @@ _FIELDS = {
     "cores": ("cpus",),
     "memory": ("memory", "peak_rss"),
 }
-_SIGNS = {"status", "duration", "hash", "native_id", "peak_rss", "%cpu", "process", "task_id", "submit"}
-_SIZES = ("memory", "peak_rss", "peak_vmem", "rss", "vmem", "wchar")
+_SIGNS = {"status", "duration", "hash", "nativeid", "peakrss", "%cpu", "process"}
+_SIZES = ("memory", "peakrss", "peakvmem", "rss", "vmem", "wchar")
 
 
 def is_trace(table: Table) -> bool:
-    fields = {cell.lower() for cell in table.header.cells}
+    fields = set(traces.fields_of(table))
     if "realtime" in fields:
         return bool(fields & _SIGNS)
-    return "duration" in fields and len(fields & {"task_id", "hash", "native_id", "peak_rss", "%cpu"}) > 1
+    return "duration" in fields and len(fields & {"hash", "nativeid", "peakrss", "%cpu"}) > 1
 
 
 def parse(table: Table, hints: Hints) -> Workflow:
@@ -67,7 +67,7 @@ def _completed(table: Table) -> tuple[Table, int]:
 
 def _spell_out_units(table: Table) -> None:
     """With `trace.raw` a time is bare milliseconds. Nextflow's GB is a GiB."""
-    for at, name in enumerate(cell.lower() for cell in table.header.cells):
+    for at, name in enumerate(traces.fields_of(table)):
         for row in (row for row in table.rows if row.cell(at)):
             if name in _FIELDS["time"] and decimals.is_number(row.cells[at]):
                 row.cells[at] += " ms"
@@ -102,7 +102,7 @@ def _add_cores(workflow: Workflow, table: Table, hints: Hints) -> None:
 
 def _add_run(workflow: Workflow, table: Table, names: list[str]) -> None:
     """A task's name is that of its process, and then a tag in brackets."""
-    parts = [name.partition(" (") for name in names]
+    parts = [" ".join(name.split()).partition(" (") for name in names]
     process = [own or part[0] for own, part in zip(traces.texts(table, "process"), parts, strict=True)]
     tags = [own or part[2][:-1] for own, part in zip(traces.texts(table, "tag"), parts, strict=True)]
     submit, start, complete = (_moments(table, name) for name in ("submit", "start", "complete"))

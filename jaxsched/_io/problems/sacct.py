@@ -18,14 +18,15 @@ _FIELDS = {
     "time": ("elapsed", "elapsedraw"),
     "cores": ("alloccpus", "ncpus", "reqcpus"),
 }
+_SIGNS = {"alloccpus", "alloctres", "reqtres", "reqcpus", "reqmem", "maxrss", "elapsedraw"}
 _STEP = re.compile(r"([\d_+]+)\.[\w+]+")
 
 
 def is_accounts(table: Table) -> bool:
-    fields = {cell.lower() for cell in table.header.cells}
-    ids = traces.texts(table, *_IDS)
-    has_slurms = any(name[:1].isdecimal() for name in ids)
-    return has_slurms and bool(fields & {*_FIELDS["time"], "alloccpus", "alloctres", "reqmem"})
+    """Any list of jobs may have a JobID and an Elapsed, so it takes more of Slurm's fields, or steps."""
+    fields, ids = set(traces.fields_of(table)), traces.texts(table, *_IDS)
+    has_steps = any(re.fullmatch(r"[\d_+]+\.(batch|extern)", name) for name in ids)
+    return any(ids) and (has_steps or bool(fields & _SIGNS) or {"elapsed", "state"} <= fields)
 
 
 def parse(table: Table, hints: Hints) -> Workflow:

@@ -1,6 +1,7 @@
 """What the readers of Nextflow's and Slurm's tables share. Such a table's fields have fixed names."""
 
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 
 from jaxsched._io.problems import layout
@@ -9,10 +10,20 @@ from jaxsched._io.problems.workflow import Hints
 from jaxsched._io.text.sheet import Table
 
 
+def plain(name: str) -> str:
+    """A field's name without what a spreadsheet's user may have changed: `Job ID` is `JobID`."""
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def fields_of(table: Table) -> list[str]:
+    return list(map(plain, table.header.cells))
+
+
 def field(table: Table, *names: str) -> int | None:
-    """The column of the first of these fields that holds anything. The names are in lower case."""
-    header = [cell.lower() for cell in table.header.cells]
-    return next((header.index(n) for n in names if n in header and any(table.texts(header.index(n)))), None)
+    """The column of the first of these fields that holds anything."""
+    header = fields_of(table)
+    columns = (header.index(name) for name in map(plain, names) if name in header)
+    return next((at for at in columns if any(table.texts(at))), None)
 
 
 def texts(table: Table, *names: str) -> list[str]:
@@ -27,8 +38,8 @@ def laid_out(table: Table, fields: Mapping[str, Sequence[str]], hints: Hints) ->
         if (at := field(table, *(name for name in names if name not in taken))) is not None:
             columns.setdefault(role, [table.header.cells[at]])
     chosen = layout.of_table(table, dataclasses.replace(hints, columns=columns))
-    # Other fields would be misread: Nextflow's `time` is a limit. Added dependencies are kept.
-    kept = {*chosen.named, *chosen.of["predecessors"], *chosen.of["successors"]}
+    # Other fields would be misread: Nextflow's `time` is a limit. A user may add these few.
+    kept = chosen.named.union(*(chosen.of[role] for role in ("predecessors", "successors", "due", "release")))
     for listed in chosen.of.values():
         listed[:] = [at for at in listed if at in kept]
     chosen.of["ignore"] += [at for at in range(len(table.header.cells)) if at not in kept]
