@@ -27,6 +27,7 @@ def started(stealing):
     # Stealing would make placements depend on this machine's load.
     with (
         dask.config.set({"distributed.scheduler.work-stealing": stealing}),
+        dask.config.set({"distributed.scheduler.work-stealing-interval": "50ms"}),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster,
         distributed.Client(cluster) as client,
     ):
