@@ -14,6 +14,7 @@ from jaxsched._cli import terminal
 from jaxsched._io.formats import FORMATS
 from jaxsched._io.reading import Loaded, load
 from jaxsched._io.text.units import amount, time_terms
+from jaxsched._io.text.values import whole
 from jaxsched._model.atomic import ensure_writable
 from jaxsched._model.errors import InputError
 
@@ -125,3 +126,8 @@ def check_outputs(outputs: Iterable[pathlib.Path | None], inputs: Iterable[pathl
             raise InputError(f"cannot write {path}: it is also {role} of this command")
         taken[os.path.realpath(path)] = "another output"
         ensure_writable(path)
+
+
+def core_counts(text: str) -> list[int]:
+    """The numbers of a --cores such as "8,16,32"."""
+    return [whole(count.strip(), "a count in --cores", 1) for count in text.split(",")]

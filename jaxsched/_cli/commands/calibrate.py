@@ -14,7 +14,6 @@ from jaxsched._cli.delivery import file_option
 from jaxsched._io.platforms.processors import BYTES_A_SECOND
 from jaxsched._io.text import json_text
 from jaxsched._io.text.units import amount, in_bytes
-from jaxsched._io.text.values import whole
 from jaxsched._model.atomic import write_atomically
 from jaxsched._model.display import figure_text
 
@@ -41,7 +40,7 @@ def calibrate(
 ) -> None:
     """Fit the overhead of a task, and the bandwidth, to recorded runs, and predict others."""
     rate = BYTES_A_SECOND if bandwidth is None else amount(bandwidth, "rate", "--bandwidth")
-    machines = [whole(count.strip(), "a count in --cores", 1) for count in cores.split(",")] if cores else []
+    machines = options.core_counts(cores) if cores else []
     options.check_outputs([output], [*runs, *(test or ()), *reader.files])
     recorded = {path: _recorded(reader, path, machines) for path in (*runs, *(test or ()))}
     fit = calibrated([recorded[path] for path in runs], rate, bandwidth is not None)

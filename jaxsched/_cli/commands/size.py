@@ -14,7 +14,7 @@ from jaxsched._io.reading import Loaded
 from jaxsched._io.text import json_text
 from jaxsched._io.text.source import blamed_on
 from jaxsched._io.text.units import amount, in_bytes
-from jaxsched._io.text.values import counted, whole
+from jaxsched._io.text.values import counted
 
 _KEYS = ("cores", "memory", "makespan", "lower_bound", "peak_memory", "utilisation", "cost", "too_small")
 _GB = 1e9
@@ -48,7 +48,7 @@ def size(
     plot: Annotated[pathlib.Path | None, file_option("A chart of the sizes: .png, .svg or .pdf.")] = None,
 ) -> None:
     """Plan a workflow on one machine of each size, to see what to rent."""
-    counts = [whole(count.strip(), "a count in --cores", 1) for count in cores.split(",")]
+    counts = options.core_counts(cores)
     amounts = None if memory is None else [_memory(text) for text in memory.split(",")]
     delivery = Delivery(as_json, [], None, plot)
     delivery.check([file, *reader.files])
