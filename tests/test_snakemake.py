@@ -80,7 +80,7 @@ def test_threads_memory_own_resources_and_priorities_are_kept(snakemake, tmp_pat
             output: "t{n}"
             threads: 3
             resources: runtime=9
-            shell: work()
+            shell: work(2)
         rule m:
             output: "m{n}"
             resources: mem_mb=600
@@ -104,7 +104,7 @@ def test_threads_memory_own_resources_and_priorities_are_kept(snakemake, tmp_pat
     files = "--scheduler-jaxsched-plan", "plan.csv", "--scheduler-jaxsched-gantt", "plan.svg"
     _, events = snakemake(text, "-c4", "--resources", "mem_mb=1000", "licence=1", *files)
     assert events[:2] == ["+urgent", "-urgent"]
-    assert peak(events, {"t": 3, "m": 1, "l": 1, "g": 1}) <= 4
+    assert peak(events, {"t": 3, "m": 1, "l": 1, "g": 1}) == 4
     assert peak(events, {"m": 1, "g": 1}) == peak(events, {"l": 1}) == 1
     with (tmp_path / "plan.csv").open() as file:
         rows = {row["name"]: row for row in csv.DictReader(file)}
