@@ -57,7 +57,10 @@ def joined(coordinator: str | None, count: int | None, number: int | None, slurm
     jax.config.update("jax_enable_preemption_service", False)
     # JAX would otherwise look for a cluster by asking cloud metadata addresses.
     detection = "slurm" if slurm else "deactivate"
-    jax.distributed.initialize(coordinator, count, number, cluster_detection_method=detection, **_PATIENCE)
+    gpu = _gpu_under_slurm() if slurm else None
+    jax.distributed.initialize(
+        coordinator, count, number, local_device_ids=gpu, cluster_detection_method=detection, **_PATIENCE
+    )
     try:
         with _standard_output_closed():
             yield True
@@ -67,6 +70,17 @@ def joined(coordinator: str | None, count: int | None, number: int | None, slurm
         cause = str(error).splitlines()[0]
         advice = "With --checkpoint, the same command resumes it, on any number of processes"
         _leave(f"the search lost one of its processes ({cause}). {advice}", terminal.LOST_PROCESS)
+
+
+def _gpu_under_slurm() -> int | None:
+    """This process's GPU, counted among those that it sees; `None` leaves the choice to JAX.
+
+    JAX gives a node's k-th process GPU k. With `--gpus-per-task`, each sees only its own, as GPU 0.
+    """
+    visible, rank = os.environ.get("CUDA_VISIBLE_DEVICES"), os.environ.get("SLURM_LOCALID", "")
+    if not visible or not rank.isdecimal() or os.environ.get("JAX_LOCAL_DEVICE_IDS"):
+        return None
+    return int(rank) % len(visible.split(","))
 
 
 @contextlib.contextmanager
