@@ -53,6 +53,14 @@ def test_an_illegal_step_shows_and_places_nothing():
     assert js.env.step(state, problem, 0, 0).illegal
 
 
+def test_finish_on_holds_every_ready_task_however_many():
+    times = np.arange(1.0, 39).reshape(19, 2)
+    chains = [[(task, task + 1, 0) for task in range(ready - 1, 18)] for ready in (1, 3, 4, 19)]
+    states = jax.vmap(js.env.reset)(js.stack([js.Problem.create(times, edges) for edges in chains]))
+    assert states.ready.sum(axis=1).tolist() == [1, 3, 4, 19]
+    np.testing.assert_array_equal(states.finish_on, np.where(states.ready[..., None], times, np.inf))
+
+
 def test_a_loop_over_fresh_graphs_compiles_once():
     traces = []
 

@@ -20,6 +20,8 @@ from jaxsched._timing import step as placing
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.place import Placement, schedule_of
 
+_PARTS = 8
+
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -116,11 +118,16 @@ def _finish_on(state: State) -> Array:
         leader = view.timeline.processor_of(graph, view.timeline.candidates(graph, processor)[0])
         return placing.offer(view, state._line, task, leader).finish
 
-    tasks, processors = jnp.arange(n, dtype=jnp.int32), jnp.arange(m, dtype=jnp.int32)
-    ends = jax.vmap(jax.vmap(finish, (None, 0)), (0, None))(tasks, processors)
-    return jnp.where(
-        state.ready[:, None] & (processors < graph.processors)[None] & (ends < graph.horizon), ends, jnp.inf
-    )
+    # Few tasks are ready as a rule, so they come first, and only the parts that hold any are looked at.
+    size, processors = -(-n // _PARTS), jnp.arange(m, dtype=jnp.int32)
+    ready_first = jnp.int32(jnp.flatnonzero(state.ready, size=_PARTS * size, fill_value=state.ready.argmax()))
+
+    def fill(part: Array, ends: Array) -> Array:
+        tasks = ready_first.reshape(_PARTS, size)[part]
+        return ends.at[tasks].set(jax.vmap(jax.vmap(finish, (None, 0)), (0, None))(tasks, processors))
+
+    ends = jax.lax.fori_loop(0, -(-state.ready.sum() // size), fill, jnp.full_like(graph.times, jnp.inf))
+    return jnp.where((processors < graph.processors)[None] & (ends < graph.horizon), ends, jnp.inf)
 
 
 @jax.jit
