@@ -48,7 +48,7 @@ def entry(name, thing, level="###"):
 
 def sections():
     yield HEAD
-    for module in js, js.generators, js.metrics, js.operators, js.env, jaxsched.dask:
+    for module in js, js.generators, js.metrics, js.objectives, js.operators, js.env, jaxsched.dask:
         yield f"## {module.__name__}"
         more = (
             ["random_graph", *(f"dtlz{number}" for number in range(1, 5))] if module is js.generators else []

@@ -1,4 +1,4 @@
-from . import env, generators, metrics, operators
+from . import env, generators, metrics, objectives, operators
 from ._apps.invest.invest import invest
 from ._apps.learning.features import features
 from ._apps.learning.regret import regret
@@ -35,6 +35,7 @@ from ._search.config import Config
 from ._search.evolve import decode, evolve, init, step
 from ._search.fronts.dbea import dbea
 from ._search.fronts.pareto import pareto
+from ._search.genetic.paper import paper_schedule
 from ._search.independent.gpals import gpals
 from ._search.loop import State
 from ._search.memetic import memetic
@@ -78,8 +79,10 @@ __all__ = [
     "memetic",
     "metrics",
     "min_min",
+    "objectives",
     "operators",
     "pad",
+    "paper_schedule",
     "pareto",
     "peft",
     "plot_convergence",

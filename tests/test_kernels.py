@@ -14,6 +14,7 @@ from experiments.shops_parts import instances as shops
 from jaxsched._backend import launcher
 from jaxsched._model.problem import labels_of
 from jaxsched._model.sites import Running, sites_of
+from jaxsched._search.annealing import moves
 from jaxsched._search.assignments import Choices
 from jaxsched._search.genetic.paper import ranked
 from jaxsched._search.packing.walk import Timed, WalkOptions, walk
@@ -21,8 +22,10 @@ from jaxsched._search.ports.anneal import anneal
 from jaxsched._search.ports.counters import Tables
 from jaxsched._search.tabu import walk as tabu
 from jaxsched._search.windows.slide import PassOptions, slide
-from jaxsched._timing.graph import graph_of
-from jaxsched._timing.place import place, reverse
+from jaxsched._timing.graph import graph_of, on
+from jaxsched._timing.paths import finishes_in_runs
+from jaxsched._timing.plan import Plan
+from jaxsched._timing.place import by_time, place, reverse
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs an NVIDIA GPU")
 
@@ -69,6 +72,34 @@ def test_kernels_are_available():
 @pytest.mark.parametrize("size", SIZES, ids=str)
 def test_place(size):
     assert_same_on_both_devices(over_instances_and_keys(random_placement), *stacked(*size), KEYS)
+
+
+@pytest.mark.parametrize("size", SIZES[:-1], ids=str)
+def test_moves(size):
+    def walk(problem, graph, key):
+        choices = Choices.of(graph)
+        placed = place(graph, problem._topology.order, choices.draw(key))
+        placed = placed._replace(order=by_time(graph, placed.order, placed.start, placed.finish))
+
+        def step(placed, seed):
+            drawn = moves.moved(moves.Tables.of(graph, choices), placed, seed)
+            return place(graph, *drawn), drawn
+
+        seeds = jax.random.bits(key, (40 if len(graph.times) < 1000 else 2,), jnp.uint32)
+        return jax.lax.scan(step, placed, seeds)[1]
+
+    assert_same_on_both_devices(over_instances_and_keys(walk), *stacked(*size), KEYS)
+
+
+@pytest.mark.parametrize("size", SIZES[:3], ids=str)
+def test_runs_of_one_plan(size):
+    def finishes(problem, graph, key):
+        plan = Plan(Choices.of(graph).draw(key), problem._topology.order)
+        stretch = jnp.float32(jax.random.randint(key, (len(plan.order), 7), 1, 4))
+        times, delay = on(graph.times, plan.processor)[:, None] * stretch, jnp.float32(problem.data)
+        return finishes_in_runs(problem, graph, plan, times, delay, on(graph.margin[0], plan.processor))
+
+    assert_same_on_both_devices(over_instances_and_keys(finishes), *stacked(*size), KEYS)
 
 
 @pytest.mark.parametrize("size", SIZES, ids=str)

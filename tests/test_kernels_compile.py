@@ -9,6 +9,7 @@ from strategies import padded, random_cluster, random_problem
 
 import jaxsched as js
 from jaxsched._backend import launcher
+from jaxsched._search.annealing import moves
 from jaxsched._search.packing.walk import walk_kernel
 from jaxsched._search.ports.anneal import anneal_kernel
 from jaxsched._search.ports.counters import Tables
@@ -48,6 +49,7 @@ def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch)
     for kernel, shared, inputs in [
         (place_kernel, graph, 4),
         (functools.partial(slide_kernel, 32, 8, 0), graph, 5),
+        (moves.move_kernel, moves.Tables(graph.times, graph.offsets, graph.neighbour, *[row] * 4), 4),
         (tabu.walk_kernel, (graph, row, row), 7),
         (functools.partial(propagate_kernel, m), (graph.offsets, graph.neighbour, graph.neighbour), 6),
     ]:

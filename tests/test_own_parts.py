@@ -135,3 +135,26 @@ def test_crossovers_cut_as_often_as_their_names_say(name, most_cuts):
     cross = jax.vmap(getattr(js.operators, f"{name}_crossover"), (0, None, None))
     children = cross(jax.random.split(KEY, 300), jnp.zeros(6, int), jnp.ones(6, int))
     assert np.abs(np.diff(children)).sum(axis=1).max() == most_cuts
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("role", ["mutation", "neighbourhoods"])
+def test_own_parts_can_change_the_order(role):
+    """On one processor only the order counts. Shortest first is best, but task 0 must precede task 4."""
+    problem = js.Problem.create([[9], [4], [3], [2], [1]], [(0, 4)])
+
+    def swap(key, problem, genes, rate=None):
+        if rate is None:
+            genes = jnp.stack([genes.processor, jnp.argsort(genes.order)])
+        pair = jax.random.randint(key, (2,), 0, 5)
+        return genes.at[1, pair].set(genes[1, pair[::-1]])
+
+    parts = {"neighbourhoods": [swap]} if role == "neighbourhoods" else {"mutation": swap, "sampling_rate": 0}
+    cfg = js.Config(
+        with_order=True,
+        objective="flow_time",
+        initialisation=lambda key, problem: jnp.stack([jnp.zeros(5, int), jnp.arange(5)]),
+        crossover=js.operators.two_point_crossover,
+        **parts,
+    )
+    assert js.evolve(KEY, problem, cfg).schedule.order.tolist() == [3, 2, 1, 0, 4]

@@ -3,6 +3,8 @@
 import jax
 import numpy as np
 import pytest
+import reference
+from strategies import padded, problems
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,3 +28,17 @@ def test_survival_is_a_stable_sort(strategy, fitness):
     parents, children = np.sort(fitness[:8]), np.array(fitness[8:])
     expected = np.argsort(np.concatenate([parents, children]), kind="stable")[:8]
     np.testing.assert_array_equal(jax.jit(strategy)(parents, children), expected)
+
+
+@given(problems(missing_links=False), st.integers(0, 99))
+def test_the_public_decoder_appends_by_the_assignments_own_ranks(problem, seed):
+    n, edges = len(problem.times), list(zip(problem.edges.tolist(), problem.data, strict=True))
+    processor = (np.random.default_rng(seed).random(problem.times.shape) * np.isfinite(problem.times)).argmax(axis=1)
+
+    def rank(task):
+        after = [reference.delay(problem, data, *processor[[u, v]]) + rank(v) for (u, v), data in edges if u == task]
+        return problem.times[task, processor[task]] + max(after, default=0)
+
+    order = sorted(problem._topology.order, key=lambda task: -rank(task))
+    schedule = js.paper_schedule(padded(problem), np.pad(processor, (0, 16 - n), constant_values=-1))
+    np.testing.assert_array_equal(schedule.finish[:n], reference.append_in_order(problem, processor, order))

@@ -1,4 +1,4 @@
-"""OR-Tools CP-SAT on the whole model, started from HEFT: the shortest plan, or the cheapest in time."""
+"""OR-Tools CP-SAT on the whole model, started from HEFT: the shortest, cheapest or least tardy plan."""
 
 import math
 from collections.abc import Callable
@@ -96,6 +96,33 @@ def cheapest(problem: js.Problem, deadline: float, seconds: float, workers: int 
     schedule = js.Schedule(processor, start, finish, order, finish.max())
     js.check(problem, schedule)
     return Answer(schedule, solver.best_objective_bound, status == cp_model.OPTIMAL, recorder.progress)
+
+
+def least_tardy(
+    problem: js.Problem, weights: np.ndarray, seconds: float, workers: int = 2, seed: int = 0
+) -> Answer:
+    """The plan of least weighted tardiness. Times are rounded down to a hundredth, and then replayed."""
+    first, problem, scale = trimmed_schedule(js.heft(problem)), unpadded(problem), 100.0
+    ticks = _numbers(problem, lambda values: np.floor(values * scale))
+    hint = _replay(problem, ticks, np.asarray(first.processor), np.asarray(first.order))
+    model = _Model(problem, ticks, math.ceil(2 * hint.makespan))
+    model.hint(hint)
+    late = [model.model.new_int_var(0, model.horizon, "") for _ in weights]
+    for own, finish, due, hinted in zip(
+        late, model.finish, np.ceil(problem.due * scale), hint.finish, strict=True
+    ):
+        model.model.add(own >= finish - int(due))
+        model.model.add_hint(own, int(max(hinted - due, 0)))
+    model.model.minimize(cp_model.LinearExpr.weighted_sum(late, weights.tolist()))
+
+    recorder = _Recorder(scale, [])
+    solver, status = _run(model.model, recorder, seconds, workers, seed)
+    plan = (hint.processor, hint.order) if status == cp_model.UNKNOWN else model.plan(solver)
+    schedule = _replay(problem, _numbers(problem, lambda values: values), *plan)
+    js.check(problem, schedule)
+    return Answer(
+        schedule, solver.best_objective_bound / scale, status == cp_model.OPTIMAL, recorder.progress
+    )
 
 
 def _run(

@@ -13,6 +13,10 @@ __device__ inline int below(unsigned bits, unsigned limit) { return ((bits >> 16
 
 __device__ inline float share(unsigned seed, unsigned counter) { return float(int(roll(seed, counter) >> 8)) * 0x1p-24f; }
 
+__device__ inline int drawn_below(unsigned seed, unsigned counter, int limit) {
+  return min(int(share(seed, counter) * float(limit)), max(limit - 1, 0));
+}
+
 __device__ inline unsigned half_power(float x) {
   const unsigned fixed = (x < 30 ? x : 30) * 16384, part = fixed & 16383;
   const unsigned drop = (part * (11003 - ((part * 2811) >> 14))) >> 9;

@@ -28,6 +28,11 @@ def share(seed: Array, counter: ArrayLike) -> Array:
     return jnp.float32(jnp.int32(roll(seed, counter) >> 8)) * 2.0**-24
 
 
+def drawn_below(seed: Array, counter: ArrayLike, limit: ArrayLike) -> Array:
+    """A whole number under a `limit` of any size for each `counter`; 0 if there is none."""
+    return jnp.minimum(jnp.int32(share(seed, counter) * jnp.float32(limit)), jnp.maximum(limit - 1, 0))
+
+
 def half_power(x: Array) -> Array:
     """`2 ** (ONE_BITS - x)` as uint32, to 0.3%, for float32 `x >= 0`."""
     fixed = jnp.uint32(jnp.where(x < 30, x, 30) * 16384)

@@ -14,7 +14,7 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives import money
 from jaxsched._objectives.limits import TIME_ROUNDING
-from jaxsched._objectives.objective import objective_of
+from jaxsched._objectives.objective import FLOW_TIME, objective_of
 
 Line = tuple[str, str]
 _MOST_TASKS_LISTED = 25
@@ -127,6 +127,8 @@ def _other_measures(loaded: Loaded, solution: Solution, objective: str) -> list[
         late = np.maximum(plan.finish - problem.due * (1 + TIME_ROUNDING), 0)
         total = f"{time_text(loaded, late.sum())}, over {counted(int(np.count_nonzero(late)), 'task')}"
         texts["tardiness"] = total if late.any() else "none: every task ends by its due time"
+    if objective == FLOW_TIME.name:
+        texts[objective] = f"{time_text(loaded, solution.objective)} from release to finish, over all tasks"
     return [
         (name, text + " (optimal)" * (solution.optimal and name == objective)) for name, text in texts.items()
     ]
@@ -162,4 +164,5 @@ def _against_bound(loaded: Loaded, solution: Solution, shortest: bool) -> str:
     bound = time_text(loaded, solution.lower_bound)
     if shortest or not solution.lower_bound:
         return bound
+    bound += "" if solution.objective_name == "makespan" else " on the makespan"
     return f"{bound}: this plan is {percent(max(solution.makespan / solution.lower_bound - 1, 0))} above it"

@@ -68,15 +68,21 @@ def evaluate(
         priority: `[n]`, any real numbers, the highest placed first; by default the upward rank. A task
             inherits the priority of a descendant with a higher one. With a NaN the makespan is `inf`.
     """
-    given = [None if values is None else jnp.asarray(values) for values in (processor, priority)]
-    for name, values in zip(("processor", "priority"), given, strict=True):
-        if values is not None and values.shape != problem.times.shape[:1]:
-            raise InputError(
-                f"{name} has shape {values.shape}, but must have shape {problem.times.shape[:1]}"
-            )
-    if given[0] is not None and not jnp.issubdtype(given[0].dtype, jnp.integer):
-        raise InputError(f"processor must hold integers, but has dtype {given[0].dtype}")
-    return _evaluate(problem, *given)
+    return _evaluate(
+        problem,
+        None if processor is None else one_for_each_task(problem, "processor", processor, whole=True),
+        None if priority is None else one_for_each_task(problem, "priority", priority),
+    )
+
+
+def one_for_each_task(problem: Problem, name: str, given: ArrayLike, whole: bool = False) -> Array:
+    """A user's `[n]` array."""
+    values = jnp.asarray(given)
+    if values.shape != problem.times.shape[:1]:
+        raise InputError(f"{name} has shape {values.shape}, but must have shape {problem.times.shape[:1]}")
+    if whole and not jnp.issubdtype(values.dtype, jnp.integer):
+        raise InputError(f"{name} must hold integers, but has dtype {values.dtype}")
+    return values
 
 
 @jax.jit

@@ -78,6 +78,7 @@ class Solution(Result):
         compile_seconds: the time spent compiling, or loading compiled programs.
         interrupted: whether Ctrl-C or SIGTERM ended the search.
         device: what it ran on, in words.
+        objective_name: what `objective` is the value of.
     """
 
     lower_bound: float
@@ -87,10 +88,20 @@ class Solution(Result):
     compile_seconds: float
     interrupted: bool
     device: str = dataclasses.field(metadata={"static": True})
+    objective_name: str = dataclasses.field(default="makespan", metadata={"static": True})
 
     def __repr__(self) -> str:
-        proof = "optimal" if self.optimal else f"lower_bound={self.lower_bound:.10g}"
-        return f"Solution(makespan={self.makespan:.10g}, {proof}, seconds={self.seconds:.2f})"
+        length, bound = f"makespan={self.makespan:.10g}", f"lower_bound={self.lower_bound:.10g}"
+        shown = [length, "optimal" if self.optimal else bound]
+        if self.objective_name != "makespan":
+            name = self.objective_name if self.objective_name.isidentifier() else "objective"
+            shown = [
+                f"{name}={self.objective:.10g}",
+                *["optimal"] * self.optimal,
+                length,
+                f"makespan_{bound}",
+            ]
+        return f"Solution({', '.join(shown)}, seconds={self.seconds:.2f})"
 
 
 def schedule_in(given: object, argument: str = "schedule") -> Schedule:

@@ -5,18 +5,17 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from jaxsched._bounds.money import least_cost, least_energy
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.counts import checked
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._objectives import money
+from jaxsched._objectives import completion, money
+from jaxsched._objectives.measure import Measure
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Objective:
     """All that the rest of the library knows of an objective.
 
@@ -26,6 +25,8 @@ class Objective:
         lacking: `problem ->` why every plan's value is 0, if it is.
         rates: `problem ->` one whose prices are what this objective charges. They steer placement.
         shifts_with_origin: `problem ->` whether plans rank the same when time counts from a later origin.
+        before_origin: `(problem, origin) ->` what a value then lacks.
+        estimator: `(problem, graph, salt) -> (placement -> number)`, a cheaper stand-in for judging moves.
         is_makespan: whether it is, so that a plan may also be placed from its end.
         is_users: whether `measure` is a user's function.
         rewards_waiting: whether a longer schedule of the same plan may be better.
@@ -38,6 +39,8 @@ class Objective:
     lacking: Callable[[Problem], str | None] = lambda problem: None
     rates: Callable[[Problem], Problem] | None = None
     shifts_with_origin: Callable[[Problem], bool] = lambda problem: True
+    before_origin: Callable[[Problem, float], float] = lambda problem, origin: 0.0
+    estimator: Callable[..., Callable[..., Any]] | None = None
     is_makespan: bool = False
     is_users: bool = False
     rewards_waiting: bool = False
@@ -46,10 +49,30 @@ class Objective:
     def __repr__(self) -> str:
         return self.name
 
+    def __eq__(self, other: Any) -> bool:
+        return isinstance(other, Objective) and (self.name, self.measure) == (other.name, other.measure)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.measure))
+
+    @property
+    def given(self) -> str | Callable[..., Any]:
+        """What `objective_of` makes this record from."""
+        return self.measure if self.is_users or isinstance(self.measure, Measure) else self.name
+
+    def fitted(self, problem: Problem, shape: tuple[int, ...]) -> "Objective":
+        """With its own numbers, if it has any, as `Measure.fitted` gives them."""
+        return self.measure.fitted(problem, shape).record() if isinstance(self.measure, Measure) else self
+
     @property
     def is_priced(self) -> bool:
         """Whether it is a bill. Due times are then limits, and of two equal bills the shorter plan wins."""
         return self.rates is not None
+
+    @property
+    def is_annealed(self) -> bool:
+        """Whether it has no search of its own, as the makespan and the bills do."""
+        return not self.is_makespan and not self.is_priced
 
     def value(self, problem: Problem, schedule: Schedule) -> AnyArray:
         """A schedule's value, which is `inf` if it is infeasible or the value is NaN."""
@@ -60,17 +83,17 @@ class Objective:
         return xp.where(xp.isfinite(schedule.makespan) & ~xp.isnan(value), value, xp.inf)
 
 
-def _tardiness(problem: Problem, schedule: Schedule) -> AnyArray:
-    """By how much the tasks finish after they are due, in all."""
-    return namespace(problem, schedule).maximum(schedule.finish - problem.due, 0).sum()
-
-
 def _power_as_prices(problem: Problem) -> Problem:
     free: Any = {name: 0 * getattr(problem, name) for name in ("billing_period", "transfer_price")}
     return dataclasses.replace(problem, price=problem.power, rent=problem.idle_power, **free)
 
 
-MAKESPAN = Objective("makespan", lambda problem, schedule: schedule.makespan, is_makespan=True)
+MAKESPAN = Objective(
+    "makespan",
+    lambda problem, schedule: schedule.makespan,
+    before_origin=lambda problem, origin: origin,
+    is_makespan=True,
+)
 COST = Objective(
     "cost",
     money.cost,
@@ -91,16 +114,16 @@ ENERGY = Objective(
     shifts_with_origin=lambda problem: not problem.idle_power.any(),
 )
 TARDINESS = Objective(
-    "tardiness",
-    _tardiness,
-    lacking=lambda problem: None if np.isfinite(problem.due).any() else "no task has a due time",
-    due_is_limit=False,
+    "tardiness", completion.tardiness, lacking=completion.lacks_due_times, due_is_limit=False
 )
-OBJECTIVES = {objective.name: objective for objective in (MAKESPAN, COST, ENERGY, TARDINESS)}
+FLOW_TIME = Objective("flow_time", completion.flow_time, before_origin=completion.flow_before)
+OBJECTIVES = {objective.name: objective for objective in (MAKESPAN, COST, ENERGY, TARDINESS, FLOW_TIME)}
 
 
 def objective_of(given: object, unnamed: str = "function") -> Objective:
-    """The record for what a user gave: a name, or a function."""
+    """The record for what a user gave: a name, one of `jaxsched.objectives`, or a function."""
+    if isinstance(given, Measure):
+        return given.record()
     if callable(given):
         return Objective(getattr(given, "__name__", unnamed), given, _unbounded, is_users=True)
     if not isinstance(given, str) or given not in OBJECTIVES:

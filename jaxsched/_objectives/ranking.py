@@ -1,9 +1,10 @@
 """Which of two plans is better: by a `Rating`, or by one number that orders them likewise."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxsched._model.arrays import AnyArray
 from jaxsched._model.problem import Problem
@@ -34,20 +35,38 @@ class Rating(NamedTuple):
 
 
 def fitness_of(
-    objective: Objective, limits: Limits | None, problem: Problem, graph: Graph, placed: Placement
+    objective: Objective,
+    limits: Limits | None,
+    problem: Problem,
+    graph: Graph,
+    placed: Placement,
+    estimate: Callable[[Placement], Array] | None = None,
+    lacks_links: Array | None = None,
 ) -> Array:
     """A placement's objective. Infeasible ones rank last, by their count of broken edges.
 
     Those beyond the `limits` rank just before them, by their excess. Only the makespan can be read from a
     backward placement.
+
+    Args:
+        estimate: stands in for the objective.
+        lacks_links: where it is false, the edges are not looked at.
     """
     value = placed.makespan
-    if not objective.is_makespan:
+    if estimate:
+        value = estimate(placed)
+    elif not objective.is_makespan:
         value = jnp.float32(objective.value(problem, schedule_of(graph, placed)))
     if limits is not None:
         if objective.is_priced:
             value += _TIE_BREAK * (value + 1e-3 * limits.money) * placed.makespan / limits.time
         excess = limits.excess(problem, schedule_of(graph, placed))
         value = jnp.float32(jnp.where(excess > 0, INFEASIBLE * (1 + excess / (1 + excess)), value))
-    broken = jnp.sum(decoded_delays(problem, graph, placed.processor) >= graph.horizon, dtype=jnp.float32)
+
+    def count_broken() -> Array:
+        return jnp.sum(decoded_delays(problem, graph, placed.processor) >= graph.horizon, dtype=jnp.float32)
+
+    broken = (
+        count_broken() if lacks_links is None else lax.cond(lacks_links, count_broken, lambda: jnp.float32(0))
+    )
     return jnp.where(placed.makespan < graph.horizon, value, INFEASIBLE * (1 + broken))

@@ -1,6 +1,7 @@
 """The settings of a search."""
 
 import dataclasses
+import math
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -9,11 +10,12 @@ import jax
 
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
+from jaxsched._objectives.measure import Measure
 from jaxsched._objectives.objective import objective_of
 
 PARTS = ("initialisation", "selection", "crossover", "mutation", "survival")
-_LEAVES = ("crossover_rate", "mutation_rate", "temperature", "final_temperature")
-_SIZES = ("population", "generations", "sampling_rate", "_paper", "_at_once")
+_LEAVES = ("crossover_rate", "mutation_rate", "temperature", "final_temperature", "deadline")
+_SIZES = ("population", "generations", "sampling_rate", "with_order", "_paper", "_at_once")
 
 
 class Tuning(NamedTuple):
@@ -51,8 +53,9 @@ _USERS_MUTATION_RATE = 0.1
 class Config:
     """How to search. `Config()` is our default algorithm, and `Config.paper()` the one of 2013.
 
-    Rates of crossover and mutation and the temperatures are leaves of this pytree: they can change, or
-    be swept with `vmap`, without compiling again. All else is static.
+    Rates of crossover and mutation, the temperatures, the deadline and the numbers of `jaxsched.objectives`
+    are leaves of this pytree: they can change, or be swept with `vmap`, without compiling again.
+    All else is static.
 
     The parts are pure functions, and `None` keeps the algorithm's own. For a schedule, `genes` are the
     `[n]` processors of the tasks; the default algorithm also takes -1, and then chooses the processor
@@ -72,8 +75,13 @@ class Config:
         mutation: `(key, problem, genes, rate) -> genes`.
         neighbourhoods: each `(key, problem, solution) -> genes`.
         survival: `(key, parents' fitness, children's fitness) -> [population]` indices into both.
-        objective: "makespan", "cost", "energy", "tardiness" or `(problem, solution) -> number`, to be
-            made small.
+        with_order: if true, your parts' `genes` are `[2, n]`: the processors, and each task's turn in the
+            order. Turns may be any integers; the lowest is placed first, but after its parents.
+        objective: "makespan", "cost", "energy", "tardiness", "flow_time", one of `jaxsched.objectives`, or
+            `(problem, solution) -> number`, to be made small.
+        deadline: the time by which all tasks must end. Their `due` times then count as limits too, except
+            for a tardiness, and in `evolve` for the makespan.
+            If `evolve` finds no such plan, its makespan and objective are `inf`.
     """
 
     population: int = 16
@@ -89,7 +97,9 @@ class Config:
     mutation: Callable[..., Any] | None = None
     neighbourhoods: Sequence[Callable[..., Any]] | None = None
     survival: Callable[..., Any] | None = None
+    with_order: bool = False
     objective: str | Callable[..., Any] = "makespan"
+    deadline: Any = None
     _paper: bool = dataclasses.field(default=False, repr=False)
     _at_once: int = dataclasses.field(default=8, repr=False)
     _tuning: Tuning = dataclasses.field(default=Tuning(), repr=False)
@@ -121,10 +131,18 @@ class Config:
         # Rates may be traced, so only plain numbers are judged.
         for name in (*_LEAVES, "sampling_rate"):
             value, is_rate = getattr(self, name), name.endswith("rate")
-            if isinstance(value, float | int) and not 0 <= value <= (1 if is_rate else 1e30):
+            if isinstance(value, float | int) and not 0 <= value <= (
+                1 if is_rate else math.inf if name == "deadline" else 1e30
+            ):
                 raise InputError(
                     f"{name} must be {'from 0 to 1' if is_rate else '0 or more'}, but is {value}"
                 )
+        if isinstance(self.deadline, str | bool):
+            raise InputError(f"deadline must be a number, 0 or more, but is {self.deadline!r}")
+        if self.with_order and self._paper:
+            raise InputError(
+                "with_order does not go with the paper's algorithm, whose order follows from ranks"
+            )
         self._validate_parts()
 
     def _validate_parts(self) -> None:
@@ -146,21 +164,24 @@ class Config:
     def _reads_problem(self) -> bool:
         """Whether a user's function sees the problem or its genes, and so must not meet our padding."""
         parts = self.initialisation, self.crossover, self.mutation, self.neighbourhoods
-        return callable(self.objective) or any(part is not None for part in parts)
+        return objective_of(self.objective).is_users or any(part is not None for part in parts)
 
 
-_DATA, _STATIC = (*_LEAVES, "_tuning"), (*_SIZES, *PARTS, "neighbourhoods", "objective")
+_DATA, _STATIC = (*_LEAVES, "_tuning"), (*_SIZES, *PARTS, "neighbourhoods")
 
 
 def _flattened(cfg: Config) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
     leaves = [(jax.tree_util.GetAttrKey(name), getattr(cfg, name)) for name in _DATA]
-    return leaves, tuple(getattr(cfg, name) for name in _STATIC)
+    measure, other = (cfg.objective, None) if isinstance(cfg.objective, Measure) else (None, cfg.objective)
+    leaves.append((jax.tree_util.GetAttrKey("objective"), measure))
+    return leaves, (other, *(getattr(cfg, name) for name in _STATIC))
 
 
 def _unflattened(static: tuple[Any, ...], data: Any) -> Config:
     """JAX also builds a config around axes and placeholders, which must stay as they are."""
     cfg = object.__new__(Config)
-    vars(cfg).update(zip((*_DATA, *_STATIC), (*data, *static), strict=True))
+    objective = data[-1] if static[0] is None else static[0]
+    vars(cfg).update(zip((*_DATA, "objective", *_STATIC), (*data[:-1], objective, *static[1:]), strict=True))
     return cfg
 
 

@@ -1,5 +1,6 @@
 """The search for a schedule as pure JAX: `init`, `step` and `evolve`."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 
 import jax
@@ -17,16 +18,24 @@ from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._objectives.objective import objective_of
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.config import Config
-from jaxsched._search.data import COUNTERS, PACKING, PAPER, TABU, WINDOWS, SearchData, algorithm_for
+from jaxsched._search.data import (
+    COUNTERS,
+    PACKING,
+    PAPER,
+    TABU,
+    WINDOWS,
+    SearchData,
+    algorithm_for,
+    limits_in,
+)
 from jaxsched._search.genetic.paper import paper_recipe, ranked
 from jaxsched._search.loop import AnyRecipe, State, first_generation, next_generation, run_generations
 from jaxsched._search.packing.recipe import packing_recipe, plain_genes
 from jaxsched._search.ports.recipe import estimated, ports_recipe
 from jaxsched._search.tabu.recipe import tabu_recipe
 from jaxsched._search.windows.recipe import default_recipe
-from jaxsched._timing.genes import decode_genes, join_genes
+from jaxsched._timing.genes import decode_genes
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
-from jaxsched._timing.paths import by_rank, inherited
 from jaxsched._timing.place import schedule_of
 from jaxsched._timing.sharing.traced import as_simulated
 
@@ -88,25 +97,34 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
 @standard_promotion
 def decode(state: State, problem: Problem, cfg: Config = _DEFAULT) -> Schedule:
     """The best schedule of a search's state, with derivatives as from `evolve`."""
-    fixed = lax.stop_gradient(problem)
-    return with_gradient(problem, _best_schedule(fixed, lax.stop_gradient(cfg), state))
+    fixed = lax.stop_gradient((problem, cfg))
+    return with_gradient(problem, _in_time(*fixed, _best_schedule(*fixed, state)))
 
 
 def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Result:
     seeds = _with_heft(problem, cfg, initial)
     state, history = run_generations(key, _seeded_recipe(problem, cfg, seeds), cfg)
-    schedule, history = (
-        _best_schedule(problem, cfg, state),
-        jnp.full_like(history, jnp.inf) if problem._ports else history,
-    )
+    schedule = _in_time(problem, cfg, _best_schedule(problem, cfg, state))
     value = objective_of(cfg.objective).value(problem, schedule)
     if not cfg._paper:
         # The search ranks in float32, so in float64 HEFT may still be ahead by a rounding.
-        rival = objective_of(cfg.objective).value(problem, seeds[-1])
-        schedule, value = choose(rival < value, (seeds[-1], rival), (schedule, value))
+        heft = _in_time(problem, cfg, seeds[-1])
+        rival = objective_of(cfg.objective).value(problem, heft)
+        schedule, value = choose(rival < value, (heft, rival), (schedule, value))
+    counts = (history < INFEASIBLE) & (problem._ports is None) & (value < jnp.inf)
+    if cfg.deadline is not None and objective_of(cfg.objective).is_makespan:
+        counts &= history <= cfg.deadline
     # Decoding the winner once more may have compacted it.
-    history = jnp.where(history < INFEASIBLE, history, jnp.inf).at[-1:].min(jnp.float32(value))
+    history = jnp.where(counts, history, jnp.inf).at[-1:].min(jnp.float32(value))
     return Result(schedule, value, state.evaluations, history)
+
+
+def _in_time(problem: Problem, cfg: Config, schedule: Schedule) -> Schedule:
+    """The schedule, with an infinite makespan if it misses the config's deadline."""
+    if (limits := limits_in(problem, cfg)) is None:
+        return schedule
+    in_time = (schedule.finish <= limits.due).all()
+    return dataclasses.replace(schedule, makespan=jnp.where(in_time, schedule.makespan, jnp.inf))
 
 
 def _best_schedule(problem: Problem, cfg: Config, state: State) -> Schedule:
@@ -120,7 +138,9 @@ def _best_schedule(problem: Problem, cfg: Config, state: State) -> Schedule:
 
     fittest = state.population[jnp.argsort(state.fitness)[: _MOST_SIMULATED - 1]]
     runs = jax.vmap(run)(jnp.concatenate([state.best[None], fittest]))
-    best = jax.vmap(objective_of(cfg.objective).value, (None, 0))(problem, runs).argmin()
+    best = jax.vmap(lambda run: objective_of(cfg.objective).value(problem, _in_time(problem, cfg, run)))(
+        runs
+    ).argmin()
     return jax.tree.map(lambda rows: rows[best], runs)
 
 
@@ -138,8 +158,7 @@ def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> 
         if cfg._paper:
             return jnp.maximum(seed.processor, 0)
         # The order may be of another graph, and only a topological one can be decoded.
-        rank = inherited(problem, search.graph, -jnp.argsort(seed.order).astype(jnp.float32))
-        return join_genes(search.graph, seed.processor, by_rank(problem, search.graph, rank))
+        return search.genes_in_order(seed.processor, jnp.argsort(seed.order))
 
     rows = [genes(seed) for seed in seeds]
     return recipe_for(search, jnp.array(rows, jnp.int32) if rows else jnp.zeros((0, n), jnp.int32))

@@ -10,6 +10,7 @@ from jax import Array
 from jaxsched._model.counts import checked
 from jaxsched._model.errors import InputError
 from jaxsched._model.promotion import standard_promotion
+from jaxsched._objectives.measure import Measure
 from jaxsched._search.config import Config
 from jaxsched._search.genetic.recipe import genetic_recipe
 from jaxsched._search.loop import run_generations
@@ -37,6 +38,10 @@ def memetic(key: Array, problem: Any, cfg: Config) -> Found:
     """
     if cfg.initialisation is None or not callable(cfg.objective):
         raise InputError("memetic needs a Config with an initialisation function and an objective function")
+    if cfg.deadline is not None or cfg.with_order or isinstance(cfg.objective, Measure):
+        raise InputError(
+            "memetic knows no schedules, and so takes no deadline, with_order or jaxsched.objectives"
+        )
     sample = jax.eval_shape(cfg.initialisation, key, problem)
     length, dtype = getattr(sample, "size", 1), getattr(sample, "dtype", float)
     draw = guarded("initialisation", cfg.initialisation, (length,), dtype)

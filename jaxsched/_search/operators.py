@@ -32,15 +32,20 @@ def uniform_crossover(key: Array, first: Array, second: Array) -> Array:
 
 def one_point_crossover(key: Array, first: Array, second: Array) -> Array:
     """Takes the `[length]` genes from the first parent up to a random cut, and then from the second."""
-    cut = jax.random.randint(key, (), 1, len(first))
-    return jnp.where(jnp.arange(len(first)) < cut, first, second)
+    cut = jax.random.randint(key, (), 1, first.shape[-1])
+    return jnp.where(_positions(first) < cut, first, second)
 
 
 def two_point_crossover(key: Array, first: Array, second: Array) -> Array:
     """Takes the `[length]` genes between two random cuts from the second parent."""
-    one, other = jax.random.randint(key, (2,), 0, len(first) + 1)
-    position = jnp.arange(len(first))
+    one, other = jax.random.randint(key, (2,), 0, first.shape[-1] + 1)
+    position = _positions(first)
     return jnp.where((position < one) == (position < other), first, second)
+
+
+def _positions(genes: Array) -> Array:
+    """Along the last axis, so that a task's processor and its turn go together."""
+    return jnp.broadcast_to(jnp.arange(genes.shape[-1]), genes.shape)
 
 
 def cut_in_time(graph: Graph, key: Array, first: Array, second: Array) -> Array:

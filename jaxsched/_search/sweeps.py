@@ -1,4 +1,4 @@
-"""Moves that place the whole schedule again. They suit any objective."""
+"""Moves that place the whole schedule again, for bills and fronts."""
 
 import jax
 import jax.numpy as jnp

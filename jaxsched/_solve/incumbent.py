@@ -122,7 +122,7 @@ class Incumbent:
     @property
     def offset(self) -> float:
         """What a search's fitness lacks of the objective, since it counts time from the origin."""
-        return self.request.origin if self.request.objective.is_makespan else 0.0
+        return self.request.objective.before_origin(self.request.problem, self.request.origin)
 
     def in_user_units(self, fitness: AnyArray) -> np.ndarray:
         return np.where(fitness < INFEASIBLE, np.float64(fitness) + self.offset, np.inf)

@@ -104,6 +104,10 @@ class Request:
         return math.isfinite(self.seconds)
 
     @property
+    def in_one_process(self) -> bool:
+        return self.mesh is None or self.mesh.processes == 1
+
+    @property
     def out_of_time(self) -> bool:
         return self.clock.seconds >= self.seconds
 

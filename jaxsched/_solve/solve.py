@@ -70,9 +70,10 @@ def solve(
         method: "auto", "paper", or the name of a one-pass scheduler such as "heft".
         config: by default, our algorithm with a population that fits the device.
         objective: as in `Config`, whose own it replaces. With a deadline it is by default the cost.
-        deadline: the time by which all tasks must end. Of equally cheap plans the shorter wins.
+        deadline: the time by which all tasks must end. It replaces that of `config`. Of equally cheap
+            plans the shorter wins.
         budget: the most that the plan may cost. With either limit, and for the least cost or energy,
-            tasks must also end by their `due` times, unless the objective is "tardiness".
+            tasks must also end by their `due` times, unless the objective is a tardiness.
         initial: a schedule or a list of them to start from; for a list of problems, one entry each.
         checkpoint: a file to which the search saves itself as it runs, and from which it resumes.
         devices: such as `jax.devices()`. Each becomes an island, or takes its share of a list. By default
@@ -86,9 +87,13 @@ def solve(
     if seconds is None and generations is None:
         seconds, generations = (_DEFAULT_SECONDS, None) if config is None else (None, config.generations)
     deadline, budget = arguments.limit("deadline", deadline), arguments.limit("budget", budget)
+    by_cost = deadline is not None
+    if config is not None and config.deadline is not None:
+        deadline = deadline if by_cost else arguments.limit("deadline", config.deadline)
+        config = config.replace(deadline=None)
     if objective is None:
         objective = (config or Config()).objective
-        objective = COST.name if objective_of(objective).is_makespan and deadline is not None else objective
+        objective = COST.name if objective_of(objective).is_makespan and by_cost else objective
     goal, (problems, initials) = objective_of(objective), arguments.paired(problem, initial)
     if checkpoint is not None:
         if len(problems) > 1:
@@ -99,7 +104,7 @@ def solve(
         Request(
             problem=one,
             clock=clock,
-            objective=goal,
+            objective=goal.fitted(padded, one.times.shape),
             seconds=seconds or math.inf,
             generations=generations,
             seed=int(seed),
@@ -111,7 +116,7 @@ def solve(
             budget=budget,
             mesh=mesh,
         ).by_site()
-        for one, schedules in zip(map(unpadded, problems), initials, strict=True)
+        for padded, one, schedules in zip(problems, map(unpadded, problems), initials, strict=True)
     ]
     if mesh:
         options = seconds, generations, seed, method, deadline, budget, checkpoint is None
@@ -184,6 +189,7 @@ def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
     return Solution(
         schedule=request.checked(best),
         objective=incumbent.value,
+        objective_name=request.objective.name,
         evaluations=incumbent.evaluations,
         history=history,
         lower_bound=min(incumbent.bound, float(best.makespan)),

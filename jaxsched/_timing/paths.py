@@ -18,6 +18,7 @@ from jaxsched._backend.scalars import get, larger, put
 from jaxsched._model.problem import Problem
 from jaxsched._timing.graph import Graph
 from jaxsched._timing.place import reverse
+from jaxsched._timing.plan import Plan
 
 
 def propagate(
@@ -40,17 +41,46 @@ def propagate(
         queues: `[n]` processors and an `[n]` topological order. Each task then also waits for the one
             before it on its processor, unless it takes no time.
     """
-    (n, m), dtype, topology = graph.times.shape, graph.times.dtype, problem._topology
     chex.assert_shape([time, delay], (None,))
+    (n, m), order = graph.times.shape, jnp.asarray(problem._topology.order)
     if queues is None:
-        queue, order = jnp.full(n, m), reverse(graph, jnp.asarray(topology.order), backward)
+        queue, order = jnp.full(n, m), reverse(graph, order, backward)
     else:
         queue, order = jnp.where(time > 0, queues[0], m), queues[1]
-    edge = jnp.append(jnp.ravel(topology.edge_index), jnp.int32(0))
-    numbers = time, jnp.append(delay, 0), jnp.broadcast_to(earliest, n)
-    own = jnp.int32(order), jnp.int32(queue), *(x.astype(dtype) for x in numbers), jnp.int32(backward)
     # Added out here, `start + time` may be fused with a product in `time`, and round past a child's start.
-    return _decoder(m)((graph.offsets, graph.neighbour, edge), own)
+    return _decoder(m)(*_arguments(problem, graph, order, queue, time, delay, earliest, backward))
+
+
+def finishes_in_runs(
+    problem: Problem, graph: Graph, plan: Plan, times: Array, delay: Array, earliest: Array
+) -> Array:
+    """`[n, runs]`, as from `propagate` in a plan's queues, for `[n, runs]` times."""
+    m = graph.times.shape[1]
+    queue = jnp.where(times[:, 0] > 0, plan.processor, m)
+    return _runs_decoder(m)(*_arguments(problem, graph, plan.order, queue, times, delay, earliest, 0))[1]
+
+
+def _arguments(
+    problem: Problem,
+    graph: Graph,
+    order: Array,
+    queue: Array,
+    time: Array,
+    delay: Array,
+    earliest: ArrayLike,
+    backward: ArrayLike,
+) -> tuple[Any, Any]:
+    edge = jnp.append(jnp.ravel(problem._topology.edge_index), jnp.int32(0))
+    numbers = (
+        x.astype(graph.times.dtype)
+        for x in (time, jnp.append(delay, 0), jnp.broadcast_to(earliest, len(time)))
+    )
+    return (graph.offsets, graph.neighbour, edge), (
+        jnp.int32(order),
+        jnp.int32(queue),
+        *numbers,
+        jnp.int32(backward),
+    )
 
 
 def propagate_scan(processors: int, shared: Any, own: Any) -> tuple[Array, Array]:
@@ -82,6 +112,7 @@ def soonest(
         arcs: `task ->` its first arc, and the one after its last.
         arc: `(arc, task) -> (parent, delay)`.
         queue: `[n]`; number `queues` is no queue.
+        time: `[n]`, or `[n, runs]` for results of that shape.
     """
 
     def start_task(state: tuple[Array, ...], task: Array) -> tuple[tuple[Array, ...], None]:
@@ -97,7 +128,7 @@ def soonest(
         free = put(free, own, jnp.where(own < queues, finish, -jnp.inf))
         return (put(starts, task, start), put(finishes, task, finish), free), None
 
-    zeros, idle = jnp.zeros_like(time), jnp.full(queues + 1, -jnp.inf, time.dtype)
+    zeros, idle = jnp.zeros_like(time), jnp.full((queues + 1, *time.shape[1:]), -jnp.inf, time.dtype)
     first: tuple[Array, ...] = zeros, zeros, idle
     starts, finishes, _ = lax.scan(start_task, first, order)[0]
     return starts, finishes
@@ -116,6 +147,20 @@ def propagate_kernel(processors: int, shared: Any, own: Any) -> tuple[Array, ...
 @functools.cache
 def _decoder(processors: int) -> Decoder:
     return batched(*(functools.partial(one, processors) for one in (propagate_scan, propagate_kernel)))
+
+
+def _runs_kernel(processors: int, shared: Any, own: Any) -> tuple[Array, ...]:
+    """A CPU takes the runs as vectors. For the kernel, each is an individual."""
+    instances, population, n, runs = own[2].shape
+    rows = [jnp.repeat(one, runs, axis=1) for one in (*own[:2], *own[3:])]
+    rows.insert(2, own[2].swapaxes(2, 3).reshape(instances, -1, n))
+    found = propagate_kernel(processors, shared, rows)
+    return tuple(one.reshape(instances, population, runs, n).swapaxes(2, 3) for one in found)
+
+
+@functools.cache
+def _runs_decoder(processors: int) -> Decoder:
+    return batched(*(functools.partial(one, processors) for one in (propagate_scan, _runs_kernel)))
 
 
 def by_rank(problem: Problem, graph: Graph, rank: Array, backward: ArrayLike = 0) -> Array:

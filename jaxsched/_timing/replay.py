@@ -1,5 +1,7 @@
 """A plan's exact times, forward or backward, in float64 on the host. `paths.py` is the traced twin."""
 
+from typing import Any
+
 import numpy as np
 
 from jaxsched._model.problem import Problem
@@ -50,10 +52,14 @@ def slack(problem: Problem, schedule: Schedule) -> np.ndarray:
 
 
 def longest_paths(waits: Waits, order: np.ndarray, time: np.ndarray, earliest: np.ndarray) -> np.ndarray:
-    """`[n]` starts, if tasks take their `[n]` times and every wait runs along the `[n]` order."""
+    """`[n]` starts, if tasks take their `[n]` times and every wait runs along the `[n]` order.
+
+    With `[n, runs]` times and `earliest` starts, the result has a column for each run.
+    """
     arcs = np.flatnonzero(waits.exists)
     arcs = arcs[np.argsort(np.argsort(order)[waits.target[arcs]])]
-    start, takes = earliest.tolist(), time.tolist()
+    start, takes = (one.tolist() if time.ndim == 1 else list(one) for one in (earliest, time))
+    later: Any = max if time.ndim == 1 else np.maximum
     for source, target, delay in zip(*(column[arcs].tolist() for column in waits[:3]), strict=True):
-        start[target] = max(start[target], start[source] + takes[source] + delay)
+        start[target] = later(start[target], start[source] + takes[source] + delay)
     return np.array(start)

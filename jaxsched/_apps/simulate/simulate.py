@@ -6,20 +6,18 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxsched._model import fields
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.check import check
 from jaxsched._model.counts import require_whole
 from jaxsched._model.display import plan_of, single
 from jaxsched._model.errors import InputError
+from jaxsched._model.noise import as_noise, noise_table
 from jaxsched._model.padding import unstack
 from jaxsched._model.ports import without_ports
-from jaxsched._model.problem import Problem, labels_of
+from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._timing.replay import replay
 from jaxsched._timing.waits import critical_path
-
-_MOST_NOISE = 5
 
 
 def simulate(
@@ -38,8 +36,8 @@ def simulate(
     Args:
         schedule: only its processors and order are read.
         key: a JAX key or a whole number, for the noise; by default 0.
-        noise: one number or `[n]`. Each run time is multiplied by a log-normal factor of mean 1, whose
-            logarithm has this standard deviation.
+        noise: one number, `[n]` for the tasks, `[1, m]` for the processors, or `[n, m]`. Each run time is
+            multiplied by a log-normal factor of mean 1, whose logarithm has this standard deviation.
         samples: how many runs. Each array of the result then has a row for each.
 
     Raises:
@@ -50,7 +48,8 @@ def simulate(
     problem = single(problem)
     plan = runnable(problem, schedule)
     require_whole(samples=1 if samples is None else samples)
-    runs = list(noisy_runs(problem, plan, as_noise(problem, noise), samples or 1, _generator(key)))
+    own = noise_table(as_noise(noise), problem.times.shape)[np.arange(len(plan.order)), plan.processor]
+    runs = list(noisy_runs(problem, plan, own, samples or 1, _generator(key)))
     return runs[0] if samples is None else jax.tree.map(lambda *rows: np.stack(rows), *runs)
 
 
@@ -68,19 +67,6 @@ def runnable(problem: Problem, given: Schedule | Result) -> Schedule:
     is_order = np.array_equal(np.sort(plan.order), np.arange(len(plan.order)))
     check(free, replay(free, plan) if is_order else plan)
     return plan
-
-
-def as_noise(problem: Problem, noise: Any) -> np.ndarray:
-    """`[n]`, validated."""
-    values, tasks = fields.as_floats("noise", noise), len(problem.times)
-    if values.shape not in ((), (tasks,)):
-        raise InputError(
-            f"noise has shape {values.shape}, but must be one number or one for each of {tasks} tasks"
-        )
-    fields.validate_range("noise", values, "n", labels_of(problem), infinite=False)
-    if values.max() > _MOST_NOISE:
-        raise InputError(f"noise is {values.max():g}, but must be at most {_MOST_NOISE}: 0.3 is about 30%")
-    return np.broadcast_to(values, tasks)
 
 
 def noisy_runs(

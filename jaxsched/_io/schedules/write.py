@@ -57,6 +57,8 @@ def to_json(problem: Problem, result: Schedule | Result, **notes: list[str]) -> 
     document: dict[str, Any] = {"version": VERSION, "makespan": max(row["finish"] for row in rows)}
     if isinstance(result, Solution):
         document |= {"lower_bound": float(result.lower_bound), "seconds": float(result.seconds)}
+        if result.objective_name != "makespan":
+            document["objective"] = {"name": result.objective_name, "value": float(result.objective)}
         for name, counts, measure in (
             ("cost", money.has_prices, money.cost),
             ("energy", money.has_power, money.energy),

@@ -93,7 +93,8 @@ def pareto(
     if no feasible schedule was found.
 
     Args:
-        objectives: each "makespan", "cost", "energy", "tardiness" or `(problem, schedule) -> number`.
+        objectives: each "makespan", "cost", "energy", "tardiness", "flow_time", one of
+            `jaxsched.objectives`, or `(problem, schedule) -> number`.
         divisions: as in `dbea`. A generation has about one child for each direction.
         points: the rows of the front. If more points are found, those that differ most are kept.
     """

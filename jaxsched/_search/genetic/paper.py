@@ -6,18 +6,23 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
+from jaxsched._heuristics.heft import one_for_each_task
+from jaxsched._heuristics.timed import fully_timed
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import RESOURCES
 from jaxsched._model.problem import Problem
+from jaxsched._model.promotion import standard_promotion
+from jaxsched._model.schedule import Schedule
 from jaxsched._search.assignments import pick
 from jaxsched._search.data import SearchData
 from jaxsched._search.genetic.recipe import genetic_recipe
 from jaxsched._search.loop import Recipe
 from jaxsched._search.operators import one_point_crossover, tournament
-from jaxsched._timing.graph import Graph, decoded_delays, on
+from jaxsched._timing.graph import Graph, decoded_delays, graph_of, on
 from jaxsched._timing.paths import by_rank, propagate
-from jaxsched._timing.place import Placement
+from jaxsched._timing.place import Placement, schedule_of
 
 # The paper names no operators. With this size and one-point crossover its Table 3 comes out; with binary
 # tournaments and uniform crossover GJ-45 stays a tenth short of it.
@@ -99,7 +104,7 @@ def gather(search: SearchData, key: Array, processor: Array, finish: Array) -> A
 
 
 def ranked(problem: Problem, graph: Graph, processor: Array) -> Placement:
-    """The paper's decoder: appends each task to its `[n]` processor, by falling upward rank there."""
+    """`paper_schedule` on a graph that is already laid out."""
     time, delay = on(graph.times, processor), decoded_delays(problem, graph, processor)
     time = jnp.where((processor >= 0) & (processor < graph.processors), time, jnp.inf)
     _, rank = propagate(problem, graph, time, delay, backward=1)
@@ -107,3 +112,24 @@ def ranked(problem: Problem, graph: Graph, processor: Array) -> Placement:
     earliest = on(graph.margin[0], processor)
     start, finish = propagate(problem, graph, time, delay, earliest=earliest, queues=(processor, order))
     return Placement(processor, start, finish, order, jnp.int32(0), finish.max())
+
+
+@standard_promotion
+def paper_schedule(problem: Problem, processor: ArrayLike) -> Schedule:
+    """The 2013 paper's decoder: appends each task to its processor, by falling upward rank there.
+
+    Unlike `evaluate`, it ranks by the assignment's own times and transfers, and fills no gaps.
+
+    Args:
+        processor: `[n]`. The makespan is `inf` if a task is sent where it cannot run.
+    """
+    if problem._sites:
+        raise InputError(PAPER_REFUSAL)
+    return _paper_schedule(problem, one_for_each_task(problem, "processor", processor, whole=True))
+
+
+@jax.jit
+@fully_timed
+def _paper_schedule(problem: Problem, processor: Array) -> Schedule:
+    graph = graph_of(problem)
+    return schedule_of(graph, ranked(problem, graph, jnp.where(graph.real, jnp.int32(processor), 0)))

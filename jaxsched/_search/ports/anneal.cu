@@ -9,10 +9,6 @@ struct Plan {
   int site[N], order[N], place[N];
 };
 
-__device__ inline int drawn_below(unsigned seed, unsigned counter, int limit) {
-  return min(int(share(seed, counter) * float(limit)), max(limit - 1, 0));
-}
-
 __device__ int any_neighbour(const Tables& tables, int task, unsigned seed, unsigned counter) {
   const int *in = tables.arcs + task, *out = in + N + 1, parents = in[1] - in[0], all = parents + out[1] - out[0];
   const int drawn = drawn_below(seed, counter, all);

@@ -8,6 +8,7 @@ from jax import Array, lax
 
 from jaxsched._backend import hashing, kernels
 from jaxsched._backend.batching import Decoder, batched
+from jaxsched._backend.hashing import drawn_below
 from jaxsched._backend.scalars import choose, get, product, put
 from jaxsched._search.ports.counters import Shift, Tables, estimate
 
@@ -88,19 +89,13 @@ def _shifted(plan: _Plan, shift: Shift) -> _Plan:
     return plan._replace(order=put(order, shift.target, task), place=put(place, task, shift.target))
 
 
-def _below(seed: Array, counter: Any, limit: Any) -> Array:
-    return jnp.minimum(
-        jnp.int32(hashing.share(seed, counter) * jnp.float32(limit)), jnp.maximum(limit - 1, 0)
-    )
-
-
 def _neighbour(tables: Tables, task: Array, seed: Array, counter: Any) -> Array:
     """A random parent or child, or the task itself if it has none."""
     (first, parents), (outward, children) = (
         (get(tables.arcs, way, task), get(tables.arcs, way, task + 1) - get(tables.arcs, way, task))
         for way in (0, 1)
     )
-    drawn = _below(seed, counter, parents + children)
+    drawn = drawn_below(seed, counter, parents + children)
     other = get(tables.neighbour, jnp.where(drawn < parents, first + drawn, outward + drawn - parents))
     return jnp.where(parents + children > 0, other, task)
 
@@ -113,16 +108,16 @@ def _moved(tables: Tables, plan: _Plan, seed: Array) -> tuple[Array, Shift]:
             site, task, jnp.where(wanted & (get(tables.times, task, to) < jnp.inf), to, get(site, task))
         )
 
-    at, kind = _below(seed, 1, tables.tasks), _below(seed, 2, 10)
+    at, kind = drawn_below(seed, 1, tables.tasks), drawn_below(seed, 2, 10)
     task = get(plan.order, at)
-    partner = get(plan.order, lax.rem(at + 1 + _below(seed, 3, _TRADE_REACH), tables.tasks))
+    partner = get(plan.order, lax.rem(at + 1 + drawn_below(seed, 3, _TRADE_REACH), tables.tasks))
     old, to = (
         get(plan.site, task),
         get(plan.site, jnp.where(kind < _TRADES, partner, _neighbour(tables, task, seed, 4))),
     )
     to = jnp.where(
         (to == old) & (kind >= _TRADES),
-        lax.rem(old + 1 + _below(seed, 5, tables.sites - 1), tables.sites),
+        lax.rem(old + 1 + drawn_below(seed, 5, tables.sites - 1), tables.sites),
         to,
     )
     site = sent(sent(plan.site, task, to, kind < _MOVES), partner, old, kind < _TRADES)
@@ -132,17 +127,22 @@ def _moved(tables: Tables, plan: _Plan, seed: Array) -> tuple[Array, Shift]:
         follows = (get(state[0], other) == old) | (get(state[0], other) == to)
         return sent(state[0], other, to, follows), jnp.where(follows, other, state[1])
 
-    pulls = jnp.where((kind >= _TRADES) & (kind < _CLUSTERS), _below(seed, 6, _CLUSTER_STEPS), 0)
+    pulls = jnp.where((kind >= _TRADES) & (kind < _CLUSTERS), drawn_below(seed, 6, _CLUSTER_STEPS), 0)
     site = lax.fori_loop(jnp.int32(0), pulls, pull, (site, task))[0]
 
     # Along the order, up to a parent or a child.
-    later, shifts = _below(seed, 7, 2), (kind >= _MOVES) | ((kind >= _TRADES) & (_below(seed, 8, 2) > 0))
+    later, shifts = (
+        drawn_below(seed, 7, 2),
+        (kind >= _MOVES) | ((kind >= _TRADES) & (drawn_below(seed, 8, 2) > 0)),
+    )
     way = 2 * later - 1
 
     def limit(arc: Array, far: Array) -> Array:
         return jnp.minimum(far, way * (get(plan.place, get(tables.neighbour, arc)) - at) - 1)
 
-    far = jnp.minimum(1 + _below(seed, 9, tables.tasks >> 2), jnp.where(later > 0, tables.tasks - 1 - at, at))
+    far = jnp.minimum(
+        1 + drawn_below(seed, 9, tables.tasks >> 2), jnp.where(later > 0, tables.tasks - 1 - at, at)
+    )
     far = lax.fori_loop(get(tables.arcs, later, task), get(tables.arcs, later, task + 1), limit, far)
     return site, Shift(at, at + jnp.where(shifts, way * far, 0))
 

@@ -9,6 +9,7 @@ from jax import Array, lax
 from jaxsched._backend.scalars import choose
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search import operators, sweeps
+from jaxsched._search.annealing.walk import anneal
 from jaxsched._search.data import SearchData
 from jaxsched._search.genetic.recipe import VNS_LIMIT, any_of
 from jaxsched._search.loop import Individual, Recipe
@@ -37,25 +38,25 @@ def default_recipe(search: SearchData, seeds: Array) -> Recipe:
     def crossover(key: Array, first: Array, second: Array) -> Array:
         if not cfg.crossover:
             return cut_in_time(graph, key, first, second)
-        processor, order = split_genes(first)
-        cross = guarded("crossover", cfg.crossover, processor.shape)
-        return join_genes(graph, cross(key, processor, split_genes(second)[0]), order)
+        mates = search.to_users(first), search.to_users(second)
+        child = guarded("crossover", cfg.crossover, mates[0].shape)(key, *mates)
+        return search.from_users(child, split_genes(first)[1])
 
     def mutate(key: Array, genes: Array) -> Array:
         if not cfg.mutation:
             return sweeps.loosen(
                 search, key, genes, jnp.minimum(cfg.mutation_rate * graph.tasks, sweeps.MOST_FREED)
             )
-        processor, order = split_genes(genes)
-        return join_genes(
-            graph, search.users("mutation", cfg.mutation)(key, processor, cfg.mutation_rate), order
-        )
+        mutated = search.users("mutation", cfg.mutation)(key, search.to_users(genes), cfg.mutation_rate)
+        return search.from_users(mutated, split_genes(genes)[1])
 
     def admit(key: Array, child: Individual, parent: Individual, progress: Array) -> Individual:
         temperature = _temperature(search, parent.fitness, progress)
         return choose(accepts(key, child.fitness, parent.fitness, temperature), child, parent)
 
-    slides = search.reverses and not cfg.neighbourhoods
+    improve = _improve_by_sweeps
+    if not cfg.neighbourhoods and (search.reverses or search.objective.is_annealed):
+        improve = _improve_by_windows if search.reverses else anneal
     return Recipe(
         initialise=functools.partial(_initialise, search, seeds),
         select=_everyone_and_a_mate,
@@ -63,7 +64,7 @@ def default_recipe(search: SearchData, seeds: Array) -> Recipe:
         mutate=mutate,
         evaluate=functools.partial(_evaluate, search),
         admit=admit,
-        improve=functools.partial(_improve_by_windows if slides else _improve_by_sweeps, search),
+        improve=functools.partial(improve, search),
         survive=functools.partial(_turn_over, cfg._tuning.turnover),
     )
 
@@ -82,8 +83,8 @@ def _initialise(search: SearchData, seeds: Array, key: Array) -> tuple[Individua
     def start(key: Array) -> Individual:
         if not cfg.initialisation:
             return starts.random_start(search, key)
-        processor = search.users("initialisation", cfg.initialisation)(key)
-        return _evaluate(search, join_genes(search.graph, processor, split_genes(seeds[-1])[1]))
+        drawn = search.users("initialisation", cfg.initialisation)(key)
+        return _evaluate(search, search.from_users(drawn, split_genes(seeds[-1])[1]))
 
     def add_batch(number: Array, people: Individual) -> Individual:
         drawn = jax.vmap(start)(jax.random.split(jax.random.fold_in(key, number), size))
@@ -175,7 +176,7 @@ def _improve_by_sweeps(
 
     def move(key: Array, last: Placement, k: Array) -> Candidate:
         if users:
-            return candidate(join_genes(graph, any_of(users, key, last, k), last.order))
+            return candidate(search.from_users(any_of(users, key, last, k), last.order))
         shake_key, bias_key = jax.random.split(key)
         genes = sweeps.shake(search, shake_key, join_genes(graph, last.processor, last.order), k)
         return candidate(genes, 3 * jax.random.uniform(bias_key, dtype=jnp.float32) ** 2)

@@ -6,6 +6,7 @@ import jax
 
 from jaxsched._backend import kernels, launcher
 from jaxsched._model.problem import Problem
+from jaxsched._objectives.objective import Objective
 from jaxsched._search.config import Config, Tuning
 from jaxsched._search.data import COUNTERS, PACKING, TABU
 from jaxsched._search.packing import walk as packing
@@ -40,20 +41,21 @@ def islands() -> int:
     return cpu_cores() if jax.default_backend() == "cpu" else 1
 
 
-def config_for(algorithm: str, padded: Problem, sharing: int = 1) -> Config:
+def config_for(algorithm: str, padded: Problem, objective: Objective, sharing: int = 1) -> Config:
     """For one island, whose device searches `sharing` problems of this padded size."""
     if algorithm == PACKING:
         return _packing_config(padded, sharing)
     if algorithm == COUNTERS:
         return _counters_config(padded)
     tasks, processors = padded.times.shape
+    if objective.is_annealed:
+        return _annealing_config(tasks, objective, sharing)
     return (_tabu_config if algorithm == TABU else fitted_config)(tasks, processors, sharing)
 
 
 def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
     """`config_for` the windows."""
-    # Small problems converge long before the time is up, so their lines of annealing are kept apart.
-    mixing, usual = min(tasks / 400, 1) ** 2, Config()
+    mixing, usual = _mixing(tasks), Config()
     cfg = Config(
         sampling_rate=1.0,
         crossover_rate=mixing * usual.crossover_rate,
@@ -65,6 +67,33 @@ def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
     threads = min(max(_power_of_two(2 * tasks), 128), 1024)
     population = max(launcher.card().multiprocessors * (1024 // threads) // sharing, 1)
     return dataclasses.replace(cfg, population=population, _at_once=threads // kernels.lanes_for(processors))
+
+
+def _annealing_config(tasks: int, objective: Objective, sharing: int) -> Config:
+    """Many separate lines are surest on a small problem. A large one needs all its moves in a few."""
+    population, rounds, turnover = min(max(40_000 // tasks**2, 1), 16), 16, 0.02 + 0.1 * _mixing(tasks)
+    temperature, final = Config().temperature, Config().final_temperature
+    if objective.estimator:
+        # Its moves are dear, so on a large problem they only polish the plans that were made for length.
+        population, rounds, cooler = max(population // 4, 1), 32, min(50 / tasks, 1) ** 2
+        temperature, final = cooler * temperature, cooler**0.5 * final
+    if _has_kernels():
+        lines = min(launcher.card().multiprocessors, 2**14 // tasks) * (1 if objective.estimator else 16)
+        population, rounds, turnover = max(lines // sharing, 1), 2, 0.05 + 0.4 * _mixing(4 * tasks)
+    return Config(
+        population=population,
+        crossover_rate=_mixing(tasks) * Config().crossover_rate,
+        sampling_rate=1.0,
+        temperature=temperature,
+        final_temperature=final,
+        _at_once=40,
+        _tuning=Tuning(rounds=rounds, turnover=turnover),
+    )
+
+
+def _mixing(tasks: int) -> float:
+    """Small problems converge long before the time is up, so their lines of annealing are kept apart."""
+    return min(tasks / 400, 1) ** 2
 
 
 def _packing_config(padded: Problem, sharing: int = 1) -> Config:

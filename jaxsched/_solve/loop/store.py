@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from jaxsched._model.errors import InputError
+from jaxsched._objectives.measure import Measure
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop import checkpoint
 from jaxsched._solve.loop.checkpoint import Snapshot
@@ -35,6 +36,8 @@ class Store:
             return
         limits = {"by": request.deadline, "within": request.budget}
         aim = "".join(f" {word} {limit!r}" for word, limit in limits.items() if limit is not None)
+        if isinstance(measure := request.objective.measure, Measure):
+            aim += f" with the numbers {measure.digest}"
         self._owner = (
             checkpoint.fingerprint(request.problem),
             f"{algorithm} for {request.objective.name}{aim}",

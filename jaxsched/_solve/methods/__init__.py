@@ -11,6 +11,7 @@ from jaxsched._solve.methods.cost import cost_method
 from jaxsched._solve.methods.independent import GPALS, PRICED
 from jaxsched._solve.methods.memetic import MEMETIC, PAPER
 from jaxsched._solve.methods.method import Method
+from jaxsched._solve.methods.noisy import noisy_method
 from jaxsched._solve.methods.one_pass import one_pass
 from jaxsched._solve.methods.shared import shared_method
 
@@ -18,6 +19,6 @@ _FOR_LENGTH = PRICED, MEMETIC
 _WITHOUT_PORTS = cost_method(_FOR_LENGTH), *_FOR_LENGTH
 _SCHEDULERS = heft, cpop, peft, mct, min_min, max_min, sufferage, cheapest_first, cost_weighted
 METHODS: dict[str, Sequence[Method]] = {
-    "auto": (shared_method(_WITHOUT_PORTS), *_WITHOUT_PORTS),
+    "auto": (shared_method(_WITHOUT_PORTS), noisy_method(_FOR_LENGTH), *_WITHOUT_PORTS),
     **{method.name: (method,) for method in (PAPER, *map(one_pass, _SCHEDULERS), *GPALS)},
 }

@@ -38,8 +38,8 @@ _STORED_AS = {
 def config_for(request: Request, given: Config | None, sharing: int = 1) -> Config:
     """The `given` config, or one that fits a device that takes `sharing` such requests at once."""
     padded, objective = request.padded_on_host, request.objective
-    cfg = given or sizing.config_for(_algorithm(request, Config()), padded, sharing)
-    return dataclasses.replace(cfg, objective=objective.measure if objective.is_users else objective.name)
+    cfg = given or sizing.config_for(_algorithm(request, Config()), padded, objective, sharing)
+    return dataclasses.replace(cfg, objective=objective.fitted(request.problem, padded.times.shape).given)
 
 
 def _algorithm(request: Request, cfg: Config) -> str:
@@ -50,8 +50,9 @@ def _algorithm(request: Request, cfg: Config) -> str:
 def first_plans(incumbent: Incumbent, cfg: Config, heft: Schedule) -> list[Schedule]:
     """Offers the plans to start from, and returns them. The paper's algorithm has only the user's."""
     request, heft = incumbent.request, heft_plan(incumbent, heft)
+    earlier = [incumbent.leader] if incumbent.leader else []
     ours = [] if cfg._paper else [*cost_aware_plans(request), *(linked_plans(request, heft) or [heft])]
-    return [incumbent.offer(plan) for plan in (*request.initial, *ours)]
+    return [incumbent.offer(plan) for plan in (*request.initial, *earlier, *ours)]
 
 
 def room_of(incumbent: Incumbent) -> np.float32:

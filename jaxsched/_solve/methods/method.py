@@ -6,10 +6,15 @@ from typing import NamedTuple
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import refusal
 from jaxsched._objectives.objective import OBJECTIVES, objective_of
+from jaxsched._objectives.quantile import Quantile
+from jaxsched._objectives.weighted import WeightedTardiness
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.request import Request, objective_feature
 
-ANY_OBJECTIVE = tuple(map(objective_feature, (*OBJECTIVES.values(), objective_of(lambda: None))))
+ANY_OBJECTIVE = (
+    *map(objective_feature, (*OBJECTIVES.values(), objective_of(lambda: None))),
+    *(f"the objective {kind.name}" for kind in (WeightedTardiness, Quantile)),
+)
 
 
 class Method(NamedTuple):

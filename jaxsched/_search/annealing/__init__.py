@@ -1,0 +1,1 @@
+"""Simulated annealing on whole plans: the local search for any objective."""

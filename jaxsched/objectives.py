@@ -1,0 +1,6 @@
+"""Objectives with numbers of their own, for `solve`, `Config` and `pareto`."""
+
+from jaxsched._objectives.quantile import quantile
+from jaxsched._objectives.weighted import flow_time, weighted_tardiness
+
+__all__ = ["flow_time", "quantile", "weighted_tardiness"]
