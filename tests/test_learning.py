@@ -59,6 +59,8 @@ def test_finish_on_holds_every_ready_task_however_many():
     states = jax.vmap(js.env.reset)(js.stack([js.Problem.create(times, edges) for edges in chains]))
     assert states.ready.sum(axis=1).tolist() == [1, 3, 4, 19]
     np.testing.assert_array_equal(states.finish_on, np.where(states.ready[..., None], times, np.inf))
+    square = jax.tree.map(lambda values: values.reshape(2, 2, *values.shape[1:]), states)
+    np.testing.assert_array_equal(square.finish_on.reshape(4, 19, 2), states.finish_on)
 
 
 def test_a_loop_over_fresh_graphs_compiles_once():

@@ -120,7 +120,9 @@ def _finish_on(state: State) -> Array:
 
     # Few tasks are ready as a rule, so they come first, and only the parts that hold any are looked at.
     size, processors = -(-n // _PARTS), jnp.arange(m, dtype=jnp.int32)
-    ready_first = jnp.int32(jnp.flatnonzero(state.ready, size=_PARTS * size, fill_value=state.ready.argmax()))
+    place = jnp.where(state.ready, state.ready.cumsum() - 1, _PARTS * size)
+    filler = jnp.full(_PARTS * size, state.ready.argmax(), jnp.int32)
+    ready_first = filler.at[place].set(jnp.arange(n, dtype=jnp.int32), mode="drop")
 
     def fill(part: Array, ends: Array) -> Array:
         tasks = ready_first.reshape(_PARTS, size)[part]
