@@ -118,9 +118,7 @@ def main() -> None:
     on_cpu = jax.default_backend() == "cpu"
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--shops", nargs="+", default=["10x10"], help="jobs x machines")
-    parser.add_argument(
-        "--batches", nargs="+", type=int, default=[1, 16, 128] if on_cpu else [128, 1024, 8192]
-    )
+    parser.add_argument("--batches", nargs="+", type=int, default=[1, 128] if on_cpu else [128, 1024, 8192])
     parser.add_argument("--longest", type=int, default=6, help="the longest duration; 6 is Jumanji's default")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
