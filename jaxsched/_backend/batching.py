@@ -9,13 +9,13 @@ import jax.numpy as jnp
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
-from jaxsched._backend import launcher
+from jaxsched._backend import launcher, native
 from jaxsched._model.promotion import standard_promotion
 
 Decoder = Callable[[Any, Any], Any]
 
 
-def batched(one: Decoder, kernel: Decoder) -> Decoder:
+def batched(one: Decoder, kernel: Decoder, portable: bool = False) -> Decoder:
     """Picks the implementation by device. No gradient passes through the result.
 
     Never call the result inside a batched `cond` or `switch`, which copies the problem per individual.
@@ -24,6 +24,7 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
         one: `(shared, own) -> pytree` in plain JAX. `shared` describes the problem, `own` an individual.
         kernel: the same in CUDA for float32, with `shared` as `[instances, ...]` and both `own` and the
             result as `[instances, population, ...]`.
+        portable: whether the kernel also runs on a CPU, where `shared` has a `native.Mark`.
     """
 
     def instance(both: tuple[Any, Any]) -> Any:
@@ -36,9 +37,10 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
     @jax.custom_batching.custom_vmap
     @standard_promotion
     def grid(shared: Any, own: Any) -> Any:
+        is_narrow = all(leaf.dtype.itemsize == 4 for leaf in jax.tree.leaves((shared, own)))
         if jax.default_backend() == "cpu":
-            return loops(shared, own)
-        if all(leaf.dtype.itemsize == 4 for leaf in jax.tree.leaves((shared, own))) and launcher.available():
+            return (kernel if portable and is_narrow and native.is_marked(shared) else loops)(shared, own)
+        if is_narrow and launcher.available():
             return lax.platform_dependent(shared, own, cuda=kernel, default=loops)
         return lax.platform_dependent(shared, own, cpu=loops, default=jax.vmap(jax.vmap(one, (None, 0))))
 

@@ -1,8 +1,11 @@
 // What every kernel uses. The launcher defines LANES, the threads of one warp that work on one schedule,
-// and IN_SHARED and BLOCK_BYTES. Twin of kernels.py and scalars.py.
+// and IN_SHARED and BLOCK_BYTES. On a CPU native.h does. Twin of kernels.py and scalars.py.
 #pragma once
 
 constexpr unsigned WARP = 0xffffffffu;
+#ifdef __CUDACC__
+constexpr int WARP_LANES = 32;
+#endif
 
 __device__ inline float infinity() { return __int_as_float(0x7f800000); }
 __device__ inline int lane() { return threadIdx.x % LANES; }
@@ -20,7 +23,7 @@ __device__ inline float warp_max(float value) {
 }
 
 // The first shares a loop out over a whole warp, and the second unrolls one.
-#define EACH(index, count) for (int index = lane(); index < (count); index += 32)
+#define EACH(index, count) for (int index = lane(); index < (count); index += WARP_LANES)
 #define EACH_OF(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 
 // The block's working memory: shared if the card has enough of it, else a slice of `spill`.

@@ -21,7 +21,7 @@ extern "C" __global__ void __launch_bounds__(GROUPS * LANES)
           const float* __restrict__ biases, const int* __restrict__ directions,
           int* __restrict__ processor_out, float* __restrict__ start_out, float* __restrict__ finish_out,
           float4* spill) {
-  constexpr int BLOCKS = (POPULATION + GROUPS - 1) / GROUPS;
+  const int BLOCKS = (POPULATION + GROUPS - 1) / GROUPS;
   const size_t instance = blockIdx.x / BLOCKS;
   const int group = threadIdx.x / LANES, member = blockIdx.x % BLOCKS * GROUPS + group;
   // Groups past the population repeat its last member, because a warp must stay together.

@@ -95,15 +95,18 @@ def place_kernel(graph: Graph, own: Any) -> tuple[Array, ...]:
         constants, axes = profile_sizes(graph)
         return kernels.run("_timing/pack.cu", constants, graph, own, dtypes, profile_bytes(axes), per_block=1)
     lanes, size = kernels.lanes_for(m), timeline_bytes(n, m)
+    sizes = {"N": n, "M": m, "ARCS": graph.neighbour.shape[1]}
+    if graph.native:
+        return kernels.run_natively("_timing/place.cu", sizes, graph, own, dtypes, size)
     # Narrower groups fit more schedules into a warp, but only if shared memory holds them all.
     while lanes < kernels.WARP and kernels.WARP // lanes * size > launcher.card().shared_bytes // 4:
         lanes *= 2
     groups = kernels.groups_for(lanes, size)
-    sizes = {"N": n, "M": m, "ARCS": graph.neighbour.shape[1], "LANES": lanes, "GROUPS": groups}
+    sizes |= {"LANES": lanes, "GROUPS": groups}
     return kernels.run("_timing/place.cu", sizes, graph, own, dtypes, groups * size, per_block=groups)
 
 
-_place = batched(place_scan, place_kernel)
+_place = batched(place_scan, place_kernel, portable=True)
 
 
 def placement_of(graph: Graph, decoded: tuple[Array, ...], backward: Array) -> Placement:

@@ -8,6 +8,7 @@ from jax import Array, lax
 from jaxsched._backend import hashing, kernels
 from jaxsched._backend.batching import batched
 from jaxsched._backend.hashing import drawn_below
+from jaxsched._backend.native import Mark
 from jaxsched._backend.scalars import get, put
 from jaxsched._search.assignments import Choices
 from jaxsched._timing.graph import Graph
@@ -30,10 +31,13 @@ class Tables(NamedTuple):
     processors: Array
     allowed: Array
     number: Array
+    native: Mark | None = None
 
     @classmethod
     def of(cls, graph: Graph, choices: Choices) -> "Tables":
-        return cls(graph.times, graph.offsets, graph.neighbour, graph.tasks, graph.processors, *choices)
+        return cls(
+            graph.times, graph.offsets, graph.neighbour, graph.tasks, graph.processors, *choices, graph.native
+        )
 
 
 def moved(tables: Tables, placed: Placement, seed: Array) -> tuple[Array, Array]:
@@ -159,10 +163,15 @@ def _dragged(tables: Tables, order: Array, at: Array, later: Array, distance: Ar
 def move_kernel(tables: Tables, own: Any) -> tuple[Array, ...]:
     """`move_scan` in CUDA, for `[instances, population, ...]` individuals."""
     _, n, m = tables.times.shape
-    sizes = {"N": n, "M": m, "ARCS": tables.neighbour.shape[1], "LANES": kernels.WARP, "GROUPS": 1}
+    sizes = {"N": n, "M": m, "ARCS": tables.neighbour.shape[1]}
     sizes |= {"REASSIGNS": _REASSIGNS, "TRADES": _TRADES, "SHIFTS": _SHIFTS, "FREES": _FREES}
     sizes |= {"REACH_A_PROCESSOR": _REACH_A_PROCESSOR, "MOST_FREED": _MOST_FREED}
-    return kernels.run("_search/annealing/moves.cu", sizes, tables, own, [jnp.int32] * 2, 20 * n, per_block=1)
+    path, dtypes = "_search/annealing/moves.cu", [jnp.int32] * 2
+    if tables.native:
+        return kernels.run_natively(path, sizes, tables, own, dtypes, 20 * n)
+    return kernels.run(
+        path, sizes | {"LANES": kernels.WARP, "GROUPS": 1}, tables, own, dtypes, 20 * n, per_block=1
+    )
 
 
-_moved = batched(move_scan, move_kernel)
+_moved = batched(move_scan, move_kernel, portable=True)

@@ -71,22 +71,25 @@ __device__ inline float try_move(Timeline<SEATS>& line, const Graph& graph, cons
     const int first_arc = window.offsets[seat], end_arc = window.offsets[seat + 1];
     // One loop over the arcs finds both the ready time and whether a parent has deserted the task.
     bool deserted = false;
+    auto desertion = [&](int parent) { deserted |= plan.processor[parent] == kept && line.processor[parent] != kept; };
     auto ready_on = [&](int p) {
       float ready = window.cells[seat][p].earliest;
 #pragma unroll 1
       for (int arc = first_arc; arc < end_arc; ++arc) {
         const Window::Arc from = window.arcs[arc];
         const int there = line.processor[from.parent];
-        deserted |= plan.processor[from.parent] == kept && there != kept;
+        if (LANES > 1) desertion(from.parent);
         ready = fmaxf(ready, line.finish[from.parent] + table_delay(graph.links[there * M + p], from.data));
       }
       return ready;
     };
-    const float ready_here = ready_on(min(lane(), M - 1));
+    // A lone lane may not need its own processor's, and so only looks for deserters, if they count.
+    const float ready_here = LANES > 1 ? ready_on(min(lane(), M - 1)) : 0;
+    for (int arc = first_arc; LANES == 1 && move.cascades && arc < end_arc; ++arc) desertion(window.arcs[arc].parent);
     const bool free = roll(move.salt, seat) >> 16 < move.share || (move.cascades && deserted);
     line.place(seat, turn == move.target ? move.pin : free ? -1 : kept, graph.processors, [&](int p) {
       const Window::Cell cell = window.cells[seat][p];
-      Slot slot = line.earliest_slot(p, p < LANES ? ready_here : ready_on(p), cell.time, graph.gaps);
+      Slot slot = line.earliest_slot(p, LANES > 1 && p < LANES ? ready_here : ready_on(p), cell.time, graph.gaps);
       slot.cost = slot.finish + product(move.foresight, cell.tail) + product(move.bias, cell.time);
       return slot;
     });

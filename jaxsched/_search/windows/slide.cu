@@ -32,7 +32,7 @@ struct Workspace {
 
 // Finds, for each task, the time remaining at the next one on its processor. The first warp does it.
 __device__ inline void survey(const Graph& graph, const Pass& pass, float* behind, float* rest) {
-  for (int base = (graph.tasks - 1) / 32 * 32; base >= 0; base -= 32) {
+  for (int base = (graph.tasks - 1) / WARP_LANES * WARP_LANES; base >= 0; base -= WARP_LANES) {
     const bool real = base + threadIdx.x < graph.tasks;
     const int task = pass.order[real ? base + threadIdx.x : base], where = pass.processor[task];
     const bool busy = real && graph.times[task * M + where] > 0;
@@ -147,7 +147,7 @@ extern "C" __global__ void __launch_bounds__(GROUPS * LANES, MIN_BLOCKS)
   }
   for (int p = threadIdx.x; p < M; p += blockDim.x) window.done[p] = window.rest[p] = 0;
   __syncthreads();
-  if (threadIdx.x < 32) survey(graph, pass, behind, window.rest);
+  if (threadIdx.x < WARP_LANES) survey(graph, pass, behind, window.rest);
 
   while (pass.fixed < graph.tasks) {
     const unsigned seed = roll(options.seed, pass.fixed);

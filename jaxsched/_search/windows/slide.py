@@ -60,22 +60,33 @@ def slide(graph: Graph, last: Placement, options: PassOptions, *, seats: int, at
 
 @functools.cache
 def _decoder(seats: int, at_once: int, left_out: int) -> Decoder:
-    return batched(*(functools.partial(one, seats, at_once, left_out) for one in (slide_loops, slide_kernel)))
+    loops, kernel = (functools.partial(one, seats, at_once, left_out) for one in (slide_loops, slide_kernel))
+    return batched(loops, kernel, portable=True)
 
 
 def slide_kernel(seats: int, at_once: int, left_out: int, graph: Graph, own: Any) -> tuple[Array, ...]:
     """`slide_loops` in CUDA, for `[instances, population, ...]` individuals."""
     _, n, m = graph.times.shape
-    lanes, capacity = kernels.lanes_for(m), ARCS_PER_SEAT * seats
-    threads = min(-(-at_once * lanes // kernels.WARP) * kernels.WARP, 1024)
-    sizes = {"N": n, "M": m, "ARCS": graph.neighbour.shape[1], "LANES": lanes, "GROUPS": threads // lanes}
+    capacity = ARCS_PER_SEAT * seats
+    sizes = {"N": n, "M": m, "ARCS": graph.neighbour.shape[1]}
     sizes |= {"SEATS": seats, "CAPACITY": capacity, "AT_ONCE": at_once, "LEFT_OUT": left_out}
+    window_bytes, line_bytes = (
+        8 * capacity + 12 * seats * m + 8 * m + 32 * seats + 64,
+        timeline_bytes(seats, m),
+    )
+    path, dtypes = (
+        "_search/windows/slide.cu",
+        (jnp.int32, jnp.float32, jnp.float32, jnp.int32, jnp.int32, jnp.float32),
+    )
+    if graph.native:
+        return kernels.run_natively(path, sizes, graph, own, dtypes, window_bytes + line_bytes)[:4]
+    lanes = kernels.lanes_for(m)
+    threads = min(-(-at_once * lanes // kernels.WARP) * kernels.WARP, 1024)
     # At least 1,024 threads on a multiprocessor hide the waits for shared memory.
-    sizes["MIN_BLOCKS"] = min(1024 // threads, 16)
-    window_bytes = 8 * capacity + 12 * seats * m + 8 * m + 32 * seats + 64
-    block_bytes = window_bytes + sizes["GROUPS"] * timeline_bytes(seats, m)
-    dtypes = jnp.int32, jnp.float32, jnp.float32, jnp.int32, jnp.int32, jnp.float32
-    return kernels.run("_search/windows/slide.cu", sizes, graph, own, dtypes, block_bytes, per_block=1)[:4]
+    sizes |= {"LANES": lanes, "GROUPS": threads // lanes, "MIN_BLOCKS": min(1024 // threads, 16)}
+    return kernels.run(
+        path, sizes, graph, own, dtypes, window_bytes + sizes["GROUPS"] * line_bytes, per_block=1
+    )[:4]
 
 
 def slide_loops(seats: int, at_once: int, left_out: int, graph: Graph, own: Any) -> tuple[Array, ...]:
