@@ -8,7 +8,7 @@ import time
 import types
 
 import jax
-import optax
+import numpy
 import pytest
 from archspec.cpu import detect
 
@@ -63,7 +63,7 @@ def test_the_key_holds_the_cpu_and_the_libraries_but_not_the_hosts_name(traced, 
     renamed = platform.uname()._replace(node="another-host")
     monkeypatch.setattr(platform, "uname", lambda: renamed)
     assert not traced(3)
-    monkeypatch.setattr(optax, "__version__", "99.0")
+    monkeypatch.setattr(numpy, "__version__", "99.0")
     assert traced(3)
     cpu = detect.detected_info()
     other = types.SimpleNamespace(name=cpu.name, vendor=cpu.vendor, features={*cpu.features, "new"})

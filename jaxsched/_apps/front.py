@@ -3,11 +3,12 @@
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import numpy as np
 
-from jaxsched._heuristics.heft import heft
+from jaxsched._backend import native
 from jaxsched._model.check import check
 from jaxsched._model.features import refuse_ports
 from jaxsched._model.front import Front
@@ -17,13 +18,14 @@ from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives.objective import Objective
 from jaxsched._search.fronts import pareto
 from jaxsched._search.fronts.pareto import FRONT_ADVICE, FrontOptions
+from jaxsched._solve.devices.threads import side_by_side
 from jaxsched._solve.loop import signals
 from jaxsched._solve.loop.clock import Clock
 from jaxsched._solve.loop.pace import Pace
 from jaxsched._solve.loop.run import Report, run_search
 from jaxsched._solve.request import Request
 from jaxsched._solve.solve import solve
-from jaxsched._solve.starts import run_once
+from jaxsched._solve.starts import heft_for
 from jaxsched._timing.cores import with_cores
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
@@ -86,7 +88,7 @@ def survey(
             initial=[fastest.schedule],
         ).by_site()
         with signals.put_off(heard):
-            plans, runner = [*request.initial, run_once(request, heft)], _FrontRunner(request, options)
+            plans, runner = [*request.initial, heft_for(request)], _FrontRunner(request, options)
         if not (interrupted := fastest.interrupted or bool(heard)):
             try:
                 runner.begin(plans[0])
@@ -138,11 +140,22 @@ class _FrontRunner:
         self._state: pareto.FrontState | None = None
 
     def begin(self, fastest: Schedule) -> None:
-        request = self._request
-        self._state = pareto.begin(
-            request.random_words(), request.padded, [_padded(fastest, request)], self._options
-        )
-        with request.clock.compiling():
+        request, clock = self._request, self._request.clock
+        with clock.compiling():
+            options = self._options = self._options._replace(
+                native=None if request.problem._sites else native.mark()
+            )
+            first = request.random_words(), request.padded, [_padded(fastest, request)], options
+            # The other two need only the state's shapes, so all three compile side by side.
+            state = pareto.begin.eval_shape(*first)
+            calls = [
+                (pareto.advance, state, request.padded, 0, options),
+                (pareto.begin, *first),
+                (pareto.conclude, state, request.padded, options),
+            ]
+            side_by_side(_compile, calls, 2)
+        self._state = jax.block_until_ready(pareto.begin(*first))
+        with clock.compiling():
             self.advance(0, np.zeros(0), 0)
 
     def advance(self, generation: int, progress: np.ndarray, rounds: int) -> Report:
@@ -158,6 +171,10 @@ class _FrontRunner:
             return []
         front = jax.device_get(pareto.conclude(self._state, self._request.padded, self._options))
         return [front.schedule(row) for row in range(front.valid.sum())]
+
+
+def _compile(program: Any, *arguments: Any) -> None:
+    program.lower(*arguments).compile()
 
 
 def _padded(schedule: Schedule, request: Request) -> Schedule:

@@ -1,5 +1,6 @@
 """Turns a decoder of one individual into one batched call, under any nesting of `vmap`."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +16,7 @@ from jaxsched._model.promotion import standard_promotion
 Decoder = Callable[[Any, Any], Any]
 
 
-def batched(one: Decoder, kernel: Decoder, portable: bool = False) -> Decoder:
+def batched(one: Decoder, kernel: Decoder, *, portable: bool = False) -> Decoder:
     """Picks the implementation by device. No gradient passes through the result.
 
     Never call the result inside a batched `cond` or `switch`, which copies the problem per individual.
@@ -39,7 +40,10 @@ def batched(one: Decoder, kernel: Decoder, portable: bool = False) -> Decoder:
     def grid(shared: Any, own: Any) -> Any:
         is_narrow = all(leaf.dtype.itemsize == 4 for leaf in jax.tree.leaves((shared, own)))
         if jax.default_backend() == "cpu":
-            return (kernel if portable and is_narrow and native.is_marked(shared) else loops)(shared, own)
+            if portable and is_narrow and native.is_marked(shared):
+                with contextlib.suppress(*native.FAILURES):
+                    return kernel(shared, own)
+            return loops(shared, own)
         if is_narrow and launcher.available():
             return lax.platform_dependent(shared, own, cuda=kernel, default=loops)
         return lax.platform_dependent(shared, own, cpu=loops, default=jax.vmap(jax.vmap(one, (None, 0))))

@@ -21,7 +21,9 @@ from jax import Array
 
 _PACKAGE = pathlib.Path(__file__).parents[1]
 # A fused multiply-add would round differently from the scans.
-_OPTIONS = "-std=c++17", "-O2", "-ffp-contract=off", "-fPIC", "-shared", "-w"
+_OPTIONS = "-std=c++17", "-O3", "-march=native", "-ffp-contract=off", "-fPIC", "-shared", "-w"
+# A full disk or a broken compiler leaves the work to the scans.
+FAILURES = OSError, subprocess.CalledProcessError, jax.errors.JaxRuntimeError
 # The machine code of all that is loaded, by the name under which XLA knows it.
 libraries: dict[str, bytes] = {}
 _locks: dict[str, threading.Lock] = {}
@@ -44,7 +46,7 @@ def mark() -> Mark | None:
         return None
     try:
         _target("_backend/probe.cu", {}, 2)
-    except (OSError, subprocess.CalledProcessError, jax.errors.JaxRuntimeError):
+    except FAILURES:
         return None
     return Mark()
 
@@ -90,7 +92,16 @@ def _target(path: str, constants: dict[str, int], buffers: int) -> str:
 def _compiled(text: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         output, includes = pathlib.Path(folder, "kernel.so"), (f"-I{_PACKAGE}", f"-I{jax.ffi.include_dir()}")
-        command = *os.environ.get("CXX", "c++").split(), *_OPTIONS, *includes, "-x", "c++", "-", "-o", output
+        command = (
+            *os.environ.get("CXX", "c++").split(),
+            *_OPTIONS,
+            *includes,
+            "-x",
+            "c++",
+            "-",
+            "-o",
+            str(output),
+        )
         # In a session of its own, Ctrl-C does not look like a broken compiler.
         subprocess.run(command, input=text.encode(), capture_output=True, check=True, start_new_session=True)
         return output.read_bytes()

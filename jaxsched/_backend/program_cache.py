@@ -9,23 +9,60 @@ import pathlib
 import pickle
 import secrets
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
 
 import jax
+import platformdirs
 from jax.experimental import serialize_executable
+from jax.experimental.compilation_cache import compilation_cache
 
+from jaxsched._backend import native
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.atomic import write_atomically
+from jaxsched._model.errors import InputError
 
-_TRACED = "jax", "jaxlib", "numpy", "chex", "optax"
+_TRACED = "jax", "jaxlib", "numpy"
+# Old entries are deleted, so they get a folder in which nothing else lies.
+_OURS = "jaxsched-programs"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _UNUSED_SECONDS = 30 * 24 * 3600
 # A missing entry, a full disk, or a program that JAX cannot store only costs the time to compile.
 _HARMLESS = OSError, ValueError, NotImplementedError, pickle.PickleError, jax.errors.JaxRuntimeError
-# Only the command line sets it, so no user's function is ever part of a kept program.
+_FOLDER_OPTION = "jax_compilation_cache_dir"
 folder: pathlib.Path | None = None
+
+
+def enable_cache(folder: str | os.PathLike[str] | None = None) -> pathlib.Path:
+    """Keeps compiled programs on disk, so that a later run starts sooner. Returns the folder.
+
+    Without this call the library keeps nothing. It also turns on JAX's own cache, for `evolve` and for all
+    else that this process compiles. The folder holds code that will be run, so let no one else write to it.
+
+    Args:
+        folder: where to make a folder of our own. By default it is the command line's, and a folder that
+            JAX has already been given stays JAX's.
+
+    Raises:
+        InputError: if the folder cannot be made or written to.
+    """
+    given, own = getattr(jax.config, _FOLDER_OPTION), platformdirs.user_cache_path("jaxsched") / "programs"
+    own = own if folder is None else pathlib.Path(folder).expanduser().absolute() / _OURS
+    try:
+        own.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=own).close()
+    except OSError as error:
+        raise InputError(f"the cache cannot be kept in {own}: {error.strerror}") from None
+    globals()["folder"] = own
+    if folder is not None or not given:
+        jax.config.update(_FOLDER_OPTION, str(own))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
+    # JAX looks for its cache only once, at the first program.
+    compilation_cache.reset_cache()
+    return own
 
 
 def kept(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,10 +81,20 @@ def kept(function: Callable[..., Any]) -> Callable[..., Any]:
         signature = signature_of(arguments)
         if signature not in programs:
             name = hashlib.sha256(repr((function.__name__, _surroundings(), signature)).encode()).hexdigest()
-            programs[signature] = _loaded(folder / name) or _built(folder / name, function, arguments)
+            # No name could tell what a user's function will do in another run.
+            programs[signature] = (
+                jitted
+                if _holds_functions(signature[0])
+                else _loaded(folder / name) or _built(folder / name, function, arguments)
+            )
         return programs[signature](*arguments)
 
     return call
+
+
+def _holds_functions(structure: Any) -> bool:
+    static = jax.tree.leaves((structure.node_data() or [None])[1:])
+    return any(map(callable, static)) or any(map(_holds_functions, structure.children()))
 
 
 def signature_of(arguments: Any) -> tuple[Any, ...]:
@@ -61,12 +108,10 @@ def _surroundings() -> tuple[object, ...]:
     """All else that a program depends on. Hosts that share a folder may have different processors."""
     from archspec.cpu import detect
 
-    source, cpu = hashlib.sha256(), detect.detected_info()
-    for path in sorted(pathlib.Path(__file__).parents[1].rglob("*.py")):
-        source.update(path.read_bytes())
+    cpu = detect.detected_info()
     flags = sorted(item for item in os.environ.items() if item[0].startswith(("JAX_", "XLA_")))
     versions = [sys.version, *(importlib.import_module(name).__version__ for name in _TRACED)]
-    return source.hexdigest(), versions, flags, sys.platform, cpu.name, cpu.vendor, sorted(cpu.features)
+    return native.source_digest(), versions, flags, sys.platform, cpu.name, cpu.vendor, sorted(cpu.features)
 
 
 def _loaded(path: pathlib.Path) -> Any:
@@ -77,7 +122,9 @@ def _loaded(path: pathlib.Path) -> Any:
         if checksum == hashlib.sha256(content).digest():
             with contextlib.suppress(OSError):
                 os.utime(path)
-            code, inputs, outputs = pickle.loads(content)
+            (code, inputs, outputs), libraries = pickle.loads(content)
+            for library in libraries.items():
+                native.load(*library)
             return serialize_executable.deserialize_and_load(
                 code, inputs, outputs, execution_devices=jax.devices()[:1]
             )
@@ -93,7 +140,9 @@ def _built(path: pathlib.Path, function: Callable[..., Any], arguments: Any) -> 
     program = jax.jit(renamed).lower(*arguments).compile()
     with contextlib.suppress(*_HARMLESS):
         _evict(path.parent, renamed.__name__)
-        content = pickle.dumps(serialize_executable.serialize(program))
+        whole = serialize_executable.serialize(program)
+        called = {name: code for name, code in native.libraries.copy().items() if name.encode() in whole[0]}
+        content = pickle.dumps((whole, called))
         write_atomically(path, hashlib.sha256(content).digest() + content)
     return program
 

@@ -6,7 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from jaxsched._bounds.paths import Margin, heads_and_tails
-from jaxsched._bounds.prices import TUNING_STEPS, exact_prices, tuned_prices, water_level
+from jaxsched._bounds.prices import (
+    TUNING_STEPS,
+    exact_prices,
+    tuned_prices,
+    tuned_prices_on_host,
+    water_level,
+)
 from jaxsched._model.padding import bucket
 from jaxsched._model.problem import Problem
 
@@ -15,6 +21,7 @@ _THRESHOLDS = 48
 _CONFINING_SETS = 64
 # Prices are tuned on a sample of this many tasks a processor, in at most this many cells.
 _SAMPLED_TASKS, _SAMPLED_CELLS = 256, 2**25
+_CELLS_ON_HOST = 2**16
 
 
 def bound_at_prices(problem: Problem, prices: np.ndarray | None) -> float:
@@ -83,6 +90,9 @@ def _sampled_prices(times: np.ndarray, idle: np.ndarray) -> np.ndarray:
     tasks, processors = times.shape
     stride = math.ceil(max(tasks / (_SAMPLED_TASKS * processors), times.size / _SAMPLED_CELLS))
     sample = times[::stride]
+    if sample.size <= _CELLS_ON_HOST:
+        # Sums over a task's processors are fastest with the tasks side by side.
+        return tuned_prices_on_host(np.asfortranarray(sample), idle / stride)
     padded = np.full((bucket(len(sample), 32), bucket(processors, 4)), np.inf, np.float32)
     padded[: len(sample), :processors], padded[len(sample) :, :processors] = sample, 0
     padded_idle = np.pad(idle / stride, (0, padded.shape[1] - processors)).astype(np.float32)

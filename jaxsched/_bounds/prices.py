@@ -4,10 +4,10 @@ Whatever the prices, no schedule pays less than every task's cheapest choice, wh
 The best prices are the dual solution of the linear programme in which tasks may be split.
 """
 
+import functools
+
 import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array, lax
 
 from jaxsched._model.arrays import AnyArray, namespace
@@ -16,6 +16,8 @@ from jaxsched._model.arrays import AnyArray, namespace
 _FIRST_HEAT, LAST_HEAT = 1.0, 0.001
 TUNING_STEPS = 80
 _TINY = 1e-30
+# Of Adam's two moments.
+_DECAYS = 0.7, 0.95
 
 
 def _speed_prices(times: AnyArray) -> AnyArray:
@@ -46,6 +48,11 @@ def exact_prices(times: np.ndarray) -> np.ndarray | None:
     return prices
 
 
+def tuned_prices_on_host(times: np.ndarray, available: np.ndarray) -> np.ndarray:
+    """`tuned_prices` in NumPy, which is sooner done than compiled on all but large tables."""
+    return _tuned(times, available, TUNING_STEPS)
+
+
 @jax.jit
 def tuned_prices(times: Array, available: Array, steps: Array | int) -> Array:
     """`[m]` prices, summing to 1, found by Adam while each task's soft choice of processor hardens.
@@ -54,29 +61,44 @@ def tuned_prices(times: Array, available: Array, steps: Array | int) -> Array:
         times: `[n, m]`; `inf` forbids. Rows of 0 and columns of `inf` are padding and change nothing.
         available: `[m]`, time that each processor cannot use.
     """
-    first = _speed_prices(times)
+    return _tuned(times, available, steps)
+
+
+def _tuned(times: AnyArray, available: AnyArray, steps: AnyArray) -> AnyArray:
+    xp, first = namespace(times), _speed_prices(times)
     usable = first > 0
-    log_times = jnp.log(jnp.maximum(times, _TINY))
-    finite_times = jnp.where(jnp.isfinite(times), times, 0)
-    available = available - jnp.where(usable, available, jnp.inf).min()
-    adam = optax.scale_by_adam(b1=0.7, b2=0.95)
+    log_times = xp.log(xp.maximum(times, _TINY))
+    finite_times = xp.where(xp.isfinite(times), times, 0)
+    available = available - xp.where(usable, available, xp.inf).min()
     # Too few steps could not settle after long ones, and would end worse than they began.
-    first_heat = _FIRST_HEAT * jnp.minimum(steps / TUNING_STEPS, 1)
+    first_heat = _FIRST_HEAT * xp.minimum(steps / TUNING_STEPS, 1)
 
-    def step(count: Array, state: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
-        log_prices, moments = state
-        heat = jnp.asarray(first_heat * (LAST_HEAT / first_heat) ** (count / steps), times.dtype)
-        share = jax.nn.softmax(-(log_times + log_prices[None]) / heat, axis=1)
-        load = (share * finite_times).sum(axis=0)
-        prices = jax.nn.softmax(log_prices, where=usable)
-        room = jnp.maximum(water_level(prices @ load, prices, available) - available, 0)
+    def step(count: AnyArray, state: tuple[AnyArray, ...]) -> tuple[AnyArray, ...]:
+        log_prices, mean, square = state
+        heat = xp.asarray(first_heat * (LAST_HEAT / first_heat) ** (count / steps), times.dtype)
+        load = (_softmax(-(log_times + log_prices[None]) / heat) * finite_times).sum(axis=0)
+        prices = _softmax(xp.where(usable, log_prices, -xp.inf))
+        room = xp.maximum(water_level(prices @ load, prices, available) - available, 0)
         excess = (load - room) / (load + room + _TINY)
-        direction, moments = adam.update(excess, moments)
-        return log_prices + heat * direction, moments
+        mean, square = (
+            (1 - _DECAYS[0]) * excess + _DECAYS[0] * mean,
+            (1 - _DECAYS[1]) * excess**2 + _DECAYS[1] * square,
+        )
+        weights = [xp.asarray(1 - decay ** (count + 1), times.dtype) for decay in _DECAYS]
+        direction = mean / weights[0] / (xp.sqrt(square / weights[1]) + 1e-8)
+        return log_prices + heat * direction, mean, square
 
-    log_prices = jnp.log(jnp.where(usable, first, 1))
-    log_prices, _ = lax.fori_loop(0, steps, step, (log_prices, adam.init(log_prices)))
-    return jax.nn.softmax(log_prices, where=usable)
+    state: tuple[AnyArray, ...] = xp.log(xp.where(usable, first, 1)), 0 * first, 0 * first
+    if xp is np:
+        state = functools.reduce(lambda state, count: step(count, state), range(steps), state)
+    else:
+        state = lax.fori_loop(0, steps, step, state)
+    return _softmax(xp.where(usable, state[0], -xp.inf))
+
+
+def _softmax(values: AnyArray) -> AnyArray:
+    powers = namespace(values).exp(values - values.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)
 
 
 def water_level(work: AnyArray, prices: AnyArray, idle: AnyArray) -> AnyArray:

@@ -1,5 +1,6 @@
 """HEFT in NumPy and plain Python. It is slow for each task, but compiles nothing."""
 
+import functools
 import math
 
 import numpy as np
@@ -11,7 +12,6 @@ from jaxsched._model.schedule import Schedule
 from jaxsched._timing.cores import with_cores
 from jaxsched._timing.handover import Waits, drawn
 from jaxsched._timing.host_profile import Draws, Profile, earliest_start, occupy
-from jaxsched._timing.links import delay
 from jaxsched._timing.replay import longest_paths, replay
 
 
@@ -19,48 +19,77 @@ def upward_ranks(problem: Problem, time: np.ndarray, delays: np.ndarray) -> np.n
     """`[n]`, the longest path from each task's start to the end, for `[n]` times and `[e]` delays."""
     parent, child = problem.edges.T
     backward = Waits(child, parent, delays, np.ones(len(delays), bool))
-    return longest_paths(backward, problem._topology.order[::-1], time, np.zeros(len(time))) + time
+    return longest_paths(backward, problem._topology.order[::-1], time, np.zeros_like(time)) + time
 
 
-def heft_on_host(problem: Problem) -> Schedule:
-    """For a problem without padding, with resources too. The makespan is `inf` after a missing link."""
+def host_seconds(problem: Problem) -> float:
+    """About how long `heft_on_host` takes. With guesses in place of a clock, a plan is reproducible."""
+    tasks, processors = problem.times.shape
+    return tasks * (6e-5 + 2e-6 * processors + 3e-8 * tasks) + 2e-8 * processors * len(problem.data)
+
+
+def heft_on_host(problem: Problem, dtype: type = np.float64) -> Schedule:
+    """For a problem without padding, with resources too. The makespan is `inf` after a missing link.
+
+    Args:
+        dtype: of the sums by which it chooses. In the scan's, near ties fall as they do there.
+    """
     fewer = by_site(without_ports(problem))
     choices = fewer._sites.leader if fewer._sites else np.arange(len(fewer.machine))
-    times, topological = possible_times(fewer)[:, choices], fewer._topology.order
-    rank = upward_ranks(fewer, times.mean(axis=1, where=np.isfinite(times)), _mean_delays(fewer, choices))
+    times: np.ndarray = possible_times(fewer)[:, choices].astype(dtype)
+    topological = fewer._topology.order
+    links, linked = _links(fewer, choices, dtype)
+    allowed = np.isfinite(times)
+    time = _sum(np.where(allowed, times, 0).T) / allowed.sum(axis=1, dtype=dtype)
+    latency, pace = links[linked].sum(axis=0) / dtype(max(linked.sum(), 1))
+    rank = upward_ranks(fewer, time, latency + fewer.data.astype(dtype) * pace)
     order = topological[np.argsort(-rank[topological], kind="stable")]
-    choice, start, finish = _placed(fewer, choices, times, order)
+    choice, start, finish = _placed(fewer, choices, times, links, order)
     order = order[np.lexsort((finish[order], start[order]))]
     plan = Schedule(choice, start, finish, order, finish.max())
     return replay(problem, with_cores(problem, plan) if problem._sites else plan)
 
 
-def _mean_delays(problem: Problem, choices: np.ndarray) -> np.ndarray:
-    """`[e]`, over the links that exist between these processors."""
-    latency, bandwidth = (table[np.ix_(choices, choices)] for table in (problem.latency, problem.bandwidth))
-    linked = (bandwidth > 0) & ~np.eye(len(choices), dtype=bool)
-    return (latency[linked].sum() + problem.data * (1 / bandwidth[linked]).sum()) / max(linked.sum(), 1)
+def _sum(rows: np.ndarray) -> np.ndarray:
+    return functools.reduce(np.add, rows)
+
+
+def _links(problem: Problem, choices: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    """`[c, c, 2]` latencies and times per unit of data between these processors, and the `[c, c]` links."""
+    latency, bandwidth = (
+        table[np.ix_(choices, choices)].astype(dtype) for table in (problem.latency, problem.bandwidth)
+    )
+    remote = ~np.eye(len(choices), dtype=bool)
+    linked = remote & (bandwidth > 0)
+    pace = np.divide(1, bandwidth, np.zeros_like(bandwidth), where=linked)
+    return np.stack(
+        [np.where(linked, latency, np.where(remote, np.inf, 0).astype(dtype)), pace], axis=-1
+    ), linked
 
 
 def _placed(
-    problem: Problem, choices: np.ndarray, times: np.ndarray, order: np.ndarray
+    problem: Problem, choices: np.ndarray, times: np.ndarray, links: np.ndarray, order: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`[n]` indices into the `[c]` choices of processor, starts and finishes, for `[n, c]` times."""
     topology, profiles = problem._topology, _Profiles(problem)
-    earliest = np.maximum(problem.release.reshape(len(order), -1), problem.available)[:, choices]
-    choice, (start, finish) = np.zeros(len(order), np.int32), np.zeros((2, len(order)))
+    earliest = np.maximum(problem.release.reshape(len(order), -1), problem.available)[:, choices].astype(
+        times.dtype
+    )
+    data, number = problem.data.astype(times.dtype), float if times.dtype == float else times.dtype.type
+    choice, (start, finish) = np.zeros(len(order), np.int32), np.zeros((2, len(order)), times.dtype)
     for task in order.tolist():
         edges = topology.edge_index[0, topology.offsets[0, task] : topology.offsets[0, task + 1]]
-        ready, parents = earliest[task], problem.edges[edges, :1]
+        ready, parents = earliest[task], problem.edges[edges, 0]
         if len(edges):
-            delays = delay(problem, choices[choice[parents]], choices[None], problem.data[edges, None])
-            ready = np.maximum(ready, (finish[parents] + delays).max(axis=0))
+            link = links[choice[parents]]
+            arrivals = finish[parents, None] + (link[..., 0] + data[edges, None] * link[..., 1])
+            ready = np.maximum(ready, arrivals.max(axis=0))
         soonest = ready + times[task]
         best = math.inf, int(times[task].argmin()), math.inf
         for at in np.argsort(soonest, kind="stable").tolist():
             if (soonest[at], at) > best[:2] or soonest[at] == math.inf:
                 break
-            begins, time = float(ready[at]), float(times[task, at])
+            begins, time = number(ready[at]), number(times[task, at])
             begins = earliest_start(profiles.of(task, at), begins, time) if time else begins
             best = min(best, (begins + time, at, begins))
         finish[task], choice[task], start[task] = best

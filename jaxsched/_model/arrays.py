@@ -22,6 +22,13 @@ def namespace(*trees: object) -> ModuleType:
     return jnp if is_traced(*trees) else np
 
 
+def assert_shape(arrays: Sequence[AnyArray], shape: Sequence[int | None]) -> None:
+    # It takes a sixth of a second to import, which an answer without compiling should not wait for.
+    import chex
+
+    chex.assert_shape(arrays, shape)
+
+
 def fitted(values: AnyArray, shape: Sequence[int], fill: Any, dtype: type | None = None) -> np.ndarray:
     """A NumPy copy, cut to `shape` or padded to it with `fill`."""
     values = np.asarray(values)

@@ -15,17 +15,21 @@ from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
 from jaxsched._search.evolve import recipe_for, schedule_from
 from jaxsched._search.loop import State, first_generation, next_generation
-from jaxsched._timing.graph import GAPS_IN_ONE_PASS
+from jaxsched._timing.graph import GAPS_IN_ONE_PASS, Graph
 from jaxsched._timing.place import schedule_of
 
 
 @kept
-def lay_out(problem: Problem) -> tuple[SearchData, Schedule]:
-    """What all the programs below read, less the problem and config, and HEFT's schedule."""
-    search = SearchData.of(problem, Config())
-    graph = search.graph._replace(gaps=jnp.int32(GAPS_IN_ONE_PASS))
+def lay_out(problem: Problem) -> SearchData:
+    """What all the programs below read, less the problem and config."""
     left_out: Any = None
-    return search._replace(problem=left_out, cfg=left_out), schedule_of(graph, place_heft(problem, graph))
+    return SearchData.of(problem, Config())._replace(problem=left_out, cfg=left_out)
+
+
+@kept
+def heft(problem: Problem, graph: Graph) -> Schedule:
+    graph = graph._replace(gaps=jnp.int32(GAPS_IN_ONE_PASS))
+    return schedule_of(graph, place_heft(problem, graph))
 
 
 @kept

@@ -45,6 +45,7 @@ class Request:
         config: the user's, or `None` for one that fits the device.
         initial: the user's schedules, already checked for shape.
         progress: called with the share done and the best objective so far.
+        announce: called before a search compiles, with the first plan's objective and the lower bound.
         deadline: the latest makespan allowed; likewise `budget`, the highest cost.
         mesh: the user's devices.
         enough: a makespan at which the search for a short one may stop.
@@ -61,6 +62,7 @@ class Request:
     initial: Sequence[Schedule] = ()
     checkpoint: str | os.PathLike[str] | None = None
     progress: Callable[[float, float], None] = lambda done, best: None
+    announce: Callable[[float, float], None] = lambda first, bound: None
     deadline: float | None = None
     budget: float | None = None
     mesh: DeviceMesh | None = None

@@ -57,6 +57,7 @@ def solve(
     checkpoint: str | os.PathLike[str] | None = None,
     devices: Sequence[Any] | None = None,
     _progress: Callable[[float, float], None] | None = None,
+    _announce: Callable[[float, float], None] | None = None,
 ) -> Solution | list[Solution]:
     """Finds the best schedule that it can in the time given, replays it in float64 and checks it.
 
@@ -112,6 +113,7 @@ def solve(
             initial=[arguments.usable(one, schedule) for schedule in listed(schedules)],
             checkpoint=checkpoint,
             progress=_progress or Request.progress,
+            announce=_announce or Request.announce,
             deadline=deadline,
             budget=budget,
             mesh=mesh,

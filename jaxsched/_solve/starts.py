@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 
+import jax
 import numpy as np
 
 from jaxsched._bounds.reachability import linked_assignment
 from jaxsched._heuristics.cost_aware import cost_weighted
 from jaxsched._heuristics.heft import heft
+from jaxsched._heuristics.on_host import heft_on_host, host_seconds
 from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
@@ -18,6 +20,8 @@ from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 _COST_WEIGHTS = (1.0, 0.5, 0.25)
+# HEFT on the host may take this share of the time allowed, between these seconds.
+_HOST_SHARE, _HOST_SECONDS = 0.05, (0.02, 0.5)
 
 
 def run_once(request: Request, scheduler: Callable[[Problem], Schedule]) -> Schedule:
@@ -29,10 +33,23 @@ def run_once(request: Request, scheduler: Callable[[Problem], Schedule]) -> Sche
 
 def heft_plan(incumbent: Incumbent, found: Schedule | None = None) -> Schedule:
     """HEFT's, against which every method is reported, unless a program has already `found` it."""
-    request = incumbent.request
-    schedule = run_once(request, heft) if found is None else replay(request.problem, found)
+    schedule = heft_for(incumbent.request) if found is None else replay(incumbent.request.problem, found)
     incumbent.record(heft=schedule.makespan)
     return schedule
+
+
+def heft_for(request: Request) -> Schedule:
+    if not starts_on_host(request):
+        return run_once(request, heft)
+    is_narrow = request.origin == 0 and jax.dtypes.canonicalize_dtype(float) == np.float32
+    return heft_on_host(request.problem, np.float32 if is_narrow else np.float64)
+
+
+def starts_on_host(request: Request) -> bool:
+    """Whether HEFT does without compiling. Only the scan steers round missing links."""
+    problem = request.problem
+    linked = ((problem.bandwidth > 0) | np.eye(len(problem.bandwidth), dtype=bool)).all()
+    return bool(linked) and host_seconds(problem) <= np.clip(_HOST_SHARE * request.seconds, *_HOST_SECONDS)
 
 
 def linked_plans(request: Request, heft: Schedule) -> list[Schedule]:

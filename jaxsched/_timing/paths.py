@@ -7,7 +7,6 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import chex
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
@@ -15,6 +14,7 @@ from jax.typing import ArrayLike
 from jaxsched._backend import kernels, launcher
 from jaxsched._backend.batching import Decoder, batched
 from jaxsched._backend.scalars import get, larger, put
+from jaxsched._model.arrays import assert_shape
 from jaxsched._model.problem import Problem
 from jaxsched._timing.graph import Graph
 from jaxsched._timing.place import reverse
@@ -41,7 +41,7 @@ def propagate(
         queues: `[n]` processors and an `[n]` topological order. Each task then also waits for the one
             before it on its processor, unless it takes no time.
     """
-    chex.assert_shape([time, delay], (None,))
+    assert_shape([time, delay], (None,))
     (n, m), order = graph.times.shape, jnp.asarray(problem._topology.order)
     if queues is None:
         queue, order = jnp.full(n, m), reverse(graph, order, backward)

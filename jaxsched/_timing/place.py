@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import chex
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
@@ -10,6 +9,7 @@ from jax.typing import ArrayLike
 from jaxsched._backend import kernels, launcher
 from jaxsched._backend.batching import batched
 from jaxsched._backend.scalars import get, larger, product
+from jaxsched._model.arrays import assert_shape
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.cores import handed_out
 from jaxsched._timing.graph import Graph, on
@@ -47,7 +47,7 @@ def place(
             `finish + tail + bias * time`.
         backward: 1 to work on the reversed graph.
     """
-    chex.assert_shape([order, pins], graph.times.shape[:1])
+    assert_shape([order, pins], graph.times.shape[:1])
     order, backward = jnp.int32(order), jnp.int32(backward)
     own = order, jnp.int32(pins), jnp.asarray(bias, graph.times.dtype), backward
     return placement_of(graph, (*_place(graph, own), order), backward)

@@ -58,8 +58,13 @@ def longest_paths(waits: Waits, order: np.ndarray, time: np.ndarray, earliest: n
     """
     arcs = np.flatnonzero(waits.exists)
     arcs = arcs[np.argsort(np.argsort(order)[waits.target[arcs]])]
-    start, takes = (one.tolist() if time.ndim == 1 else list(one) for one in (earliest, time))
+    start, takes = map(_items, (earliest, time))
     later: Any = max if time.ndim == 1 else np.maximum
-    for source, target, delay in zip(*(column[arcs].tolist() for column in waits[:3]), strict=True):
+    for source, target, delay in zip(*(_items(column[arcs]) for column in waits[:3]), strict=True):
         start[target] = later(start[target], start[source] + takes[source] + delay)
     return np.array(start)
+
+
+def _items(values: np.ndarray) -> list[Any]:
+    """Python's own numbers are the fastest, but would not round as float32 does."""
+    return list(values) if values.ndim > 1 or values.dtype == np.float32 else values.tolist()

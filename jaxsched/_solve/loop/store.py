@@ -52,7 +52,10 @@ class Store:
         """Not if the first plans are optimal, or have used up the time and no saved search may be better."""
         incumbent = self._incumbent
         hurried = incumbent.best is not None and incumbent.request.out_of_time and self.saved is None
-        return not incumbent.optimal and not hurried
+        if incumbent.optimal or hurried:
+            return False
+        incumbent.request.announce(incumbent.value, incumbent.bound)
+        return True
 
     def run(self, runner: Resumable, most_rounds: int, expected_seconds: float) -> None:
         """`run_search`, at a `Pace` of these arguments that goes on from the checkpoint."""

@@ -45,8 +45,8 @@ def _for_each(mesh: Mesh, program: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _lay_out(_: None, problem: Any) -> Any:
-    search, plan = programs.lay_out(problem)
-    return search._replace(problem=problem), plan
+    search = programs.lay_out(problem)
+    return search._replace(problem=problem), programs.heft(problem, search.graph)
 
 
 def _begin(cfg: Config, own: tuple[Any, SearchData, Any]) -> Any:

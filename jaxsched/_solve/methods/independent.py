@@ -23,6 +23,8 @@ from jaxsched._solve.starts import heft_plan
 
 _TRIAL_STEPS, _SHARE_FOR_PRICES = 4, 0.5
 _EXPECTED_SECONDS = 1e-3
+# So small a problem gets its bound before anything compiles, although the search finds prices of its own.
+_CELLS_BOUNDED_AT_ONCE = 2**11
 
 
 def _priced_search(incumbent: Incumbent) -> None:
@@ -35,8 +37,10 @@ def _priced_search(incumbent: Incumbent) -> None:
     exact = exact_prices(problem.times)
     if exact is not None:
         incumbent.raise_bound(bound_at_prices(problem, exact))
-        if incumbent.optimal:
-            return
+    elif problem.times.size <= _CELLS_BOUNDED_AT_ONCE:
+        incumbent.raise_bound(request.lower_bound)
+    if (exact is not None or problem.times.size <= _CELLS_BOUNDED_AT_ONCE) and incumbent.optimal:
+        return
     bag = bag_of(request.padded, jnp.float32)
     price = _affordable_prices(request, bag)
     if exact is None:

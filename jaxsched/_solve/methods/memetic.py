@@ -6,6 +6,7 @@ import functools
 
 import numpy as np
 
+from jaxsched._heuristics.on_host import host_seconds
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import PORTS, RESOURCES
 from jaxsched._model.schedule import Schedule
@@ -22,9 +23,11 @@ from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.store import Store
 from jaxsched._solve.methods.method import ANY_OBJECTIVE, Method
 from jaxsched._solve.request import CONFIG, INITIAL, LIMITS, PAPER_CONFIG, Request
-from jaxsched._solve.starts import cost_aware_plans, heft_plan, linked_plans
+from jaxsched._solve.starts import cost_aware_plans, heft_plan, linked_plans, starts_on_host
 
 _SHARE_FOR_STARTS = 0.08
+# A compiled pass is about this many times faster than HEFT on the host.
+_HOST_SLOWNESS = 30
 # Algorithms whose genes are alike resume each other's checkpoints.
 _STORED_AS = {
     data.PAPER: "paper",
@@ -47,9 +50,9 @@ def _algorithm(request: Request, cfg: Config) -> str:
     return data.algorithm_for(request.padded_on_host, cfg, only_length)
 
 
-def first_plans(incumbent: Incumbent, cfg: Config, heft: Schedule) -> list[Schedule]:
+def first_plans(incumbent: Incumbent, cfg: Config, found: Schedule | None) -> list[Schedule]:
     """Offers the plans to start from, and returns them. The paper's algorithm has only the user's."""
-    request, heft = incumbent.request, heft_plan(incumbent, heft)
+    request, heft = incumbent.request, heft_plan(incumbent, found)
     earlier = [incumbent.leader] if incumbent.leader else []
     ours = [] if cfg._paper else [*cost_aware_plans(request), *(linked_plans(request, heft) or [heft])]
     return [incumbent.offer(plan) for plan in (*request.initial, *earlier, *ours)]
@@ -82,19 +85,28 @@ def _run(incumbent: Incumbent, default: Config | None = None) -> None:
         _search(incumbent, config_for(request, request.config or default))
 
 
+def _laid_out(request: Request) -> data.SearchData:
+    search = run_program(request.clock, programs.lay_out, request.padded)
+    with request.clock.compiling():
+        return search if request.mesh else search._replace(graph=search.graph.natively())
+
+
 def _search(incumbent: Incumbent, cfg: Config) -> None:
     request, clock, mesh = incumbent.request, incumbent.request.clock, incumbent.request.mesh
-    store, padded = Store(incumbent, _STORED_AS[_algorithm(request, cfg)], Islands.SAVED), request.padded
-    began = clock.seconds
-    search, plan = run_program(clock, programs.lay_out, padded)
+    store = Store(incumbent, _STORED_AS[_algorithm(request, cfg)], Islands.SAVED)
+    began, search, plan = clock.seconds, None, None
+    if mesh or not starts_on_host(request):
+        search = _laid_out(request)
+        plan = run_program(clock, programs.heft, request.padded, search.graph)
     if mesh:
         mesh.agree(clock)
         mesh.require_same(incumbent.history, store.seconds)
-    pass_seconds = clock.seconds - began
+    pass_seconds = clock.seconds - began if search else host_seconds(request.problem) / _HOST_SLOWNESS
     incumbent.record(evaluations=store.saved is None)
     seeds = first_plans(incumbent, cfg, plan)
     if not store.worth_searching():
         return
+    search, padded = search or _laid_out(request), request.padded
     limits = request.padded_limits if request.constrained else None
     search = search._replace(problem=padded, cfg=cfg, room=room_of(incumbent), limits=limits)
     if mesh:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxsched._apps.engines.dask.workers import Workers
 from jaxsched._backend.program_cache import signature_of
 from jaxsched._bounds.makespan import lower_bound
-from jaxsched._heuristics.on_host import heft_on_host, upward_ranks
+from jaxsched._heuristics.on_host import heft_on_host, host_seconds, upward_ranks
 from jaxsched._model.by_site import by_site
 from jaxsched._model.check import check
 from jaxsched._model.padding import in_bucket
@@ -39,7 +39,7 @@ def worth_planning(problem: Problem) -> bool:
     with np.errstate(divide="ignore"):
         load = 1 / (1 / problem.times.sum(axis=0)).sum()
     least = max(quickest, load)
-    affordable = 2 * _heft_seconds(problem) <= max(_OF_MAKESPAN * least, _UNNOTICED_SECONDS)
+    affordable = 2 * host_seconds(problem) <= max(_OF_MAKESPAN * least, _UNNOTICED_SECONDS)
     return affordable and load + slowest > (1 + _LEAST_GAIN) * least
 
 
@@ -70,13 +70,8 @@ def planned(problem: Problem, seconds: float | None = None) -> Schedule:
     return best
 
 
-def _heft_seconds(problem: Problem) -> float:
-    """About how long `heft_on_host` takes. With guesses in place of a clock, the plan is reproducible."""
-    return len(problem.times) * (6e-5 + 2e-6 * problem.times.shape[1] + 3e-8 * len(problem.times))
-
-
 def _run_seconds(problem: Problem) -> float:
-    """Likewise for `Workers.run`."""
+    """As `host_seconds`, for `Workers.run`."""
     return 3e-5 + 2e-6 * len(problem.times) + 5e-7 * len(problem.edges)
 
 
