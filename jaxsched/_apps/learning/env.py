@@ -16,6 +16,7 @@ from jaxsched._model.features import refuse_ports
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing import loopless
 from jaxsched._timing import step as placing
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.place import Placement, schedule_of
@@ -86,7 +87,12 @@ def step(state: State, problem: Problem, task: ArrayLike, processor: ArrayLike =
     task, processor, graph = _index("task", task), _index("processor", processor), state._graph
     known = (task >= 0) & (task < graph.tasks) & (processor >= placing.FREE) & (processor < graph.processors)
     task = jnp.where(known, task, 0)
-    line, slot = placing.step(placing.View.of(graph), state._line, task, processor, lambda slot: slot.finish)
+    if _has_loops(graph):
+        line, slot = placing.step(
+            placing.View.of(graph), state._line, task, processor, lambda slot: slot.finish
+        )
+    else:
+        line, slot = loopless.step(graph, state._line, task, processor)
     placed, turn = (
         state.placed.at[task].set(True),
         state._turn.at[task].set(state.placed.sum(dtype=jnp.int32)),
@@ -94,6 +100,10 @@ def step(state: State, problem: Problem, task: ArrayLike, processor: ArrayLike =
     after = _ready(problem, graph, placed), placed, (placed == graph.real).all(), state.illegal, turn, line
     before = state.ready, state.placed, state.done, state.illegal | ~state.done, state._turn, state._line
     return State(*choose(known & state.ready[task] & (slot.finish < graph.horizon), after, before), graph)
+
+
+def _has_loops(graph: Graph) -> bool:
+    return jax.default_backend() == "cpu" or graph.resources is not None
 
 
 def _index(name: str, value: ArrayLike) -> Array:
@@ -115,6 +125,8 @@ def _finish_on(state: State) -> Array:
     view, (n, m) = placing.View.of(graph), graph.times.shape
 
     def finish(task: Array, processor: Array) -> Array:
+        if not _has_loops(graph):
+            return loopless.offer(graph, state._line, task, processor).finish
         leader = view.timeline.processor_of(graph, view.timeline.candidates(graph, processor)[0])
         return placing.offer(view, state._line, task, leader).finish
 
