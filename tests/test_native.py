@@ -23,6 +23,10 @@ pytestmark = pytest.mark.skipif(
 )
 
 
+def natively(graph):
+    return graph._replace(native=native.mark())
+
+
 def decode(problem, graph, key):
     seed, backward = key[1], jnp.int32(key[1] % 2)
     choices, order = Choices.of(graph), problem._topology.order
@@ -50,11 +54,17 @@ def test_native_kernels_equal_the_scans(size):
         jax.jit(jax.vmap(graph_of))(batch),
         jax.jit(jax.vmap(jax.vmap(decode, (None, None, 0)), (0, 0, None))),
     )
-    text = program.lower(batch, graph.natively(), keys).as_text()
+    text = program.lower(batch, natively(graph), keys).as_text()
     assert all(f"jaxsched_{kernel}_" in text for kernel in ("place", "slide", "moves"))
     jax.tree.map(
-        np.testing.assert_array_equal, program(batch, graph.natively(), keys), program(batch, graph, keys)
+        np.testing.assert_array_equal, program(batch, natively(graph), keys), program(batch, graph, keys)
     )
+
+
+def test_an_order_that_is_not_topological_reads_no_stray_memory():
+    graph = jax.jit(graph_of)(padded(random_problem(3, 40, 3), 40, 3))
+    program, own = jax.jit(place), (np.arange(40), np.full(40, -1))
+    jax.tree.map(np.testing.assert_array_equal, program(natively(graph), *own), program(graph, *own))
 
 
 @pytest.mark.parametrize("compiler", ["false", "no-such-compiler"])

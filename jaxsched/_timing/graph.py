@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxsched._backend.native import Mark, mark
+from jaxsched._backend.native import Mark
 from jaxsched._backend.scalars import get, product
 from jaxsched._model.problem import Problem, sizes_of
 from jaxsched._timing.links import link_table, table_delay
@@ -34,7 +34,8 @@ class Graph(NamedTuple):
         gaps: how many idle gaps of a processor are looked at.
         horizon: longer than any feasible schedule, and no longer than any other.
         resources: `None` if a task holds one processor, and nothing else can be short.
-        native: set only in `solve` and the commands, so that users' own programs stay plain JAX.
+        native: never with resources, and only in `solve` and the commands, so that users' own programs stay
+            plain JAX.
     """
 
     times: Array
@@ -61,10 +62,6 @@ class Graph(NamedTuple):
         index = jnp.arange(self.times.shape[1], dtype=jnp.int32)
         leader = self.resources.leader[self.resources.site] if self.resources else index
         return (leader == index) & (index < self.processors)
-
-    def natively(self) -> "Graph":
-        """The same, with its decoders built by a C++ compiler if that can be done."""
-        return self if self.resources else self._replace(native=mark())
 
     def arcs(self, direction: ArrayLike, task: Array) -> tuple[Array, Array]:
         """The first arc that a task waits for, and the one after its last."""

@@ -31,6 +31,8 @@ extern "C" __global__ void __launch_bounds__(GROUPS * LANES)
   const float bias = biases[individual];
 
   Timeline<N>& line = block_memory<Schedules>(spill).lines[group];
+  // An order that is not topological, as in a run that only compiles, reads parents that are not placed.
+  for (int task = lane(); task < N; task += LANES) line.processor[task] = 0, line.finish[task] = 0;
   line.clear([](int) { return 0.0f; });
 
   auto with_arcs = [&](int task) {

@@ -15,7 +15,7 @@ from jaxsched._search.config import Config
 from jaxsched._search.genetic.paper import PAPER_REFUSAL
 from jaxsched._search.windows import starts
 from jaxsched._solve.devices import sizing
-from jaxsched._solve.devices.compiling import run_program
+from jaxsched._solve.devices.compiling import native_mark, run_program
 from jaxsched._solve.devices.islands import Islands
 from jaxsched._solve.devices.judged import Judged
 from jaxsched._solve.devices.sharded import ShardedIslands
@@ -87,8 +87,9 @@ def _run(incumbent: Incumbent, default: Config | None = None) -> None:
 
 def _laid_out(request: Request) -> data.SearchData:
     search = run_program(request.clock, programs.lay_out, request.padded)
-    with request.clock.compiling():
-        return search if request.mesh else search._replace(graph=search.graph.natively())
+    if request.mesh or request.problem._sites:
+        return search
+    return search._replace(graph=search.graph._replace(native=native_mark(request.clock)))
 
 
 def _search(incumbent: Incumbent, cfg: Config) -> None:
