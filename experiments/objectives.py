@@ -10,7 +10,7 @@ from experiments.report import print_table, run_parts, spread
 # Tasks, processors, and the least and the greatest due time as shares of HEFT's makespan.
 _TARDY = (40, 4, 0.2, 1.0), (40, 8, 0.1, 0.7), (40, 3, 0.4, 0.9), (100, 8, 0.2, 1.0), (300, 8, 0.2, 1.0)
 _NOISY = (40, 4), (40, 8), (150, 8)
-_FRESH_RUNS = 10_000
+_FRESH_RUNS = 5_000
 
 
 def tardiness(options: argparse.Namespace) -> None:

@@ -72,8 +72,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--more", action="store_true", help="also other kinds of problem, and evolve")
+    parser.add_argument("--speed", action="store_true", help="only the default search's passes a second")
     options, rows = parser.parse_args(), []
     print(hardware(), flush=True)
+    if options.speed:
+        runs = [js.solve(js.generators.layered(300, 8), 2, seed=seed) for seed in range(options.repeats)]
+        print(
+            spread((run.evaluations / run.seconds for run in runs), ",.0f"),
+            f"{runs[0].compile_seconds:.1f} s to compile",
+        )
+        return
     with tempfile.TemporaryDirectory() as name:
         _write_problems(folder := pathlib.Path(name))
         # Python's own bytecode is no part of the cache in question.

@@ -26,8 +26,10 @@ UNSTEADY = [[0.02, 0.6]]
 
 def tiny(seed):
     due = np.random.default_rng(seed).integers(2, 15, 6)
-    return random_problem(seed, 6, 2, missing_links=False).replace(due=due, release=np.arange(6) % 3 + 50).replace(
-        due=due + 50, available=[52, 53]
+    return (
+        random_problem(seed, 6, 2, missing_links=False)
+        .replace(due=due, release=np.arange(6) % 3 + 50)
+        .replace(due=due + 50, available=[52, 53])
     )
 
 
@@ -62,6 +64,14 @@ def test_solve_finds_the_least_weighted_sums_also_under_a_deadline(seed):
 
 
 @pytest.mark.slow
+def test_each_problem_of_a_list_keeps_its_own_weights():
+    """Shortest first is best on one processor. The two share a bucket, but not a count of tasks."""
+    problems = [js.Problem.create(np.arange(n, 0, -1)[:, None]) for n in (3, 7)]
+    found = js.solve(problems, generations=4, objective=js.objectives.flow_time(2), devices=jax.devices()[:1])
+    assert [one.objective for one in found] == [2 * np.arange(n + 1).cumsum().sum() for n in (3, 7)]
+
+
+@pytest.mark.slow
 def test_weights_and_deadlines_are_swept_in_one_program():
     problem = tiny(1)
     finish = every_finish(problem)
@@ -71,12 +81,22 @@ def test_weights_and_deadlines_are_swept_in_one_program():
         cfg = SMALL.replace(objective=js.objectives.weighted_tardiness(weights), deadline=deadline)
         return js.evolve(KEY, problem, cfg)
 
-    weights, deadlines = np.stack([WEIGHTS, WEIGHTS[::-1], WEIGHTS]), np.array([np.inf, shortest, shortest - 1])
+    weights, deadlines = (
+        np.stack([WEIGHTS, WEIGHTS[::-1], WEIGHTS]),
+        np.array([np.inf, shortest, shortest - 1]),
+    )
     results = jax.vmap(search)(weights, deadlines)
     late = np.maximum(finish - problem.due, 0)
-    expected = [np.min(late @ w, where=finish.max(axis=1) <= d, initial=np.inf) for w, d in zip(weights, deadlines, strict=True)]
+    expected = [
+        np.min(late @ w, where=finish.max(axis=1) <= d, initial=np.inf)
+        for w, d in zip(weights, deadlines, strict=True)
+    ]
     np.testing.assert_array_equal(results.objective, expected)
-    assert results.makespan[1] == shortest and np.isinf(results.makespan[2]) and np.isinf(results.history[2]).all()
+    assert (
+        results.makespan[1] == shortest
+        and np.isinf(results.makespan[2])
+        and np.isinf(results.history[2]).all()
+    )
 
 
 @pytest.mark.slow
@@ -181,7 +201,12 @@ def test_a_solution_names_its_objective_and_whose_bound_it_has(run):
         (lambda: js.objectives.quantile(KEY, 30, 0.5), "0.3 is about 30%"),
         (lambda: js.objectives.quantile("seed", 0.3, 0.5), "key must be"),
         (lambda: js.solve(CHAIN, objective=js.objectives.quantile(0, [1, 1, 1], 0.5)), "noise has shape"),
-        (lambda: js.solve(CHAIN.replace(needs={"a": 1}, pools={"a": 1}), objective=js.objectives.quantile(0, 1, 0.5)), "cannot plan for tasks"),
+        (
+            lambda: js.solve(
+                CHAIN.replace(needs={"a": 1}, pools={"a": 1}), objective=js.objectives.quantile(0, 1, 0.5)
+            ),
+            "cannot plan for tasks",
+        ),
         (lambda: js.Config(deadline=-1), "deadline must be"),
         (lambda: js.Config.paper(with_order=True), "with_order"),
         (lambda: js.memetic(KEY, 0, js.Config(initialisation=len, objective=len, deadline=1)), "no deadline"),

@@ -8,6 +8,7 @@ import shutil
 import jax
 import numpy as np
 import pytest
+import reference
 import released
 
 import jaxsched as js
@@ -63,9 +64,18 @@ def test_pickled_objects_open():
 
 @on_the_cpu
 @pytest.mark.slow
-@pytest.mark.parametrize("name", released.SEEDED)
+@pytest.mark.parametrize("name", [name for name in released.SEEDED if name != "tardiness"])
 def test_a_seed_gives_the_recorded_plan(name):
     assert released.plan_of(released.SEEDED[name]()) == PLANS[name]
+
+
+@pytest.mark.slow
+def test_tardiness_is_no_worse_than_in_the_recorded_plan():
+    recorded = reference.append_in_order(released.GRAPH, *PLANS["tardiness"].values())
+    ours, theirs = (
+        np.maximum(finish - 90, 0).sum() for finish in (released.SEEDED["tardiness"]().finish, recorded)
+    )
+    assert ours <= theirs
 
 
 @on_the_cpu

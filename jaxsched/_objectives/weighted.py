@@ -59,8 +59,8 @@ class _Weighted(Measure):
         return xp.where(schedule.makespan < xp.inf, self.plain.measure(problem, schedule, weights), xp.inf)
 
     def fitted(self, problem: Problem, shape: tuple[int, ...]) -> Self:
-        weights = np.broadcast_to(self._for(problem), len(problem.times))
-        return type(self)(fitted(weights, shape[:1], 0, np.float64))
+        weights = self._for(problem)
+        return type(self)(fitted(weights, shape[: np.ndim(weights)], 0, np.float64))
 
     def record(self) -> Objective:
         return dataclasses.replace(self.plain, name=self.name, measure=self)

@@ -30,7 +30,7 @@ def chunks(requests: Mapping[int, Request], mesh: DeviceMesh) -> Iterator[list[i
     for number, request in requests.items():
         leaves, structure = jax.tree.flatten(request.padded_on_host)
         kinds = ((np.shape(leaf), np.asarray(leaf).dtype) for leaf in leaves)
-        groups[structure, len(request.initial), *kinds].append(number)
+        groups[structure, request.objective, len(request.initial), *kinds].append(number)
     for group in groups.values():
         lead = requests[group[0]]
         most = mesh.size * sizing.problems_a_device(lead.padded_on_host.times.shape, lead.config)
