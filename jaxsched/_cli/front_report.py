@@ -66,7 +66,7 @@ def show(loaded: Loaded, found: Survey, row: int | None) -> None:
             summary.size_line(loaded),
             ("front", f"{counted(len(front.objectives), 'plan')} (checked)"),
             ("HEFT", _against_heft(problem, found)),
-            ("lower bound", summary.time_text(loaded, found.fastest.lower_bound)),
+            ("lower bound", summary.time_text(loaded, found.fastest.lower_bound) + " on the makespan"),
             ("search", search + ("; stopped by Ctrl-C or SIGTERM" if found.interrupted else "")),
             *summary.assumed_lines(loaded),
         ]

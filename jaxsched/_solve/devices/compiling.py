@@ -6,7 +6,6 @@ from typing import Any
 
 import jax
 
-from jaxsched._backend import native
 from jaxsched._backend.program_cache import signature_of
 from jaxsched._solve.loop.clock import Clock
 
@@ -20,10 +19,10 @@ def run_program(clock: Clock, program: Callable[..., Any], *arguments: Any) -> A
     return jax.block_until_ready(program(*arguments))
 
 
-def native_mark(clock: Clock) -> native.Mark | None:
-    """`native.mark`, whose first call tries the compiler."""
-    with contextlib.nullcontext() if native.mark.cache_info().currsize else clock.compiling():
-        return native.mark()
+def probed(clock: Clock, probe: Any) -> Any:
+    """The result of a cached function whose first call tries a compiler, off the clock."""
+    with contextlib.nullcontext() if probe.cache_info().currsize else clock.compiling():
+        return probe()
 
 
 def warm_up(clock: Clock, program: Callable[..., Any], *arguments: Any) -> None:
