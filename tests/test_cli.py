@@ -140,11 +140,13 @@ def test_compare_leaves_out_a_method_that_does_not_apply(run, tmp_path):
 
 @pytest.mark.slow
 def test_ctrl_c_gives_the_best_so_far_and_a_checkpoint_is_of_one_problem(run, monkeypatch, tmp_path):
-    def interrupt(fraction, best):
+    def interrupt(**shown):
         if (tmp_path / "c.npz").exists():
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(searching, "progress_bar", lambda _: contextlib.nullcontext(interrupt))
+    monkeypatch.setattr(
+        searching, "progress_bar", lambda _: contextlib.nullcontext(searching._Report("", interrupt))
+    )
     js.write(js.generators.montage(20, 4), "m.json")
     status, out, _ = run("solve", "m.json", "--seconds", 600, "--checkpoint", "c.npz", "-o", "s.csv")
     assert (status, "stopped by Ctrl-C" in out) == (0, True)
@@ -161,7 +163,15 @@ def test_ctrl_c_gives_the_best_so_far_and_a_checkpoint_is_of_one_problem(run, mo
 def test_programs_are_cached_if_the_folder_allows(tmp_path, usable):
     cache = tmp_path / "cache" if usable else saved(tmp_path, "a_file", "") / "cache"
     environment = {key: value for key, value in os.environ.items() if key != "JAX_COMPILATION_CACHE_DIR"}
-    command = [sys.executable, "-c", "from jaxsched._cli.app import main; main()", "solve", *HEFT]
+    command = [
+        sys.executable,
+        "-c",
+        "from jaxsched._cli.app import main; main()",
+        "solve",
+        *HEFT,
+        "--method",
+        "cpop",
+    ]
     path = saved(tmp_path, "t.csv", TASK_LIST)
     done = subprocess.run(
         [*command, path], env=environment | {"XDG_CACHE_HOME": str(cache)}, capture_output=True

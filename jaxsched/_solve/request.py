@@ -19,6 +19,7 @@ from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.limits import Limits, limits_of
 from jaxsched._objectives.objective import MAKESPAN, Objective
 from jaxsched._search.config import Config
+from jaxsched._solve.devices.compiling import start_accelerator
 from jaxsched._solve.devices.mesh import DeviceMesh
 from jaxsched._solve.loop.clock import Clock
 from jaxsched._timing.cores import with_cores
@@ -132,6 +133,7 @@ class Request:
     @functools.cached_property
     def padded(self) -> Problem:
         """`padded_on_host`, on the device. A user's `extras` stay as they are."""
+        start_accelerator(self.clock)
         return self.problem if self.as_given else jax.device_put(self.padded_on_host)
 
     @functools.cached_property

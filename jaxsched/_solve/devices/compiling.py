@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 
+from jaxsched._backend import launcher
 from jaxsched._backend.program_cache import signature_of
 from jaxsched._solve.loop.clock import Clock
 
@@ -23,6 +24,12 @@ def probed(clock: Clock, probe: Any) -> Any:
     """The result of a cached function whose first call tries a compiler, off the clock."""
     with contextlib.nullcontext() if probe.cache_info().currsize else clock.compiling():
         return probe()
+
+
+def start_accelerator(clock: Clock) -> None:
+    """A GPU's first program takes a second to set it up."""
+    if jax.default_backend() != "cpu":
+        probed(clock, launcher.available)
 
 
 def warm_up(clock: Clock, program: Callable[..., Any], *arguments: Any) -> None:

@@ -4,10 +4,9 @@ import contextlib
 import dataclasses
 import functools
 
-import jax
 import numpy as np
 
-from jaxsched._backend import launcher, native
+from jaxsched._backend import native
 from jaxsched._heuristics.on_host import host_seconds
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import PORTS, RESOURCES
@@ -17,7 +16,7 @@ from jaxsched._search.config import Config
 from jaxsched._search.genetic.paper import PAPER_REFUSAL
 from jaxsched._search.windows import starts
 from jaxsched._solve.devices import sizing
-from jaxsched._solve.devices.compiling import probed, run_program
+from jaxsched._solve.devices.compiling import probed, run_program, start_accelerator
 from jaxsched._solve.devices.islands import Islands
 from jaxsched._solve.devices.judged import Judged
 from jaxsched._solve.devices.sharded import ShardedIslands
@@ -43,8 +42,7 @@ _STORED_AS = {
 def config_for(request: Request, given: Config | None, sharing: int = 1) -> Config:
     """The `given` config, or one that fits a device that takes `sharing` such requests at once."""
     padded, objective = request.padded_on_host, request.objective
-    if jax.default_backend() != "cpu":
-        probed(request.clock, launcher.available)
+    start_accelerator(request.clock)
     cfg = given or sizing.config_for(_algorithm(request, Config()), padded, objective, sharing)
     return dataclasses.replace(cfg, objective=objective.fitted(request.problem, padded.times.shape).given)
 
