@@ -59,7 +59,7 @@ def _seconds(runs: list[tuple[str, ...]], folder: pathlib.Path) -> float:
         if key not in ("JAX_COMPILATION_CACHE_DIR", "PYTHONDONTWRITEBYTECODE")
     }
     with tempfile.TemporaryDirectory() as cache:
-        settings = kept | {"XDG_CACHE_HOME": cache, "PYTHONPATH": str(pathlib.Path(js.__file__).parents[1])}
+        settings = kept | {"XDG_CACHE_HOME": cache, "PYTHONPATH": os.pathsep.join(sys.path)}
         for arguments in runs:
             began = time.perf_counter()
             subprocess.run(
