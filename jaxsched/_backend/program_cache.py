@@ -42,14 +42,23 @@ def enable_cache(folder: str | os.PathLike[str] | None = None) -> pathlib.Path:
     else that this process compiles. The folder holds code that will be run, so let no one else write to it.
 
     Args:
-        folder: where to make a folder of our own. By default it is the command line's, and a folder that
-            JAX has already been given stays JAX's.
+        folder: where to make a folder of our own. By default that is where JAX was told to keep its cache,
+            and otherwise we share the command line's.
 
     Raises:
         InputError: if the folder cannot be made or written to.
     """
-    given, own = getattr(jax.config, _FOLDER_OPTION), platformdirs.user_cache_path("jaxsched") / "programs"
-    own = own if folder is None else pathlib.Path(folder).expanduser().absolute() / _OURS
+    given = getattr(jax.config, _FOLDER_OPTION)
+    # JAX's may be an address in a cloud.
+    parent = folder or (given if given and "://" not in given else None)
+    own = (
+        pathlib.Path(parent).expanduser().absolute() / _OURS
+        if parent
+        else platformdirs.user_cache_path("jaxsched") / "programs"
+    )
+    # A second call finds the folder of the first.
+    if parent and pathlib.Path(parent) == globals()["folder"]:
+        own = pathlib.Path(parent)
     try:
         own.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=own).close()
@@ -149,7 +158,7 @@ def _built(path: pathlib.Path, function: Callable[..., Any], arguments: Any) -> 
 
 def _evict(folder: pathlib.Path, name: str) -> None:
     """Deletes what has long been unused, and JAX's own copy of the program of this name, which none reads."""
-    for path in folder.iterdir():
+    for path in [*folder.iterdir(), *folder.parent.glob(f"*{name}*")]:
         # Another run may be doing the same.
         with contextlib.suppress(OSError):
             status = path.stat()

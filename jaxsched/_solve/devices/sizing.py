@@ -71,12 +71,15 @@ def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
 
 def _annealing_config(tasks: int, objective: Objective, sharing: int) -> Config:
     """Many separate lines are surest on a small problem. A large one needs all its moves in a few."""
-    population, rounds, turnover = min(max(40_000 // tasks**2, 1), 16), 16, 0.02 + 0.1 * _mixing(tasks)
+    population, rounds, turnover = min(max(40 * 48**3 // tasks**3, 1), 40), 16, 0.02 + 0.1 * _mixing(tasks)
     temperature, final = Config().temperature, Config().final_temperature
     if objective.estimator:
         # Its moves are dear, so on a large problem they only polish the plans that were made for length.
-        population, rounds, cooler = max(population // 4, 1), 32, min(50 / tasks, 1) ** 2
+        population, rounds, cooler = min(max(10_000 // tasks**2, 1), 4), 32, min(50 / tasks, 1) ** 2
         temperature, final = cooler * temperature, cooler**0.5 * final
+    elif tasks <= 64 and not _has_kernels():
+        # A CPU has few lines, which must forget their starts.
+        temperature *= 1.6
     if _has_kernels():
         lines = min(launcher.card().multiprocessors, 2**14 // tasks) * (1 if objective.estimator else 16)
         population, rounds, turnover = max(lines // sharing, 1), 2, 0.05 + 0.4 * _mixing(4 * tasks)

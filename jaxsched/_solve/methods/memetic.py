@@ -84,7 +84,7 @@ def _run(incumbent: Incumbent, default: Config | None = None) -> None:
             f"several processes cannot plan for {PORTS}, since each would simulate at its own pace"
         )
     with request.mesh.together(request.clock) if request.mesh else contextlib.nullcontext():
-        _search(incumbent, config_for(request, request.config or default))
+        _search(incumbent, request.config or default)
 
 
 def _laid_out(request: Request) -> data.SearchData:
@@ -94,9 +94,9 @@ def _laid_out(request: Request) -> data.SearchData:
     return search._replace(graph=search.graph._replace(native=probed(request.clock, native.mark)))
 
 
-def _search(incumbent: Incumbent, cfg: Config) -> None:
+def _search(incumbent: Incumbent, given: Config | None) -> None:
     request, clock, mesh = incumbent.request, incumbent.request.clock, incumbent.request.mesh
-    store = Store(incumbent, _STORED_AS[_algorithm(request, cfg)], Islands.SAVED)
+    store = Store(incumbent, _STORED_AS[_algorithm(request, given or Config())], Islands.SAVED)
     began, search, plan = clock.seconds, None, None
     if mesh or not starts_on_host(request):
         search = _laid_out(request)
@@ -106,10 +106,10 @@ def _search(incumbent: Incumbent, cfg: Config) -> None:
         mesh.require_same(incumbent.history, store.seconds)
     pass_seconds = clock.seconds - began if search else host_seconds(request.problem) / _HOST_SLOWNESS
     incumbent.record(evaluations=store.saved is None)
-    seeds = first_plans(incumbent, cfg, plan)
+    seeds = first_plans(incumbent, given or Config(), plan)
     if not store.worth_searching():
         return
-    search, padded = search or _laid_out(request), request.padded
+    search, padded, cfg = search or _laid_out(request), request.padded, config_for(request, given)
     limits = request.padded_limits if request.constrained else None
     search = search._replace(problem=padded, cfg=cfg, room=room_of(incumbent), limits=limits)
     if mesh:

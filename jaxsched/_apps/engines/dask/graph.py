@@ -23,9 +23,11 @@ _PRIORITY_RANGE = 1e-3
 
 
 class Graph:
-    """Attributes:
-    keys: the tasks, in the problem's order.
-    notes: the user's annotations, by kind and then by key.
+    """One computation's tasks, with the workers that may run them.
+
+    Attributes:
+        keys: the tasks, in the problem's order.
+        notes: the user's annotations, by kind and then by key.
     """
 
     def __init__(self, expression: Any, workers: Mapping[str, Mapping[str, Any]]) -> None:
