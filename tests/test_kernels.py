@@ -24,8 +24,8 @@ from jaxsched._search.tabu import walk as tabu
 from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import graph_of, on
 from jaxsched._timing.paths import finishes_in_runs
-from jaxsched._timing.plan import Plan
 from jaxsched._timing.place import by_time, place, reverse
+from jaxsched._timing.plan import Plan
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs an NVIDIA GPU")
 

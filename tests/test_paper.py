@@ -4,9 +4,9 @@ import jax
 import numpy as np
 import pytest
 import reference
-from strategies import padded, problems
 from hypothesis import given
 from hypothesis import strategies as st
+from strategies import padded, problems
 
 import jaxsched as js
 from experiments.paper_parts import sorts
@@ -33,10 +33,16 @@ def test_survival_is_a_stable_sort(strategy, fitness):
 @given(problems(missing_links=False), st.integers(0, 99))
 def test_the_public_decoder_appends_by_the_assignments_own_ranks(problem, seed):
     n, edges = len(problem.times), list(zip(problem.edges.tolist(), problem.data, strict=True))
-    processor = (np.random.default_rng(seed).random(problem.times.shape) * np.isfinite(problem.times)).argmax(axis=1)
+    processor = (np.random.default_rng(seed).random(problem.times.shape) * np.isfinite(problem.times)).argmax(
+        axis=1
+    )
 
     def rank(task):
-        after = [reference.delay(problem, data, *processor[[u, v]]) + rank(v) for (u, v), data in edges if u == task]
+        after = [
+            reference.delay(problem, data, *processor[[u, v]]) + rank(v)
+            for (u, v), data in edges
+            if u == task
+        ]
         return problem.times[task, processor[task]] + max(after, default=0)
 
     order = sorted(problem._topology.order, key=lambda task: -rank(task))
