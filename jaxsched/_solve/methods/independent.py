@@ -35,12 +35,10 @@ def _priced_search(incumbent: Incumbent) -> None:
         incumbent.offer(schedule)
     incumbent.record(evaluations=store.saved is None)
     exact = exact_prices(problem.times)
-    if exact is not None:
+    if exact is not None or problem.times.size <= _CELLS_BOUNDED_AT_ONCE:
         incumbent.raise_bound(bound_at_prices(problem, exact))
-    elif problem.times.size <= _CELLS_BOUNDED_AT_ONCE:
-        incumbent.raise_bound(request.lower_bound)
-    if (exact is not None or problem.times.size <= _CELLS_BOUNDED_AT_ONCE) and incumbent.optimal:
-        return
+        if incumbent.optimal:
+            return
     bag = bag_of(request.padded, jnp.float32)
     price = _affordable_prices(request, bag)
     if exact is None:
