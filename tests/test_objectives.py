@@ -215,3 +215,9 @@ def test_a_solution_names_its_objective_and_whose_bound_it_has(run):
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(js.InputError, match=message):
         call()
+
+
+def test_a_bad_noise_names_its_task():
+    problem = js.Problem.create([[1], [2]], task_names=["trim", "align"])
+    with pytest.raises(js.InputError, match="noise for task 'align' is -1"):
+        js.simulate(problem, js.solve(problem, method="heft"), noise=[0.1, -1])

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsched._model import fields
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.check import check
 from jaxsched._model.counts import require_whole
@@ -14,7 +15,7 @@ from jaxsched._model.errors import InputError
 from jaxsched._model.noise import as_noise, noise_table
 from jaxsched._model.padding import unstack
 from jaxsched._model.ports import without_ports
-from jaxsched._model.problem import Problem
+from jaxsched._model.problem import Problem, labels_of
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._timing.replay import replay
 from jaxsched._timing.waits import critical_path
@@ -48,7 +49,11 @@ def simulate(
     problem = single(problem)
     plan = runnable(problem, schedule)
     require_whole(samples=1 if samples is None else samples)
-    own = noise_table(as_noise(noise), problem.times.shape)[np.arange(len(plan.order)), plan.processor]
+    values, tasks = fields.as_floats("noise", noise), np.arange(len(plan.order))
+    if values.shape == tasks.shape:
+        # Only here are the tasks' names known.
+        fields.validate_range("noise", values, "n", labels_of(problem), infinite=False)
+    own = noise_table(as_noise(values), problem.times.shape)[tasks, plan.processor]
     runs = list(noisy_runs(problem, plan, own, samples or 1, _generator(key)))
     return runs[0] if samples is None else jax.tree.map(lambda *rows: np.stack(rows), *runs)
 
