@@ -10,7 +10,7 @@ import jax
 import numpy as np
 import pytest
 from hypothesis import given
-from strategies import padded, problems
+from strategies import clusters, padded, padded_cluster, problems
 
 import jaxsched as js
 from jaxsched._bounds import prices
@@ -60,6 +60,12 @@ def test_the_heft_command_compiles_nothing(run):
 def test_heft_on_the_host_chooses_as_the_scan_does(problem):
     host, scan = heft_on_host(problem, np.float32), js.heft(padded(problem))
     np.testing.assert_array_equal(host.processor, scan.processor[: len(host.order)])
+    np.testing.assert_allclose(host.finish, scan.finish[: len(host.order)], rtol=1e-5)
+
+
+@given(clusters(14, 3))
+def test_heft_on_the_host_shares_resources_as_the_scan_does(problem):
+    host, scan = heft_on_host(problem, np.float32), js.heft(padded_cluster(problem))
     np.testing.assert_allclose(host.finish, scan.finish[: len(host.order)], rtol=1e-5)
 
 

@@ -23,7 +23,10 @@ def upward_ranks(problem: Problem, time: np.ndarray, delays: np.ndarray) -> np.n
 
 
 def host_seconds(problem: Problem) -> float:
-    """About how long `heft_on_host` takes. With guesses in place of a clock, a plan is reproducible."""
+    """About how long `heft_on_host` takes. With guesses in place of a clock, a plan is reproducible.
+
+    With resources on many machines it takes up to two and a half times as long.
+    """
     tasks, processors = problem.times.shape
     return tasks * (6e-5 + 2e-6 * processors + 3e-8 * tasks) + 2e-8 * processors * len(problem.data)
 
@@ -71,7 +74,7 @@ def _placed(
     problem: Problem, choices: np.ndarray, times: np.ndarray, links: np.ndarray, order: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`[n]` indices into the `[c]` choices of processor, starts and finishes, for `[n, c]` times."""
-    topology, profiles = problem._topology, _Profiles(problem)
+    topology, profiles = problem._topology, _Profiles(problem, choices)
     earliest = np.maximum(problem.release.reshape(len(order), -1), problem.available)[:, choices].astype(
         times.dtype
     )
@@ -84,45 +87,46 @@ def _placed(
             link = links[choice[parents]]
             arrivals = finish[parents, None] + (link[..., 0] + data[edges, None] * link[..., 1])
             ready = np.maximum(ready, arrivals.max(axis=0))
-        soonest = ready + times[task]
+        soonest, amounts = ready + times[task], profiles.amounts(task)
         best = math.inf, int(times[task].argmin()), math.inf
         for at in np.argsort(soonest, kind="stable").tolist():
             if (soonest[at], at) > best[:2] or soonest[at] == math.inf:
                 break
             begins, time = number(ready[at]), number(times[task, at])
-            begins = earliest_start(profiles.of(task, at), begins, time) if time else begins
+            begins = earliest_start(profiles.draws(at, amounts[at]), begins, time) if time else begins
             best = min(best, (begins + time, at, begins))
         finish[task], choice[task], start[task] = best
         if best[2] < best[0]:
-            occupy(profiles.of(task, best[1]), best[2], best[0])
+            occupy(profiles.draws(best[1], amounts[best[1]]), best[2], best[0])
     return choice, start, finish
 
 
 class _Profiles:
     """One for each processor, or with resources one for each holder of each."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._sites = sites = problem._sites
-        self._profiles: dict[tuple[int, int], Profile] = {}
-        if sites:
-            for processor, until, need in zip(*sites.running, strict=True):
-                occupy(self._draws(processor, need), 0.0, until)
-
-    def of(self, task: int, choice: int) -> Draws:
-        if self._sites:
-            return self._draws(self._sites.leader[choice], self._sites.need[task])
-        return [(self._profile(choice, 0, 1), 1)]
-
-    def _draws(self, processor: int, need: np.ndarray) -> Draws:
-        assert self._sites
-        columns = (column[0].tolist() for column in drawn(self._sites, np.array([processor]), need[None]))
-        return [
-            (self._profile(row, resource, capacity), amount)
-            for resource, (row, capacity, amount) in enumerate(zip(*columns, strict=True))
-            if amount
+    def __init__(self, problem: Problem, choices: np.ndarray) -> None:
+        self._sites, self._choices = problem._sites, choices
+        if not (sites := self._sites):
+            self._profiles = [[Profile(1)] for _ in choices]
+            return
+        shared: dict[tuple[int, int], Profile] = {}
+        rows, capacities, _ = drawn(sites, choices, sites.need[:1])
+        self._profiles = [
+            [
+                shared.setdefault(key, Profile(capacity))
+                for key, capacity in zip(enumerate(own), held, strict=True)
+            ]
+            for own, held in zip(rows.tolist(), capacities.tolist(), strict=True)
         ]
+        for processor, until, need in zip(*sites.running, strict=True):
+            choice = sites.site[processor]
+            occupy(self.draws(choice, drawn(sites, choices, need[None])[2][choice].tolist()), 0.0, until)
 
-    def _profile(self, row: int, resource: int, capacity: int) -> Profile:
-        if (row, resource) not in self._profiles:
-            self._profiles[row, resource] = Profile(capacity)
-        return self._profiles[row, resource]
+    def amounts(self, task: int) -> list[list[int]]:
+        """`[c, r]`, what the task takes on all choices at once, since NumPy is slow row by row."""
+        if not self._sites:
+            return [[1]] * len(self._choices)
+        return drawn(self._sites, self._choices, self._sites.need[task, None])[2].tolist()
+
+    def draws(self, choice: int, amounts: list[int]) -> Draws:
+        return [draw for draw in zip(self._profiles[choice], amounts, strict=True) if draw[1]]
