@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 import jaxsched as js
 from experiments.shops_parts import instances
+from jaxsched._objectives.objective import MAKESPAN
 from jaxsched._search.assignments import Choices
 from jaxsched._search.data import TABU
 from jaxsched._search.tabu.walk import WalkOptions, walk
@@ -47,7 +48,8 @@ def launch_walks(shop):
 
         return jax.vmap(one)(seeds).min()
 
-    return walks(graph_of(shop), jnp.arange(config_for(TABU, shop).population, dtype=jnp.uint32))
+    count = config_for(TABU, shop, MAKESPAN).population
+    return walks(graph_of(shop), jnp.arange(count, dtype=jnp.uint32))
 
 
 if __name__ == "__main__":
