@@ -44,7 +44,7 @@ def _seconds(folder, scheduler):
             text=True,
         )
         seconds = time.perf_counter() - began
-    if ended.returncode or re.search("jaxsched failed|Falling back", ended.stderr):
+    if ended.returncode or re.search("jaxsched failed|[Ff]alling back", ended.stderr):
         sys.exit(ended.stderr)
     return seconds
 
