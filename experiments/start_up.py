@@ -12,6 +12,7 @@ import numpy as np
 
 import jaxsched as js
 from experiments.report import hardware, print_table, spread
+from experiments.shops_parts.instances import job_shop
 
 _PROGRAM = "-c", "from jaxsched._cli.app import main; main()"
 _START = "import jax, jaxsched as js; js.enable_cache()"
@@ -68,19 +69,28 @@ def _seconds(runs: list[tuple[str, ...]], folder: pathlib.Path) -> float:
         return time.perf_counter() - began
 
 
+def _print_speeds(seeds: int) -> None:
+    problems = {
+        "the default search": js.generators.layered(300, 8),
+        "the tabu search": job_shop(20, 15, seed=0),
+    }
+    rows = []
+    for search, problem in problems.items():
+        runs = [js.solve(problem, 2, seed=seed) for seed in range(seeds)]
+        speeds = spread((run.evaluations / run.seconds for run in runs), ",.0f")
+        rows.append([search, speeds, f"{runs[0].compile_seconds:.1f}"])
+    print_table("On 300 tasks", ["search", "passes a second", "seconds to compile"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--more", action="store_true", help="also other kinds of problem, and evolve")
-    parser.add_argument("--speed", action="store_true", help="only the default search's passes a second")
+    parser.add_argument("--speed", action="store_true", help="only the searches' passes a second")
     options, rows = parser.parse_args(), []
     print(hardware(), flush=True)
     if options.speed:
-        runs = [js.solve(js.generators.layered(300, 8), 2, seed=seed) for seed in range(options.repeats)]
-        print(
-            spread((run.evaluations / run.seconds for run in runs), ",.0f"),
-            f"{runs[0].compile_seconds:.1f} s to compile",
-        )
+        _print_speeds(options.repeats)
         return
     with tempfile.TemporaryDirectory() as name:
         _write_problems(folder := pathlib.Path(name))
