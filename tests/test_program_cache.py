@@ -21,7 +21,7 @@ DAY = 24 * 3600
 @pytest.fixture
 def traced(tmp_path, monkeypatch):
     """Doubles a number as a new run would, and says whether that took tracing."""
-    monkeypatch.setattr(program_cache, "folder", tmp_path)
+    monkeypatch.setattr(program_cache, "_folder", tmp_path)
 
     def run(number):
         traces = []
@@ -85,7 +85,7 @@ SCRIPT = """
 import pathlib, sys, jax
 from jaxsched._backend import program_cache
 
-program_cache.folder = folder = pathlib.Path(sys.argv[1])
+program_cache._folder = folder = pathlib.Path(sys.argv[1])
 jax.config.update("jax_compilation_cache_dir", str(folder))
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 

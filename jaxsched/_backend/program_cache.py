@@ -32,7 +32,7 @@ _UNUSED_SECONDS = 30 * 24 * 3600
 # A missing entry, a full disk, or a program that JAX cannot store only costs the time to compile.
 _HARMLESS = OSError, ValueError, NotImplementedError, pickle.PickleError, jax.errors.JaxRuntimeError
 _FOLDER_OPTION = "jax_compilation_cache_dir"
-folder: pathlib.Path | None = None
+_folder: pathlib.Path | None = None
 
 
 def enable_cache(folder: str | os.PathLike[str] | None = None) -> pathlib.Path:
@@ -48,6 +48,7 @@ def enable_cache(folder: str | os.PathLike[str] | None = None) -> pathlib.Path:
     Raises:
         InputError: if the folder cannot be made or written to.
     """
+    global _folder
     given = getattr(jax.config, _FOLDER_OPTION)
     # JAX's may be an address in a cloud.
     parent = folder or (given if given and "://" not in given else None)
@@ -57,14 +58,14 @@ def enable_cache(folder: str | os.PathLike[str] | None = None) -> pathlib.Path:
         else platformdirs.user_cache_path("jaxsched") / "programs"
     )
     # A second call finds the folder of the first.
-    if parent and pathlib.Path(parent) == globals()["folder"]:
+    if parent and pathlib.Path(parent) == _folder:
         own = pathlib.Path(parent)
     try:
         own.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=own).close()
     except OSError as error:
         raise InputError(f"the cache cannot be kept in {own}: {error.strerror}") from None
-    globals()["folder"] = own
+    _folder = own
     if folder is not None or not given:
         jax.config.update(_FOLDER_OPTION, str(own))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
@@ -75,13 +76,13 @@ def enable_cache(folder: str | os.PathLike[str] | None = None) -> pathlib.Path:
 
 
 def kept(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`jax.jit`, which looks in `folder` first."""
+    """`jax.jit`, which looks in the cache first."""
     jitted, programs = jax.jit(function), {}
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         if (
-            folder is None
+            _folder is None
             or jax.default_backend() != "cpu"
             or jax.process_count() > 1
             or is_traced(arguments)
@@ -94,7 +95,7 @@ def kept(function: Callable[..., Any]) -> Callable[..., Any]:
             programs[signature] = (
                 jitted
                 if _holds_functions(signature[0])
-                else _loaded(folder / name) or _built(folder / name, function, arguments)
+                else _loaded(_folder / name) or _built(_folder / name, function, arguments)
             )
         return programs[signature](*arguments)
 
