@@ -31,7 +31,11 @@ CONFIG, PAPER_CONFIG = "a config", "Config.paper()"
 
 
 def objective_feature(objective: Objective) -> str:
-    return "an objective function" if objective.is_users else f"the objective {objective.name}"
+    return "an objective function" if objective.is_users else named_feature(objective.name)
+
+
+def named_feature(objective: str) -> str:
+    return f"the objective {objective}"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

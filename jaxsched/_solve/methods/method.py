@@ -9,11 +9,11 @@ from jaxsched._objectives.objective import OBJECTIVES, objective_of
 from jaxsched._objectives.quantile import Quantile
 from jaxsched._objectives.weighted import WeightedTardiness
 from jaxsched._solve.incumbent import Incumbent
-from jaxsched._solve.request import Request, objective_feature
+from jaxsched._solve.request import Request, named_feature, objective_feature
 
 ANY_OBJECTIVE = (
     *map(objective_feature, (*OBJECTIVES.values(), objective_of(lambda: None))),
-    *(f"the objective {kind.name}" for kind in (WeightedTardiness, Quantile)),
+    *(named_feature(kind.name) for kind in (WeightedTardiness, Quantile)),
 )
 
 

@@ -12,7 +12,7 @@ from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.methods.memetic import MEMETIC
 from jaxsched._solve.methods.method import Method
 from jaxsched._solve.methods.turns import take_turn
-from jaxsched._solve.request import INITIAL, LIMITS, Request
+from jaxsched._solve.request import INITIAL, LIMITS, Request, named_feature
 from jaxsched._solve.starts import heft_plan
 
 # The share of the time for length grows with the tasks, between these two.
@@ -26,7 +26,7 @@ def noisy_method(for_length: Sequence[Method]) -> Method:
         resumes = request.checkpoint is not None and os.path.exists(request.checkpoint)
         return isinstance(request.objective.measure, Quantile) and not resumes and request.in_one_process
 
-    features = "edges", "release times", f"the objective {Quantile.name}", LIMITS, INITIAL
+    features = "edges", "release times", named_feature(Quantile.name), LIMITS, INITIAL
     return Method("auto", functools.partial(_search, for_length), features, suits=suits)
 
 
