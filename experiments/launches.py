@@ -1,6 +1,8 @@
 """One full launch of `place`, `slide` and the tabu search's `walk` at each of two sizes, for a profiler.
 
 export XLA_PYTHON_CLIENT_PREALLOCATE=false  # the profiler saves all allocated memory for its replays
+export JAX_COMPILATION_CACHE_DIR=cache JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0
+python -m experiments.launches  # fills that cache, since compiling can crash under the profiler
 ncu --clock-control none --set full -k regex:'^(place|slide|walk)$' python -m experiments.launches
 """
 
