@@ -118,9 +118,10 @@ class _Profiles:
             ]
             for own, held in zip(rows.tolist(), capacities.tolist(), strict=True)
         ]
-        for processor, until, need in zip(*sites.running, strict=True):
-            choice = sites.site[processor]
-            occupy(self.draws(choice, drawn(sites, choices, need[None])[2][choice].tolist()), 0.0, until)
+        running = sites.running
+        _, _, taken = drawn(sites, running.processor, running.need)
+        for processor, until, amounts in zip(running.processor, running.until, taken.tolist(), strict=True):
+            occupy(self.draws(sites.site[processor], amounts), 0.0, until)
 
     def amounts(self, task: int) -> list[list[int]]:
         """`[c, r]`, what the task takes on all choices at once, since NumPy is slow row by row."""
