@@ -125,6 +125,22 @@ def test_running_tasks_keep_what_they_hold(lost):
             assert new.makespan <= old.makespan
 
 
+def test_heft_goes_round_what_running_tasks_hold():
+    """The first machine is short of memory until 10, and the second of cores until 6."""
+    problem = js.Problem.create(
+        np.tile([[10], [6], [3], [2]], 8),
+        machine=np.repeat([0, 1], 4),
+        cores=[1, 3, 2, 2],
+        needs={"memory": [6, 1, 4, 2]},
+        capacity={"memory": [8, 16]},
+    )
+    start, finish = np.array([[0, 0, 10, 13], [10, 6, 13, 15.0]])
+    old = js.Schedule(np.array([0, 4, 0, 0]), start, finish, np.arange(4), 15.0)
+    new = js.replan(problem, old, 1, method="heft").schedule
+    np.testing.assert_array_equal(problem.machine[new.processor], [0, 1, 1, 0])
+    np.testing.assert_array_equal(new.start, [0, 0, 6, 1])
+
+
 def test_a_task_cannot_have_started_while_an_overrunning_one_holds_its_licence():
     problem = js.Problem.create([[2], [3], [1]], cores=0, needs={"x": [1, 1, 0]}, pools={"x": 1})
     late = js.Schedule(np.zeros(3, int), np.array([0, 2, 5.0]), np.array([4, 5, 6.0]), np.arange(3), 6.0)
