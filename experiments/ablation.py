@@ -8,15 +8,12 @@ All variants, graphs and seeds of a run are one `vmap`, which wants a GPU.
 
 import argparse
 import dataclasses
-from unittest import mock
 
 import jax
 import numpy as np
 
 import jaxsched as js
 from experiments import report
-from jaxsched._search.windows import moves
-from jaxsched._solve.devices import sizing
 
 SETS = {"sinnen": "optimal.csv", "flexible-jobshop": "best.csv"}
 VARIANTS = {
@@ -29,13 +26,6 @@ VARIANTS = {
     "wide windows": {"widest": 0.5},
     "freeing random tasks": {"freed": 0},
     "minding the run time": {"bias": 0},
-}
-# These are compiled in, so each takes a run of its own.
-PARTS_OF_MOVES = {
-    "a shift in the order": moves.SHIFT,
-    "a forced processor": moves.FORCE,
-    "freeing deserted children": moves.CASCADE,
-    "minding the tail": moves.FORESIGHT,
 }
 
 
@@ -59,7 +49,7 @@ def graphs(tasks, processors, seed):
 
 
 def problems_of(kind, seed):
-    """`kind` is a size or a set. The windows search all of a stack unless all of it is shops."""
+    """`kind` is a size or a set."""
     if kind not in SETS:
         return graphs(*map(int, kind.split("x")), seed)
     rows = report.read_csv(f"{kind}/{SETS[kind]}")
@@ -72,18 +62,8 @@ def changed(cfg, changes):
     return dataclasses.replace(cfg, **public, _tuning=cfg._tuning._replace(**private))
 
 
-def left_out_of_solve(part):
-    """A context in which `solve` lacks this part, if any. Nothing must have been compiled yet."""
-    moves.LEFT_OUT, fitted = PARTS_OF_MOVES.get(part, 0), sizing.fitted_config
-    return mock.patch.object(
-        sizing, "fitted_config", lambda *size: changed(fitted(*size), VARIANTS.get(part, {}))
-    )
-
-
-def makespans(problems, cfg, variants, left_out=0):
+def makespans(problems, cfg, variants):
     """`[variants, problems]` checked makespans."""
-    moves.LEFT_OUT = left_out
-    jax.clear_caches()
     configs = [changed(cfg, changes) for changes in variants]
     stacked = jax.tree.map(lambda own, *leaves: np.array(leaves, type(own)), cfg, *configs)
     keys = jax.random.split(jax.random.key(0), len(problems))
@@ -97,8 +77,7 @@ def makespans(problems, cfg, variants, left_out=0):
 
 def losses(problems, cfg):
     """`[variants, problems]`, by how many per cent each variant's makespan is longer than `cfg`'s."""
-    rows = [makespans(problems, cfg, [{}, *VARIANTS.values()])]
-    found = np.vstack(rows + [makespans(problems, cfg, [{}], part) for part in PARTS_OF_MOVES.values()])
+    found = makespans(problems, cfg, [{}, *VARIANTS.values()])
     return 100 * (found[1:] / found[:1] - 1)
 
 
@@ -119,9 +98,7 @@ def main():
         cfg = js.Config(generations=int(generations))
         columns.append(map(with_error, losses(problems, cfg)))
     title = "Per cent longer without each part, in as many generations (± the standard error over graphs)"
-    report.print_table(
-        title, ["without", *options.runs], zip(VARIANTS | PARTS_OF_MOVES, *columns, strict=True)
-    )
+    report.print_table(title, ["without", *options.runs], zip(VARIANTS, *columns, strict=True))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ An option that takes times and is given none leaves its method out.
 import argparse
 import warnings
 
-from experiments import ablation, report
+from experiments import report
 from experiments.benchmark_parts import large, small, suite
 
 PARTS = {part.__name__: part for part in (large.scale, large.growth, large.batch, small.sinnen, small.saga)}
@@ -29,18 +29,14 @@ def main():
     parser.add_argument("--native", metavar="PROGRAM", help="a compiled window search, see peers/native.py")
     parser.add_argument("--native-seconds", type=float, nargs="*", default=[1])
     parser.add_argument("--plot", default="benchmark.png")
-    parser.add_argument(
-        "--without", choices=ablation.VARIANTS | ablation.PARTS_OF_MOVES, help="a part of the windows"
-    )
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"there is no part {min(unknown)}")
     # What the readers say of recorded workflows is beside the point here.
     warnings.filterwarnings("ignore", category=UserWarning, message="(?!jaxsched's CUDA)")
     print(report.hardware(), flush=True)
-    with ablation.left_out_of_solve(options.without):
-        for name in options.parts or PARTS:
-            PARTS[name](options)
+    for name in options.parts or PARTS:
+        PARTS[name](options)
 
 
 if __name__ == "__main__":

@@ -11,20 +11,19 @@ import jax.numpy as jnp
 
 import jaxsched as js
 from experiments.shops_parts import instances
-from jaxsched._objectives.objective import MAKESPAN
+from jaxsched._backend import kernels, launcher
 from jaxsched._search.assignments import Choices
-from jaxsched._search.data import TABU
-from jaxsched._search.tabu.walk import WalkOptions, walk
+from jaxsched._search.tabu.walk import TabuOptions, walk
 from jaxsched._search.windows.recipe import seats_for
 from jaxsched._search.windows.slide import PassOptions, slide
-from jaxsched._solve.devices.sizing import config_for, fitted_config
 from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
 from jaxsched._timing.place import place
 from jaxsched._timing.step import FREE
 
 
-def launch(tasks, processors):
-    problem, cfg = js.generators.layered(tasks, processors), fitted_config(tasks, processors)
+def launch(tasks, processors, threads, multiprocessors):
+    problem = js.generators.layered(tasks, processors)
+    at_once, population = threads // kernels.lanes_for(processors), multiprocessors * 1024 // threads
     seats, order = seats_for(tasks, processors), jnp.asarray(problem._topology.order)
 
     @jax.jit
@@ -33,10 +32,10 @@ def launch(tasks, processors):
 
         def improve(last, seed):
             settings = PassOptions(seed, seats, rounds=4, freed=10, bias=8.0, softness=10.0, temperature=1.0)
-            return slide(graph, last, settings, seats=seats, at_once=cfg._at_once).makespan
+            return slide(graph, last, settings, seats=seats, at_once=at_once).makespan
 
-        sample = jax.tree.map(lambda values: values[: cfg.population], placed)
-        return jax.vmap(improve)(sample, jnp.arange(cfg.population, dtype=jnp.uint32))
+        sample = jax.tree.map(lambda values: values[:population], placed)
+        return jax.vmap(improve)(sample, jnp.arange(population, dtype=jnp.uint32))
 
     return both(graph_of(problem, gaps=GAPS_IN_SEARCH), jnp.linspace(0, 3, 2**22 // tasks)).min()
 
@@ -45,17 +44,16 @@ def launch_walks(shop):
     @jax.jit
     def walks(graph, seeds):
         def one(seed):
-            choices, options = Choices.of(graph), WalkOptions(seed, 1024, tenure=5, noise=10.0, bias=1.0)
+            choices, options = Choices.of(graph), TabuOptions(seed, 1024, tenure=5, noise=10.0, bias=1.0)
             return walk(graph, choices, choices.processors[:, 0], shop._topology.order, options).makespan
 
         return jax.vmap(one)(seeds).min()
 
-    count = config_for(TABU, shop, MAKESPAN).population
-    return walks(graph_of(shop), jnp.arange(count, dtype=jnp.uint32))
+    return walks(graph_of(shop), jnp.arange(16 * launcher.card().multiprocessors, dtype=jnp.uint32))
 
 
 if __name__ == "__main__":
-    for size in (100, 8), (1000, 16):
-        print(size, launch(*size))
+    for size in (100, 8, 128), (1000, 16, 1024):
+        print(size, launch(*size, launcher.card().multiprocessors))
     for shop in instances.job_shop(20, 15, seed=0), instances.flexible_shop(15, 20, 8, 2.5, 0.1, seed=0):
         print(shop.times.shape, launch_walks(shop))

@@ -1,20 +1,15 @@
-"""Job shops and flexible ones against their published records, beside CP-SAT; and which search suits what.
+"""Job shops and flexible ones against their published records, beside CP-SAT.
 
 python -m experiments.shops jobshop flexible-jobshop [--seconds 10] [--seeds 2] [--cp-sat-seconds 10]
-python -m experiments.shops choice --seconds 1
 """
 
 import functools
-import itertools
 import pathlib
-from unittest import mock
 
 import numpy as np
 
 import jaxsched as js
 from experiments import report
-from experiments.shops_parts import instances
-from jaxsched._model import padding, shops
 
 KEPT = pathlib.Path(__file__).parent / "under_the_table" / "shops"
 # These are too easy to tell methods apart, or far larger than the rest.
@@ -67,38 +62,7 @@ def published(folder, options):
     )
 
 
-def _graphs(tasks, processors, choices, ccr):
-    jobs = int((1.5 * tasks) ** 0.5)
-    yield instances.flexible_shop(jobs, tasks // jobs, processors, choices, 0.4, seed=1, data=50 * ccr)
-    for make in js.generators.layered, js.generators.tree:
-        yield instances.tied(make(tasks, processors, ccr=ccr, seed=1), choices, seed=1)
-
-
-def _makespan(problem, mark, seconds):
-    with mock.patch.object(padding, "shop_mark", return_value=mark):
-        return js.solve(problem, seconds).makespan
-
-
-def choice(options):
-    """Both searches on the same problems, whichever `solve` would take."""
-    rows = []
-    for size, choices, ccr in itertools.product([(90, 8), (360, 8), (1000, 16)], (1, 2, 4, 8), (0, 1)):
-        row = ["{} x {}".format(*size), choices, ccr]
-        for problem in _graphs(*size, choices, ccr):
-            tabu, windows = (
-                _makespan(problem, mark, options.seconds) for mark in (shops.SHOP, shops.NO_SHOP)
-            )
-            row.append(f"{100 * (tabu / windows - 1):+.2f}{'*' * shops.is_shop(problem._shop)}")
-        rows.append(row)
-    report.print_table(
-        f"Tabu search over the windows in {options.seconds:g} s, in per cent; * where solve takes it",
-        ("size", "choices", "ccr", "chains", "layered", "tree"),
-        rows,
-    )
-
-
 PARTS = {folder: functools.partial(published, folder) for folder in ("jobshop", "flexible-jobshop")}
-PARTS["choice"] = choice
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from ._apps.replan.replan import replan
 from ._apps.simulate.recorded import fit_noise
 from ._apps.simulate.simulate import criticality, simulate
 from ._apps.size import size
-from ._backend.program_cache import enable_cache
+from ._backend.cache import enable_cache
 from ._bounds.makespan import lower_bound
 from ._gradients.makespan import makespan
 from ._gradients.relaxed import relaxed_makespan

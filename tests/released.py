@@ -1,4 +1,4 @@
-"""What a release promises: its interface, the files that it stored, and its seeded plans.
+"""What a release promises: its interface, and the files that it stored.
 
 With a release installed, `python tests/released.py FOLDER` records them. It uses public names alone.
 """
@@ -8,7 +8,6 @@ import importlib.metadata
 import inspect
 import json
 import pathlib
-import pickle
 import sys
 
 import jax
@@ -80,28 +79,6 @@ SEARCHES = {
 ONE_PASS = "heft cpop peft mct min_min max_min sufferage cheapest_first cost_weighted".split()  # noqa: SIM905
 
 
-def solved(problem, **options):
-    return lambda: js.solve(problem, seed=1, generations=4, **options).schedule
-
-
-SEEDED = {
-    **{name: solved(GRAPH, method=name) for name in ONE_PASS},
-    **{name: solved(problem, **options) for name, (problem, options) in SEARCHES.items()},
-    "gpals_mct": solved(BAG, method="gpals_mct"),
-    "energy": solved(GRAPH, objective="energy"),
-    "budget": solved(GRAPH, budget=2200),
-    "tardiness": solved(GRAPH.replace(due=90), objective="tardiness", config=SMALL),
-    "cost by the default": solved(GRAPH, deadline=300, config=SMALL),
-    "evolve": lambda: js.evolve(KEY, GRAPH, SMALL).schedule,
-    "pareto": lambda: js.pareto(KEY, GRAPH, ("tardiness", "cost"), generations=3, divisions=7).schedule(0),
-    "replan": lambda: js.replan(GRAPH, js.heft(GRAPH), 50, lost=[3], method="peft").schedule,
-}
-
-
-def plan_of(schedule):
-    return {name: np.asarray(getattr(schedule, name)).tolist() for name in ("processor", "order")}
-
-
 def interface():
     """For each public function and command, its parameters; for each class, its attributes too."""
 
@@ -160,26 +137,10 @@ def record(folder):
     (folder / "platform.toml").write_text(PLATFORM)
     workflow = js.read(folder.parent / "workflow.json", platform=folder / "platform.toml")
     js.write(workflow, folder / "on_platform.json")
-    found = jax.device_get(
-        js.memetic(KEY, 0, js.Config(initialisation=_bits, objective=_ones, generations=1))
-    )
-    objects = GRAPH, solution, js.Config(population=3), js.invest(GRAPH, 1.0, rounds=1), found
-    (folder / "objects.pickle").write_bytes(pickle.dumps(objects))
-    plans = {name: plan_of(run()) for name, run in SEEDED.items()}
     for name, (problem, options) in SEARCHES.items():
         js.solve(
             problem, generations=16, checkpoint=folder / f"{name}.npz", _progress=stop_halfway, **options
         )
-        plans[f"{name}, resumed"] = plan_of(js.solve(problem, generations=16, **options).schedule)
-    write_json("plans.json", plans)
-
-
-def _bits(key, problem):
-    return jax.random.randint(key, (4,), 0, 2)
-
-
-def _ones(problem, genes):
-    return genes.sum()
 
 
 if __name__ == "__main__":

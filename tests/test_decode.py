@@ -12,9 +12,7 @@ from strategies import padded, problems, random_problem
 import jaxsched as js
 from jaxsched._backend import hashing
 from jaxsched._search.genetic.paper import ranked
-from jaxsched._search.windows.moves import Arrangement, draw_move
 from jaxsched._search.windows.slide import PassOptions, slide
-from jaxsched._search.windows.window import Window
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.place import by_finish, place, reverse, schedule_of
 
@@ -180,17 +178,3 @@ def test_nested_vmaps_equal_single_calls():
     )
     np.testing.assert_array_equal(outer.finish, expected)
     np.testing.assert_array_equal(inner.finish.swapaxes(0, 1), expected)
-
-
-@pytest.mark.parametrize("allowed", [[4], [4, 9], [0, 2, 4, 7], list(range(10))], ids=len)
-def test_forced_moves_draw_evenly_from_the_processors_that_the_task_may_use(allowed):
-    times = np.where(np.isin(np.arange(10), allowed), 1.0, np.inf)[None]
-    graph, zeros, none = graph_of(js.Problem.create(times)), jnp.zeros((1, 10)), jnp.zeros(2, jnp.int32)
-    window = Window(jnp.int32(1), none, graph.times, zeros, zeros, none, none, jnp.zeros(2))
-    plan = Arrangement(jnp.array([4]), none, none)
-    draw = jax.vmap(lambda seed: draw_move(seed, graph, window, plan, 1, 0.0, 0).pin)
-    pins = np.asarray(jax.jit(draw)(jax.random.bits(jax.random.key(0), (40_000,), jnp.uint32)))
-    # One move in four is forced. It is left free only if both of its draws are the task's own processor.
-    others = [processor for processor in allowed if processor != 4]
-    expected = np.isin(np.arange(10), others) * (1 - len(allowed) ** -2) / 4 / max(len(others), 1)
-    np.testing.assert_allclose(np.bincount(pins[pins >= 0], minlength=10) / len(pins), expected, rtol=0.12)

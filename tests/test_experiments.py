@@ -8,7 +8,6 @@ import pytest
 
 import experiments
 from experiments import launches
-from experiments.shops_parts.instances import job_shop
 
 
 @pytest.mark.parametrize("name", [module.name for module in pkgutil.iter_modules(experiments.__path__)])
@@ -23,5 +22,4 @@ def test_an_experiment_finds_what_it_imports(name):
 
 def test_the_profiled_launches_trace():
     """Only someone with a GPU and a profiler would otherwise find out."""
-    assert jax.eval_shape(lambda: launches.launch(20, 2)).shape == ()
-    assert jax.eval_shape(lambda: launches.launch_walks(job_shop(3, 3, seed=0))).shape == ()
+    assert jax.eval_shape(lambda: launches.launch(20, 2, 128, 1)).shape == ()

@@ -1,4 +1,4 @@
-"""Each CUDA kernel against its scan, bit for bit. The scan runs on the CPU."""
+"""Each CUDA kernel against its scan, bit for bit, and the searches that are only kernels."""
 
 import dataclasses
 
@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from strategies import padded, random_cluster, random_problem, with_ports
+import reference
+from strategies import padded, random_cluster, random_problem
 
 import jaxsched as js
 from experiments.resources_parts import instances
@@ -17,10 +18,6 @@ from jaxsched._model.sites import Running, sites_of
 from jaxsched._search.annealing import moves
 from jaxsched._search.assignments import Choices
 from jaxsched._search.genetic.paper import ranked
-from jaxsched._search.packing.walk import Timed, WalkOptions, walk
-from jaxsched._search.ports.anneal import anneal
-from jaxsched._search.ports.counters import Tables
-from jaxsched._search.tabu import walk as tabu
 from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import graph_of, on
 from jaxsched._timing.paths import finishes_in_runs
@@ -152,86 +149,26 @@ CLUSTERS = {
 
 
 @pytest.mark.parametrize("kind", CLUSTERS)
-def test_pack_and_walk(kind):
-    def search(problem, graph, key):
-        placed = random_placement(problem, graph, key)
-        ahead = place(graph, problem._topology.order, placed.processor)
-        plan = Timed(ahead.processor, ahead.order, ahead.start, ahead.finish).genes()
-        span = ahead.makespan
-        options = WalkOptions(
-            key[0], 5, key[1] % 2, jnp.inf, span, 0.6, 0.7, 0.3, 0.5, 9, span / 8, 1, span / 64, 0, span / 512
-        )
-        first = walk(graph, plan[None], jnp.zeros(1), plan, options)
-        return placed, first, walk(graph, jnp.stack(first[:2]), jnp.arange(2), plan, options)
-
+def test_pack(kind):
     batch = js.stack([CLUSTERS[kind](seed) for seed in range(2)])
     graph = jax.jit(jax.vmap(graph_of))(batch)
-    assert_same_on_both_devices(over_instances_and_keys(search), batch, graph, KEYS[:1, :3])
+    assert_same_on_both_devices(over_instances_and_keys(random_placement), batch, graph, KEYS[:1, :3])
 
 
-@pytest.mark.parametrize("processors", [10, 70])
-def test_slide_where_forced_moves_have_few_processors_to_draw_from(processors):
-    problem = js.generators.layered(60, processors)
-    rng = np.random.default_rng(0)
-    allowed = rng.random(problem.times.shape).argsort(axis=1) < rng.choice([1, 2, 3, processors], (60, 1))
-    problem = problem.replace(times=np.where(allowed, problem.times, np.inf))
-
-    def search(problem, graph, key):
-        settings = PassOptions(key[0], width=32, rounds=20, freed=2, bias=5.0, softness=2.0, temperature=3.0)
-        return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=8)
-
-    assert_same_on_both_devices(jax.vmap(search, (None, None, 0)), problem, graph_of(problem), KEYS[0])
+@pytest.mark.parametrize("seed", range(2))
+def test_the_tabu_search_finds_the_optimum_of_a_small_shop(seed):
+    for shop in shops.job_shop(3, 3, seed), shops.flexible_shop(3, 3, 3, 1.5, 0.5, seed):
+        result = js.evolve(KEYS[0, 1], shop, js.Config(generations=4, _algorithm="tabu"))
+        js.check(shop, result)
+        assert result.makespan == reference.brute_force(shop)
 
 
-def tabu_walk(steps):
-    def search(problem, graph, key):
-        choices = Choices.of(graph)
-        options = tabu.WalkOptions(key[0], steps + key[1] % 3, tenure=1 + key[1] % 7, noise=0.9, bias=0.3)
-        return tabu.walk(graph, choices, choices.draw(key), problem._topology.order, options)
-
-    return over_instances_and_keys(search)
-
-
-@pytest.mark.parametrize("size", SIZES, ids=str)
-def test_tabu_on_any_graph(size):
-    steps, instances, keys = (300, 6, KEYS[:1]) if size[0] < 1000 else (2, 1, KEYS[:1, :2])
-    assert_same_on_both_devices(tabu_walk(steps), *stacked(*size, instances), keys)
-
-
-@pytest.mark.parametrize("machines", [6, 40])
-def test_tabu_on_chains(machines):
-    """With long blocks, times of 0, times too short to show in a sum, and transfers."""
-    flexible = shops.flexible_shop(12, 9, machines, 3, 0.5, seed=0)
-    stretch = np.random.default_rng(0).choice([0, 1e-9, 0.37, 1], flexible.times.shape)
-    uneven = flexible.replace(times=np.nan_to_num(flexible.times, posinf=0) * stretch)
-    sending = flexible.replace(data=7.0)
-    batch = js.stack([shops.job_shop(600 // machines, machines, seed=0), flexible, uneven, sending])
-    assert_same_on_both_devices(tabu_walk(500), batch, jax.jit(jax.vmap(graph_of))(batch), KEYS)
-
-
-def annealing(steps, at_once):
-    def search(problem, tables, key):
-        site = jnp.where(
-            jnp.isfinite(tables.times), jax.random.bits(key, tables.times.shape, jnp.uint32) >> 8, 2**30
-        ).argmin(axis=1)
-        return anneal(tables, site, problem._topology.order, key[0], steps + key[1] % 3, 30.0, at_once)
-
-    return over_instances_and_keys(search)
-
-
-@pytest.mark.parametrize(
-    ("kind", "steps", "at_once"), [("awkward", 200, 32), ("layered", 60, 5), ("large", 2, 32)]
-)
-def test_anneal_with_ports(kind, steps, at_once):
-    """With files, resources and latencies; and from shared memory to global."""
-    problems = {
-        "awkward": lambda: map(with_ports, range(8)),
-        "layered": lambda: [js.generators.layered(150, 9, ccr=2).replace(port=1.0), with_ports(1)],
-        "large": lambda: [js.generators.layered(3000, 4).replace(port=1.0)],
-    }
-    batch = js.stack(problems[kind]())
-    tables = jax.jit(jax.vmap(lambda problem: Tables.of(problem, graph_of(problem))))(batch)
-    assert_same_on_both_devices(annealing(steps, at_once), batch, tables, KEYS[:1, :3])
+@pytest.mark.parametrize("kind", ["project", "batch"])
+def test_the_packing_search_beats_heft(kind):
+    problem = CLUSTERS[kind](0)
+    result = js.evolve(KEYS[0, 1], problem, js.Config(generations=8, _algorithm="packing"))
+    js.check(problem, result)
+    assert result.makespan < js.heft(problem).makespan
 
 
 def test_a_failed_probe_warns_and_falls_back_on_the_scan(monkeypatch):

@@ -11,8 +11,6 @@ import jaxsched as js
 from jaxsched._backend import launcher
 from jaxsched._search.annealing import moves
 from jaxsched._search.packing.walk import walk_kernel
-from jaxsched._search.ports.anneal import anneal_kernel
-from jaxsched._search.ports.counters import Tables
 from jaxsched._search.tabu import walk as tabu
 from jaxsched._search.windows.slide import slide_kernel
 from jaxsched._timing.graph import graph_of
@@ -48,7 +46,7 @@ def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch)
     row = jax.ShapeDtypeStruct((1, 5, n), jnp.int32)
     for kernel, shared, inputs in [
         (place_kernel, graph, 4),
-        (functools.partial(slide_kernel, 32, 8, 0), graph, 5),
+        (functools.partial(slide_kernel, 32, 8), graph, 5),
         (moves.move_kernel, moves.Tables(graph.times, graph.offsets, graph.neighbour, *[row] * 4), 4),
         (tabu.walk_kernel, (graph, row, row), 7),
         (functools.partial(propagate_kernel, m), (graph.offsets, graph.neighbour, graph.neighbour), 6),
@@ -69,22 +67,26 @@ def test_kernels_for_resources_compile_within_the_cards_shared_memory(tasks, mon
         assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= 64 * 1024
 
 
-@pytest.mark.parametrize("tasks", [40, 5000])
-def test_the_kernel_for_ports_compiles_within_the_cards_shared_memory(tasks, monkeypatch):
-    monkeypatch.setattr(launcher, "card", lambda: launcher.Card(40, 64 * 1024))
-    batch = js.stack([js.generators.layered(tasks, 4).replace(port=1.0)])
-    tables = jax.eval_shape(jax.vmap(lambda problem: Tables.of(problem, graph_of(problem))), batch)
-    row = jax.ShapeDtypeStruct((1, 5, tasks), jnp.int32)
-    text = str(jax.make_jaxpr(functools.partial(anneal_kernel, 32))(tables, (row,) * 5))
-    assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= 64 * 1024
-
-
-@pytest.mark.parametrize("cfg", [js.Config(population=8), js.Config.paper(population=16)])
-def test_a_batch_of_searches_lowers_to_the_kernels(cfg, monkeypatch):
+@pytest.mark.parametrize(
+    ("cfg", "resources", "kernel"),
+    [
+        (js.Config(population=8), False, "slide"),
+        (js.Config(population=8), True, "moves"),
+        (js.Config.paper(population=16), False, "paths"),
+        (js.Config(population=8, _algorithm="tabu"), False, "walk"),
+        (js.Config(population=8, _algorithm="packing"), True, "walk"),
+    ],
+)
+def test_a_batch_of_searches_lowers_to_the_kernels(cfg, resources, kernel, monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     monkeypatch.setattr(launcher, "available", lambda: True)
     monkeypatch.setattr(launcher, "card", lambda: launcher.Card(132, 227 * 1024))
     # No other test has this size, so JAX holds no trace of it for the CPU.
-    batch = js.stack([js.generators.layered(53, 7, seed=seed) for seed in range(2)])
+    batch = js.stack(
+        [
+            random_cluster(seed, 53, 3) if resources else js.generators.layered(53, 7, seed=seed)
+            for seed in range(2)
+        ]
+    )
     search = jax.jit(jax.vmap(js.evolve, (None, 0, None))).trace(jax.random.key(0), batch, cfg)
-    assert "xla.gpu.ptx" in search.lower(lowering_platforms=("cuda",)).as_text()
+    assert f".entry {kernel}(" in search.lower(lowering_platforms=("cuda",)).as_text()

@@ -16,9 +16,6 @@ from experiments.peers import simgrid_replay
 from jaxsched._heuristics.on_host import heft_on_host
 from jaxsched._model.check_ports import shared_arrivals
 from jaxsched._model.ports import without_ports
-from jaxsched._search.ports.anneal import anneal
-from jaxsched._search.ports.counters import Tables
-from jaxsched._timing.graph import graph_of
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 from jaxsched._timing.sharing.simulation import traffic_under
@@ -136,6 +133,10 @@ def test_noise_is_fitted_by_name():
         (lambda: js.simulate(fan(), planned(range(4)), noise=30), "at most"),
         (lambda: js.makespan(fan(port=1), planned(range(4))), "share ports"),
         (lambda: js.relaxed_makespan(fan(port=1), np.eye(4), np.arange(4)), "share ports"),
+        (lambda: js.evolve(jax.random.key(0), fan(port=1)), "evolve cannot .* share ports.* jaxsched.solve"),
+        (lambda: js.init(jax.random.key(0), fan(port=1)), "init cannot .* share ports"),
+        (lambda: js.step(None, fan(port=1)), "step cannot .* share ports"),
+        (lambda: js.decode(None, fan(port=1)), "decode cannot .* share ports"),
         (lambda: js.invest(fan(port=1), 1), "share ports"),
         (lambda: js.pareto(jax.random.key(0), fan(port=1)), "share ports"),
         (lambda: jax.jit(lambda port: fan().replace(port=port))(1.0), "only in a problem that has ports"),
@@ -174,15 +175,6 @@ def test_ports_and_files_are_stored(tmp_path, suffix):
     assert json.loads((tmp_path / "plain.json").read_text())["version"] == 1
 
 
-def test_annealing_keeps_a_plan_feasible_and_improves_it():
-    problem = with_ports(3)
-    tables = jax.jit(lambda problem: Tables.of(problem, graph_of(problem)))(problem)
-    site, order = np.asarray(tables.times).argmin(axis=1), problem._topology.order
-    first, last = (anneal(tables, site, order, 1, steps, 0.0, 2) for steps in (0, 300))
-    assert last.score < first.score
-    js.check(problem, replay(problem, Plan(problem._ports.leader[last.site], np.asarray(last.order))))
-
-
 def tiny(**more):
     edges = [(0, 1, 6), (0, 2, 6), (0, 3, 2), (1, 4, 5), (2, 4, 1), (3, 4, 6)]
     return js.Problem.create(
@@ -198,15 +190,12 @@ def every_run(problem):
 
 
 @pytest.mark.slow
-def test_solve_and_evolve_find_the_optimum_under_sharing():
+def test_solve_finds_the_optimum_under_sharing():
     problem = tiny()
     best, found = min(run.makespan for run in every_run(problem)), js.solve(problem, generations=16)
     assert found.makespan == best < found.heft_makespan == js.solve(problem, method="heft").makespan
     assert found.lower_bound <= best <= found.history.min()
     np.testing.assert_array_equal(js.simulate(problem, found).finish, found.schedule.finish)
-    result = js.evolve(jax.random.key(0), problem, js.Config(generations=8))
-    js.check(problem, result)
-    assert result.makespan == pytest.approx(best)
 
 
 @pytest.mark.slow

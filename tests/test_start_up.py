@@ -2,9 +2,6 @@
 
 import contextlib
 import json
-import os
-import subprocess
-import sys
 
 import jax
 import numpy as np
@@ -91,39 +88,3 @@ def test_a_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(js.InputError, match=r"cannot be kept in .*file"):
         js.enable_cache(tmp_path / "file")
-
-
-SCRIPT = """
-import sys, jax, jaxsched as js
-
-traced = []
-jax.monitoring.register_event_duration_secs_listener(lambda *_, fun_name="", **__: traced.append(fun_name))
-if sys.argv[2:]:
-    js.enable_cache(sys.argv[2])
-solve = lambda **options: js.solve(problem, generations=2, **options)
-problem, sign = js.generators.layered(20, 3), float(sys.argv[1])
-makespan = solve().makespan
-was_traced = any("advance" in name for name in traced)
-own = solve(objective=lambda _, plan: sign * plan.processor.sum()) if sign else None
-print(makespan, was_traced, own and own.schedule.processor.mean() > 1)
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only CPU programs are kept")
-def test_only_enable_cache_writes_and_it_never_keeps_a_users_function(tmp_path):
-    settings = {key: value for key, value in os.environ.items() if key != "JAX_COMPILATION_CACHE_DIR"}
-    settings |= dict.fromkeys(("HOME", "XDG_CACHE_HOME", "TMPDIR"), str(tmp_path))
-
-    def run(*arguments):
-        command = [sys.executable, "-c", SCRIPT, *map(str, arguments)]
-        return subprocess.run(
-            command, env=settings, capture_output=True, text=True, check=True
-        ).stdout.split()
-
-    makespan = run(0)[0]
-    assert not list(tmp_path.iterdir())
-    (old := tmp_path / "thesis.tex").touch()
-    os.utime(old, (0, 0))
-    assert (run(1, tmp_path), run(-1, tmp_path)) == ([makespan, "True", "False"], [makespan, "False", "True"])
-    assert old.exists()

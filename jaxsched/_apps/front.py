@@ -8,7 +8,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxsched._backend import native
 from jaxsched._model.check import check
 from jaxsched._model.features import refuse_ports
 from jaxsched._model.front import Front
@@ -140,11 +139,8 @@ class _FrontRunner:
         self._state: pareto.FrontState | None = None
 
     def begin(self, fastest: Schedule) -> None:
-        request, clock = self._request, self._request.clock
+        request, clock, options = self._request, self._request.clock, self._options
         with clock.compiling():
-            options = self._options = self._options._replace(
-                native=None if request.problem._sites else native.mark()
-            )
             first = request.random_words(), request.padded, [_padded(fastest, request)], options
             # The other two need only the state's shapes, so all three compile side by side.
             state = pareto.begin.eval_shape(*first)

@@ -1,6 +1,5 @@
 """Turns a decoder of one individual into one batched call, under any nesting of `vmap`."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -10,13 +9,13 @@ import jax.numpy as jnp
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
-from jaxsched._backend import launcher, native
+from jaxsched._backend import launcher
 from jaxsched._model.promotion import standard_promotion
 
 Decoder = Callable[[Any, Any], Any]
 
 
-def batched(one: Decoder, kernel: Decoder, *, portable: bool = False) -> Decoder:
+def batched(one: Decoder, kernel: Decoder) -> Decoder:
     """Picks the implementation by device. No gradient passes through the result.
 
     Never call the result inside a batched `cond` or `switch`, which copies the problem per individual.
@@ -25,7 +24,6 @@ def batched(one: Decoder, kernel: Decoder, *, portable: bool = False) -> Decoder
         one: `(shared, own) -> pytree` in plain JAX. `shared` describes the problem, `own` an individual.
         kernel: the same in CUDA for float32, with `shared` as `[instances, ...]` and both `own` and the
             result as `[instances, population, ...]`.
-        portable: whether the kernel also runs on a CPU, where `shared` has a `native.Mark`.
     """
 
     def instance(both: tuple[Any, Any]) -> Any:
@@ -35,18 +33,19 @@ def batched(one: Decoder, kernel: Decoder, *, portable: bool = False) -> Decoder
     def loops(shared: Any, own: Any) -> Any:
         return lax.map(instance, (shared, own))
 
-    @jax.custom_batching.custom_vmap
-    @standard_promotion
-    def grid(shared: Any, own: Any) -> Any:
-        is_narrow = all(leaf.dtype.itemsize == 4 for leaf in jax.tree.leaves((shared, own)))
+    def on_device(shared: Any, own: Any) -> Any:
         if jax.default_backend() == "cpu":
-            if portable and is_narrow and native.is_marked(shared):
-                with contextlib.suppress(*native.FAILURES):
-                    return kernel(shared, own)
             return loops(shared, own)
-        if is_narrow and launcher.available():
+        if all(leaf.dtype.itemsize == 4 for leaf in jax.tree.leaves((shared, own))) and launcher.available():
             return lax.platform_dependent(shared, own, cuda=kernel, default=loops)
         return lax.platform_dependent(shared, own, cpu=loops, default=jax.vmap(jax.vmap(one, (None, 0))))
+
+    return for_one(on_device)
+
+
+def for_one(kernel: Decoder) -> Decoder:
+    """Turns a function of `[instances, population, ...]` into one of an individual, for use under `vmap`."""
+    grid = jax.custom_batching.custom_vmap(standard_promotion(kernel))
 
     @grid.def_vmap
     def fold_axis_in(size: int, is_batched: list[Any], shared: Any, own: Any) -> tuple[Any, Any]:

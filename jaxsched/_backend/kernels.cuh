@@ -1,11 +1,9 @@
 // What every kernel uses. The launcher defines LANES, the threads of one warp that work on one schedule,
-// and IN_SHARED and BLOCK_BYTES. On a CPU native.h does. Twin of kernels.py and scalars.py.
+// and IN_SHARED and BLOCK_BYTES. Twin of kernels.py and scalars.py.
 #pragma once
 
 constexpr unsigned WARP = 0xffffffffu;
-#ifdef __CUDACC__
 constexpr int WARP_LANES = 32;
-#endif
 
 __device__ inline float infinity() { return __int_as_float(0x7f800000); }
 __device__ inline int lane() { return threadIdx.x % LANES; }

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsched._backend import launcher, native
+from jaxsched._backend import launcher
 
 WARP = 32
 
@@ -56,14 +56,3 @@ def run(
         shared_bytes=block_bytes if in_shared else 0,
     )
     return tuple(results[:-1])
-
-
-def run_natively(
-    path: str, sizes: dict[str, int], shared: Any, own: Any, dtypes: Sequence[Any], block_bytes: int
-) -> tuple[Array, ...]:
-    """`run` on a CPU, for a kernel that works with one lane."""
-    shape, block_bytes = own[0].shape, -(-block_bytes // 16) * 16
-    outputs = [jax.ShapeDtypeStruct(shape, dtype) for dtype in dtypes]
-    outputs.append(jax.ShapeDtypeStruct((*shape[:2], block_bytes // 4), jnp.float32))
-    inputs = jax.tree.leaves((shared, own))
-    return tuple(native.launch(path, sizes | {"BLOCK_BYTES": block_bytes}, inputs, outputs)[:-1])

@@ -42,12 +42,6 @@ def larger(a: ArrayLike, b: ArrayLike) -> Array:
     return jnp.where(jnp.greater(a, b), a, b)
 
 
-def largest(array: Array, count: Array | None = None) -> Array:
-    """`array[:count].max()`. Before JAX 0.12, XLA gives a long one to a library that a nest cannot call."""
-    end = jnp.int32(len(array)) if count is None else count
-    return lax.fori_loop(jnp.int32(0), end, lambda at, most: larger(get(array, at), most), get(array, 0))
-
-
 def product(a: ArrayLike, b: ArrayLike) -> Array:
     """`a * b` of numbers that are not negative, with `0 * inf = 0`.
 

@@ -16,7 +16,6 @@ from jaxsched._model.ports import ports_of
 from jaxsched._model.problem import Problem, labels_of, require_problem, sizes_of
 from jaxsched._model.resources import AMOUNTS
 from jaxsched._model.schedule import Result, Schedule
-from jaxsched._model.shops import shop_mark
 from jaxsched._model.sites import sites_of
 
 Stackable = TypeVar("Stackable", Problem, Schedule, Result)
@@ -70,7 +69,7 @@ def unpadded(problem: Problem) -> Problem:
         problem, extras=jax.tree.map(functools.partial(_cut, sizes["n"], real["n"]), problem.extras)
     )
     if ports := problem._ports:
-        real |= {"f": int(ports.offsets[-1]), "g": int(ports.count)}
+        real |= {"f": int(ports.offsets[-1])}
     return resize(problem, real | ({"s": int(problem._sites.count)} if problem._sites else {}))
 
 
@@ -94,7 +93,6 @@ def in_bucket(problem: Problem, origin: float) -> Problem:
         available=np.maximum(problem.available - origin, 0),
         due=problem.due - origin,
         extras=None,
-        _shop=shop_mark(problem.times),
         # Programs read resources from the sites, so their names need not cause compiling.
         needs={},
         capacity={},
@@ -108,10 +106,7 @@ def in_bucket(problem: Problem, origin: float) -> Problem:
         more["h"] = bucket(len(running.until), 64) if running.until.any() else 1
     n = bucket(sizes["n"], 32)
     if ports := problem._ports:
-        shifted = dataclasses.replace(
-            shifted, _ports=ports._replace(units=np.maximum(ports.units - origin, 0))
-        )
-        more |= {axis: bucket(size, 4 * n if axis == "f" else 1) for axis, size in ports.sizes.items()}
+        more["f"] = bucket(len(ports.edge), 4 * n)
     # Padded edges cost next to nothing, so their buckets are wide.
     e = max(4 * n, 512, 1 << max(sizes["e"] - 1, 0).bit_length())
     return resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e} | more)
@@ -184,9 +179,7 @@ def sited(problem: Problem) -> Problem:
 
 
 def _ported(problem: Problem) -> Problem:
-    return dataclasses.replace(
-        problem, _ports=ports_of(problem, problem._sites or sites_of(problem, labels_of(problem)))
-    )
+    return dataclasses.replace(problem, _ports=ports_of(problem))
 
 
 def _naming(problem: Problem, names: dict[str, set[str]]) -> Problem:
@@ -216,11 +209,7 @@ def trimmed_schedule(schedule: Schedule) -> Schedule:
 
 def _trimmed(item: Any) -> Any:
     if isinstance(item, Problem):
-        if item.times.ndim > 2:
-            return item
-        # A stack of both kinds has lost its problems' own marks.
-        alone = unpadded(item)
-        return dataclasses.replace(alone, _shop=shop_mark(alone.times))
+        return item if item.times.ndim > 2 else unpadded(item)
     if np.ndim(item.makespan):
         return item
     if isinstance(item, Schedule):

@@ -10,59 +10,37 @@ import numpy as np
 from jaxsched._model import fields
 from jaxsched._model.arrays import AnyArray, fitted, namespace
 from jaxsched._model.errors import InputError
-from jaxsched._model.sites import Sites
 
 if TYPE_CHECKING:
     from jaxsched._model.problem import Problem
 
-# The search counts a resource in this many units, or in as many as the widest site has cores.
-_UNITS = 32
 _ROUNDING = 1e-9
 
 
 class Ports(NamedTuple):
-    """A problem with ports, as the simulation and the search need it.
+    """A problem with ports, as the simulation needs it.
 
     A *parcel* is the files of one parent that the same children read, or what an edge carries beside such
     files. It goes to a machine once. Each of its edges is one of `f` items, which are in the parents' order.
 
-    The search knows `g` sites, and `q` resources that `o` holders have in whole units. That is coarser than
-    `Sites`, and only steers it.
-
     Attributes:
         offsets: `[n + 1]`. Task `t` sends the items from `offsets[t]` up to `offsets[t + 1]`.
         edge: `[f]`; the item is the `share` of that edge's data. Its `parcel` is the index of the first.
-        site: `[m]`, each processor's, of which `leader`, `[g]`, is the first. `count` sites are real.
-        holder: `[g, q]`, on which a task draws the `[n, g, q]` units in `take`.
-        units: `[o, u]`, when each falls free, in rising order and with at least one `inf` at the end.
     """
 
     offsets: AnyArray
     edge: AnyArray
     share: AnyArray
     parcel: AnyArray
-    site: AnyArray
-    leader: AnyArray
-    count: AnyArray
-    holder: AnyArray
-    take: AnyArray
-    units: AnyArray
 
     @property
     def sizes(self) -> dict[str, int]:
-        return dict(zip("fgqou", (*self.edge.shape, *self.holder.shape, *self.units.shape), strict=True))
+        return {"f": len(self.edge)}
 
     def resized(self, sizes: Mapping[str, int]) -> "Ports":
-        """In NumPy, with the axes that `sizes` names padded or cut. It must name `n` and `m`."""
-        sizes = self.sizes | {"N": sizes["n"] + 1} | dict(sizes)
-        axes = "N", "f", "f", "f", "m", "g", "", "gq", "ngq", "ou"
-        fills = np.asarray(self.offsets)[-1], *[0] * 8, np.inf
-        return Ports(
-            *(
-                fitted(x, [sizes[a] for a in own], fill)
-                for x, own, fill in zip(self, axes, fills, strict=True)
-            )
-        )
+        """A NumPy copy that is padded or cut to `n` tasks and, if `sizes` names it, `f` items."""
+        offsets = fitted(self.offsets, [sizes["n"] + 1], np.asarray(self.offsets)[-1])
+        return Ports(offsets, *(fitted(items, [sizes.get("f", len(self.edge))], 0) for items in self[1:]))
 
 
 def has_ports(problem: "Problem") -> bool:
@@ -121,13 +99,10 @@ def files_of(problem: "Problem") -> np.ndarray:
     return rows[np.bincount(ports.parcel)[ports.parcel] > 1]
 
 
-def ports_of(problem: "Problem", sites: Sites) -> Ports:
-    """Those of a problem without padding, whose sites these are or would be."""
-    items = problem._ports[:4] if problem._ports else _items(problem)
-    return Ports(*items, sites.site, sites.leader, sites.count, *_in_few_units(sites))  # type: ignore[call-arg]
-
-
-def _items(problem: "Problem") -> tuple[np.ndarray, ...]:
+def ports_of(problem: "Problem") -> Ports:
+    """The ports of a problem without padding."""
+    if problem._ports:
+        return problem._ports
     parents = problem.edges[:, 0].tolist()
     readers: dict[tuple[int, float], dict[int, float]] = collections.defaultdict(dict)
     for edge, file, share in () if problem._files is None else problem._files.tolist():
@@ -144,30 +119,4 @@ def _items(problem: "Problem") -> tuple[np.ndarray, ...]:
         rows += [(edge, parcels[edges][edge], len(rows)) for edge in edges]
     edge, share, parcel = np.reshape(rows, (-1, 3)).T
     offsets = np.searchsorted(problem.edges[edge.astype(int), 0], np.arange(len(problem.times) + 1))
-    return np.int32(offsets), np.int32(edge), share, np.int32(parcel)  # type: ignore[return-value]
-
-
-def _in_few_units(sites: Sites) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`holder`, `take` and `units`. Needs are rounded down, so that tasks which fit together still do."""
-    resources = sites.need.shape[1]
-    named = sites.layout.rows[:, sites.layout.level] * resources + np.arange(resources)
-    holder = np.unique(named, return_inverse=True)[1].reshape(named.shape)
-    count = np.minimum(sites.capacity, max(_UNITS, sites.width.max()))
-
-    def take(need: np.ndarray) -> np.ndarray:
-        return (
-            np.minimum(need[:, None], sites.capacity).astype(np.int64)
-            * count
-            // np.maximum(sites.capacity, 1)
-        )
-
-    units = np.full((holder.max() + 1, count.max() + 1), np.inf)
-    units[holder] = np.where(np.arange(units.shape[1]) < count[..., None], 0, np.inf)
-    running = sites.running
-    for site, until, held in zip(
-        sites.site[running.processor], running.until, take(running.need), strict=True
-    ):
-        for row, amount in zip(holder[site], held[site], strict=True):
-            units[row, :amount] = until
-            units[row].sort()
-    return holder.astype(np.int32), take(sites.need).astype(np.int32), units
+    return Ports(np.int32(offsets), np.int32(edge), share, np.int32(parcel))

@@ -11,7 +11,6 @@ import numpy as np
 from jaxsched._model import fields, ports, resources
 from jaxsched._model.arrays import AnyArray, is_traced, namespace
 from jaxsched._model.errors import InputError
-from jaxsched._model.shops import NO_SHOP, shop_mark
 from jaxsched._model.sites import ALIKE, Sites, sites_of
 from jaxsched._model.topology import Topology, build_topology
 
@@ -29,7 +28,6 @@ NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
         "_topology",
         "_sites",
         "_ports",
-        "_shop",
     ],
     meta_fields=[],
     drop_fields=(*NAME_FIELDS, "_files"),
@@ -72,7 +70,6 @@ class Problem:
     # It is `None` where no transfer can meet a port. The files count only through it.
     _ports: ports.Ports | None = None
     _files: np.ndarray | None = None
-    _shop: Any = NO_SHOP
     name: str | None = None
     task_names: tuple[str, ...] | None = None
     processor_names: tuple[str, ...] | None = None
@@ -182,7 +179,6 @@ class Problem:
             machine=machine,
             extras=extras,
             _topology=build_topology(ends, tasks, processors, task_names),
-            _shop=shop_mark(times),
             name=None if name is None else str(name),
             task_names=task_names,
             processor_names=processor_names,
@@ -272,15 +268,6 @@ class Problem:
     # JAX clips an index that is too large, so a loop by indices would never end.
     __iter__ = None
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle of the first release has no resources and no ports."""
-        state = {"port": np.full(np.shape(state["rent"]), np.inf)} | state
-        if "cores" not in state:
-            state = (
-                state | {"cores": np.ones(np.shape(state["due"]))} | {key: {} for key in resources.AMOUNTS}
-            )
-        self.__dict__.update(state)
-
     def __repr__(self) -> str:
         if not hasattr(self.times, "shape") or not hasattr(self.data, "shape"):
             return object.__repr__(self)
@@ -338,9 +325,7 @@ def with_ports(problem: Problem) -> Problem:
 
     laid_out = None
     if np.isfinite(problem.port).any() and ports.has_ports(real := unpadded(problem)):
-        laid_out = ports.ports_of(real, real._sites or sites_of(real, labels_of(real))).resized(
-            sizes_of(problem)
-        )
+        laid_out = ports.ports_of(real).resized(sizes_of(problem))
     return dataclasses.replace(problem, _ports=laid_out)
 
 

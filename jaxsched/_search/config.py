@@ -15,7 +15,7 @@ from jaxsched._objectives.objective import objective_of
 
 PARTS = ("initialisation", "selection", "crossover", "mutation", "survival")
 _LEAVES = ("crossover_rate", "mutation_rate", "temperature", "final_temperature", "deadline")
-_SIZES = ("population", "generations", "sampling_rate", "with_order", "_paper", "_at_once")
+_SIZES = ("population", "generations", "sampling_rate", "with_order", "_paper", "_algorithm", "_at_once")
 
 
 class Tuning(NamedTuple):
@@ -29,7 +29,6 @@ class Tuning(NamedTuple):
         softness: of a window's score at first, in units of a typical task; it falls to `final_softness`.
         turnover: the share of the population that gives way to copies of the best in each generation.
         narrowest: a pass takes windows between this share of the seats and the share `widest`.
-        unused: holds a place, since released pickles fill this tuple by position.
     """
 
     starts: Any = 8
@@ -41,7 +40,6 @@ class Tuning(NamedTuple):
     turnover: Any = 0.125
     narrowest: Any = 0.3
     widest: Any = 1.0
-    unused: Any = 0
 
 
 # This default is an object of its own, so that it can be told from a 0.0 that is given.
@@ -101,6 +99,8 @@ class Config:
     objective: str | Callable[..., Any] = "makespan"
     deadline: Any = None
     _paper: bool = dataclasses.field(default=False, repr=False)
+    # `solve` sets it to "tabu" or "packing", the searches that exist only as CUDA kernels.
+    _algorithm: str | None = dataclasses.field(default=None, repr=False)
     _at_once: int = dataclasses.field(default=8, repr=False)
     _tuning: Tuning = dataclasses.field(default=Tuning(), repr=False)
 

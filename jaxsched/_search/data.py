@@ -10,7 +10,6 @@ from jax import Array, lax
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._model.arrays import AnyArray
 from jaxsched._model.problem import Problem
-from jaxsched._model.shops import is_shop
 from jaxsched._objectives.limits import Limits
 from jaxsched._objectives.objective import Objective, objective_of
 from jaxsched._objectives.ranking import fitness_of
@@ -22,19 +21,6 @@ from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
 from jaxsched._timing.paths import by_rank, inherited
 from jaxsched._timing.place import Placement, schedule_of
 from jaxsched._timing.step import FREE
-
-PAPER, WINDOWS, PACKING, TABU, COUNTERS = "paper", "windows", "packing", "tabu", "counters"
-
-
-def algorithm_for(problem: Problem, cfg: Config, only_length: bool) -> str:
-    """Which recipe searches. A user's own parts need genes that are processors, and so the windows'."""
-    if cfg._paper:
-        return PAPER
-    if not only_length or cfg._reads_problem:
-        return WINDOWS
-    if problem._ports:
-        return COUNTERS
-    return PACKING if problem._sites else TABU if is_shop(problem._shop) else WINDOWS
 
 
 class SearchData(NamedTuple):
@@ -79,10 +65,6 @@ class SearchData(NamedTuple):
     def only_length(self) -> bool:
         """Whether the makespan is all that counts."""
         return self.objective.is_makespan and self.limits is None
-
-    @property
-    def algorithm(self) -> str:
-        return algorithm_for(self.problem, self.cfg, self.only_length)
 
     @property
     def reverses(self) -> bool:

@@ -1,7 +1,7 @@
 """The search for a schedule as pure JAX: `init`, `step` and `evolve`."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
@@ -12,43 +12,21 @@ from jaxsched._backend.scalars import choose
 from jaxsched._gradients.makespan import with_gradient
 from jaxsched._heuristics.heft import heft
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import refuse_ports
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._objectives.objective import objective_of
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.config import Config
-from jaxsched._search.data import (
-    COUNTERS,
-    PACKING,
-    PAPER,
-    TABU,
-    WINDOWS,
-    SearchData,
-    algorithm_for,
-    limits_in,
-)
-from jaxsched._search.genetic.paper import paper_recipe, ranked
+from jaxsched._search.data import SearchData, limits_in
 from jaxsched._search.loop import AnyRecipe, State, first_generation, next_generation, run_generations
-from jaxsched._search.packing.recipe import packing_recipe, plain_genes
-from jaxsched._search.ports.recipe import estimated, ports_recipe
-from jaxsched._search.tabu.recipe import tabu_recipe
-from jaxsched._search.windows.recipe import default_recipe
-from jaxsched._timing.genes import decode_genes
-from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
-from jaxsched._timing.place import schedule_of
-from jaxsched._timing.sharing.traced import as_simulated
+from jaxsched._search.recipes import recipe_for, schedule_from
+from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
 
 Initial = Schedule | Result | Sequence[Schedule | Result] | None
 _DEFAULT = Config()
-_MOST_SIMULATED = 8
-_RECIPES: dict[str, Callable[[SearchData, Array], AnyRecipe]] = {
-    PAPER: paper_recipe,
-    WINDOWS: default_recipe,
-    PACKING: packing_recipe,
-    TABU: tabu_recipe,
-    COUNTERS: ports_recipe,
-}
+_PORTS_ADVICE = "their schedules are simulated on the host, outside the XLA program. Use jaxsched.solve"
 
 
 @jax.jit
@@ -59,6 +37,7 @@ def init(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial 
     Args:
         initial: schedules to start from. Only their processors and order count.
     """
+    refuse_ports(problem, "init", _PORTS_ADVICE)
     return first_generation(key, _seeded_recipe(problem, cfg, _with_heft(problem, cfg, initial)))
 
 
@@ -70,6 +49,7 @@ def step(state: State, problem: Problem, cfg: Config = _DEFAULT, progress: Array
     Args:
         progress: from 0 to 1, how far the search has cooled. By default it follows `state.generation`.
     """
+    refuse_ports(problem, "step", _PORTS_ADVICE)
     return next_generation(
         state, recipe_for(SearchData.of(problem, cfg), state.population[:1]), cfg, progress
     )
@@ -82,11 +62,12 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
 
     The default algorithm never returns a schedule worse than HEFT's. The schedule's times and the
     objective have the derivatives of the winning plan, as `makespan` gives them; the history has none.
-    With ports the schedule is simulated and has no derivatives, and only the history's last entry is finite.
+    It refuses a problem with ports, for which there is `solve`.
 
     Args:
         initial: schedules to start from. Only their processors and order count.
     """
+    refuse_ports(problem, "evolve", _PORTS_ADVICE)
     result = _search(key, *lax.stop_gradient((problem, cfg, listed(initial))))
     schedule = with_gradient(problem, result.schedule)
     value = objective_of(cfg.objective).value(problem, schedule)
@@ -97,6 +78,7 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
 @standard_promotion
 def decode(state: State, problem: Problem, cfg: Config = _DEFAULT) -> Schedule:
     """The best schedule of a search's state, with derivatives as from `evolve`."""
+    refuse_ports(problem, "decode", _PORTS_ADVICE)
     fixed = lax.stop_gradient((problem, cfg))
     return with_gradient(problem, _in_time(*fixed, _best_schedule(*fixed, state)))
 
@@ -111,7 +93,7 @@ def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Resu
         heft = _in_time(problem, cfg, seeds[-1])
         rival = objective_of(cfg.objective).value(problem, heft)
         schedule, value = choose(rival < value, (heft, rival), (schedule, value))
-    counts = (history < INFEASIBLE) & (problem._ports is None) & (value < jnp.inf)
+    counts = (history < INFEASIBLE) & (value < jnp.inf)
     if cfg.deadline is not None and objective_of(cfg.objective).is_makespan:
         counts &= history <= cfg.deadline
     # Decoding the winner once more may have compacted it.
@@ -128,25 +110,7 @@ def _in_time(problem: Problem, cfg: Config, schedule: Schedule) -> Schedule:
 
 
 def _best_schedule(problem: Problem, cfg: Config, state: State) -> Schedule:
-    """With ports a fitness is only an estimate, so several of the fittest are simulated."""
-    graph = graph_of(problem, gaps=GAPS_IN_SEARCH)
-    if not problem._ports:
-        return schedule_from(problem, graph, cfg, state.best)
-
-    def run(genes: Array) -> Schedule:
-        return as_simulated(problem, schedule_from(problem, graph, cfg, genes), anew=True)
-
-    fittest = state.population[jnp.argsort(state.fitness)[: _MOST_SIMULATED - 1]]
-    runs = jax.vmap(run)(jnp.concatenate([state.best[None], fittest]))
-    best = jax.vmap(lambda run: objective_of(cfg.objective).value(problem, _in_time(problem, cfg, run)))(
-        runs
-    ).argmin()
-    return jax.tree.map(lambda rows: rows[best], runs)
-
-
-def recipe_for(search: SearchData, seeds: Array) -> AnyRecipe:
-    """The recipe that suits the problem and the config, with `[k, length]` genes for its first generation."""
-    return _RECIPES[search.algorithm](search, seeds)
+    return schedule_from(problem, graph_of(problem, gaps=GAPS_IN_SEARCH), cfg, state.best)
 
 
 def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> AnyRecipe:
@@ -162,15 +126,6 @@ def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> 
 
     rows = [genes(seed) for seed in seeds]
     return recipe_for(search, jnp.array(rows, jnp.int32) if rows else jnp.zeros((0, n), jnp.int32))
-
-
-def schedule_from(problem: Problem, graph: Graph, cfg: Config, genes: Array) -> Schedule:
-    """The schedule that one individual stands for."""
-    if algorithm_for(problem, cfg, objective_of(cfg.objective).is_makespan) == COUNTERS:
-        return estimated(problem, graph, genes)
-    if len(genes) > 2 * len(graph.times):
-        genes = plain_genes(graph, genes)
-    return schedule_of(graph, ranked(problem, graph, genes) if cfg._paper else decode_genes(graph, genes))
 
 
 def listed(initial: Initial) -> list[Schedule]:

@@ -2,43 +2,43 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxsched._backend.keys import light_key
-from jaxsched._backend.program_cache import kept
 from jaxsched._heuristics.heft import place_heft
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._search.advance import advanced
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
-from jaxsched._search.evolve import recipe_for, schedule_from
 from jaxsched._search.loop import State, first_generation, next_generation
+from jaxsched._search.recipes import recipe_for, schedule_from
 from jaxsched._timing.graph import GAPS_IN_ONE_PASS, Graph
 from jaxsched._timing.place import schedule_of
 
 
-@kept
+@jax.jit
 def lay_out(problem: Problem) -> SearchData:
     """What all the programs below read, less the problem and config."""
     left_out: Any = None
     return SearchData.of(problem, Config())._replace(problem=left_out, cfg=left_out)
 
 
-@kept
+@jax.jit
 def heft(problem: Problem, graph: Graph) -> Schedule:
     graph = graph._replace(gaps=jnp.int32(GAPS_IN_ONE_PASS))
     return schedule_of(graph, place_heft(problem, graph))
 
 
-@kept
+@jax.jit
 def begin(words: Array, search: SearchData, seeds: Array) -> tuple[Array, Array, Array]:
     state = first_generation(light_key(words), recipe_for(search, seeds))
     return state.population, state.fitness, state.evaluations
 
 
-@kept
+@jax.jit
 def advance(
     words: Array, search: SearchData, population: Array, fitness: Array, count: Array, progress: Array
 ) -> tuple[State, Array]:
@@ -52,6 +52,6 @@ def advance(
     return advanced(generation, state, count, lambda state: state.best_fitness, len(progress))
 
 
-@kept
+@jax.jit
 def decode(search: SearchData, genes: Array) -> Schedule:
     return schedule_from(search.problem, search.graph, search.cfg, genes)

@@ -6,7 +6,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxsched._backend.native import Mark
 from jaxsched._backend.scalars import get, product
 from jaxsched._model.problem import Problem, sizes_of
 from jaxsched._timing.links import link_table, table_delay
@@ -34,8 +33,6 @@ class Graph(NamedTuple):
         gaps: how many idle gaps of a processor are looked at.
         horizon: longer than any feasible schedule, and no longer than any other.
         resources: `None` if a task holds one processor, and nothing else can be short.
-        native: never with resources, and only in `solve` and the commands, so that users' own programs stay
-            plain JAX.
     """
 
     times: Array
@@ -49,7 +46,6 @@ class Graph(NamedTuple):
     gaps: Array
     horizon: Array
     resources: Resources | None = None
-    native: Mark | None = None
 
     @property
     def real(self) -> Array:

@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 
 from jaxsched._backend import kernels, launcher
 from jaxsched._backend.batching import batched
-from jaxsched._backend.scalars import get, larger, product
+from jaxsched._backend.scalars import get, product
 from jaxsched._model.arrays import assert_shape
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.cores import handed_out
@@ -59,32 +59,14 @@ def place_scan(graph: Graph, own: Any) -> tuple[Array, Array, Array]:
     view = View.of(graph, backward)
 
     def place_task(line: Line, task: Array) -> tuple[Line, None]:
-        return _placed(view, line, task, pins, bias)[0], None
+        def cost(slot: Slot) -> Array:
+            tail = get(graph.margin, 1 - backward, task, slot.processor)
+            return slot.finish + tail + product(bias, view.time(task, slot.processor))
+
+        return step(view, line, task, get(pins, task), cost)[0], None
 
     line, _ = lax.scan(place_task, view.timeline.empty(graph, backward), order)
     return line.processor, view.timeline.starts(line), line.finish
-
-
-def place_tasks(graph: Graph, order: Array, pins: Array, bias: Array, backward: Array) -> tuple[Array, ...]:
-    """`place_scan` without the padding, and with the makespan, for use inside another decoder."""
-    view = View.of(graph, backward)
-
-    def place_task(turn: Array, state: tuple[Line, Array]) -> tuple[Line, Array]:
-        task = get(order, turn)
-        line, slot = _placed(view, state[0], task, pins, bias)
-        return line, larger(slot.finish + get(graph.margin, 1 - backward, task, slot.processor), state[1])
-
-    first = view.timeline.empty(graph, backward), jnp.zeros_like(bias)
-    line, makespan = lax.fori_loop(jnp.int32(0), graph.tasks, place_task, first)
-    return line.processor, view.timeline.starts(line), line.finish, makespan
-
-
-def _placed(view: View, line: Line, task: Array, pins: Array, bias: Array) -> tuple[Line, Slot]:
-    def cost(slot: Slot) -> Array:
-        tail = get(view.graph.margin, 1 - view.backward, task, slot.processor)
-        return slot.finish + tail + product(bias, view.time(task, slot.processor))
-
-    return step(view, line, task, get(pins, task), cost)
 
 
 def place_kernel(graph: Graph, own: Any) -> tuple[Array, ...]:
@@ -96,8 +78,6 @@ def place_kernel(graph: Graph, own: Any) -> tuple[Array, ...]:
         return kernels.run("_timing/pack.cu", constants, graph, own, dtypes, profile_bytes(axes), per_block=1)
     lanes, size = kernels.lanes_for(m), timeline_bytes(n, m)
     sizes = {"N": n, "M": m, "ARCS": graph.neighbour.shape[1]}
-    if graph.native:
-        return kernels.run_natively("_timing/place.cu", sizes, graph, own, dtypes, size)
     # Narrower groups fit more schedules into a warp, but only if shared memory holds them all.
     while lanes < kernels.WARP and kernels.WARP // lanes * size > launcher.card().shared_bytes // 4:
         lanes *= 2
@@ -106,7 +86,7 @@ def place_kernel(graph: Graph, own: Any) -> tuple[Array, ...]:
     return kernels.run("_timing/place.cu", sizes, graph, own, dtypes, groups * size, per_block=groups)
 
 
-_place = batched(place_scan, place_kernel, portable=True)
+_place = batched(place_scan, place_kernel)
 
 
 def placement_of(graph: Graph, decoded: tuple[Array, ...], backward: Array) -> Placement:

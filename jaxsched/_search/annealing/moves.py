@@ -8,7 +8,6 @@ from jax import Array, lax
 from jaxsched._backend import hashing, kernels
 from jaxsched._backend.batching import batched
 from jaxsched._backend.hashing import drawn_below
-from jaxsched._backend.native import Mark
 from jaxsched._backend.scalars import get, put
 from jaxsched._search.assignments import Choices
 from jaxsched._timing.graph import Graph
@@ -31,13 +30,10 @@ class Tables(NamedTuple):
     processors: Array
     allowed: Array
     number: Array
-    native: Mark | None = None
 
     @classmethod
     def of(cls, graph: Graph, choices: Choices) -> "Tables":
-        return cls(
-            graph.times, graph.offsets, graph.neighbour, graph.tasks, graph.processors, *choices, graph.native
-        )
+        return cls(graph.times, graph.offsets, graph.neighbour, graph.tasks, graph.processors, *choices)
 
 
 def moved(tables: Tables, placed: Placement, seed: Array) -> tuple[Array, Array]:
@@ -167,11 +163,9 @@ def move_kernel(tables: Tables, own: Any) -> tuple[Array, ...]:
     sizes |= {"REASSIGNS": _REASSIGNS, "TRADES": _TRADES, "SHIFTS": _SHIFTS, "FREES": _FREES}
     sizes |= {"REACH_A_PROCESSOR": _REACH_A_PROCESSOR, "MOST_FREED": _MOST_FREED}
     path, dtypes = "_search/annealing/moves.cu", [jnp.int32] * 2
-    if tables.native:
-        return kernels.run_natively(path, sizes, tables, own, dtypes, 20 * n)
     return kernels.run(
         path, sizes | {"LANES": kernels.WARP, "GROUPS": 1}, tables, own, dtypes, 20 * n, per_block=1
     )
 
 
-_moved = batched(move_scan, move_kernel, portable=True)
+_moved = batched(move_scan, move_kernel)

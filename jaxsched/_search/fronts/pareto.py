@@ -9,7 +9,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._backend.keys import light_key, words_of
-from jaxsched._backend.native import Mark
 from jaxsched._model.counts import require_count
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import refuse_ports
@@ -42,11 +41,6 @@ class FrontOptions(NamedTuple):
     objectives: tuple[Objective, ...]
     layers: tuple[int, ...]
     points: int
-    native: Mark | None = None
-
-    def search_for(self, problem: Problem) -> SearchData:
-        search = SearchData.of(problem, Config())
-        return search._replace(graph=search.graph._replace(native=self.native))
 
     @classmethod
     def of(cls, objectives: Any, divisions: Any = None, points: Any = POINTS) -> "FrontOptions":
@@ -128,7 +122,7 @@ def begin(words: Array, problem: Problem, known: list[Schedule], options: FrontO
     starts = seeds.list_schedules(seed_key, problem, options.objectives)
     for schedule in known:
         starts = jax.tree.map(lambda rows, row: jnp.concatenate([rows, row[None]]), starts, schedule)
-    genes, values = _judged(options.search_for(problem), options, starts)
+    genes, values = _judged(SearchData.of(problem, Config()), options, starts)
     best = archive.Archive.empty(_ARCHIVED_PER_POINT * options.points, genes[0], values[:, : seeds.BASELINES])
     rows = jnp.arange(len(directions_of(len(values), options.layers).cone)) % len(genes)
     people = selection.founded(genes[rows], values[:, rows])
@@ -138,7 +132,7 @@ def begin(words: Array, problem: Problem, known: list[Schedule], options: FrontO
 @functools.partial(jax.jit, static_argnames="options")
 def advance(state: FrontState, problem: Problem, generations: Array, options: FrontOptions) -> FrontState:
     """The search after some more generations. How they are split among calls makes no difference."""
-    search = options.search_for(problem)
+    search = SearchData.of(problem, Config())
     directions = directions_of(len(options.objectives), options.layers)
     litters = -(-len(directions.cone) // _LITTER)
 

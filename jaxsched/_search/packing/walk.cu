@@ -1,4 +1,4 @@
-// One child's walk: cross in time, change a few tasks, place them all, and turn round. Twin of walk.py.
+// One child's walk: cross in time, change a few tasks, place them all, and turn round.
 //
 // A block is one warp with one walk. The plans that it keeps lie in its outputs.
 #include "_backend/hashing.cuh"

@@ -1,4 +1,4 @@
-// The moves of critical tasks, and the tabu list that forbids undoing them. Twin of moves.py.
+// The moves of critical tasks, and the tabu list that forbids undoing them.
 //
 // A lane estimates a move. Moves are numbered as the twin meets them, so that both break ties alike.
 #pragma once

@@ -1,4 +1,4 @@
-// A plan as a queue on each processor, with its heads and tails. Twin of queues.py.
+// A plan as a queue on each processor, with its heads and tails.
 //
 // A warp works on one plan, and every lane must make every call. Longest paths come out the same in any order,
 // so no topological order is kept: a lane follows a queue from both ends, and waits for what is not timed yet.

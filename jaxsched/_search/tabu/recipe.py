@@ -1,7 +1,4 @@
-"""Our algorithm for shops: tabu walks from an elite whose members lie far apart.
-
-Genes are the windows' `[2n]`, so a checkpoint of either resumes in the other.
-"""
+"""Our algorithm for shops: tabu walks from an elite whose members lie far apart. It needs a GPU."""
 
 import functools
 
@@ -13,7 +10,7 @@ from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.data import SearchData
 from jaxsched._search.loop import FusedRecipe, Individual
 from jaxsched._search.operators import elite_copies
-from jaxsched._search.tabu.walk import WalkOptions, walk
+from jaxsched._search.tabu.walk import TabuOptions, walk
 from jaxsched._timing.genes import decode_genes, join_genes, split_genes
 from jaxsched._timing.graph import decoded_delays, on
 from jaxsched._timing.paths import by_rank, inherited, propagate
@@ -119,7 +116,7 @@ def _breed(
 
     def walked(key: Array, pair: Array, improves: Array) -> tuple[Individual, Array]:
         child_key, bias_key, walk_key = jax.random.split(key, 3)
-        options = WalkOptions(
+        options = TabuOptions(
             seed=jax.random.bits(walk_key, (), jnp.uint32),
             steps=jnp.where(improves, _STEPS_A_ROUND * cfg._tuning.rounds, 0),
             tenure=_TENURE,

@@ -1,4 +1,4 @@
-// One tabu search from one plan. Twin of walk.py.
+// One tabu search from one plan.
 //
 // A block is one warp with one walk. The shortest plan on its way lies in its outputs.
 #include "_search/tabu/moves.cuh"

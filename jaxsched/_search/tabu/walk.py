@@ -1,26 +1,27 @@
-"""One tabu search from one plan. Twin of `walk.cu`."""
+"""One tabu search from one plan, which `walk.cu` runs on a GPU."""
 
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from jaxsched._backend import hashing, kernels
-from jaxsched._backend.batching import batched
-from jaxsched._backend.scalars import choose, largest
+from jaxsched._backend import kernels
+from jaxsched._backend.batching import for_one
 from jaxsched._search.assignments import Choices
-from jaxsched._search.tabu.moves import REACH, SLOT_BITS, Outlook, best_move, forbidden
-from jaxsched._search.tabu.queues import Chains, Queues, lined_up, moved, timed
 from jaxsched._timing.graph import Graph
+from jaxsched._timing.links import table_delay
 
+SLOT_BITS = 12
+# No task passes more than this many others, or a step would be quadratic in a long block.
+REACH = 64
 # The kernel counts steps in 16 bits, and an expiry lies beyond the last step.
 _MOST_STEPS = 60_000
 
 
-class WalkOptions(NamedTuple):
+class TabuOptions(NamedTuple):
     """The numbers of one walk. Undoing a move is tabu for `tenure` to three times as many steps.
 
-    `noise` and `bias` are as in `Outlook`.
+    Up to `noise` is added to each move's estimate. A change of processor minds the run time by `bias`.
     """
 
     seed: Any
@@ -30,7 +31,7 @@ class WalkOptions(NamedTuple):
     bias: Any
 
 
-class Walked(NamedTuple):
+class TabuResult(NamedTuple):
     """The latest of the shortest plans on the way, as `[n]` arrays, and how many plans were timed."""
 
     processor: Array
@@ -39,7 +40,7 @@ class Walked(NamedTuple):
     passes: Array
 
 
-def walk(graph: Graph, choices: Choices, processor: Array, order: Array, options: WalkOptions) -> Walked:
+def walk(graph: Graph, choices: Choices, processor: Array, order: Array, options: TabuOptions) -> TabuResult:
     """Makes the best move that is not tabu, again and again, even if it lengthens the plan.
 
     Args:
@@ -59,41 +60,27 @@ def walk(graph: Graph, choices: Choices, processor: Array, order: Array, options
         jnp.float32(options.noise),
         jnp.float32(options.bias),
     )
-    return Walked(*_walk((graph, Choices(*map(jnp.int32, choices)), Chains.of(graph)), own))
+    return TabuResult(*_walk((graph, Choices(*map(jnp.int32, choices)), JobChains.of(graph)), own))
 
 
-class _Step(NamedTuple):
-    """Between two moves. The queues are stale from `low` and up to `high`."""
+class JobChains(NamedTuple):
+    """A short cut for most shops, in which a task waits for one parent at most, and for nothing else.
 
-    queues: Queues
-    low: Array
-    high: Array
-    until: Array
-    best: Walked
-    goes_on: Array
+    Attributes:
+        only: 1 if that is all there is to the graph, else 0.
+        next: `[2 (n + 1)]`, each task's first parent, and then each one's first child.
+    """
 
+    only: Array
+    next: Array
 
-def walk_scan(shared: Any, own: Any) -> tuple[Array, ...]:
-    """`walk` for one individual, in scalar loops."""
-    (graph, choices, chains), (processor, order, *numbers) = shared, own
-    options, n, zero = WalkOptions(*numbers), len(order), jnp.int32(0)
-
-    def advance(last: _Step) -> _Step:
-        queues, step = timed(graph, chains, last.queues, last.low, last.high), last.best.passes
-        makespan = largest(queues.done, graph.tasks)
-        found = Walked(queues.processor[:n], queues.done[:n], makespan, step)
-        best = choose(makespan <= last.best.makespan, found, last.best)._replace(passes=step + 1)
-        seed = hashing.roll(options.seed, step)
-        outlook = Outlook(last.until, step, seed, makespan, best.makespan, options.noise, options.bias)
-        score, move = best_move(graph, choices, queues, outlook)
-        expiry = step + 1 + options.tenure + hashing.below(seed, 2 * options.tenure)
-        until = forbidden(queues, last.until, move, expiry)
-        return _Step(*moved(graph, queues, move), until, best, (step < options.steps) & (score < jnp.inf))
-
-    nothing = Walked(processor, jnp.zeros(n, jnp.float32), jnp.float32(jnp.inf), zero)
-    until = jnp.zeros(1 << SLOT_BITS, jnp.int32)
-    first = _Step(lined_up(graph, processor, order), zero, graph.tasks - 1, until, nothing, jnp.bool_(True))
-    return tuple(lax.while_loop(lambda last: last.goes_on, advance, first).best)
+    @classmethod
+    def of(cls, graph: Graph) -> "JobChains":
+        degree, n = jnp.diff(graph.offsets), len(graph.times)
+        waits = graph.margin.any() | table_delay(graph.links[0], graph.data.max()).any()
+        first = jnp.where(degree > 0, graph.neighbour[graph.offsets[:, :-1]], n)
+        padded = jnp.pad(first, ((0, 0), (0, 1)), constant_values=n)
+        return cls(jnp.int32(~waits & (degree.max() <= 1)), padded.ravel())
 
 
 def walk_bytes(n: int, m: int) -> int:
@@ -104,7 +91,7 @@ def walk_bytes(n: int, m: int) -> int:
 
 
 def walk_kernel(shared: Any, own: Any) -> tuple[Array, ...]:
-    """`walk_scan` in CUDA, for `[instances, population, ...]` individuals."""
+    """Launches the walks of `[instances, population, ...]` individuals."""
     _, n, m = shared[0].times.shape
     sizes = {"N": n, "M": m, "ARCS": shared[0].neighbour.shape[1], "LANES": kernels.WARP, "GROUPS": 1}
     sizes |= {"SLOT_BITS": SLOT_BITS, "REACH": REACH}
@@ -112,4 +99,4 @@ def walk_kernel(shared: Any, own: Any) -> tuple[Array, ...]:
     return kernels.run("_search/tabu/walk.cu", sizes, shared, own, rows, walk_bytes(n, m), 1, scalars)
 
 
-_walk = batched(walk_scan, walk_kernel)
+_walk = for_one(walk_kernel)

@@ -1,13 +1,13 @@
 // Random moves on a window, and their score. Twin of moves.py.
 
-constexpr unsigned SHIFT = 6, FORCE = 17, CASCADE = 8, FORESIGHT = 255 << 8;
+constexpr unsigned SHIFT = 6, CASCADE = 8, FORESIGHT = 255 << 8;
 
 struct Arrangement {
   int processor[SEATS], sequence[SEATS], turn[SEATS];
 };
 
 struct Move {
-  int source = -1, target = -1, pin = -1;
+  int source = -1, target = -1;
   unsigned salt = 0, share = 0;
   bool cascades = false;
   float bias = 0, foresight = 0;
@@ -17,33 +17,10 @@ struct Move {
   }
 };
 
-// Two draws from those of the first `processors` that the seat's task may use.
-__device__ inline int2 draw_allowed(unsigned seed, const Window& window, int seat, int processors) {
-  auto allowed = [&](int p) { return window.cells[seat][p].time < infinity(); };
-  int count = 0;
-  for (int p = 0; p < processors; ++p) count += allowed(p);
-  const int first = below(roll(seed, 1), count), second = below(roll(seed, 2), count);
-  if (count == processors) return {first, second};
-  // The k-th allowed processor is the last one that has at most k allowed ones before it.
-  int2 drawn = {0, 0};
-  for (int p = 0, before = 0; p < processors; before += allowed(p++)) {
-    if (before <= first) drawn.x = p;
-    if (before <= second) drawn.y = p;
-  }
-  return drawn;
-}
-
-__device__ inline Move draw_move(unsigned seed, const Graph& graph, const Window& window,
-                                 const Arrangement& plan, unsigned freed, float bias) {
-  const unsigned coins = roll(seed, 0) & ~LEFT_OUT;
+__device__ inline Move draw_move(unsigned seed, const Window& window, const Arrangement& plan, unsigned freed,
+                                 float bias) {
+  const unsigned coins = roll(seed, 0);
   const int source = below(coins, window.size), seat = plan.sequence[source];
-  auto way_through = [&](int p) {
-    const Window::Cell cell = window.cells[seat][p];
-    return p == plan.processor[seat] ? infinity() : cell.earliest + cell.time + cell.tail;
-  };
-  const bool forced = (coins & FORCE) == FORCE;
-  const auto [one, other] = draw_allowed(seed, window, seat, forced ? graph.processors : 0);
-  const int better = way_through(other) < way_through(one) ? other : one;
   int soonest = 0;
   for (int arc = window.offsets[seat]; arc < window.offsets[seat + 1]; ++arc) {
     soonest = max(soonest, plan.turn[window.arcs[arc].parent] + 1);
@@ -52,7 +29,6 @@ __device__ inline Move draw_move(unsigned seed, const Graph& graph, const Window
   Move move;
   move.source = source;
   move.target = coins & SHIFT ? soonest + below(roll(seed, 3), source - soonest + 1) : source;
-  move.pin = forced && way_through(better) < infinity() ? better : -1;
   move.salt = roll(seed, 6);
   move.share = (roll(seed, 4) >> 16) * freed / window.size;
   move.cascades = coins & CASCADE;
@@ -87,7 +63,7 @@ __device__ inline float try_move(Timeline<SEATS>& line, const Graph& graph, cons
     const float ready_here = LANES > 1 ? ready_on(min(lane(), M - 1)) : 0;
     for (int arc = first_arc; LANES == 1 && move.cascades && arc < end_arc; ++arc) desertion(window.arcs[arc].parent);
     const bool free = roll(move.salt, seat) >> 16 < move.share || (move.cascades && deserted);
-    line.place(seat, turn == move.target ? move.pin : free ? -1 : kept, graph.processors, [&](int p) {
+    line.place(seat, free || turn == move.target ? -1 : kept, graph.processors, [&](int p) {
       const Window::Cell cell = window.cells[seat][p];
       Slot slot = line.earliest_slot(p, LANES > 1 && p < LANES ? ready_here : ready_on(p), cell.time, graph.gaps);
       slot.cost = slot.finish + product(move.foresight, cell.tail) + product(move.bias, cell.time);

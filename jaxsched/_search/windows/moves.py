@@ -13,9 +13,7 @@ from jaxsched._timing.step import FREE, step
 from jaxsched._timing.timelines.gaps import Slot, Timeline, empty_timeline
 
 # The bits of a move's coins that give it each of its parts.
-SHIFT, FORCE, CASCADE, FORESIGHT = 6, 17, 8, 255 << 8
-# The parts that no move has. Only the ablation changes it.
-LEFT_OUT = 0
+_SHIFT, _CASCADE, _FORESIGHT = 6, 8, 255 << 8
 
 
 class Arrangement(NamedTuple):
@@ -31,8 +29,7 @@ class Move(NamedTuple):
 
     Attributes:
         source: the turn of the task that the move is about.
-        target: the turn that it takes instead, which is not later.
-        pin: the processor that it is forced onto, or -1 to leave it free.
+        target: the turn that it takes instead, which is not later. It is free to change its processor.
         salt: each other task is freed if its roll with this seed is under `share`.
         cascades: whether a task is freed when a parent leaves the processor that they shared.
         bias: how much a free task minds its run time, as in `place`.
@@ -41,7 +38,6 @@ class Move(NamedTuple):
 
     source: Array
     target: Array
-    pin: Array
     salt: Array
     share: Array
     cascades: Array
@@ -51,24 +47,14 @@ class Move(NamedTuple):
 
 def no_move() -> Move:
     nobody, zero = jnp.int32(-1), jnp.uint32(0)
-    return Move(nobody, nobody, nobody, zero, zero, jnp.bool_(False), jnp.float32(0), jnp.float32(0))
+    return Move(nobody, nobody, zero, zero, jnp.bool_(False), jnp.float32(0), jnp.float32(0))
 
 
-def draw_move(
-    seed: Array, graph: Graph, window: Window, plan: Arrangement, freed: Array, bias: Array, left_out: int
-) -> Move:
+def draw_move(seed: Array, window: Window, plan: Arrangement, freed: Array, bias: Array) -> Move:
     """A move that frees up to about `freed` tasks, with a bias of up to `bias`."""
-    coins = hashing.roll(seed, 0) & ~jnp.uint32(left_out)
+    coins = hashing.roll(seed, 0)
     source = hashing.below(coins, window.size)
     seat = get(plan.sequence, source)
-
-    def way_through(processor: Array) -> Array:
-        length = sum(get(table, seat, processor) for table in (window.earliest, window.times, window.tail))
-        return jnp.where(processor == get(plan.processor, seat), jnp.inf, length)
-
-    forced = coins & FORCE == FORCE
-    one, other = _draw_allowed(seed, window, seat, jnp.where(forced, graph.processors, 0))
-    better = jnp.where(way_through(other) < way_through(one), other, one)
 
     def after_parent(arc: Array, soonest: Array) -> Array:
         return jnp.maximum(soonest, get(plan.turn, get(window.parent, arc)) + 1)
@@ -80,34 +66,14 @@ def draw_move(
     return Move(
         source=source,
         target=jnp.where(
-            coins & SHIFT != 0, soonest + hashing.below(hashing.roll(seed, 3), source - soonest + 1), source
+            coins & _SHIFT != 0, soonest + hashing.below(hashing.roll(seed, 3), source - soonest + 1), source
         ),
-        pin=jnp.where(forced & (way_through(better) < jnp.inf), better, FREE),
         salt=hashing.roll(seed, 6),
         share=(hashing.roll(seed, 4) >> 16) * jnp.uint32(freed) // jnp.uint32(window.size),
-        cascades=coins & CASCADE != 0,
+        cascades=coins & _CASCADE != 0,
         bias=fraction * fraction * bias,
-        foresight=jnp.float32(coins & FORESIGHT) * 2.0**-16,
+        foresight=jnp.float32(coins & _FORESIGHT) * 2.0**-16,
     )
-
-
-def _draw_allowed(seed: Array, window: Window, seat: Array, processors: Array) -> tuple[Array, Array]:
-    """Two draws from those of the first `processors` that the seat's task may use."""
-
-    def allowed(processor: Array) -> Array:
-        return jnp.int32(get(window.times, seat, processor) < jnp.inf)
-
-    zero = jnp.int32(0)
-    count = lax.fori_loop(zero, processors, lambda processor, count: count + allowed(processor), zero)
-    first, second = (hashing.below(hashing.roll(seed, counter), count) for counter in (1, 2))
-
-    # The k-th allowed processor is the last one that has at most k allowed ones before it.
-    def visit(processor: Array, sofar: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        before, one, other = sofar
-        one, other = jnp.where(before <= first, processor, one), jnp.where(before <= second, processor, other)
-        return before + allowed(processor), one, other
-
-    return lax.fori_loop(zero, processors, visit, (zero, zero, zero))[1:]
 
 
 def turn_before(move: Move, turn: Array) -> Array:
@@ -137,7 +103,7 @@ def try_move(
 
         free = hashing.roll(move.salt, seat) >> 16 < move.share
         free = lax.fori_loop(arcs[0], jnp.where(move.cascades, arcs[1], arcs[0]), deserted, free)
-        pin = jnp.where(turn == move.target, move.pin, jnp.where(free, FREE, kept))
+        pin = jnp.where(free | (turn == move.target), FREE, kept)
 
         def cost(slot: Slot) -> Array:
             tail = product(move.foresight, get(window.tail, seat, slot.processor))

@@ -63,7 +63,7 @@ __device__ inline void anneal(Workspace& work, const Graph& graph, unsigned seed
       Bid bid = NO_BID;
       if (__any_sync(WARP, trial < trials)) {
         const unsigned move_seed = roll(seed, round * AT_ONCE + trial);
-        if (round) move = draw_move(move_seed, graph, work.window, plan, options.freed, scales.bias);
+        if (round) move = draw_move(move_seed, work.window, plan, options.freed, scales.bias);
         score = try_move(line, graph, work.window, plan, move, scales.softness);
         const float allowance = 32 - rough_log2(roll(move_seed, 7) | 1);
         const float merit = fmaxf(score - product(allowance, scales.temperature), 0.0f);

@@ -12,7 +12,6 @@ from jax import Array, lax
 from jaxsched._backend import hashing, kernels
 from jaxsched._backend.batching import Decoder, batched
 from jaxsched._backend.scalars import get, larger, product, put
-from jaxsched._search.windows import moves
 from jaxsched._search.windows.anneal import Outcome, anneal
 from jaxsched._search.windows.moves import Arrangement, Move, draw_move, try_move
 from jaxsched._search.windows.window import ARCS_PER_SEAT, Pass, Window, cut_window
@@ -55,21 +54,21 @@ def slide(graph: Graph, last: Placement, options: PassOptions, *, seats: int, at
     whole = [options.seed.astype(jnp.uint32).view(jnp.int32), *options[1:4], backward]
     real = [options.bias, options.temperature, options.softness, 1 / options.softness]
     own = order, last.processor, last.finish, jnp.array(whole, jnp.int32), jnp.array(real, jnp.float32)
-    return placement_of(graph, _decoder(seats, at_once, moves.LEFT_OUT)(graph, own), backward)
+    return placement_of(graph, _decoder(seats, at_once)(graph, own), backward)
 
 
 @functools.cache
-def _decoder(seats: int, at_once: int, left_out: int) -> Decoder:
-    loops, kernel = (functools.partial(one, seats, at_once, left_out) for one in (slide_loops, slide_kernel))
-    return batched(loops, kernel, portable=True)
+def _decoder(seats: int, at_once: int) -> Decoder:
+    loops, kernel = (functools.partial(one, seats, at_once) for one in (slide_loops, slide_kernel))
+    return batched(loops, kernel)
 
 
-def slide_kernel(seats: int, at_once: int, left_out: int, graph: Graph, own: Any) -> tuple[Array, ...]:
+def slide_kernel(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array, ...]:
     """`slide_loops` in CUDA, for `[instances, population, ...]` individuals."""
     _, n, m = graph.times.shape
     capacity = ARCS_PER_SEAT * seats
     sizes = {"N": n, "M": m, "ARCS": graph.neighbour.shape[1]}
-    sizes |= {"SEATS": seats, "CAPACITY": capacity, "AT_ONCE": at_once, "LEFT_OUT": left_out}
+    sizes |= {"SEATS": seats, "CAPACITY": capacity, "AT_ONCE": at_once}
     window_bytes, line_bytes = (
         8 * capacity + 12 * seats * m + 8 * m + 32 * seats + 64,
         timeline_bytes(seats, m),
@@ -78,8 +77,6 @@ def slide_kernel(seats: int, at_once: int, left_out: int, graph: Graph, own: Any
         "_search/windows/slide.cu",
         (jnp.int32, jnp.float32, jnp.float32, jnp.int32, jnp.int32, jnp.float32),
     )
-    if graph.native:
-        return kernels.run_natively(path, sizes, graph, own, dtypes, window_bytes + line_bytes)[:4]
     lanes = kernels.lanes_for(m)
     threads = min(-(-at_once * lanes // kernels.WARP) * kernels.WARP, 1024)
     # At least 1,024 threads on a multiprocessor hide the waits for shared memory.
@@ -89,7 +86,7 @@ def slide_kernel(seats: int, at_once: int, left_out: int, graph: Graph, own: Any
     )[:4]
 
 
-def slide_loops(seats: int, at_once: int, left_out: int, graph: Graph, own: Any) -> tuple[Array, ...]:
+def slide_loops(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array, ...]:
     """`slide` for one individual; returns `(processor, start, finish, order)`."""
     order, processor, remaining, (seed, width, rounds, freed, backward), real = own
     seed, bias, temperature, softness = seed.view(jnp.uint32), real[0], real[1], real[2:]
@@ -119,9 +116,7 @@ def slide_loops(seats: int, at_once: int, left_out: int, graph: Graph, own: Any)
             """A move, and the rise in score that the Metropolis rule allows it."""
             move_seed = hashing.roll(window_seed, trial)
             allowance = 32 - hashing.log2(hashing.roll(move_seed, 7) | 1)
-            return draw_move(move_seed, graph, window, plan, freed, bias, left_out), product(
-                allowance, temperature
-            )
+            return draw_move(move_seed, window, plan, freed, bias), product(allowance, temperature)
 
         plan, outcome = anneal(Arrangement(processors, seated, seated), draw, score, rounds, at_once)
         # The half that starts first is final. The first window fixes any number, so that seams vary.

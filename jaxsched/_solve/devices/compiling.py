@@ -7,11 +7,16 @@ from typing import Any
 import jax
 
 from jaxsched._backend import launcher
-from jaxsched._backend.program_cache import signature_of
 from jaxsched._solve.loop.clock import Clock
 
 # The programs that have run once, each with the shapes of its arguments.
 _WARM: set[Any] = set()
+
+
+def signature_of(arguments: Any) -> tuple[Any, ...]:
+    """What of its arguments a compiled program depends on."""
+    leaves, structure = jax.tree.flatten(arguments)
+    return structure, *map(jax.typeof, leaves)
 
 
 def run_program(clock: Clock, program: Callable[..., Any], *arguments: Any) -> Any:

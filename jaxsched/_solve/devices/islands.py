@@ -12,8 +12,7 @@ from jaxsched._model.arrays import fitted
 from jaxsched._model.schedule import Schedule
 from jaxsched._search import programs
 from jaxsched._search.config import Config
-from jaxsched._search.data import PACKING, PAPER, SearchData
-from jaxsched._search.packing.recipe import GENE_ROWS
+from jaxsched._search.data import SearchData
 from jaxsched._solve.devices.compiling import warm_up
 from jaxsched._solve.devices.threads import side_by_side
 from jaxsched._solve.loop.checkpoint import Snapshot
@@ -52,7 +51,7 @@ class Islands:
         self._request, self._search, self.count = request, search, count
         self._seeds = genes_from(request, search.cfg, seeds)
         # All islands' individuals, the fittest first.
-        shape = count * search.cfg.population, {PAPER: 1, PACKING: GENE_ROWS}.get(search.algorithm, 2), 0
+        shape = count * search.cfg.population, 1 if search.cfg._paper else 2, 0
         self._population = padded_genes(request, np.zeros(shape))
         self._fitness = np.full(len(self._population), np.inf, np.float32)
         self._best, self.best_fitness = self._population[0], np.float32(np.inf)

@@ -8,9 +8,7 @@ from jaxsched._backend import kernels, launcher
 from jaxsched._model.problem import Problem
 from jaxsched._objectives.objective import Objective
 from jaxsched._search.config import Config, Tuning
-from jaxsched._search.data import COUNTERS, PACKING, TABU
 from jaxsched._search.packing import walk as packing
-from jaxsched._search.ports.anneal import anneal_bytes
 from jaxsched._search.tabu import walk as tabu
 
 _FEWEST_INDIVIDUALS = 8
@@ -41,16 +39,12 @@ def islands() -> int:
     return cpu_cores() if jax.default_backend() == "cpu" else 1
 
 
-def config_for(algorithm: str, padded: Problem, objective: Objective, sharing: int = 1) -> Config:
+def config_for(padded: Problem, objective: Objective, sharing: int = 1) -> Config:
     """For one island, whose device searches `sharing` problems of this padded size."""
-    if algorithm == PACKING:
-        return _packing_config(padded, sharing)
-    if algorithm == COUNTERS:
-        return _counters_config(padded)
     tasks, processors = padded.times.shape
     if objective.is_annealed:
         return _annealing_config(tasks, objective, sharing)
-    return (_tabu_config if algorithm == TABU else fitted_config)(tasks, processors, sharing)
+    return fitted_config(tasks, processors, sharing)
 
 
 def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
@@ -118,16 +112,6 @@ def _tabu_config(tasks: int, processors: int, sharing: int) -> Config:
         population, rounds = _walks(tabu.walk_bytes(tasks, processors), 16, sharing), 16
     tuning = Tuning(rounds=rounds)
     return Config(population=population, crossover_rate=1.0, sampling_rate=1.0, _at_once=40, _tuning=tuning)
-
-
-def _counters_config(padded: Problem) -> Config:
-    """A CPU core has one line of annealing, and a GPU a warp for each of many."""
-    assert padded._ports
-    population, at_once, rounds = 1, 1, 128
-    if _has_kernels():
-        size = anneal_bytes(len(padded.times), len(padded.port), padded._ports.units.size)
-        population, at_once, rounds = _walks(size, 4, 1), kernels.WARP, 8
-    return Config(population=population, sampling_rate=1.0, _at_once=at_once, _tuning=Tuning(rounds=rounds))
 
 
 def _walks(walk_bytes: int, most: int, sharing: int) -> int:

@@ -7,18 +7,15 @@ from jaxsched._heuristics.cpop import cpop
 from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
 from jaxsched._heuristics.heft import heft
 from jaxsched._heuristics.peft import peft
-from jaxsched._solve.methods.cost import cost_method
 from jaxsched._solve.methods.independent import GPALS, PRICED
 from jaxsched._solve.methods.memetic import MEMETIC, PAPER
 from jaxsched._solve.methods.method import Method
 from jaxsched._solve.methods.noisy import noisy_method
 from jaxsched._solve.methods.one_pass import one_pass
-from jaxsched._solve.methods.shared import shared_method
 
 _FOR_LENGTH = PRICED, MEMETIC
-_WITHOUT_PORTS = cost_method(_FOR_LENGTH), *_FOR_LENGTH
 _SCHEDULERS = heft, cpop, peft, mct, min_min, max_min, sufferage, cheapest_first, cost_weighted
 METHODS: dict[str, Sequence[Method]] = {
-    "auto": (shared_method(_WITHOUT_PORTS), noisy_method(_FOR_LENGTH), *_WITHOUT_PORTS),
+    "auto": (noisy_method(_FOR_LENGTH), *_FOR_LENGTH),
     **{method.name: (method,) for method in (PAPER, *map(one_pass, _SCHEDULERS), *GPALS)},
 }

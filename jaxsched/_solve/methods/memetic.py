@@ -6,7 +6,6 @@ import functools
 
 import numpy as np
 
-from jaxsched._backend import native
 from jaxsched._heuristics.on_host import host_seconds
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import PORTS, RESOURCES
@@ -16,9 +15,8 @@ from jaxsched._search.config import Config
 from jaxsched._search.genetic.paper import PAPER_REFUSAL
 from jaxsched._search.windows import starts
 from jaxsched._solve.devices import sizing
-from jaxsched._solve.devices.compiling import probed, run_program, start_accelerator
+from jaxsched._solve.devices.compiling import run_program, start_accelerator
 from jaxsched._solve.devices.islands import Islands
-from jaxsched._solve.devices.judged import Judged
 from jaxsched._solve.devices.sharded import ShardedIslands
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.store import Store
@@ -29,27 +27,14 @@ from jaxsched._solve.starts import cost_aware_plans, heft_plan, linked_plans, st
 _SHARE_FOR_STARTS = 0.08
 # A compiled pass is about this many times faster than HEFT on the host.
 _HOST_SLOWNESS = 30
-# Algorithms whose genes are alike resume each other's checkpoints.
-_STORED_AS = {
-    data.PAPER: "paper",
-    data.WINDOWS: "default",
-    data.TABU: "default",
-    data.PACKING: "packing",
-    data.COUNTERS: "counters",
-}
 
 
 def config_for(request: Request, given: Config | None, sharing: int = 1) -> Config:
     """The `given` config, or one that fits a device that takes `sharing` such requests at once."""
     padded, objective = request.padded_on_host, request.objective
     start_accelerator(request.clock)
-    cfg = given or sizing.config_for(_algorithm(request, Config()), padded, objective, sharing)
+    cfg = given or sizing.config_for(padded, objective, sharing)
     return dataclasses.replace(cfg, objective=objective.fitted(request.problem, padded.times.shape).given)
-
-
-def _algorithm(request: Request, cfg: Config) -> str:
-    only_length = request.objective.is_makespan and not request.constrained
-    return data.algorithm_for(request.padded_on_host, cfg, only_length)
 
 
 def first_plans(incumbent: Incumbent, cfg: Config, found: Schedule | None) -> list[Schedule]:
@@ -88,15 +73,12 @@ def _run(incumbent: Incumbent, default: Config | None = None) -> None:
 
 
 def _laid_out(request: Request) -> data.SearchData:
-    search = run_program(request.clock, programs.lay_out, request.padded)
-    if request.mesh or request.problem._sites:
-        return search
-    return search._replace(graph=search.graph._replace(native=probed(request.clock, native.mark)))
+    return run_program(request.clock, programs.lay_out, request.padded)
 
 
 def _search(incumbent: Incumbent, given: Config | None) -> None:
     request, clock, mesh = incumbent.request, incumbent.request.clock, incumbent.request.mesh
-    store = Store(incumbent, _STORED_AS[_algorithm(request, given or Config())], Islands.SAVED)
+    store = Store(incumbent, "paper" if given and given._paper else "default", Islands.SAVED)
     began, search, plan = clock.seconds, None, None
     if mesh or not starts_on_host(request):
         search = _laid_out(request)
@@ -125,7 +107,7 @@ def _search(incumbent: Incumbent, given: Config | None) -> None:
     else:
         islands.restore(store.saved)
     store.run(
-        Judged(islands, incumbent) if PORTS in request.features else islands,
+        islands,
         sizing.most_rounds(cfg),
         pass_seconds,
     )

@@ -7,7 +7,6 @@ import statistics
 import numpy as np
 
 from jaxsched._apps.engines.dask.workers import Workers
-from jaxsched._backend.program_cache import signature_of
 from jaxsched._bounds.makespan import lower_bound
 from jaxsched._heuristics.on_host import heft_on_host, host_seconds, upward_ranks
 from jaxsched._model.by_site import by_site
@@ -15,6 +14,7 @@ from jaxsched._model.check import check
 from jaxsched._model.padding import in_bucket
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._solve.devices.compiling import signature_of
 from jaxsched._solve.solve import solve
 
 # Planning gets the lesser of these shares: of the makespan, and of its distance from the lower bound.

@@ -1,1 +1,0 @@
-"""Where pickles of release 8ffd051 look for their classes."""

@@ -1,1 +1,0 @@
-from jaxsched._apps.invest.invest import Investment as Investment

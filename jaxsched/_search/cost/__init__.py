@@ -1,1 +1,0 @@
-"""The search that trades time against money or energy, under deadlines and a budget."""
