@@ -17,7 +17,6 @@ from experiments import report
 
 SETS = {"sinnen": "optimal.csv", "flexible-jobshop": "best.csv"}
 VARIANTS = {
-    "random starts": {"starts": 0},
     "crossover": {"crossover_rate": 0},
     "copies of the best": {"turnover": 0},
     "accepting worse moves": {"temperature": 0, "final_temperature": 0},

@@ -14,7 +14,7 @@ from experiments.shops_parts import instances
 from jaxsched._backend import kernels, launcher
 from jaxsched._search.assignments import Choices
 from jaxsched._search.tabu.walk import TabuOptions, walk
-from jaxsched._search.windows.recipe import seats_for
+from jaxsched._search.windows.improve import window_size
 from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
 from jaxsched._timing.place import place
@@ -24,15 +24,17 @@ from jaxsched._timing.step import FREE
 def launch(tasks, processors, threads, multiprocessors):
     problem = js.generators.layered(tasks, processors)
     at_once, population = threads // kernels.lanes_for(processors), multiprocessors * 1024 // threads
-    seats, order = seats_for(tasks, processors), jnp.asarray(problem._topology.order)
+    max_size, order = window_size(tasks, processors), jnp.asarray(problem._topology.order)
 
     @jax.jit
     def both(graph, biases):
         placed = jax.vmap(lambda bias: place(graph, order, jnp.full(tasks, FREE), bias))(biases)
 
         def improve(last, seed):
-            settings = PassOptions(seed, seats, rounds=4, freed=10, bias=8.0, softness=10.0, temperature=1.0)
-            return slide(graph, last, settings, seats=seats, at_once=at_once).makespan
+            settings = PassOptions(
+                seed, max_size, rounds=4, freed=10, bias=8.0, softness=10.0, temperature=1.0
+            )
+            return slide(graph, last, settings, max_size=max_size, at_once=at_once).makespan
 
         sample = jax.tree.map(lambda values: values[:population], placed)
         return jax.vmap(improve)(sample, jnp.arange(population, dtype=jnp.uint32))

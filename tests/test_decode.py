@@ -93,7 +93,7 @@ def slid_twice(problem, pins, seed, rounds):
             graph,
             last,
             PassOptions(seed + number, 2 + seed % 7, rounds, 4, 3.0, 1.0, 0.1),
-            seats=8,
+            max_size=8,
             at_once=3,
         )
         return last, last.makespan

@@ -115,7 +115,7 @@ def test_slide(size, at_once):
         settings = PassOptions(
             key[0], width=20 + key[1] % 16, rounds=3, freed=8, bias=5.0, softness=2.0, temperature=0.3
         )
-        return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=at_once)
+        return slide(graph, random_placement(problem, graph, key), settings, max_size=32, at_once=at_once)
 
     assert_same_on_both_devices(over_instances_and_keys(search), *stacked(*size), KEYS)
 
@@ -126,7 +126,7 @@ def test_slide_where_dense_edges_end_windows_early():
 
     def search(problem, graph, key):
         settings = PassOptions(key[0], width=32, rounds=3, freed=8, bias=5.0, softness=2.0, temperature=0.3)
-        return slide(graph, random_placement(problem, graph, key), settings, seats=32, at_once=8)
+        return slide(graph, random_placement(problem, graph, key), settings, max_size=32, at_once=8)
 
     assert_same_on_both_devices(search, problem, graph_of(problem), KEYS[0, 1])
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import jaxsched as js
 from jaxsched._model.padding import in_bucket
 from jaxsched._search.data import SearchData
-from jaxsched._search.windows.starts import random_start
+from jaxsched._search.default.starts import random_start
 from jaxsched._solve.methods import METHODS
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
@@ -41,7 +41,9 @@ def mixture(seed, edges=True):
 @jax.jit
 def random_starts(problem):
     search = SearchData.of(problem, js.Config())
-    return jax.vmap(random_start, (None, 0))(search, jax.random.split(jax.random.key(0), 300)).genes
+    return jax.vmap(random_start, (None, None, 0))(
+        search, problem._topology.order, jax.random.split(jax.random.key(0), 300)
+    ).genes
 
 
 @pytest.mark.parametrize("path", CRASHES, ids=lambda path: path.stem)

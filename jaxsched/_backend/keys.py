@@ -9,17 +9,27 @@ import math
 import jax
 import jax.extend.random
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from jaxsched._model.arrays import AnyArray
 
-def _mix(bits: Array) -> Array:
+_GOLDEN = np.uint32(0x9E3779B9)
+
+
+def _mix(bits: AnyArray) -> AnyArray:
     for shift, factor in (16, 0x21F0AAAD), (15, 0x735A2D97):
-        bits = (bits ^ (bits >> shift)) * jnp.uint32(factor)
+        bits = (bits ^ (bits >> shift)) * np.uint32(factor)
     return bits ^ (bits >> 15)
 
 
+def bits_at(words: AnyArray, counters: AnyArray) -> AnyArray:
+    """32 random bits for each of an array of uint32 counters, from `[2]` uint32 words. NumPy stays NumPy."""
+    return _mix(_mix(words[0] + counters * _GOLDEN) ^ words[1])
+
+
 def _counters(shape: tuple[int, ...]) -> Array:
-    return jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape) * jnp.uint32(0x9E3779B9)
+    return jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
 
 
 def _derived(key: Array, salt: Array) -> Array:
@@ -34,7 +44,7 @@ def _derived(key: Array, salt: Array) -> Array:
 
 def _random_bits(key: Array, width: int, shape: tuple[int, ...]) -> Array:
     def words(salt: int) -> Array:
-        return _mix(_mix(key[0] + _counters(shape)) ^ (key[1] + jnp.uint32(salt)))
+        return bits_at((key[0], key[1] + jnp.uint32(salt)), _counters(shape))
 
     bits = words(0).astype(f"uint{width}")
     return bits if width <= 32 else bits << 32 | words(1).astype(bits.dtype)
@@ -43,7 +53,7 @@ def _random_bits(key: Array, width: int, shape: tuple[int, ...]) -> Array:
 _LIGHT = jax.extend.random.define_prng_impl(
     key_shape=(2,),
     seed=lambda seed: jnp.full(2, seed, jnp.uint32),
-    split=lambda key, shape: _derived(key, 2 * _counters((*shape, 2)) + 1),
+    split=lambda key, shape: _derived(key, 2 * _counters((*shape, 2)) * _GOLDEN + 1),
     random_bits=_random_bits,
     fold_in=lambda key, number: _derived(
         key, jnp.full(2, jnp.uint32(number) * jnp.uint32(0x85EBCA6B) + jnp.uint32(0x68E31DA4))

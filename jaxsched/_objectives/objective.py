@@ -69,11 +69,6 @@ class Objective:
         """Whether it is a bill. Due times are then limits, and of two equal bills the shorter plan wins."""
         return self.rates is not None
 
-    @property
-    def is_annealed(self) -> bool:
-        """Whether it has no search of its own, as the makespan and the bills do."""
-        return not self.is_makespan and not self.is_priced
-
     def value(self, problem: Problem, schedule: Schedule) -> AnyArray:
         """A schedule's value, which is `inf` if it is infeasible or the value is NaN."""
         value = self.measure(problem, schedule)

@@ -1,9 +1,10 @@
 """A quantile of the makespan when run times vary."""
 
 import dataclasses
-import functools
 import numbers
+import statistics
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, Self
 
 import jax
@@ -12,7 +13,7 @@ import numpy as np
 from jax import Array, lax
 from jax.scipy.special import ndtri
 
-from jaxsched._backend.keys import light_key
+from jaxsched._backend.keys import bits_at
 from jaxsched._gradients.makespan import with_gradient
 from jaxsched._model.arrays import AnyArray, fitted, is_traced
 from jaxsched._model.counts import require_whole
@@ -55,8 +56,10 @@ def quantile(
     if not is_traced(q) and not (isinstance(q, numbers.Real) and 0 < float(q) < 1):
         raise InputError(f"q must be a number above 0 and below 1, such as 0.95, but is {q!r}")
     try:
-        key = jax.random.key(int(key)) if isinstance(key, numbers.Integral) else key
-        words = jax.random.bits(key, (2,), jnp.uint32)
+        if isinstance(key, numbers.Integral):
+            words: AnyArray = np.array([int(key)], "<i8").view("<u4")
+        else:
+            words = jax.random.bits(key, (2,), jnp.uint32)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"key must be a JAX key or a whole number, but is {key!r}") from None
     return Quantile(words, as_noise(noise), q if is_traced(q) else float(q), int(samples))
@@ -80,7 +83,7 @@ class Quantile(Measure):
         noise = self.fitted(problem, real.times.shape).noise
         if np.isinf(plan.makespan):
             return np.float64(np.inf)
-        draws = np.asarray(_normal(self.words, len(problem.times), self._runs), np.float64)[: len(noise)]
+        draws = _normal(np.asarray(self.words), len(noise), self._runs, np).astype(np.float64)
         cells = np.arange(len(noise)), plan.processor
         time, own = real.times[cells], noise[cells][:, None]
         times = time[:, None] * np.exp(own * draws - own**2 / 2)
@@ -98,7 +101,7 @@ class Quantile(Measure):
 
     def cautious(self, problem: Problem) -> Problem:
         """A concrete problem with longer times where they vary more, and the same if all vary alike."""
-        margin = np.exp(max(float(ndtri(self.q)), 0.5) / 3 * self._table(problem))
+        margin = np.exp(max(statistics.NormalDist().inv_cdf(float(self.q)), 0.5) / 3 * self._table(problem))
         return problem.replace(times=problem.times * (margin / np.median(margin)))
 
     @property
@@ -147,12 +150,17 @@ class Quantile(Measure):
         return jnp.where(schedule.makespan < jnp.inf, value, jnp.inf)
 
 
-@functools.partial(jax.jit, static_argnums=(1, 2))
-def _normal(words: Array, tasks: int, runs: int) -> Array:
-    """`[tasks, runs]`, in pairs of opposite sign. Padding changes no task's row."""
+def _normal(words: AnyArray, tasks: int, runs: int, xp: ModuleType = jnp) -> AnyArray:
+    """`[tasks, runs]` float32 by Box and Muller, in pairs of opposite sign. Padding changes no task's row."""
+    pairs = -(-runs // 2)
+    counters = 2 * xp.arange(tasks * pairs, dtype=np.uint32).reshape(tasks, pairs)
+    radius, angle = (
+        ((bits_at(words, counters + k) >> 9).astype(np.float32) + 0.5) * 2.0**-23 for k in (0, 1)
+    )
+    half = xp.sqrt(-2 * xp.log(radius)) * xp.cos(2 * np.pi * angle)
     # Without the barrier XLA draws each half anew.
-    half = lax.optimization_barrier(jax.random.normal(light_key(words), (tasks, -(-runs // 2)), jnp.float32))
-    return jnp.concatenate([half, -half], axis=1)[:, :runs]
+    half = half if xp is np else lax.optimization_barrier(half)
+    return xp.concatenate([half, -half], axis=1)[:, :runs]
 
 
 def _factors(noise: Array, processor: Array, draws: Array) -> Array:

@@ -22,13 +22,13 @@ class Tuning(NamedTuple):
     """The default recipe's private numbers. `solve` fits the first two to the clock.
 
     Attributes:
-        starts: randomised list schedules for each individual.
-        rounds: rounds of moves in each window.
+        starts: randomised list schedules for each individual. The windows take none.
+        rounds: rounds of moves in each window, or of 32 passes in the general walk.
         freed: a move frees up to about this many tasks.
         bias: the most that a free task minds its run time.
         softness: of a window's score at first, in units of a typical task; it falls to `final_softness`.
         turnover: the share of the population that gives way to copies of the best in each generation.
-        narrowest: a pass takes windows between this share of the seats and the share `widest`.
+        narrowest: a pass takes windows between this share of the largest size and the share `widest`.
     """
 
     starts: Any = 8

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxsched._backend.scalars import choose
 from jaxsched._gradients.makespan import with_gradient
-from jaxsched._heuristics.heft import heft
+from jaxsched._heuristics.heft import heft, mean_rank
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import refuse_ports
 from jaxsched._model.problem import Problem
@@ -20,9 +20,13 @@ from jaxsched._objectives.objective import objective_of
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData, limits_in
-from jaxsched._search.loop import AnyRecipe, State, first_generation, next_generation, run_generations
+from jaxsched._search.loop import Recipe, State, first_generation, next_generation, run_generations
 from jaxsched._search.recipes import recipe_for, schedule_from
+from jaxsched._search.users import genes_in_order
+from jaxsched._timing.genes import join_genes
 from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
+from jaxsched._timing.paths import by_rank
+from jaxsched._timing.step import FREE
 
 Initial = Schedule | Result | Sequence[Schedule | Result] | None
 _DEFAULT = Config()
@@ -38,7 +42,7 @@ def init(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial 
         initial: schedules to start from. Only their processors and order count.
     """
     refuse_ports(problem, "init", _PORTS_ADVICE)
-    return first_generation(key, _seeded_recipe(problem, cfg, _with_heft(problem, cfg, initial)))
+    return first_generation(key, _seeded_recipe(SearchData.of(problem, cfg), initial))
 
 
 @jax.jit
@@ -84,17 +88,17 @@ def decode(state: State, problem: Problem, cfg: Config = _DEFAULT) -> Schedule:
 
 
 def _search(key: Array, problem: Problem, cfg: Config, initial: Initial) -> Result:
-    seeds = _with_heft(problem, cfg, initial)
-    state, history = run_generations(key, _seeded_recipe(problem, cfg, seeds), cfg)
+    search = SearchData.of(problem, cfg)
+    state, history = run_generations(key, _seeded_recipe(search, initial), cfg)
     schedule = _in_time(problem, cfg, _best_schedule(problem, cfg, state))
-    value = objective_of(cfg.objective).value(problem, schedule)
-    if not cfg._paper:
-        # The search ranks in float32, so in float64 HEFT may still be ahead by a rounding.
-        heft = _in_time(problem, cfg, seeds[-1])
-        rival = objective_of(cfg.objective).value(problem, heft)
-        schedule, value = choose(rival < value, (heft, rival), (schedule, value))
+    value = search.objective.value(problem, schedule)
+    # HEFT's plan is a seed. But the search ranks in float32, and the general walk also breaks ties.
+    if not cfg._paper and not (search.uses_windows and value.dtype == jnp.float32):
+        plan = _in_time(problem, cfg, heft(problem))
+        rival = search.objective.value(problem, plan)
+        schedule, value = choose(rival < value, (plan, rival), (schedule, value))
     counts = (history < INFEASIBLE) & (value < jnp.inf)
-    if cfg.deadline is not None and objective_of(cfg.objective).is_makespan:
+    if cfg.deadline is not None and search.objective.is_makespan:
         counts &= history <= cfg.deadline
     # Decoding the winner once more may have compacted it.
     history = jnp.where(counts, history, jnp.inf).at[-1:].min(jnp.float32(value))
@@ -113,8 +117,9 @@ def _best_schedule(problem: Problem, cfg: Config, state: State) -> Schedule:
     return schedule_from(problem, graph_of(problem, gaps=GAPS_IN_SEARCH), cfg, state.best)
 
 
-def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> AnyRecipe:
-    search, n = SearchData.of(problem, cfg), len(problem.times)
+def _seeded_recipe(search: SearchData, initial: Initial) -> Recipe:
+    """The recipe that starts from the given schedules and, unless it is the paper's, from HEFT's."""
+    problem, cfg, graph, n = search.problem, search.cfg, search.graph, len(search.graph.times)
 
     def genes(seed: Schedule) -> Array:
         if seed.processor.shape != (n,):
@@ -122,9 +127,11 @@ def _seeded_recipe(problem: Problem, cfg: Config, seeds: Sequence[Schedule]) -> 
         if cfg._paper:
             return jnp.maximum(seed.processor, 0)
         # The order may be of another graph, and only a topological one can be decoded.
-        return search.genes_in_order(seed.processor, jnp.argsort(seed.order))
+        return genes_in_order(search, seed.processor, jnp.argsort(seed.order))
 
-    rows = [genes(seed) for seed in seeds]
+    rows = [genes(seed) for seed in listed(initial)]
+    if not cfg._paper:
+        rows.append(join_genes(graph, jnp.full(n, FREE), by_rank(problem, graph, mean_rank(problem, graph))))
     return recipe_for(search, jnp.array(rows, jnp.int32) if rows else jnp.zeros((0, n), jnp.int32))
 
 
@@ -133,7 +140,3 @@ def listed(initial: Initial) -> list[Schedule]:
         return []
     given = initial if isinstance(initial, list | tuple) else [initial]
     return [schedule_in(one, "initial") for one in given]
-
-
-def _with_heft(problem: Problem, cfg: Config, initial: Initial) -> list[Schedule]:
-    return listed(initial) + ([] if cfg._paper else [heft(problem)])

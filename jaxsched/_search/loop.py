@@ -10,7 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxsched._backend.keys import light_key, words_of
-from jaxsched._backend.scalars import choose
+from jaxsched._backend.scalars import Tree
 from jaxsched._search.advance import advanced
 from jaxsched._search.config import Config
 from jaxsched._search.parts import guarded
@@ -24,45 +24,21 @@ class Individual(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    """The parts of one algorithm. Apart from the first and `select` and `survive`, each sees one individual.
+    """The parts of one algorithm.
 
     Attributes:
         initialise: `key -> ([population] individuals, evaluations)`.
         select: `(key, fitness, count) -> [count]` indices. The first half are crossed with the second.
-        crossover: `(key, genes, genes) -> genes`.
-        mutate: `(key, genes) -> genes`.
-        evaluate: `genes -> individual`. It may rewrite the genes.
-        admit: `(key, child, parent, progress) -> individual`, the one of the two that goes on.
-        improve: `(key, individual, progress) -> (individual, evaluations)`, the local search.
-        survive: `(key, parents' fitness, children's fitness) -> [population]` indices into both.
+        breed: `(key, parents, [2, population] mates, progress) -> (interim, children, evaluations)`. It
+            crosses, mutates and improves. `interim` are individuals from on the way, which do not live on
+            but may be the best so far.
+        survive: `(key, parents, children, progress) -> [population]` indices into both.
     """
 
     initialise: Callable[[Array], tuple[Individual, ArrayLike]]
     select: Callable[[Array, Array, int], Array]
-    crossover: Callable[[Array, Array, Array], Array]
-    mutate: Callable[[Array, Array], Array]
-    evaluate: Callable[[Array], Individual]
-    admit: Callable[[Array, Individual, Individual, Array], Individual]
-    improve: Callable[[Array, Individual, Array], tuple[Individual, ArrayLike]]
-    survive: Callable[[Array, Array, Array], Array]
-
-
-class FusedRecipe(NamedTuple):
-    """An algorithm that crosses, mutates and improves in one kernel, and whose survival reads the genes.
-
-    Attributes:
-        breed: `(key, parents, [2, population] mates, progress) -> (the fittest that each child was on its
-            way, the children, evaluations)`.
-        survive: `(parents, children, progress) -> [population]` indices into both.
-    """
-
-    initialise: Callable[[Array], tuple[Individual, ArrayLike]]
-    select: Callable[[Array, Array, int], Array]
-    breed: Callable[[Array, Individual, Array, Array], tuple[Individual, Individual, Array]]
-    survive: Callable[[Individual, Individual, Array], Array]
-
-
-AnyRecipe = Recipe | FusedRecipe
+    breed: Callable[[Array, Individual, Array, Array], tuple[Individual, Individual, ArrayLike]]
+    survive: Callable[[Array, Individual, Individual, Array], Array]
 
 
 @jax.tree_util.register_dataclass
@@ -89,65 +65,35 @@ class State:
     key: Array
 
 
-def first_generation(key: Array, recipe: AnyRecipe) -> State:
+def first_generation(key: Array, recipe: Recipe) -> State:
     """The state before any breeding. `key` is of any kind."""
     key, start_key = jax.random.split(light_key(words_of(key)))
     people, evaluations = recipe.initialise(start_key)
-    people = _take(people, jnp.argsort(people.fitness))
-    return State(*people, *_take(people, 0), jnp.int32(0), jnp.float32(evaluations), words_of(key))
+    people = take(people, jnp.argsort(people.fitness))
+    return State(*people, *take(people, 0), jnp.int32(0), jnp.float32(evaluations), words_of(key))
 
 
-def next_generation(state: State, recipe: AnyRecipe, cfg: Config, progress: ArrayLike | None = None) -> State:
+def next_generation(state: State, recipe: Recipe, cfg: Config, progress: ArrayLike | None = None) -> State:
     """Selects, crosses, mutates, improves a sample of the children, and merges them with the parents."""
     size = len(state.population)
     if progress is None:
         progress = state.generation / max(cfg.generations - 1, 1)
     cooled = jnp.clip(jnp.float32(progress), 0, 1)
-    key, select_key, breed_key, improve_key, survive_key = jax.random.split(light_key(state.key), 5)
+    key, select_key, breed_key, survive_key = jax.random.split(light_key(state.key), 4)
     parents = Individual(state.population, state.fitness)
     select = guarded("selection", cfg.selection, (2 * size,)) if cfg.selection else recipe.select
     mates = select(select_key, state.fitness, 2 * size).reshape(2, size)
-    if isinstance(recipe, FusedRecipe):
-        bred, children, evaluations = recipe.breed(breed_key, parents, mates, cooled)
-    else:
-        bred, children, evaluations = _breed(recipe, cfg, (breed_key, improve_key), parents, mates, cooled)
+    interim, children, evaluations = recipe.breed(breed_key, parents, mates, cooled)
     if cfg.survival:
         kept = guarded("survival", cfg.survival, (size,))(survive_key, state.fitness, children.fitness)
-    elif isinstance(recipe, FusedRecipe):
-        kept = recipe.survive(parents, children, cooled)
     else:
-        kept = recipe.survive(survive_key, state.fitness, children.fitness)
-    survivors = _take(_join(parents, children), kept)
-    best = Individual(state.best, state.best_fitness)
-    for group in bred, children:
-        fittest = _take(group, group.fitness.argmin())
-        best = choose(fittest.fitness < best.fitness, fittest, best)
+        kept = recipe.survive(survive_key, parents, children, cooled)
+    seen = join(Individual(state.best[None], state.best_fitness[None]), interim, children)
+    survivors, best = take(join(parents, children), kept), take(seen, seen.fitness.argmin())
     return State(*survivors, *best, state.generation + 1, state.evaluations + evaluations, words_of(key))
 
 
-def _breed(
-    recipe: Recipe, cfg: Config, keys: tuple[Array, Array], parents: Individual, mates: Array, progress: Array
-) -> tuple[Individual, Individual, Array]:
-    """The children before and after the local search, and the evaluations."""
-    (breed_key, improve_key), size = keys, len(parents.fitness)
-
-    def breed(key: Array, first: Individual, second: Individual) -> Individual:
-        chance_key, cross_key, mutate_key, admit_key = jax.random.split(key, 4)
-        crosses = jax.random.uniform(chance_key, dtype=jnp.float32) < cfg.crossover_rate
-        genes = jnp.where(crosses, recipe.crossover(cross_key, first.genes, second.genes), first.genes)
-        return recipe.admit(admit_key, recipe.evaluate(recipe.mutate(mutate_key, genes)), first, progress)
-
-    bred = jax.vmap(breed)(jax.random.split(breed_key, size), *(_take(parents, row) for row in mates))
-    if not (sample := cfg._sample):
-        return bred, bred, jnp.float32(size)
-    # Children come in the order of selection, so the first are as good a sample as any.
-    improved, spent = jax.vmap(recipe.improve, (0, 0, None))(
-        jax.random.split(improve_key, sample), _take(bred, slice(sample)), progress
-    )
-    return bred, _join(improved, _take(bred, slice(sample, None))), size + jnp.sum(jnp.float32(spent))
-
-
-def run_generations(key: Array, recipe: AnyRecipe, cfg: Config) -> tuple[State, Array]:
+def run_generations(key: Array, recipe: Recipe, cfg: Config) -> tuple[State, Array]:
     """The last state of a whole search, and the `[generations]` best fitness after each generation."""
 
     def generation(_: Array, state: State) -> State:
@@ -157,9 +103,11 @@ def run_generations(key: Array, recipe: AnyRecipe, cfg: Config) -> tuple[State, 
     return advanced(generation, first, cfg.generations, lambda state: state.best_fitness, cfg.generations)
 
 
-def _take(people: Individual, index: ArrayLike | slice) -> Individual:
-    return Individual(people.genes[index], people.fitness[index])
+def take(rows: Tree, index: ArrayLike | slice) -> Tree:
+    """Indexes every array of a stack, such as one of individuals."""
+    return jax.tree.map(lambda values: values[index], rows)
 
 
-def _join(first: Individual, second: Individual) -> Individual:
-    return jax.tree.map(lambda *halves: jnp.concatenate(halves), first, second)
+def join(*stacks: Tree) -> Tree:
+    """Concatenates stacks of the same structure."""
+    return jax.tree.map(lambda *parts: jnp.concatenate(parts), *stacks)

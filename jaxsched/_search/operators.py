@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxsched._backend import hashing
+from jaxsched._backend.scalars import choose
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._timing.genes import join_genes, split_genes
 from jaxsched._timing.graph import Graph
@@ -12,7 +14,7 @@ from jaxsched._timing.graph import Graph
 
 def tournament(key: Array, fitness: Array, count: int, size: int = 2) -> Array:
     """`[count]` indices, each that of the least `[population]` fitness among `size` random draws."""
-    entrants = jax.random.randint(key, (size, count), 0, len(fitness), jnp.int32)
+    entrants = jnp.int32(jax.random.bits(key, (size, count), jnp.uint32) % len(fitness))
     return jnp.take_along_axis(entrants, fitness[entrants].argmin(axis=0, keepdims=True), axis=0)[0]
 
 
@@ -48,15 +50,11 @@ def _positions(genes: Array) -> Array:
     return jnp.broadcast_to(jnp.arange(genes.shape[-1]), genes.shape)
 
 
-def cut_in_time(graph: Graph, key: Array, first: Array, second: Array) -> Array:
-    """Of `[2n]` genes: one parent's plan up to a random point in its order, and the other's from there on."""
-    cut_key, side_key = jax.random.split(key)
-    (early, early_order), (late, late_order) = map(
-        split_genes,
-        jnp.where(jax.random.bernoulli(side_key), jnp.stack([first, second]), jnp.stack([second, first])),
-    )
-    position = jnp.arange(len(early))
-    cut = jax.random.randint(cut_key, (), 0, graph.tasks)
+def cut_in_time(graph: Graph, seed: Array, first: Array, second: Array) -> Array:
+    """Crosses `[2n]` genes: one parent's plan up to a random point in its order, and then the other's."""
+    parents = choose(hashing.share(seed, 0) < 0.5, (first, second), (second, first))
+    (early, early_order), (late, late_order) = map(split_genes, parents)
+    position, cut = jnp.arange(len(early)), hashing.drawn_below(seed, 1, graph.tasks)
     taken = jnp.zeros(len(early), bool).at[early_order].set(position < cut, unique_indices=True)
     left = ~taken[late_order]
     order = early_order.at[jnp.where(left, cut + left.cumsum() - 1, len(early))].set(late_order, mode="drop")

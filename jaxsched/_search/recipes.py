@@ -6,17 +6,17 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
+from jaxsched._search.default.recipe import default_recipe
 from jaxsched._search.genetic.paper import paper_recipe, ranked
-from jaxsched._search.loop import AnyRecipe
+from jaxsched._search.loop import Recipe
 from jaxsched._search.packing.recipe import packing_recipe, plain_genes
 from jaxsched._search.tabu.recipe import tabu_recipe
-from jaxsched._search.windows.recipe import default_recipe
 from jaxsched._timing.genes import decode_genes
 from jaxsched._timing.graph import Graph
 from jaxsched._timing.place import schedule_of
 
 
-def recipe_for(search: SearchData, seeds: Array) -> AnyRecipe:
+def recipe_for(search: SearchData, seeds: Array) -> Recipe:
     """The config's recipe, with `[k, length]` genes for its first generation."""
     if search.cfg._paper:
         return paper_recipe(search, seeds)

@@ -9,6 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxsched._backend.scalars import choose
+from jaxsched._search.metropolis import threshold
 
 
 class Candidate(NamedTuple):
@@ -16,11 +17,6 @@ class Candidate(NamedTuple):
 
     solution: Any
     fitness: Array
-
-
-def accepts(key: Array, new: Array, old: Array, temperature: ArrayLike) -> Array:
-    """Metropolis's rule. At temperature 0 it takes improvements only."""
-    return new < old + temperature * jax.random.exponential(key, dtype=jnp.float32)
 
 
 def vns(
@@ -37,7 +33,7 @@ def vns(
     Args:
         move: `(key, solution, k) -> candidate`, drawn from neighbourhood `k`.
         limit: the most moves. Under `vmap` every individual waits for the slowest.
-        temperature: how much worse a candidate may typically be and still be kept.
+        temperature: that of the Metropolis rule. At 0 only improvements are kept.
 
     Returns:
         The last candidate kept, and the number of moves tried.
@@ -51,7 +47,8 @@ def vns(
         current, k, moves = state
         move_key, accept_key = jax.random.split(jax.random.fold_in(key, moves))
         new = move(move_key, current.solution, k)
-        kept = choose(accepts(accept_key, new.fitness, current.fitness, temperature), new, current)
+        allowed = threshold(jax.random.bits(accept_key, (), jnp.uint32), temperature)
+        kept = choose(new.fitness < current.fitness + allowed, new, current)
         return kept, jnp.where(new.fitness < current.fitness, 0, k + 1), moves + 1
 
     final, _, moves = lax.while_loop(goes_on, try_move, (start, jnp.int32(0), jnp.int32(0)))

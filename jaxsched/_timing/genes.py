@@ -5,7 +5,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxsched._timing.graph import Graph, on
-from jaxsched._timing.place import Placement, by_finish, place, reverse
+from jaxsched._timing.place import Placement, place
 from jaxsched._timing.step import FREE
 
 
@@ -16,11 +16,6 @@ def join_genes(graph: Graph, processor: Array, order: Array) -> Array:
 def split_genes(genes: Array) -> tuple[Array, Array]:
     """`[n]` processors and the `[n]` order."""
     return genes[: len(genes) // 2], genes[len(genes) // 2 :]
-
-
-def genes_of(graph: Graph, placed: Placement) -> Array:
-    """Genes that decode to a schedule no longer than a placement in either direction."""
-    return join_genes(graph, placed.processor, reverse(graph, by_finish(graph, placed), placed.backward))
 
 
 def decode_genes(graph: Graph, genes: Array, bias: ArrayLike = 1.0) -> Placement:

@@ -1,8 +1,8 @@
 """Children of a plan, for any mix of time, money and energy.
 
 A free task goes where it finishes first, which is blind to the bill. So the decoder gets a toll for each
-task on each processor, as time that must follow the task. A litter shares one parent and one table of
-tolls, since every table costs a copy of the problem.
+task on each processor, as time that must follow the task. A group of offspring shares a parent and a
+table of tolls, since every table costs a copy of the problem.
 """
 
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ from jaxsched._model.resources import for_each_core
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.money import Leases, Tariff, added_cost, leases
 from jaxsched._objectives.objective import COST, ENERGY, Objective
-from jaxsched._search import sweeps
 from jaxsched._search.assignments import pick
 from jaxsched._search.data import SearchData
+from jaxsched._search.fronts.mutation import shake
 from jaxsched._search.operators import cut_in_time
 from jaxsched._timing.genes import decode_genes, join_genes, split_genes
 from jaxsched._timing.graph import Graph
@@ -36,7 +36,7 @@ def replayed(graph: Graph, genes: Array) -> Schedule:
     return schedule_of(graph, place(graph._replace(gaps=jnp.int32(0)), order, processor))
 
 
-def litter(
+def offspring(
     search: SearchData, objectives: Sequence[Objective], key: Array, genes: Array, mates: Array
 ) -> Schedule:
     """A child of the `[2n]` genes for each of the `[k, 2n]` mates, minding the `objectives`."""
@@ -56,10 +56,9 @@ def litter(
     def child(key: Array, mate: Array) -> Schedule:
         cross_key, shake_key, knob_key = jax.random.split(key, 3)
         crosses, count, stretches, first, length, bias = jax.random.uniform(knob_key, (6,), jnp.float32)
-        own = jnp.where(crosses < _CROSSOVER_RATE, cut_in_time(graph, cross_key, genes, mate), genes)
-        processor, order = split_genes(
-            sweeps.shake(search, shake_key, own, (2.0 * graph.tasks) ** count**2 - 1)
-        )
+        crossed = cut_in_time(graph, jax.random.bits(cross_key, (), jnp.uint32), genes, mate)
+        own = jnp.where(crosses < _CROSSOVER_RATE, crossed, genes)
+        processor, order = split_genes(shake(search, shake_key, own, (2.0 * graph.tasks) ** count**2 - 1))
         turn = jnp.zeros_like(order).at[order].set(jnp.arange(len(order), dtype=order.dtype))
         stretch = (stretches < _STRETCH_RATE) & (jnp.abs(turn / graph.tasks - first) < length**2)
         freed = join_genes(graph, jnp.where(evicted | stretch, FREE, processor), order)

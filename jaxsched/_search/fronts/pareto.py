@@ -28,7 +28,7 @@ from jaxsched._timing.graph import graph_of
 
 FRONT_ADVICE = "solve with each of some deadlines or budgets instead"
 POINTS = 64
-_LITTER = 8
+_OFFSPRING = 8
 _ARCHIVED_PER_POINT = 3
 _FOR_THE_FASTEST = Config(population=4, generations=40)
 # Equal bills differ by this much in float32 when they are summed in another order.
@@ -134,7 +134,7 @@ def advance(state: FrontState, problem: Problem, generations: Array, options: Fr
     """The search after some more generations. How they are split among calls makes no difference."""
     search = SearchData.of(problem, Config())
     directions = directions_of(len(options.objectives), options.layers)
-    litters = -(-len(directions.cone) // _LITTER)
+    groups = -(-len(directions.cone) // _OFFSPRING)
 
     def generation(_: Array, state: FrontState) -> FrontState:
         people, best, words = state
@@ -142,10 +142,10 @@ def advance(state: FrontState, problem: Problem, generations: Array, options: Fr
         # Half of the parents come from the archive.
         weights = selection.mating_weight(people), jnp.float32(jnp.isfinite(best.values[0]))
         weight = jnp.concatenate([weight / jnp.maximum(weight.sum(), 1e-30) for weight in weights])
-        drawn = selection.roulette(mate_key, weight, (litters, 1 + _LITTER))
+        drawn = selection.roulette(mate_key, weight, (groups, 1 + _OFFSPRING))
         parents = jnp.concatenate([people.genes, best.genes])[drawn]
-        breed = jax.vmap(functools.partial(breeding.litter, search, options.objectives))
-        children = breed(jax.random.split(breed_key, litters), parents[:, 0], parents[:, 1:])
+        breed = jax.vmap(functools.partial(breeding.offspring, search, options.objectives))
+        children = breed(jax.random.split(breed_key, groups), parents[:, 0], parents[:, 1:])
         genes, values = _judged(
             search, options, jax.tree.map(lambda rows: lax.collapse(rows, 0, 2), children)
         )

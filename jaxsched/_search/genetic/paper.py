@@ -15,8 +15,10 @@ from jaxsched._model.features import RESOURCES
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
+from jaxsched._search import users
 from jaxsched._search.assignments import pick
 from jaxsched._search.data import SearchData
+from jaxsched._search.fitness import fitness
 from jaxsched._search.genetic.recipe import genetic_recipe
 from jaxsched._search.loop import Recipe
 from jaxsched._search.operators import one_point_crossover, tournament
@@ -42,27 +44,27 @@ def paper_recipe(search: SearchData, seeds: Array) -> Recipe:
         raise InputError(PAPER_REFUSAL)
 
     def first_genes(key: Array) -> Array:
-        draw = search.users("initialisation", cfg.initialisation) if cfg.initialisation else choices.draw
+        draw = (
+            users.part(search, "initialisation", cfg.initialisation) if cfg.initialisation else choices.draw
+        )
         drawn = jax.vmap(draw)(jax.random.split(key, cfg.population))
         return jnp.concatenate([seeds, drawn])[: cfg.population]
 
     def develop(genes: Array) -> tuple[Placement, Array]:
         placed = ranked(problem, graph, genes)
-        return placed, search.fitness(placed)
+        return placed, fitness(search, placed)
 
     def mutate(key: Array, genes: Array) -> Array:
         if cfg.mutation:
-            return search.users("mutation", cfg.mutation)(key, genes, cfg.mutation_rate)
+            return users.part(search, "mutation", cfg.mutation)(key, genes, cfg.mutation_rate)
         which_key, where_key = jax.random.split(key)
         mutates = jax.random.uniform(which_key, genes.shape, jnp.float32) < cfg.mutation_rate
         return jnp.where(mutates, choices.draw(where_key), genes)
 
     published = [functools.partial(_shake_and_search, search, move) for move in (unload, gather)]
-    recipe = genetic_recipe(cfg, first_genes, develop, mutate, search.users_neighbourhoods() or published)
-    return recipe._replace(
-        select=functools.partial(tournament, size=TOURNAMENT_SIZE),
-        crossover=recipe.crossover if cfg.crossover else one_point_crossover,
-    )
+    neighbourhoods = users.neighbourhoods(search) or published
+    recipe = genetic_recipe(cfg, first_genes, develop, mutate, neighbourhoods, one_point_crossover)
+    return recipe._replace(select=functools.partial(tournament, size=TOURNAMENT_SIZE))
 
 
 def _shake_and_search(search: SearchData, move: Move, key: Array, placed: Placement) -> Array:

@@ -9,7 +9,7 @@ from jax import Array
 
 from jaxsched._search import operators
 from jaxsched._search.config import Config
-from jaxsched._search.loop import Individual, Recipe
+from jaxsched._search.loop import Individual, Recipe, join, take
 from jaxsched._search.parts import guarded
 from jaxsched._search.vns import Candidate, vns
 
@@ -19,19 +19,15 @@ VNS_LIMIT = 32
 Neighbourhood = Callable[[Array, Any], Array]
 
 
-def any_of(neighbourhoods: Sequence[Neighbourhood], key: Array, solution: Any, k: Array) -> Array:
-    """Genes from neighbourhood `k`. All are computed, because `switch` would copy the problem under vmap."""
-    return jnp.stack([neighbourhood(key, solution) for neighbourhood in neighbourhoods])[k]
-
-
 def genetic_recipe(
     cfg: Config,
     first_genes: Callable[[Array], Array],
     develop: Callable[[Array], tuple[Any, Array]],
     mutate: Callable[[Array, Array], Array],
     neighbourhoods: Sequence[Neighbourhood],
+    crossover: Callable[[Array, Array, Array], Array] = operators.uniform_crossover,
 ) -> Recipe:
-    """Binary tournaments, uniform crossover, VNS and survival of the fittest, unless `cfg` has others.
+    """Binary tournaments, crossover, VNS and survival of the fittest, unless `cfg` has others.
 
     Args:
         first_genes: `key -> [population, length]`.
@@ -56,24 +52,29 @@ def genetic_recipe(
         first = jnp.argmax(tried.fitness < fitness)
         return jax.tree.map(lambda values: values[first], tried)
 
-    def improve(key: Array, child: Individual, progress: Array) -> tuple[Individual, Any]:
-        if not neighbourhoods:
-            return child, 0
-        final, rounds = vns(key, candidate(child.genes), first_gain, neighbourhoods=1, limit=VNS_LIMIT)
+    def improve(key: Array, genes: Array) -> tuple[Individual, Array]:
+        final, rounds = vns(key, candidate(genes), first_gain, neighbourhoods=1, limit=VNS_LIMIT)
         return Individual(final.solution[0], final.fitness), rounds * len(neighbourhoods)
 
-    def crossover(key: Array, first: Array, second: Array) -> Array:
-        if cfg.crossover:
-            return guarded("crossover", cfg.crossover, first.shape, first.dtype)(key, first, second)
-        return operators.uniform_crossover(key, first, second)
+    def child(key: Array, first: Array, second: Array) -> Individual:
+        chance_key, cross_key, mutate_key = jax.random.split(key, 3)
+        cross = guarded("crossover", cfg.crossover, first.shape, first.dtype) if cfg.crossover else crossover
+        crosses = jax.random.uniform(chance_key, dtype=jnp.float32) < cfg.crossover_rate
+        return evaluate(mutate(mutate_key, jnp.where(crosses, cross(cross_key, first, second), first)))
+
+    def breed(key: Array, parents: Individual, mates: Array, _: Array) -> tuple[Individual, Individual, Any]:
+        (child_key, improve_key), size = jax.random.split(key), len(parents.fitness)
+        children = jax.vmap(child)(jax.random.split(child_key, size), *parents.genes[mates])
+        if not (sample := cfg._sample) or not neighbourhoods:
+            return take(children, slice(0)), children, size
+        # Children come in the order of selection, so the first are as good a sample as any.
+        improved, spent = jax.vmap(improve)(jax.random.split(improve_key, sample), children.genes[:sample])
+        children = join(improved, take(children, slice(sample, None)))
+        return take(children, slice(0)), children, size + jnp.float32(spent).sum()
 
     return Recipe(
         initialise=lambda key: (jax.vmap(evaluate)(first_genes(key)), cfg.population),
         select=operators.tournament,
-        crossover=crossover,
-        mutate=mutate,
-        evaluate=evaluate,
-        admit=lambda key, child, parent, progress: child,
-        improve=improve,
-        survive=operators.fittest,
+        breed=breed,
+        survive=lambda key, parents, children, _: operators.fittest(key, parents.fitness, children.fitness),
     )

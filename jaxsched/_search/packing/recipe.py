@@ -13,7 +13,7 @@ from jax import Array, lax
 from jaxsched._backend.scalars import choose
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.data import SearchData
-from jaxsched._search.loop import FusedRecipe, Individual
+from jaxsched._search.loop import Individual, Recipe
 from jaxsched._search.operators import cooled, elite_copies
 from jaxsched._search.packing.walk import Timed, Walked, WalkOptions, walk
 from jaxsched._timing.genes import join_genes, split_genes
@@ -73,9 +73,9 @@ def habits_of(search: SearchData) -> Habits:
     return choose(search.graph.resources.count > 1, *jax.tree.map(jnp.float32, (several, one)))
 
 
-def packing_recipe(search: SearchData, seeds: Array) -> FusedRecipe:
+def packing_recipe(search: SearchData, seeds: Array) -> Recipe:
     """The recipe, with the `[k, 2n]` genes in `seeds`, of which there is at least one, among its starts."""
-    return FusedRecipe(
+    return Recipe(
         initialise=functools.partial(_initialise, search, seeds),
         select=lambda key, fitness, count: jnp.arange(count, dtype=jnp.int32) % len(fitness),
         breed=functools.partial(_breed, search),
@@ -217,7 +217,9 @@ def _breed(
     return shortest, last, jnp.float32(passes).sum()
 
 
-def _survive(search: SearchData, parents: Individual, children: Individual, progress: Array) -> Array:
+def _survive(
+    search: SearchData, key: Array, parents: Individual, children: Individual, progress: Array
+) -> Array:
     """Copies of an elite. Its members must lie apart, by less and less as the time runs out."""
     graph, habits, size = search.graph, habits_of(search), len(parents.fitness)
     n = len(graph.times)

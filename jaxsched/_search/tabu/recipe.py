@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.data import SearchData
-from jaxsched._search.loop import FusedRecipe, Individual
+from jaxsched._search.loop import Individual, Recipe
 from jaxsched._search.operators import elite_copies
 from jaxsched._search.tabu.walk import TabuOptions, walk
 from jaxsched._timing.genes import decode_genes, join_genes, split_genes
@@ -27,9 +27,9 @@ _RADIUS = 0.11
 _MOST_ELITE = 64
 
 
-def tabu_recipe(search: SearchData, seeds: Array) -> FusedRecipe:
+def tabu_recipe(search: SearchData, seeds: Array) -> Recipe:
     """The recipe, with the `[k, 2n]` genes in `seeds`, of which there is at least one, among its starts."""
-    return FusedRecipe(
+    return Recipe(
         initialise=functools.partial(_initialise, search, seeds),
         select=lambda key, fitness, count: jax.random.randint(key, (count,), 0, len(fitness), jnp.int32),
         breed=functools.partial(_breed, search, _jobs(search)),
@@ -132,7 +132,7 @@ def _breed(
 
 
 def _survive(
-    search: SearchData, paths: Array, parents: Individual, children: Individual, progress: Array
+    search: SearchData, paths: Array, key: Array, parents: Individual, children: Individual, progress: Array
 ) -> Array:
     """Copies of an elite. Its members must lie apart, by less and less as the time runs out."""
     size = len(parents.fitness)

@@ -12,7 +12,7 @@ from jaxsched._timing.timelines.gaps import Timeline
 
 
 class Outcome(NamedTuple):
-    """A window's `score`, and each seat's `processor`, `start` and `finish`."""
+    """A window's `score`, and each member's `processor`, `start` and `finish`."""
 
     score: Array
     processor: Array
@@ -32,7 +32,7 @@ def anneal(
     Args:
         draw: `(plan, trial number) -> (move, the rise in score that it is allowed)`.
     """
-    seats = len(plan.sequence)
+    max_size = len(plan.sequence)
 
     def run_round(number: Array, carry: tuple[Arrangement, Outcome]) -> tuple[Arrangement, Outcome]:
         plan, current = carry
@@ -40,21 +40,21 @@ def anneal(
         opening = number == 0
 
         def attempt(trial: Array, best: tuple[Array, Move, Outcome]) -> tuple[Array, Move, Outcome]:
-            move, allowance = draw(plan, number * at_once + trial)
+            move, threshold = draw(plan, number * at_once + trial)
             move = choose(opening, no_move(), move)
             line, value = score(plan, move)
-            merit = larger(value - allowance, 0.0)
+            merit = larger(value - threshold, 0.0)
             # Most moves change nothing, and would crowd out those that do.
             wins = opening | ((merit < best[0]) & (value != current.score))
             return choose(
-                wins, (merit, move, Outcome(value, line.processor, line.closes[:seats], line.finish)), best
+                wins, (merit, move, Outcome(value, line.processor, line.closes[:max_size], line.finish)), best
             )
 
         trials = jnp.where(opening, 1, at_once).astype(jnp.int32)
         _, move, kept = lax.fori_loop(jnp.int32(0), trials, attempt, (current.score, no_move(), current))
         return _reordered(plan, move)._replace(processor=kept.processor), kept
 
-    unset = jnp.zeros(seats, jnp.float32)
+    unset = jnp.zeros(max_size, jnp.float32)
     return lax.fori_loop(
         jnp.int32(0), rounds + 1, run_round, (plan, Outcome(unset[0], plan.processor, unset, unset))
     )
@@ -62,8 +62,8 @@ def anneal(
 
 def _reordered(plan: Arrangement, move: Move) -> Arrangement:
     def shift(turn: Array, new: Arrangement) -> Arrangement:
-        seat = get(plan.sequence, turn_before(move, turn))
-        return Arrangement(new.processor, put(new.sequence, turn, seat), put(new.turn, seat, turn))
+        member = get(plan.sequence, turn_before(move, turn))
+        return Arrangement(new.processor, put(new.sequence, turn, member), put(new.turn, member, turn))
 
     return lax.fori_loop(
         move.target, jnp.where(move.source > move.target, move.source + 1, move.target), shift, plan

@@ -17,7 +17,7 @@ _SHIFT, _CASCADE, _FORESIGHT = 6, 8, 255 << 8
 
 
 class Arrangement(NamedTuple):
-    """A window's plan: each seat's `processor`, the `sequence` of seats, and each seat's `turn` in it."""
+    """A window's plan: each member's `processor`, the members' `sequence`, and each one's `turn`."""
 
     processor: Array
     sequence: Array
@@ -54,13 +54,13 @@ def draw_move(seed: Array, window: Window, plan: Arrangement, freed: Array, bias
     """A move that frees up to about `freed` tasks, with a bias of up to `bias`."""
     coins = hashing.roll(seed, 0)
     source = hashing.below(coins, window.size)
-    seat = get(plan.sequence, source)
+    member = get(plan.sequence, source)
 
     def after_parent(arc: Array, soonest: Array) -> Array:
         return jnp.maximum(soonest, get(plan.turn, get(window.parent, arc)) + 1)
 
     soonest = lax.fori_loop(
-        get(window.offsets, seat), get(window.offsets, seat + 1), after_parent, jnp.int32(0)
+        get(window.offsets, member), get(window.offsets, member + 1), after_parent, jnp.int32(0)
     )
     fraction = jnp.float32(hashing.roll(seed, 5) >> 16) * 2.0**-16
     return Move(
@@ -90,33 +90,33 @@ def try_move(
     Args:
         softness: `[2]`, the difference in length that halves a path's weight, and its inverse.
     """
-    seats, view = len(window.task), window.view(graph, backward)
+    max_size, view = len(window.task), window.view(graph, backward)
 
-    def place_seat(turn: Array, carry: tuple[Timeline, Array, Array]) -> tuple[Timeline, Array, Array]:
+    def place_member(turn: Array, carry: tuple[Timeline, Array, Array]) -> tuple[Timeline, Array, Array]:
         line, paths, longest = carry
-        seat = get(plan.sequence, turn_before(move, turn))
-        kept, arcs = get(plan.processor, seat), view.arcs(seat)
+        member = get(plan.sequence, turn_before(move, turn))
+        kept, arcs = get(plan.processor, member), view.arcs(member)
 
-        def deserted(arc: Array, sofar: Array) -> Array:
+        def parent_moved(arc: Array, sofar: Array) -> Array:
             parent = get(window.parent, arc)
             return sofar | ((get(plan.processor, parent) == kept) & (get(line.processor, parent) != kept))
 
-        free = hashing.roll(move.salt, seat) >> 16 < move.share
-        free = lax.fori_loop(arcs[0], jnp.where(move.cascades, arcs[1], arcs[0]), deserted, free)
+        free = hashing.roll(move.salt, member) >> 16 < move.share
+        free = lax.fori_loop(arcs[0], jnp.where(move.cascades, arcs[1], arcs[0]), parent_moved, free)
         pin = jnp.where(free | (turn == move.target), FREE, kept)
 
         def cost(slot: Slot) -> Array:
-            tail = product(move.foresight, get(window.tail, seat, slot.processor))
-            return slot.finish + tail + product(move.bias, view.time(seat, slot.processor))
+            tail = product(move.foresight, get(window.tail, member, slot.processor))
+            return slot.finish + tail + product(move.bias, view.time(member, slot.processor))
 
-        line, slot = step(view, line, seat, pin, cost)
-        path = slot.finish + get(window.tail, seat, slot.processor)
-        return line, put(paths, seat, path), larger(path, longest)
+        line, slot = step(view, line, member, pin, cost)
+        path = slot.finish + get(window.tail, member, slot.processor)
+        return line, put(paths, member, path), larger(path, longest)
 
-    first = empty_timeline(seats, state.done), jnp.full(seats, -jnp.inf, jnp.float32), jnp.float32(0)
-    line, paths, longest = lax.fori_loop(jnp.int32(0), window.size, place_seat, first)
+    first = empty_timeline(max_size, state.done), jnp.full(max_size, -jnp.inf, jnp.float32), jnp.float32(0)
+    line, paths, longest = lax.fori_loop(jnp.int32(0), window.size, place_member, first)
     onward = jnp.where(
-        jnp.arange(len(state.rest)) < graph.processors, line.opens[seats:-1] + state.rest, -jnp.inf
+        jnp.arange(len(state.rest)) < graph.processors, line.opens[max_size:-1] + state.rest, -jnp.inf
     )
     longest = larger(onward.max(), longest)
     weight = sum(

@@ -17,17 +17,17 @@ struct Scales {
 };
 
 // A move's merit in the upper half and its number in the lower, so that the least is the first best.
-using Bid = unsigned long long;
-constexpr Bid NO_BID = ~0ull;
+using Entry = unsigned long long;
+constexpr Entry NO_ENTRY = ~0ull;
 
 struct Workspace {
-  Bid bids[3];
+  Entry entries[3];
   Window window;
   Arrangement plan;
-  Timeline<SEATS> lines[GROUPS];
+  Timeline<MAX_SIZE> lines[GROUPS];
   // The best move of the round so far, and its outcome.
-  int source, target, processor[SEATS];
-  float score, start[SEATS], finish[SEATS];
+  int source, target, processor[MAX_SIZE];
+  float score, start[MAX_SIZE], finish[MAX_SIZE];
 };
 
 // Finds, for each task, the time remaining at the next one on its processor. The first warp does it.
@@ -50,51 +50,51 @@ __device__ inline void survey(const Graph& graph, const Pass& pass, float* behin
 __device__ inline void anneal(Workspace& work, const Graph& graph, unsigned seed, const PassOptions& options,
                               const Scales& scales) {
   const int group = threadIdx.x / LANES, size = work.window.size;
-  Timeline<SEATS>& line = work.lines[group];
+  Timeline<MAX_SIZE>& line = work.lines[group];
   Arrangement& plan = work.plan;
   float current = 0;
-  for (int round = 0, auction = 0; round <= options.rounds; ++round) {
+  for (int round = 0, slot = 0; round <= options.rounds; ++round) {
     const int trials = round ? AT_ONCE : 1;
-    Bid best = NO_BID;
-    for (int first = 0; first < trials; first += GROUPS, auction = (auction + 1) % 3) {
+    Entry best = NO_ENTRY;
+    for (int first = 0; first < trials; first += GROUPS, slot = (slot + 1) % 3) {
       const int trial = first + group;
       Move move;
       float score = 0;
-      Bid bid = NO_BID;
+      Entry entry = NO_ENTRY;
       if (__any_sync(WARP, trial < trials)) {
         const unsigned move_seed = roll(seed, round * AT_ONCE + trial);
         if (round) move = draw_move(move_seed, work.window, plan, options.freed, scales.bias);
         score = try_move(line, graph, work.window, plan, move, scales.softness);
-        const float allowance = 32 - rough_log2(roll(move_seed, 7) | 1);
-        const float merit = fmaxf(score - product(allowance, scales.temperature), 0.0f);
+        const float threshold = 32 - rough_log2(roll(move_seed, 7) | 1);
+        const float merit = fmaxf(score - product(threshold, scales.temperature), 0.0f);
         if (trial < trials && (!round || (merit < current && score != current))) {
-          bid = Bid(__float_as_uint(merit)) << 32 | trial;
-          if (lane() == 0) atomicMin(&work.bids[auction], bid);
+          entry = Entry(__float_as_uint(merit)) << 32 | trial;
+          if (lane() == 0) atomicMin(&work.entries[slot], entry);
         }
       }
       // Of three slots, the next can be reset while the last may still be read.
-      if (threadIdx.x == 0) work.bids[(auction + 1) % 3] = NO_BID;
+      if (threadIdx.x == 0) work.entries[(slot + 1) % 3] = NO_ENTRY;
       __syncthreads();
-      best = min(best, work.bids[auction]);
-      if (bid != NO_BID && bid == best) {
+      best = min(best, work.entries[slot]);
+      if (entry != NO_ENTRY && entry == best) {
         if (lane() == 0) work.source = move.source, work.target = move.target, work.score = score;
-        for (int seat = lane(); seat < size; seat += LANES) {
-          work.processor[seat] = line.processor[seat];
-          work.start[seat] = line.closes[seat];
-          work.finish[seat] = line.finish[seat];
+        for (int member = lane(); member < size; member += LANES) {
+          work.processor[member] = line.processor[member];
+          work.start[member] = line.closes[member];
+          work.finish[member] = line.finish[member];
         }
       }
       __syncwarp();
     }
-    if (best == NO_BID) continue;
+    if (best == NO_ENTRY) continue;
     __syncthreads();
     current = work.score;
-    for (int seat = threadIdx.x; seat < size; seat += blockDim.x) {
-      const int old = plan.turn[seat];
+    for (int member = threadIdx.x; member < size; member += blockDim.x) {
+      const int old = plan.turn[member];
       const int turn = old == work.source ? work.target : old + (old >= work.target && old < work.source);
-      plan.processor[seat] = work.processor[seat];
-      plan.turn[seat] = turn;
-      plan.sequence[turn] = seat;
+      plan.processor[member] = work.processor[member];
+      plan.turn[member] = turn;
+      plan.sequence[turn] = member;
     }
     __syncthreads();
   }
@@ -103,9 +103,9 @@ __device__ inline void anneal(Workspace& work, const Graph& graph, unsigned seed
 // Writes the window back in the order of its starts, and makes the first `count` final.
 __device__ inline void commit(Workspace& work, const Pass& pass, int count) {
   Window& window = work.window;
-  for (int seat = threadIdx.x; seat < window.size; seat += blockDim.x) {
-    const int task = window.task[seat], where = work.processor[seat], turn = work.plan.turn[seat];
-    const float begin = work.start[seat], end = work.finish[seat];
+  for (int member = threadIdx.x; member < window.size; member += blockDim.x) {
+    const int task = window.task[member], where = work.processor[member], turn = work.plan.turn[member];
+    const float begin = work.start[member], end = work.finish[member];
     int rank = 0;
     for (int other = 0; other < window.size; ++other) {
       const float start = work.start[other], finish = work.finish[other];
@@ -117,7 +117,7 @@ __device__ inline void commit(Workspace& work, const Pass& pass, int count) {
     pass.start[task] = begin;
     pass.finish[task] = end;
     // Times are not negative, so their bits sort as integers do.
-    if (rank < count && window.cells[seat][where].time > 0) {
+    if (rank < count && window.cells[member][where].time > 0) {
       atomicMax(reinterpret_cast<int*>(&window.done[where]), __float_as_int(end));
     }
   }
@@ -152,15 +152,15 @@ extern "C" __global__ void __launch_bounds__(GROUPS * LANES, MIN_BLOCKS)
   while (pass.fixed < graph.tasks) {
     const unsigned seed = roll(options.seed, pass.fixed);
     const int left = graph.tasks - pass.fixed;
-    window.cut(graph, reversed_links, pass, min(min(max(options.width, 2), SEATS), left));
+    window.cut(graph, reversed_links, pass, min(min(max(options.width, 2), MAX_SIZE), left));
     const int size = window.size, half = max(size / 2, 1);
-    for (int seat = threadIdx.x; seat < size; seat += blockDim.x) {
-      const int task = window.task[seat];
+    for (int member = threadIdx.x; member < size; member += blockDim.x) {
+      const int task = window.task[member];
       atomicMin(reinterpret_cast<int*>(&window.rest[old_processor[task]]), __float_as_int(behind[task]));
-      work.plan.processor[seat] = pass.processor[task];
-      work.plan.sequence[seat] = work.plan.turn[seat] = seat;
+      work.plan.processor[member] = pass.processor[task];
+      work.plan.sequence[member] = work.plan.turn[member] = member;
     }
-    if (threadIdx.x == 0) work.bids[0] = NO_BID;
+    if (threadIdx.x == 0) work.entries[0] = NO_ENTRY;
     __syncthreads();
     anneal(work, graph, seed, options, scales);
     const int count = size == left ? left : pass.fixed ? half : 1 + below(seed, half);

@@ -11,10 +11,11 @@ from jax import Array, lax
 
 from jaxsched._backend import hashing, kernels
 from jaxsched._backend.batching import Decoder, batched
-from jaxsched._backend.scalars import get, larger, product, put
+from jaxsched._backend.scalars import get, larger, put
+from jaxsched._search.metropolis import threshold
 from jaxsched._search.windows.anneal import Outcome, anneal
 from jaxsched._search.windows.moves import Arrangement, Move, draw_move, try_move
-from jaxsched._search.windows.window import ARCS_PER_SEAT, Pass, Window, cut_window
+from jaxsched._search.windows.window import ARCS_PER_TASK, Pass, Window, cut_window
 from jaxsched._timing.graph import Graph
 from jaxsched._timing.place import Placement, by_finish, placement_of, reverse
 from jaxsched._timing.timelines.gaps import timeline_bytes
@@ -25,7 +26,7 @@ class PassOptions(NamedTuple):
 
     Attributes:
         seed: uint32.
-        width: tasks in a window; from 2 up to the number of seats.
+        width: tasks in a window; from 2 up to `max_size`.
         rounds: how often moves are tried in each window.
         freed: a move frees up to about this many tasks.
         bias: the most that a move's free tasks mind their run time.
@@ -42,36 +43,36 @@ class PassOptions(NamedTuple):
     temperature: Array
 
 
-def slide(graph: Graph, last: Placement, options: PassOptions, *, seats: int, at_once: int) -> Placement:
+def slide(graph: Graph, last: Placement, options: PassOptions, *, max_size: int, at_once: int) -> Placement:
     """Places the tasks again, against the direction of the `last` pass, whose times serve as tails.
 
     Args:
         graph: in float32.
-        seats: the most tasks in a window.
+        max_size: the most tasks in a window.
         at_once: moves tried from the same state in each round, of which the best may be kept.
     """
     order, backward = reverse(graph, by_finish(graph, last)), 1 - last.backward
     whole = [options.seed.astype(jnp.uint32).view(jnp.int32), *options[1:4], backward]
     real = [options.bias, options.temperature, options.softness, 1 / options.softness]
     own = order, last.processor, last.finish, jnp.array(whole, jnp.int32), jnp.array(real, jnp.float32)
-    return placement_of(graph, _decoder(seats, at_once)(graph, own), backward)
+    return placement_of(graph, _decoder(max_size, at_once)(graph, own), backward)
 
 
 @functools.cache
-def _decoder(seats: int, at_once: int) -> Decoder:
-    loops, kernel = (functools.partial(one, seats, at_once) for one in (slide_loops, slide_kernel))
+def _decoder(max_size: int, at_once: int) -> Decoder:
+    loops, kernel = (functools.partial(one, max_size, at_once) for one in (slide_loops, slide_kernel))
     return batched(loops, kernel)
 
 
-def slide_kernel(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array, ...]:
+def slide_kernel(max_size: int, at_once: int, graph: Graph, own: Any) -> tuple[Array, ...]:
     """`slide_loops` in CUDA, for `[instances, population, ...]` individuals."""
     _, n, m = graph.times.shape
-    capacity = ARCS_PER_SEAT * seats
+    capacity = ARCS_PER_TASK * max_size
     sizes = {"N": n, "M": m, "ARCS": graph.neighbour.shape[1]}
-    sizes |= {"SEATS": seats, "CAPACITY": capacity, "AT_ONCE": at_once}
+    sizes |= {"MAX_SIZE": max_size, "CAPACITY": capacity, "AT_ONCE": at_once}
     window_bytes, line_bytes = (
-        8 * capacity + 12 * seats * m + 8 * m + 32 * seats + 64,
-        timeline_bytes(seats, m),
+        8 * capacity + 12 * max_size * m + 8 * m + 32 * max_size + 64,
+        timeline_bytes(max_size, m),
     )
     path, dtypes = (
         "_search/windows/slide.cu",
@@ -86,7 +87,7 @@ def slide_kernel(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Arra
     )[:4]
 
 
-def slide_loops(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array, ...]:
+def slide_loops(max_size: int, at_once: int, graph: Graph, own: Any) -> tuple[Array, ...]:
     """`slide` for one individual; returns `(processor, start, finish, order)`."""
     order, processor, remaining, (seed, width, rounds, freed, backward), real = own
     seed, bias, temperature, softness = seed.view(jnp.uint32), real[0], real[1], real[2:]
@@ -95,18 +96,18 @@ def slide_loops(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array
     def advance(state: Pass) -> Pass:
         window_seed, left = hashing.roll(seed, state.fixed), graph.tasks - state.fixed
         window = cut_window(
-            graph, state, remaining, backward, jnp.minimum(jnp.clip(width, 2, seats), left), seats
+            graph, state, remaining, backward, jnp.minimum(jnp.clip(width, 2, max_size), left), max_size
         )
 
-        def enter(seat: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        def enter(member: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
             rest, processors = carry
-            task = get(window.task, seat)
+            task = get(window.task, member)
             old = get(processor, task)
             rest = put(rest, old, jnp.minimum(get(rest, old), get(behind, task)))
-            return rest, put(processors, seat, get(state.processor, task))
+            return rest, put(processors, member, get(state.processor, task))
 
-        seated = jnp.arange(seats, dtype=jnp.int32)
-        rest, processors = lax.fori_loop(jnp.int32(0), window.size, enter, (state.rest, 0 * seated))
+        members = jnp.arange(max_size, dtype=jnp.int32)
+        rest, processors = lax.fori_loop(jnp.int32(0), window.size, enter, (state.rest, 0 * members))
         state = state._replace(rest=rest)
 
         def score(plan: Arrangement, move: Move) -> Any:
@@ -115,10 +116,9 @@ def slide_loops(seats: int, at_once: int, graph: Graph, own: Any) -> tuple[Array
         def draw(plan: Arrangement, trial: Array) -> tuple[Move, Array]:
             """A move, and the rise in score that the Metropolis rule allows it."""
             move_seed = hashing.roll(window_seed, trial)
-            allowance = 32 - hashing.log2(hashing.roll(move_seed, 7) | 1)
-            return draw_move(move_seed, window, plan, freed, bias), product(allowance, temperature)
+            return draw_move(move_seed, window, plan, freed, bias), threshold(move_seed, temperature)
 
-        plan, outcome = anneal(Arrangement(processors, seated, seated), draw, score, rounds, at_once)
+        plan, outcome = anneal(Arrangement(processors, members, members), draw, score, rounds, at_once)
         # The half that starts first is final. The first window fixes any number, so that seams vary.
         half = jnp.maximum(window.size // 2, 1)
         count = jnp.where(state.fixed == 0, 1 + hashing.below(window_seed, half), half)
@@ -151,17 +151,17 @@ def _survey(graph: Graph, order: Array, processor: Array, remaining: Array) -> t
 def _commit(state: Pass, window: Window, plan: Arrangement, outcome: Outcome, count: Array) -> Pass:
     """Writes the window back in the order of its starts, and makes the first `count` final."""
     start, finish = outcome.start, outcome.finish
-    seated = jnp.arange(len(start)) < window.size
+    is_member = jnp.arange(len(start)) < window.size
 
-    def write(seat: Array, state: Pass) -> Pass:
+    def write(member: Array, state: Pass) -> Pass:
         task, processor, begin, end, turn = (
-            get(x, seat) for x in (window.task, plan.processor, start, finish, plan.turn)
+            get(x, member) for x in (window.task, plan.processor, start, finish, plan.turn)
         )
         sooner = (start < begin) | (
             (start == begin) & ((finish < end) | ((finish == end) & (plan.turn < turn)))
         )
-        rank = jnp.sum(sooner & seated, dtype=jnp.int32)
-        final = (rank < count) & (get(window.times, seat, processor) > 0)
+        rank = jnp.sum(sooner & is_member, dtype=jnp.int32)
+        final = (rank < count) & (get(window.times, member, processor) > 0)
         return state._replace(
             order=put(state.order, state.fixed + rank, task),
             position=put(state.position, task, state.fixed + rank),

@@ -1,6 +1,6 @@
 // A window: a few consecutive tasks of an order, cut out as a small problem. Twin of window.py.
 //
-// The whole block works on one individual. The launcher defines SEATS and CAPACITY, the most arcs.
+// The whole block works on one individual. The launcher defines MAX_SIZE and CAPACITY, the most arcs.
 
 // A pass under way, in global memory. Tasks before `fixed` in the order are final.
 struct Pass {
@@ -20,35 +20,35 @@ struct Window {
   };
 
   Arc arcs[CAPACITY];
-  Cell cells[SEATS][M];
-  int task[SEATS], offsets[SEATS + 1], size;
+  Cell cells[MAX_SIZE][M];
+  int task[MAX_SIZE], offsets[MAX_SIZE + 1], size;
   float done[M], rest[M];
 
   // Takes the next `wanted` tasks, or as many as fit. `reversed_links` are those of the other direction.
   __device__ void cut(const Graph& graph, const float2* reversed_links, const Pass& pass, int wanted) {
-    for (int seat = threadIdx.x; seat < wanted; seat += blockDim.x) {
-      task[seat] = pass.order[pass.fixed + seat];
-      offsets[seat + 1] = 0;
+    for (int member = threadIdx.x; member < wanted; member += blockDim.x) {
+      task[member] = pass.order[pass.fixed + member];
+      offsets[member + 1] = 0;
     }
     __syncthreads();
-    for (int seat = threadIdx.x / LANES; seat < wanted; seat += blockDim.x / LANES) {
-      for_inner_arcs(graph, pass, seat, [&](int, int) { atomicAdd(&offsets[seat + 1], 1); });
+    for (int member = threadIdx.x / LANES; member < wanted; member += blockDim.x / LANES) {
+      for_inner_arcs(graph, pass, member, [&](int, int) { atomicAdd(&offsets[member + 1], 1); });
     }
     __syncthreads();
     if (threadIdx.x == 0) {
-      // Each count gives way to the seat's first arc, and grows back to its end as the arcs are written.
-      int seat = 0;
-      for (int used = offsets[0] = 0; seat < wanted && used + offsets[seat + 1] <= CAPACITY; ++seat) {
-        const int count = offsets[seat + 1];
-        offsets[seat + 1] = used;
+      // Each count gives way to the member's first arc, and grows back to its end as the arcs are written.
+      int member = 0;
+      for (int used = offsets[0] = 0; member < wanted && used + offsets[member + 1] <= CAPACITY; ++member) {
+        const int count = offsets[member + 1];
+        offsets[member + 1] = used;
         used += count;
       }
-      size = seat;
+      size = member;
     }
     __syncthreads();
-    for (int seat = threadIdx.x / LANES; seat < size; seat += blockDim.x / LANES) {
-      for_inner_arcs(graph, pass, seat, [&](int arc, int parent) {
-        arcs[atomicAdd(&offsets[seat + 1], 1)] = {parent, graph.data[arc]};
+    for (int member = threadIdx.x / LANES; member < size; member += blockDim.x / LANES) {
+      for_inner_arcs(graph, pass, member, [&](int arc, int parent) {
+        arcs[atomicAdd(&offsets[member + 1], 1)] = {parent, graph.data[arc]};
       });
     }
     for (int cell = threadIdx.x; cell < size * M; cell += blockDim.x) {
@@ -58,10 +58,10 @@ struct Window {
   }
 
  private:
-  // Shares the seat's arcs from inside the window among a group's lanes. Their order never matters.
+  // Shares the member's arcs from inside the window among a group's lanes. Their order never matters.
   template <class Visit>
-  __device__ void for_inner_arcs(const Graph& graph, const Pass& pass, int seat, Visit visit) const {
-    for (int arc = graph.arcs_in[task[seat]] + lane(); arc < graph.arcs_in[task[seat] + 1]; arc += LANES) {
+  __device__ void for_inner_arcs(const Graph& graph, const Pass& pass, int member, Visit visit) const {
+    for (int arc = graph.arcs_in[task[member]] + lane(); arc < graph.arcs_in[task[member] + 1]; arc += LANES) {
       const int parent = pass.position[graph.neighbour[arc]] - pass.fixed;
       if (parent >= 0) visit(arc, parent);
     }

@@ -14,8 +14,8 @@ from jaxsched._timing.graph import Graph
 from jaxsched._timing.links import table_delay
 from jaxsched._timing.step import View
 
-# A window ends early if the edges inside it would number more than this for each of its seats.
-ARCS_PER_SEAT = 8
+# A window ends early if the edges inside it would number more than this for each task that it can hold.
+ARCS_PER_TASK = 8
 
 
 class Pass(NamedTuple):
@@ -41,15 +41,15 @@ class Pass(NamedTuple):
 
 
 class Window(NamedTuple):
-    """`size` of at most `w` tasks, each on a seat, with all that lies outside folded into two tables.
+    """`size` of at most `w` tasks, its members, with all that lies outside folded into two tables.
 
     Attributes:
-        task: `[w]`, who is on each seat.
+        task: `[w]`, the task that each member is.
         times: `[w, m]`.
         earliest: `[w, m]`, the soonest start, given the final tasks.
         tail: `[w, m]`, the longest way to the end that leaves the window straight from this task.
-        offsets: `[w + 1]`. A seat waits for the arcs from `offsets[seat]` up to `offsets[seat + 1]`.
-        parent: the seat that each arc waits for; `data` is its data.
+        offsets: `[w + 1]`. A member waits for the arcs from `offsets[member]` up to `offsets[member + 1]`.
+        parent: the member that each arc waits for; `data` is its data.
     """
 
     size: Array
@@ -62,9 +62,9 @@ class Window(NamedTuple):
     data: Array
 
     def view(self, graph: Graph, backward: Array) -> View:
-        """The seats as tasks to place."""
+        """The members as tasks to place."""
         return View.of(graph, backward)._replace(
-            arcs=lambda seat: (get(self.offsets, seat), get(self.offsets, seat + 1)),
+            arcs=lambda member: (get(self.offsets, member), get(self.offsets, member + 1)),
             arc=lambda arc: (get(self.parent, arc), get(self.data, arc)),
             earliest=functools.partial(get, self.earliest),
             time=functools.partial(get, self.times),
@@ -72,15 +72,15 @@ class Window(NamedTuple):
 
 
 def cut_window(
-    graph: Graph, state: Pass, remaining: Array, backward: Array, wanted: Array, seats: int
+    graph: Graph, state: Pass, remaining: Array, backward: Array, wanted: Array, max_size: int
 ) -> Window:
     """The next `wanted` tasks, or as many as fit.
 
     Args:
         remaining: `[n]`, the time from each task's start to the end, as the last pass left it.
     """
-    capacity, m = ARCS_PER_SEAT * seats, graph.times.shape[1]
-    table = jnp.zeros((seats, m), jnp.float32)
+    capacity, m = ARCS_PER_TASK * max_size, graph.times.shape[1]
+    table = jnp.zeros((max_size, m), jnp.float32)
 
     def across(direction: Array, arc: Array, times: Array) -> Array:
         """`[m]`, the neighbour's entry of `times`, plus the delay to each processor."""
@@ -88,9 +88,9 @@ def cut_window(
         link = get(graph.links, direction, get(state.processor, other))
         return get(times, other) + table_delay(link, get(graph.data, arc))
 
-    def seat_next(carry: tuple[Window, Array]) -> tuple[Window, Array]:
+    def add_member(carry: tuple[Window, Array]) -> tuple[Window, Array]:
         window, used = carry
-        seat, task = window.size, get(state.order, state.fixed + window.size)
+        member, task = window.size, get(state.order, state.fixed + window.size)
 
         def add_parent(
             arc: Array, sofar: tuple[Array, Array, Array, Array]
@@ -109,39 +109,39 @@ def cut_window(
         first = get(graph.margin, backward, task), window.parent, window.data, used
         earliest, parent, data, used = lax.fori_loop(*graph.arcs(backward, task), add_parent, first)
         return Window(
-            size=seat + (used <= capacity),
-            task=put(window.task, seat, task),
-            times=put(window.times, seat, get(graph.times, task)),
-            earliest=put(window.earliest, seat, earliest),
+            size=member + (used <= capacity),
+            task=put(window.task, member, task),
+            times=put(window.times, member, get(graph.times, task)),
+            earliest=put(window.earliest, member, earliest),
             tail=window.tail,
-            offsets=put(window.offsets, seat + 1, used),
+            offsets=put(window.offsets, member + 1, used),
             parent=parent,
             data=data,
         ), used
 
     empty = Window(
         size=jnp.int32(0),
-        task=jnp.zeros(seats, jnp.int32),
+        task=jnp.zeros(max_size, jnp.int32),
         times=table,
         earliest=table,
         tail=table,
-        offsets=jnp.zeros(seats + 1, jnp.int32),
+        offsets=jnp.zeros(max_size + 1, jnp.int32),
         parent=jnp.zeros(capacity + 1, jnp.int32),
         data=jnp.zeros(capacity + 1, jnp.float32),
     )
     window, _ = lax.while_loop(
-        lambda c: (c[0].size < wanted) & (c[1] <= capacity), seat_next, (empty, jnp.int32(0))
+        lambda c: (c[0].size < wanted) & (c[1] <= capacity), add_member, (empty, jnp.int32(0))
     )
 
-    def add_tail(seat: Array, tails: Array) -> Array:
+    def add_tail(member: Array, tails: Array) -> Array:
         def add_child(arc: Array, tail: Array) -> Array:
             outside = get(state.position, get(graph.neighbour, arc)) >= state.fixed + window.size
             return jnp.where(outside, larger(across(1 - backward, arc, remaining), tail), tail)
 
-        task = get(window.task, seat)
+        task = get(window.task, member)
         tail = lax.fori_loop(
             *graph.arcs(1 - backward, task), add_child, get(graph.margin, 1 - backward, task)
         )
-        return put(tails, seat, tail)
+        return put(tails, member, tail)
 
     return window._replace(tail=lax.fori_loop(jnp.int32(0), window.size, add_tail, window.tail))

@@ -42,7 +42,7 @@ def islands() -> int:
 def config_for(padded: Problem, objective: Objective, sharing: int = 1) -> Config:
     """For one island, whose device searches `sharing` problems of this padded size."""
     tasks, processors = padded.times.shape
-    if objective.is_annealed:
+    if not objective.is_makespan:
         return _annealing_config(tasks, objective, sharing)
     return fitted_config(tasks, processors, sharing)
 

@@ -13,7 +13,6 @@ from jaxsched._model.schedule import Schedule
 from jaxsched._search import data, programs
 from jaxsched._search.config import Config
 from jaxsched._search.genetic.paper import PAPER_REFUSAL
-from jaxsched._search.windows import starts
 from jaxsched._solve.devices import sizing
 from jaxsched._solve.devices.compiling import run_program, start_accelerator
 from jaxsched._solve.devices.islands import Islands
@@ -54,7 +53,7 @@ def room_of(incumbent: Incumbent) -> np.float32:
 
 def affordable_starts(request: Request, cfg: Config, pass_seconds: float) -> int:
     """Batches of random starts: as many as the recipe likes, if they take a small share of the time."""
-    batch_seconds = pass_seconds * starts.PASSES * sizing.in_turn(cfg)
+    batch_seconds = pass_seconds * sizing.in_turn(cfg)
     if 3 * batch_seconds > request.seconds - request.clock.seconds and not cfg.initialisation:
         return 0
     return int(np.clip(_SHARE_FOR_STARTS * request.seconds / max(batch_seconds, 1e-9), 1, cfg._tuning.starts))

@@ -15,7 +15,7 @@ from jaxsched._timing.resources import Resources
 Words = tuple[Array, ...]
 
 
-class Profile(NamedTuple):
+class ResourceProfile(NamedTuple):
     """A schedule in the making. Each row is a ring of stretches of time, the last of which is all free.
 
     Attributes:
@@ -33,7 +33,7 @@ class Profile(NamedTuple):
     made: Array
 
 
-class Slot(NamedTuple):
+class ResourceSlot(NamedTuple):
     """A place for a task. It starts in stretch `at` of its row, at each of the `L` levels."""
 
     processor: Array
@@ -78,22 +78,22 @@ def _resources(graph: Graph) -> Resources:
     return graph.resources
 
 
-def empty(graph: Graph, backward: ArrayLike = 0) -> Profile:
+def empty(graph: Graph, backward: ArrayLike = 0) -> ResourceProfile:
     """No task placed yet. Going forward, those that began earlier hold their part."""
     resources, zeros = _resources(graph), jnp.zeros_like(graph.times[:, 0])
     size, rows = resources.stretches, len(resources.base)
-    line = Profile(
+    line = ResourceProfile(
         *(jnp.zeros(len(zeros), jnp.int32), zeros, zeros),
         begins=jnp.full(size, jnp.inf, zeros.dtype),
         free=tuple(jnp.zeros(size, jnp.uint32) for _ in range(resources.full.shape[1])),
         made=jnp.ones(rows, jnp.int32),
     )
 
-    def open_row(row: Array, line: Profile) -> Profile:
+    def open_row(row: Array, line: ResourceProfile) -> ResourceProfile:
         full = tuple(get(resources.full, row, word) for word in range(len(line.free)))
         return _written(line, get(resources.base, row), jnp.zeros((), zeros.dtype), full)
 
-    def hold(task: Array, line: Profile) -> Profile:
+    def hold(task: Array, line: ResourceProfile) -> ResourceProfile:
         until = get(resources.until, task)
         for row in _Row.all_of(resources, get(resources.running, task), task, running=True):
             start, at = _first_fit(line, row, jnp.zeros_like(until), jnp.zeros_like(until), anyway=True)
@@ -106,7 +106,7 @@ def empty(graph: Graph, backward: ArrayLike = 0) -> Profile:
     return lax.fori_loop(jnp.int32(0), jnp.int32(jnp.where(backward, 0, len(resources.until))), hold, line)
 
 
-def starts(line: Profile) -> Array:
+def starts(line: ResourceProfile) -> Array:
     return line.start
 
 
@@ -121,13 +121,13 @@ def processor_of(graph: Graph, candidate: Array) -> Array:
     return get(_resources(graph).leader, candidate)
 
 
-def no_slot(graph: Graph, processor: Array, time: Array) -> Slot:
-    return Slot(processor, time, time, (processor,) * len(_resources(graph).guard))
+def no_slot(graph: Graph, processor: Array, time: Array) -> ResourceSlot:
+    return ResourceSlot(processor, time, time, (processor,) * len(_resources(graph).guard))
 
 
 def earliest_slot(
-    graph: Graph, line: Profile, task: Array, processor: Array, ready: Array, time: Array
-) -> Slot:
+    graph: Graph, line: ResourceProfile, task: Array, processor: Array, ready: Array, time: Array
+) -> ResourceSlot:
     """The first moment from `ready` on at which all of the task's rows have room for `time`."""
     rows = _Row.all_of(_resources(graph), processor, task)
 
@@ -143,11 +143,11 @@ def earliest_slot(
     _, start, at = lax.while_loop(lambda s: s[0] < s[1], each_row, state) if rows[1:] else each_row(state)
     # A task that is too short to show in the sum still takes its turn.
     finish = jnp.where(time > 0, larger(start + time, jnp.nextafter(start, jnp.inf)), start)
-    return Slot(processor, start, finish, at)
+    return ResourceSlot(processor, start, finish, at)
 
 
 def _first_fit(
-    line: Profile, row: _Row, ready: Array, time: Array, anyway: bool = False
+    line: ResourceProfile, row: _Row, ready: Array, time: Array, anyway: bool = False
 ) -> tuple[Array, Array]:
     """The earliest start in one row, and its stretch. It looks from the row's end back to `ready`."""
     count = get(line.made, row.row)
@@ -170,7 +170,7 @@ def _first_fit(
     return start, at
 
 
-def occupy(graph: Graph, line: Profile, task: Array, slot: Slot) -> Profile:
+def occupy(graph: Graph, line: ResourceProfile, task: Array, slot: ResourceSlot) -> ResourceProfile:
     for row, at in zip(_Row.all_of(_resources(graph), slot.processor, task), slot.at, strict=True):
         line = _taken(line, row, at, slot.start, slot.finish)
     return line._replace(
@@ -180,7 +180,7 @@ def occupy(graph: Graph, line: Profile, task: Array, slot: Slot) -> Profile:
     )
 
 
-def _taken(line: Profile, row: _Row, at: Array, start: Array, finish: Array) -> Profile:
+def _taken(line: ResourceProfile, row: _Row, at: Array, start: Array, finish: Array) -> ResourceProfile:
     """Takes the need from the row between two times, of which the first lies in stretch `at`."""
     holds, count = row.used & (start < finish) & (finish < jnp.inf), get(line.made, row.row)
 
@@ -194,7 +194,7 @@ def _taken(line: Profile, row: _Row, at: Array, start: Array, finish: Array) -> 
     head, tail = jnp.int32(split), jnp.int32(begins > finish)
 
     # From the end down, each place gets the stretch that now belongs there.
-    def fill(state: tuple[Array, Profile]) -> tuple[Array, Profile]:
+    def fill(state: tuple[Array, ResourceProfile]) -> tuple[Array, ResourceProfile]:
         place, line = state
         after = place >= end + head
         cell = row.cell(place - head - jnp.where(after, tail, 0))
@@ -210,7 +210,7 @@ def _taken(line: Profile, row: _Row, at: Array, start: Array, finish: Array) -> 
     return line._replace(made=put(line.made, row.row, count + head + tail))
 
 
-def _written(line: Profile, cell: Array, begins: Array, free: Words) -> Profile:
+def _written(line: ResourceProfile, cell: Array, begins: Array, free: Words) -> ResourceProfile:
     words = tuple(put(old, cell, new) for old, new in zip(line.free, free, strict=True))
     return line._replace(begins=put(line.begins, cell, begins), free=words)
 

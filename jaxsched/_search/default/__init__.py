@@ -1,0 +1,1 @@
+"""Our default algorithm: a population of annealing chains."""
