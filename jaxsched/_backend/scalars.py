@@ -51,6 +51,11 @@ def product(a: ArrayLike, b: ArrayLike) -> Array:
     return larger(jnp.multiply(a, b), 0.0)
 
 
+def computed_once(values: Tree) -> Tree:
+    """Returns the values, and keeps XLA from compiling all that leads to them into each of their readers."""
+    return lax.optimization_barrier(values)
+
+
 def choose(condition: Array, chosen: Tree, otherwise: Tree) -> Tree:
     """`jnp.where` over two pytrees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)

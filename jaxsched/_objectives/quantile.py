@@ -14,6 +14,7 @@ from jax import Array, lax
 from jax.scipy.special import ndtri
 
 from jaxsched._backend.keys import bits_at
+from jaxsched._backend.scalars import computed_once
 from jaxsched._gradients.makespan import with_gradient
 from jaxsched._model.arrays import AnyArray, fitted, is_traced
 from jaxsched._model.counts import require_whole
@@ -158,8 +159,7 @@ def _normal(words: AnyArray, tasks: int, runs: int, xp: ModuleType = jnp) -> Any
         ((bits_at(words, counters + k) >> 9).astype(np.float32) + 0.5) * 2.0**-23 for k in (0, 1)
     )
     half = xp.sqrt(-2 * xp.log(radius)) * xp.cos(2 * np.pi * angle)
-    # Without the barrier XLA draws each half anew.
-    half = half if xp is np else lax.optimization_barrier(half)
+    half = half if xp is np else computed_once(half)
     return xp.concatenate([half, -half], axis=1)[:, :runs]
 
 

@@ -6,7 +6,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxsched._backend import hashing
-from jaxsched._backend.scalars import choose
+from jaxsched._backend.scalars import choose, computed_once
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._timing.genes import join_genes, split_genes
 from jaxsched._timing.graph import Graph
@@ -52,9 +52,10 @@ def _positions(genes: Array) -> Array:
 
 def cut_in_time(graph: Graph, seed: Array, first: Array, second: Array) -> Array:
     """Crosses `[2n]` genes: one parent's plan up to a random point in its order, and then the other's."""
-    parents = choose(hashing.share(seed, 0) < 0.5, (first, second), (second, first))
+    side, cut = computed_once((hashing.share(seed, 0) < 0.5, hashing.drawn_below(seed, 1, graph.tasks)))
+    parents = choose(side, (first, second), (second, first))
     (early, early_order), (late, late_order) = map(split_genes, parents)
-    position, cut = jnp.arange(len(early)), hashing.drawn_below(seed, 1, graph.tasks)
+    position = jnp.arange(len(early))
     taken = jnp.zeros(len(early), bool).at[early_order].set(position < cut, unique_indices=True)
     left = ~taken[late_order]
     order = early_order.at[jnp.where(left, cut + left.cumsum() - 1, len(early))].set(late_order, mode="drop")

@@ -4,10 +4,10 @@ import functools
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxsched._backend import hashing
-from jaxsched._backend.scalars import choose
+from jaxsched._backend.scalars import choose, computed_once
 from jaxsched._search import operators, users
 from jaxsched._search.annealing.walk import improve_by_walk
 from jaxsched._search.data import SearchData
@@ -48,8 +48,8 @@ def _breed(
     """A child takes its first parent's place by the Metropolis rule. The first few are then improved."""
     cfg, graph, size, sample = search.cfg, search.graph, len(parents.fitness), search.cfg._sample
     seed_key, users_key = jax.random.split(key)
-    # Without the barrier, XLA compiles the derivation of the key into every kernel that draws a number.
-    seeds = lax.optimization_barrier(jax.random.bits(seed_key, (3, size), jnp.uint32))
+    seeds = computed_once(jax.random.bits(seed_key, (3, size), jnp.uint32))
+    mates = computed_once(mates)
     first = take(parents, mates[0])
     genes = jax.vmap(functools.partial(_child, search))(
         seeds[0], jax.random.split(users_key, size), first.genes, parents.genes[mates[1]]
@@ -58,13 +58,14 @@ def _breed(
     placed = jax.vmap(functools.partial(decode_genes, graph))(jnp.concatenate([genes, first.genes[:sample]]))
     new = take(placed, slice(size))
     fitness = jax.vmap(functools.partial(fitness_of_genes, search))(genes, new)
-    admitted = fitness < first.fitness + threshold(seeds[1], temperature_at(search, first.fitness, progress))
+    allowed = threshold(seeds[1], temperature_at(search, first.fitness, progress))
+    admitted = computed_once(fitness < first.fitness + allowed)
     genes = jax.vmap(functools.partial(join_genes, graph))(new.processor, new.order)
     children = jax.vmap(choose)(admitted, Individual(genes, fitness), first)
     if not sample:
         return children, children, jnp.float32(size)
 
-    starts = take(placed, jnp.arange(sample) + jnp.where(admitted[:sample], 0, size))
+    starts = jax.vmap(choose)(admitted[:sample], take(new, slice(sample)), take(placed, slice(size, None)))
     improve = improve_by_walk
     if search.uses_windows or cfg.neighbourhoods:
         improve = improve_by_windows if search.uses_windows else improve_by_vns
@@ -92,11 +93,12 @@ def _child(search: SearchData, seed: Array, key: Array, first: Array, second: Ar
         return users.from_user(search, mutated, order)
     rate = jnp.minimum(cfg.mutation_rate, _MOST_FREED / graph.tasks)
     freed = hashing.share(seed, 2 + jnp.arange(len(order))) < rate
-    return join_genes(graph, jnp.where(freed, FREE, processor), order)
+    return computed_once(join_genes(graph, jnp.where(freed, FREE, processor), order))
 
 
 def _turn_over(share: Array, key: Array, parents: Individual, children: Individual, progress: Array) -> Array:
     """Children succeed their parents, but the worst `share` of them give way to copies of the best."""
     size, rank = len(children.fitness), jnp.arange(len(children.fitness))
     copies = jnp.minimum(jnp.int32(share * size + jax.random.uniform(key, dtype=jnp.float32)), size // 2)
-    return size + jnp.argsort(children.fitness)[jnp.where(rank < 2 * copies, rank // 2, rank - copies)]
+    kept = jnp.argsort(children.fitness)[jnp.where(rank < 2 * copies, rank >> 1, rank - copies)]
+    return computed_once(size + kept)
