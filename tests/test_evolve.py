@@ -94,7 +94,7 @@ def test_a_warm_start_joins_the_first_generation(cfg):
 
 def test_the_default_is_well_ahead_of_heft():
     problem = js.generators.layered(48, 4, seed=0)
-    assert js.solve(problem, generations=20).makespan < 0.95 * js.heft(problem).makespan
+    assert js.evolve(KEY, problem, DEFAULT).makespan < 0.95 * js.heft(problem).makespan
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import subprocess
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -142,6 +144,19 @@ def test_the_quantile_agrees_with_the_simulator_on_the_host_and_traced():
     assert objective(problem, plan) == pytest.approx(np.quantile(runs.makespan, 0.9), rel=0.02)
     assert jax.jit(objective)(problem, plan) == pytest.approx(objective(problem, plan), rel=1e-5)
     assert js.objectives.quantile(KEY, 0, 0.9)(problem, plan) == pytest.approx(plan.makespan)
+
+
+def test_the_quantile_of_a_concrete_plan_starts_no_backend():
+    script = """
+import numpy as np, jax, jaxsched as js
+jax.config.update("jax_platforms", "none_such")
+problem, objective = js.Problem.create([[10.0]]), js.objectives.quantile(-7, 0.5, 0.95, samples=2048)
+objective.cautious(problem)
+first = np.zeros(1, int)
+print(objective(problem, js.Schedule(first, np.zeros(1), np.full(1, 10.0), first, 10.0)))
+"""
+    value = float(subprocess.check_output([sys.executable, "-c", script]))
+    assert value == pytest.approx(10 * np.exp(0.5 * 1.644854 - 0.5**2 / 2), rel=0.01)
 
 
 def test_the_quantile_has_the_derivative_of_a_finite_difference():

@@ -119,7 +119,7 @@ class Quantile(Measure):
         return noise_table(self.noise, problem.times.shape)
 
     def _estimator(self, problem: Problem, graph: Graph, salt: Array) -> Callable[[Placement], Array]:
-        """From the mean and the spread of few runs, which vary far less than their quantile does."""
+        """Estimates the quantile from the mean and spread of few runs, which vary less than it does."""
         draws = _normal(self.words + salt, len(graph.times), self.samples).astype(graph.times.dtype)
         noise, spreads = jnp.asarray(self._table(problem), draws.dtype), ndtri(jnp.float32(self.q))
 
@@ -170,7 +170,7 @@ def _factors(noise: Array, processor: Array, draws: Array) -> Array:
 
 
 def _makespans(problem: Problem, graph: Graph, plan: Plan, factors: Array) -> Array:
-    """`[runs]`."""
+    """`[runs]`, the plan's makespan under each column of the `[n, runs]` factors."""
     times, delay = (
         on(graph.times, plan.processor)[:, None] * factors,
         decoded_delays(problem, graph, plan.processor),

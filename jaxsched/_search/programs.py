@@ -21,7 +21,7 @@ from jaxsched._timing.place import schedule_of
 
 @jax.jit
 def lay_out(problem: Problem) -> SearchData:
-    """What all the programs below read, less the problem and config."""
+    """The data that `begin`, `advance` and `decode` read. The caller fills in the problem and the config."""
     left_out: Any = None
     return SearchData.of(problem, Config())._replace(problem=left_out, cfg=left_out)
 

@@ -29,7 +29,8 @@ class Graph(NamedTuple):
         neighbour: `[2e + 1]`, the task that each arc waits for. Every edge is an arc in each direction.
         data: `[2e + 1]`, each arc's.
         links: `[2, m, m, 2]`, latency and time per unit of data. A missing link has latency `horizon`.
-        tasks: how many are real; likewise `processors`.
+        tasks: how many tasks are real, and not padding.
+        processors: how many processors are real.
         gaps: how many idle gaps of a processor are looked at.
         horizon: longer than any feasible schedule, and no longer than any other.
         resources: `None` if a task holds one processor, and nothing else can be short.

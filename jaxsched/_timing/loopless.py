@@ -14,7 +14,7 @@ from jaxsched._timing.timelines.gaps import Slot, Timeline, occupy
 
 
 def offer(graph: Graph, line: Timeline, task: Array, processor: Array) -> Slot:
-    """As `step.offer`, going forward."""
+    """The task's earliest slot on a processor, as `step.offer` finds it going forward."""
     (n, m), arcs = graph.times.shape, jnp.arange(len(graph.neighbour) // 2 + 1, dtype=jnp.int32)
     parent, (first, end) = graph.neighbour[: len(arcs)], graph.arcs(0, task)
     delays = table_delay(graph.links[0, line.processor[parent], processor], graph.data[: len(arcs)])
@@ -35,7 +35,7 @@ def offer(graph: Graph, line: Timeline, task: Array, processor: Array) -> Slot:
 
 
 def step(graph: Graph, line: Timeline, task: Array, pin: Array) -> tuple[Timeline, Slot]:
-    """As `step.step`, with the finish as the cost."""
+    """Puts the task on its pinned processor or, if it is free, where it finishes first."""
     processors = jnp.arange(graph.times.shape[1], dtype=jnp.int32)
     slots = jax.vmap(offer, (None, None, None, 0))(graph, line, task, processors)
     slot = jax.tree.map(lambda own: own[jnp.where(pin < 0, slots.finish.argmin(), pin)], slots)

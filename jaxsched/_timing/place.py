@@ -22,7 +22,7 @@ class Placement(NamedTuple):
     """A decoded schedule, in the time of its own direction.
 
     Attributes:
-        processor: `[n]`; likewise `start` and `finish`.
+        processor: `[n]`, the shape of `start` and `finish` too.
         order: `[n]`, as the tasks were placed, with the padding last.
         backward: 1 if on the reversed graph, else 0.
         makespan: tails included; at least `Graph.horizon` if infeasible.

@@ -26,7 +26,8 @@ class View(NamedTuple):
         timeline: one of `timelines`.
         arcs: `task ->` the first arc that it waits for, and the one after its last.
         arc: `arc -> (parent, data)`.
-        earliest: `(task, processor) ->` the soonest start; likewise `time`.
+        earliest: `(task, processor) ->` the soonest start.
+        time: `(task, processor) ->` the run time.
     """
 
     graph: Graph

@@ -27,6 +27,8 @@ PASSES_A_ROUND = 32
 _HEAT = 1.75
 _MOST_BIAS = 3.0
 _CHANCE_TO_EMPTY = 0.05
+# A move's reach grows with the tasks that run at once. With resources the processors do not tell how many.
+_AT_ONCE_WITH_RESOURCES = 16
 # So many moves must have made the plan worse before their mean is trusted.
 _FEWEST_LOSSES = 4
 # These number a step's draws. `moved` takes the first eight.
@@ -82,12 +84,12 @@ def _justifies(search: SearchData) -> bool:
 
 
 def _tables(search: SearchData) -> Tables:
-    """With resources a move chooses among sites, and reaches over about as many tasks as run at once."""
+    """With resources a move chooses among sites, since the processors of one are alike."""
     graph = search.graph
     if graph.resources is None:
         return Tables.of(graph, search.choices)
     sites = Choices.of(graph._replace(times=jnp.where(graph.leading[None], graph.times, jnp.inf)))
-    return Tables.of(graph, sites)._replace(processors=jnp.int32(search.cfg._tuning.freed))
+    return Tables.of(graph, sites)._replace(processors=jnp.int32(_AT_ONCE_WITH_RESOURCES))
 
 
 def _neighbour(search: SearchData, tables: Tables, last: Placement, seed: Array) -> Placement:
@@ -100,5 +102,5 @@ def _neighbour(search: SearchData, tables: Tables, last: Placement, seed: Array)
         pins = jnp.where(hashing.share(seed, _EMPTIES) < _CHANCE_TO_EMPTY, emptied, pins)
     if not _justifies(search):
         return place(graph, order, pins, bias)
-    noise = jnp.float32(hashing.share(seed, _NOISE) ** search.cfg._tuning.bias)
+    noise = hashing.share(seed, _NOISE) ** 4
     return justification.place_justified(graph, order, pins, bias, hashing.roll(seed, _TIES), noise)

@@ -34,7 +34,8 @@ def dbea(
 
     Args:
         fn: `[D] -> [M]`, with `M` from 2 to 15. A point with a NaN or infinite objective is infeasible.
-        lower: `[D]`, the least of each variable; likewise `upper`. One of them may be a single number.
+        lower: `[D]`, the least of each variable.
+        upper: `[D]`, the most of each variable. One of the two bounds may be a single number.
         divisions: of each objective's axis, or a pair for an outer and an inner layer. Each direction
             that follows has one individual. By default 91 to 275 directions: 12 for three objectives.
 

@@ -47,7 +47,9 @@ __device__ inline float try_move(Timeline<MAX_SIZE>& line, const Graph& graph, c
     const int first_arc = window.offsets[member], end_arc = window.offsets[member + 1];
     // One loop over the arcs finds both the ready time and whether a parent has left the task's processor.
     bool parent_moved = false;
-    auto note_move = [&](int parent) { parent_moved |= plan.processor[parent] == kept && line.processor[parent] != kept; };
+    auto note_move = [&](int parent) {
+      parent_moved |= plan.processor[parent] == kept && line.processor[parent] != kept;
+    };
     auto ready_on = [&](int p) {
       float ready = window.cells[member][p].earliest;
 #pragma unroll 1

@@ -131,7 +131,13 @@ def slide_loops(max_size: int, at_once: int, graph: Graph, own: Any) -> tuple[Ar
 
 
 def _survey(graph: Graph, order: Array, processor: Array, remaining: Array) -> tuple[Array, Array, Array]:
-    """`[n]` positions, `[n]` times remaining at the next task on the same processor, `[m]` at the first."""
+    """Reads off the last pass what the windows need.
+
+    Returns:
+        `[n]`, each task's position in the order.
+        `[n]`, the time that remains at the start of the next task on each task's processor.
+        `[m]`, the time that remains at the start of each processor's first task.
+    """
 
     def step_back(steps: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         position, behind, rest = carry

@@ -24,7 +24,8 @@ class Pass(NamedTuple):
     Attributes:
         order: `[n]`.
         position: `[n]`, each task's in the order.
-        processor: `[n]`; likewise `start` and `finish`, which are set once a window has held the task.
+        processor: `[n]`.
+        start: `[n]`. It and `finish` are set once a window has held the task.
         fixed: how many are final.
         done: `[m]`, when each processor finishes its final tasks.
         rest: `[m]`, the time from the start of each processor's first task after the window to the end.
