@@ -1,0 +1,98 @@
+// Numbers, views of arrays and working memory. The searches use nothing else of the standard library, so
+// that NVRTC can compile them too.
+#pragma once
+
+#ifndef __CUDACC_RTC__
+#include <math.h>
+#endif
+
+#ifdef JAXSCHED_CHECKED
+#include <cassert>
+#define JAXSCHED_ASSERT(condition) assert(condition)
+#else
+#define JAXSCHED_ASSERT(condition) static_cast<void>(0)
+#endif
+
+namespace jaxsched {
+
+using Time = double;
+using Size = long long;
+using Word = unsigned long long;
+
+constexpr double INFINITE = __builtin_huge_val();
+constexpr int NONE = -1;
+
+template <class T> constexpr T larger(T one, T other) { return one > other ? one : other; }
+template <class T> constexpr T smaller(T one, T other) { return one < other ? one : other; }
+template <class T> constexpr T clamped(T value, T least, T most) { return larger(smaller(value, most), least); }
+
+template <class T> void exchange(T& one, T& other) {
+    T const kept = one;
+    one = other;
+    other = kept;
+}
+
+// Goes from `first` to `last` by equal factors, as `share` goes from 0 to 1.
+inline double geometric(double first, double last, double share) {
+    return pow(first, 1 - share) * pow(last, share);
+}
+
+// A view of an array that something else owns.
+template <class T> class Span {
+  public:
+    Span() = default;
+    Span(T* data, Size size) : data_(data), size_(size) {}
+    template <class U> Span(Span<U> other) : data_(other.begin()), size_(other.size()) {}
+
+    T& operator[](Size index) const {
+        JAXSCHED_ASSERT(0 <= index && index < size_);
+        return data_[index];
+    }
+
+    Size size() const { return size_; }
+    bool empty() const { return size_ == 0; }
+    T* begin() const { return data_; }
+    T* end() const { return data_ + size_; }
+
+    Span slice(Size first, Size count) const {
+        JAXSCHED_ASSERT(0 <= first && 0 <= count && first + count <= size_);
+        return {data_ + first, count};
+    }
+
+    void fill(T value) const {
+        for (T& item : *this) item = value;
+    }
+
+    // Copies all of `source`, which lies elsewhere, to the front.
+    template <class U> void assign(Span<U> source) const {
+        JAXSCHED_ASSERT(source.size() <= size_);
+        T* __restrict target = data_;
+        for (Size at = 0; at < source.size(); ++at) target[at] = source[at];
+    }
+
+  private:
+    T* data_ = nullptr;
+    Size size_ = 0;
+};
+
+// Hands out one block of memory piece by piece. Without a block it only counts, so whatever takes an arena
+// must not touch its arrays while it is constructed.
+class Arena {
+  public:
+    explicit Arena(char* block = nullptr) : block_(block) {}
+
+    template <class T> Span<T> take(Size count) {
+        constexpr Size ALIGNMENT = 16;
+        T* const data = block_ ? reinterpret_cast<T*>(block_ + used_) : nullptr;
+        used_ += (count * Size(sizeof(T)) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        return {data, count};
+    }
+
+    Size used() const { return used_; }
+
+  private:
+    char* block_;
+    Size used_ = 0;
+};
+
+} // namespace jaxsched
