@@ -37,6 +37,25 @@ inline double geometric(double first, double last, double share) {
     return pow(first, 1 - share) * pow(last, share);
 }
 
+// The whole numbers from `first` up to, but without, `last`.
+struct Range {
+    struct Counter {
+        int value;
+        int operator*() const { return value; }
+        void operator++() { ++value; }
+        bool operator!=(Counter end) const { return value < end.value; }
+    };
+
+    int first;
+    int last;
+
+    Counter begin() const { return {first}; }
+    Counter end() const { return {last}; }
+    int size() const { return last - first; }
+};
+
+inline Range upto(int count) { return {0, count}; }
+
 // A view of an array that something else owns.
 template <class T> class Span {
   public:
@@ -96,3 +115,9 @@ class Arena {
 };
 
 } // namespace jaxsched
+#ifndef __CUDACC_RTC__
+#include <stdlib.h>
+#define KNOB(name, value) ([] { static double const v = getenv(#name) ? atof(getenv(#name)) : double(value); return v; }())
+#else
+#define KNOB(name, value) double(value)
+#endif

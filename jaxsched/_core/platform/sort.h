@@ -1,0 +1,43 @@
+// A stable sort for orders that are nearly sorted already, as they are after a small change to a plan.
+#pragma once
+
+#include "basics.h"
+
+namespace jaxsched {
+
+template <class Less> void insertion_sort(Span<int> items, Less less) {
+    for (Size next = 1; next < items.size(); ++next) {
+        int const item = items[next];
+        Size at = next;
+        for (; at > 0 && less(item, items[at - 1]); --at) items[at] = items[at - 1];
+        items[at] = item;
+    }
+}
+
+// Merges the sorted runs before and from `middle`.
+template <class Less> void merge(Span<int> items, Size middle, Span<int> scratch, Less less) {
+    Size first = middle;
+    while (first > 0 && less(items[middle], items[first - 1])) --first;
+    scratch.assign(items.slice(first, middle - first));
+    Size left = 0;
+    for (Size right = middle, at = first; at < right; ++at) {
+        bool const takes_right = right < items.size() && less(items[right], scratch[left]);
+        items[at] = takes_right ? items[right++] : scratch[left++];
+    }
+}
+
+// `scratch` must be as long as `items`.
+template <class Less> void stable_sort(Span<int> items, Span<int> scratch, Less less) {
+    constexpr Size RUN = 128;
+    Size const size = items.size();
+    for (Size at = 0; at < size; at += RUN) insertion_sort(items.slice(at, smaller(RUN, size - at)), less);
+    for (Size run = RUN; run < size; run *= 2)
+        for (Size at = 0; at + run < size; at += 2 * run)
+            merge(items.slice(at, smaller(2 * run, size - at)), run, scratch, less);
+}
+
+inline void reverse(Span<int> items) {
+    for (Size at = 0; at < items.size() / 2; ++at) exchange(items[at], items[items.size() - 1 - at]);
+}
+
+} // namespace jaxsched

@@ -1,0 +1,175 @@
+// Makes a model and plans of the arrays that Python passes, and checks every size and every index.
+#pragma once
+
+#include <vector>
+
+#include "plan.h"
+#include "platform/arguments.h"
+
+namespace jaxsched {
+
+class ModelReader {
+  public:
+    explicit ModelReader(Arguments const& arguments)
+        : in_(arguments), n_(in_.number<int>("tasks")), m_(in_.number<int>("modes")), k_(in_.number<int>("machines")) {
+        Arguments::require(n_ > 0 && m_ > 0 && m_ < 46'000 && k_ > 0, "a count", "is out of range");
+    }
+
+    Model read() const {
+        Model model;
+        model.tasks = n_;
+        model.modes = m_;
+        model.machines = k_;
+        model.times = floats("times", Size(n_) * m_);
+        model.choice = in_.indices("choice", size_of("choice"), m_);
+        model.choice_first = in_.indices("choice_first", n_, model.choice.size());
+        model.choice_count = in_.indices("choice_count", n_, m_ + 1, 1);
+        for (int const task : upto(n_))
+            Arguments::require(Size(model.choice_first[task]) + model.choice_count[task] <= model.choice.size(), "choice", "is too short");
+        model.machine = in_.indices("machine", m_, k_);
+        model.order = in_.indices("topological", n_, n_);
+        model.graph[FORWARD] = graph(FORWARD);
+        model.graph[BACKWARD] = graph(BACKWARD);
+        model.resources = resources();
+        model.transfers = transfers();
+        model.tariff = tariff();
+        model.goal = goal();
+        model.mean_time = floats("mean_time", n_);
+        model.mean_latency = number("mean_latency");
+        model.mean_pace = number("mean_pace");
+        model.typical_time = number("typical_time");
+        model.typical_delay = number("typical_delay");
+        model.least_load = number("least_load");
+        model.horizon = number("horizon");
+        return model;
+    }
+
+  private:
+    double number(char const* name) const { return in_.number<double>(name); }
+    Size size_of(char const* name) const { return in_.array<int>(name).size(); }
+    Span<double const> floats(char const* name, Size size) const { return in_.array<double>(name, size); }
+
+    Span<double const> optional(char const* name, Size size) const {
+        return floats(name, in_.array<double>(name).empty() ? 0 : size);
+    }
+
+    // It holds one number, one for each task, or all `[n, m]`.
+    Table table(char const* name) const {
+        Size const size = in_.array<double>(name).size();
+        if (size == 1 || size == n_) return {floats(name, size), size == 1 ? 0 : 1, 0};
+        return {floats(name, Size(n_) * m_), m_, 1};
+    }
+
+    // Each array holds the forward half and then the backward half.
+    Graph graph(Direction direction) const {
+        Size const arcs = size_of("neighbour") / 2;
+        auto const half = [&](auto both) { return both.slice(direction * (both.size() / 2), both.size() / 2); };
+        Graph graph;
+        graph.offsets = half(in_.indices("offsets", 2 * (Size(n_) + 1), arcs + 1));
+        graph.neighbour = half(in_.indices("neighbour", 2 * arcs, n_));
+        graph.data = half(floats("data", 2 * arcs));
+        graph.latency = half(optional("latency", 2 * Size(m_) * m_));
+        graph.pace = half(floats("pace", 2 * graph.latency.size()));
+        graph.head = table(direction == FORWARD ? "head" : "tail");
+        graph.tail = table(direction == FORWARD ? "tail" : "head");
+        return graph;
+    }
+
+    Resources resources() const {
+        Resources resources;
+        resources.is_exclusive = in_.indices("is_exclusive", n_, 2);
+        resources.share = floats("share", n_);
+        resources.guard = in_.array<Word>("guard");
+        Size const words = resources.words = int(resources.guard.size());
+        resources.need = in_.array<Word>("need", n_ * words);
+        resources.capacity = in_.array<Word>("capacity");
+        resources.limited = in_.array<Word>("limited", resources.capacity.size());
+        resources.profile = in_.indices("profile", m_ * words, resources.capacity.size());
+        resources.running_mode = in_.indices("running_mode", size_of("running_mode"), m_);
+        resources.running_until = floats("running_until", resources.running_mode.size());
+        resources.running_need = in_.array<Word>("running_need", resources.running_mode.size() * words);
+        resources.gaps = in_.indices("gaps", 1, 1 << 24, 1)[0];
+        resources.stretches = in_.indices("stretches", 1, 1 << 24, 2)[0];
+        return resources;
+    }
+
+    Transfers transfers() const {
+        Size const items = size_of("item_child");
+        if (items == 0) return {};
+        return {in_.indices("item_offsets", n_ + 1, items + 1), in_.indices("item_child", items, n_),
+                in_.array<int>("item_parcel", items), floats("item_size", items), floats("port_pace", k_)};
+    }
+
+    Tariff tariff() const {
+        Tariff tariff;
+        tariff.cores = floats("cores", n_);
+        tariff.price = floats("price", m_);
+        tariff.power = floats("power", m_);
+        tariff.rent = floats("rent", k_);
+        tariff.billing_period = floats("billing_period", k_);
+        tariff.idle_power = floats("idle_power", k_);
+        tariff.transfer_price = optional("transfer_price", Size(m_) * m_);
+        tariff.has_rent = in_.number<int>("has_rent") != 0;
+        return tariff;
+    }
+
+    Goal goal() const {
+        Goal goal;
+        goal.makespan = number("makespan");
+        goal.cost = number("cost");
+        goal.energy = number("energy");
+        goal.tardiness = number("tardiness");
+        goal.flow_time = number("flow_time");
+        goal.quantile = number("quantile");
+        goal.weight = floats("weight", n_);
+        goal.due = floats("due", n_);
+        goal.released = floats("released", n_);
+        goal.noise = table("noise");
+        goal.deviations = number("deviations");
+        goal.samples = in_.indices("samples", 1, 1 << 24)[0];
+        goal.rewards_waiting = in_.number<int>("rewards_waiting") != 0;
+        goal.deadline = optional("deadline", n_);
+        goal.budget = number("budget");
+        goal.least = number("least");
+        goal.time_scale = number("time_scale");
+        goal.money_scale = number("money_scale");
+        return goal;
+    }
+
+    Arguments const& in_;
+    int n_;
+    int m_;
+    int k_;
+};
+
+// Reads the modes and the order of the plan in row `row` of `rows`. A task is free where its mode cannot be.
+inline void read_plan(Arguments const& in, Model const& model, Plan& plan, Size row = 0, Size rows = 1) {
+    Size const tasks = model.tasks;
+    plan.direction = FORWARD;
+    plan.mode.assign(in.array<int>("mode", rows * tasks).slice(row * tasks, tasks));
+    plan.order.assign(in.array<int>("order", rows * tasks).slice(row * tasks, tasks));
+    std::vector<bool> has_come(tasks);
+    for (int const task : plan.order) {
+        Arguments::require(0 <= task && task < tasks && !has_come[task], "order", "is no permutation");
+        for (int const arc : model.graph[FORWARD].arcs(task))
+            Arguments::require(has_come[model.graph[FORWARD].neighbour[arc]], "order", "is not topological");
+        has_come[task] = true;
+        int& mode = plan.mode[task];
+        if (mode < 0 || mode >= model.modes || !model.allows(task, mode)) mode = FREE;
+    }
+}
+
+inline void write_plan(Arguments const& out, Plan const& plan, Size row = 0, Size rows = 1) {
+    auto const write = [&](char const* name, auto values) {
+        using Value = std::remove_reference_t<decltype(values[0])>;
+        out.array<Value>(name, rows * values.size()).slice(row * values.size(), values.size()).assign(values);
+    };
+    double score[] = {plan.score.excess, plan.score.value, plan.score.makespan};
+    write("mode", plan.mode);
+    write("order", plan.order);
+    write("start", plan.start);
+    write("finish", plan.finish);
+    write("score", Span<double>(score, 3));
+}
+
+} // namespace jaxsched

@@ -1,0 +1,150 @@
+// The one score of a placed plan, for every objective and every limit.
+#pragma once
+
+#include "leases.h"
+#include "quantile.h"
+
+namespace jaxsched {
+
+// A plan that sends data over a missing link is further from feasible than any that only breaks a limit.
+inline double missing_links(Model const& model, Time makespan) {
+    return makespan < model.horizon ? 0 : 1e6 * makespan / model.horizon;
+}
+
+// The score where the makespan is all that counts. It holds in either direction of time.
+inline Score score_of_length(Model const& model, Time makespan) {
+    return {missing_links(model, makespan), makespan, makespan};
+}
+
+// What a task's inputs cost to send to a mode.
+inline double inputs_cost(Model const& model, Plan const& plan, int task, int mode) {
+    if (model.tariff.transfer_price.empty()) return 0;
+    Graph const& graph = model.graph[FORWARD];
+    double money = 0;
+    for (int const arc : graph.arcs(task))
+        money += graph.data[arc] * model.tariff.transfer_price[plan.mode[graph.neighbour[arc]] * model.modes + mode];
+    return money;
+}
+
+// Stand-ins for a score's excess and value that have fewer plateaus, and so can steer a search.
+struct Guide {
+    double excess;
+    double value;
+};
+
+class Scorer {
+  public:
+    Scorer(Model const& model, Arena& arena)
+        : model_(model), renting_(model, arena), quantile_(model, arena),
+          leases_(arena.take<Lease>(model.machines)), scratch_(arena.take<int>(model.tasks)) {}
+
+    // Draws anew what is random in the guide, and in the estimate of a quantile.
+    void draw(Random& random) {
+        steepness_ = random.log_uniform(4, 64);
+        quantile_.draw(random);
+    }
+
+    // Sets the score of a plan that was placed forward.
+    Guide operator()(Plan& plan) {
+        Goal const& goal = model_.goal;
+        double const broken = missing_links(model_, plan.makespan);
+        plan.score = {broken, goal.makespan * plan.makespan, plan.makespan};
+        Guide guide{broken, plan.score.value};
+        add_finishes(plan, guide);
+        if (goal.minds_bills()) add_bills(plan, guide);
+        if (goal.quantile > 0) {
+            plan.sort_by_start(scratch_);
+            double const estimate = goal.quantile * quantile_(plan);
+            plan.score.value += estimate;
+            guide.value += estimate;
+        }
+        return guide;
+    }
+
+    // Gives the plan that was scored last the times at which its machines are rented as the score has it.
+    void put_off(Plan& plan) {
+        if (rents_late()) renting_.put_off(plan, leases_);
+    }
+
+    Size work() const { return renting_.work(); }
+
+  private:
+    // In the guide, the mean finish counts this much beside the makespan.
+    static constexpr double HASTE = 0.5;
+    // In the guide, this share of the rent goes by the time used, and not by the periods billed.
+    static constexpr double UNBILLED = 0.3;
+
+    bool rents_late() const { return model_.tariff.has_rent && model_.goal.minds_money(); }
+
+    void add_finishes(Plan& plan, Guide& guide) const {
+        Goal const& goal = model_.goal;
+        if (goal.makespan > 0) {
+            Time total = 0;
+            for (Time const finish : plan.finish) total += finish;
+            guide.value += goal.makespan * HASTE * total / model_.tasks;
+        }
+        if (goal.is_sum()) {
+            double sum = 0;
+            for (int const task : upto(model_.tasks)) {
+                Time const late = larger(plan.finish[task] - goal.due[task], 0.0);
+                sum += goal.weight[task] * (goal.tardiness * late + goal.flow_time * (plan.finish[task] - goal.released[task]));
+            }
+            plan.score.value += sum;
+            guide.value += sum;
+        }
+        Time latest = 0;
+        Time total = 0;
+        for (int const task : upto(int(goal.deadline.size()))) {
+            Time const late = larger(plan.finish[task] - goal.deadline[task], 0.0);
+            latest = larger(late, latest);
+            total += late;
+        }
+        plan.score.excess += latest / goal.time_scale;
+        guide.excess += (latest + total / model_.modes) / goal.time_scale;
+    }
+
+    void add_bills(Plan& plan, Guide& guide) {
+        Goal const& goal = model_.goal;
+        Tariff const& tariff = model_.tariff;
+        double money = 0;
+        double energy = 0;
+        for (int const task : upto(model_.tasks)) {
+            int const mode = plan.mode[task];
+            Time const busy = tariff.cores[task] * model_.time(task, mode);
+            money += tariff.price[mode] * busy + inputs_cost(model_, plan, task, mode);
+            energy += tariff.power[mode] * busy;
+        }
+        find_leases(model_, plan, leases_);
+        if (rents_late()) renting_.shorten(plan, leases_);
+        double eased = money;
+        for (int const machine : upto(model_.machines)) {
+            if (!leases_[machine].is_used()) continue;
+            money += tariff.rent[machine] * leases_[machine].billed(tariff.billing_period[machine]);
+            eased += tariff.rent[machine] * eased_time(leases_[machine], tariff.billing_period[machine]);
+            energy += tariff.idle_power[machine] * plan.makespan;
+        }
+        plan.score.value += goal.cost * money + goal.energy * energy;
+        guide.value += goal.cost * eased + goal.energy * energy;
+        if (double const over = money - goal.budget; over > 0) {
+            plan.score.excess += over / goal.money_scale;
+            guide.excess += larger(over + eased - money, UNBILLED * over) / goal.money_scale;
+        }
+    }
+
+    // Rent that rose in steps would give no hint of how near a machine is to saving a period.
+    Time eased_time(Lease const& lease, Time period) const {
+        if (period == 0) return lease.length();
+        Time const whole = lease.billed(period) - period;
+        Time const eased = whole + clamped(steepness_ * (lease.length() - whole), 0.0, period);
+        return eased + UNBILLED * (lease.length() - eased);
+    }
+
+    Model const& model_;
+    LateRenting renting_;
+    QuantileEstimate quantile_;
+    Span<Lease> leases_;
+    Span<int> scratch_;
+    double steepness_ = 16;  // In the guide, a period is paid in full once this part of it is used.
+};
+
+} // namespace jaxsched

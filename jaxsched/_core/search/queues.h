@@ -1,0 +1,164 @@
+// A plan as a queue on each unary resource, with heads and tails that follow its moves.
+#pragma once
+
+#include "../plan.h"
+
+namespace jaxsched {
+
+// A task goes to a mode, and there in front of the task `before`, or last if that is `Queues::none`.
+struct Insertion {
+    int task;
+    int mode;
+    int before;
+};
+
+class Queues {
+  public:
+    // Each pair has an entry for each direction: the first looks at the past, and the second at the future.
+    struct Node {
+        Time path[2];   // The longest path up to and with the task: its finish, and its tail.
+        Time ready[2];  // The longest that reaches it along an edge.
+        Time time;
+        int beside[2];  // The task next to it in its queue. A task that takes no time is in none.
+        int chain[2];   // In a model of chains, its only neighbour in the graph.
+        int mode;
+        int turn;       // Its position in the order.
+    };
+
+    Queues(Model const& model, Arena& arena)
+        : none(model.tasks), model_(model), nodes_(arena.take<Node>(model.tasks + 1)),
+          order_(arena.take<int>(model.tasks)), taken_(arena.take<int>(model.tasks)),
+          sinks_(arena.take<int>(model.tasks)), ends_(arena.take<int>(2 * Size(model.modes))) {}
+
+    // The task that stands for none. All its times are 0.
+    int const none;
+
+    Node const& operator[](int task) const { return nodes_[task]; }
+    int first(int mode) const { return ends_[2 * mode]; }
+    Span<int> sinks() const { return sinks_.slice(0, sink_count_); }
+    Size work() const { return work_; }
+
+    void read(Plan const& plan) {
+        order_.assign(plan.order);
+        ends_.fill(none);
+        nodes_[none] = {};
+        sink_count_ = 0;
+        is_chains_ = !model_.graph[FORWARD].has_delays();
+        for (int const turn : upto(model_.tasks)) {
+            int const task = order_[turn];
+            nodes_[task].turn = turn;
+            for (int const direction : upto(2)) {
+                Graph const& graph = model_.graph[direction];
+                Range const arcs = graph.arcs(task);
+                nodes_[task].chain[direction] = arcs.size() > 0 ? graph.neighbour[arcs.first] : none;
+                is_chains_ &= arcs.size() <= 1 && graph.head.values.size() == 1 && graph.head(0, 0) == 0;
+            }
+            if (nodes_[task].chain[BACKWARD] == none) sinks_[sink_count_++] = task;
+            link({task, plan.mode[task], none});
+        }
+        retime(0, model_.tasks - 1);
+    }
+
+    void write(Plan& plan) const {
+        plan.order.assign(order_);
+        for (int const task : upto(model_.tasks)) plan.mode[task] = nodes_[task].mode;
+    }
+
+    Time makespan() const {
+        Time longest = 0;
+        for (int const task : sinks()) longest = larger(longest, nodes_[task].path[FORWARD]);
+        return longest;
+    }
+
+    // The longest path that would reach the task along an edge, if it took this mode.
+    Time ready(Direction direction, int task, int mode) const {
+        if (is_chains_) return nodes_[nodes_[task].chain[direction]].path[direction];
+        Graph const& graph = model_.graph[direction];
+        Time longest = graph.head(task, mode);
+        for (int const arc : graph.arcs(task)) {
+            Node const& other = nodes_[graph.neighbour[arc]];
+            longest = larger(longest, other.path[direction] + model_.delay(graph, arc, other.mode, mode));
+        }
+        return longest;
+    }
+
+    // The move must close no cycle.
+    void apply(Insertion const& move) {
+        Node const old = nodes_[move.task];
+        if (old.time > 0) join(old.mode, old.beside[FORWARD], old.beside[BACKWARD]);
+        link(move);
+        reorder(move.task);
+        int const own = nodes_[move.task].turn;
+        retime(smaller(own, turn_of(old.beside[BACKWARD], own)), larger(own, turn_of(old.beside[FORWARD], own)));
+    }
+
+  private:
+    int turn_of(int task, int otherwise) const { return task == none ? otherwise : nodes_[task].turn; }
+
+    void join(int mode, int earlier, int later) {
+        (earlier == none ? ends_[2 * mode] : nodes_[earlier].beside[BACKWARD]) = later;
+        (later == none ? ends_[2 * mode + 1] : nodes_[later].beside[FORWARD]) = earlier;
+    }
+
+    void link(Insertion const& move) {
+        Node& node = nodes_[move.task];
+        node.mode = move.mode;
+        node.time = model_.time(move.task, move.mode);
+        node.beside[FORWARD] = node.beside[BACKWARD] = none;
+        if (node.time == 0) return;
+        int const earlier = move.before == none ? ends_[2 * move.mode + 1] : nodes_[move.before].beside[FORWARD];
+        join(move.mode, earlier, move.task);
+        join(move.mode, move.task, move.before);
+    }
+
+    // Mends the order: the task passes its new neighbour, and takes along all between that depend on it.
+    void reorder(int task) {
+        int const own = nodes_[task].turn;
+        int const earlier = turn_of(nodes_[task].beside[FORWARD], own);
+        int const later = turn_of(nodes_[task].beside[BACKWARD], own);
+        Direction const direction = later < own ? BACKWARD : FORWARD;
+        Graph const& graph = model_.graph[direction];
+        int const step = direction == FORWARD ? 1 : -1;
+        int const length = larger(larger(earlier - own, own - later), 0);
+        int write = own;
+        int taken = 0;
+        for (int const count : upto(length + 1)) {
+            int const other = order_[own + step * count];
+            // A task that is taken along has no turn for the while.
+            bool goes = count == 0 || nodes_[nodes_[other].beside[direction]].turn == NONE;
+            for (int const arc : graph.arcs(other)) goes |= nodes_[graph.neighbour[arc]].turn == NONE;
+            nodes_[other].turn = goes ? NONE : write;
+            (goes ? taken_[taken++] : order_[write]) = other;
+            write += goes ? 0 : step;
+        }
+        for (int const other : taken_.slice(0, taken)) {
+            nodes_[order_[write] = other].turn = write;
+            write += step;
+        }
+    }
+
+    // New finishes from the turn `low` on, and new tails up to the turn `high`.
+    void retime(int low, int high) {
+        for (int turn = low; turn < model_.tasks; ++turn) retime(FORWARD, order_[turn]);
+        for (int turn = high; turn >= 0; --turn) retime(BACKWARD, order_[turn]);
+        work_ += (model_.tasks - low + high) / 4 + 1;
+    }
+
+    void retime(Direction direction, int task) {
+        Node& node = nodes_[task];
+        node.ready[direction] = ready(direction, task, node.mode);
+        node.path[direction] = larger(node.ready[direction], nodes_[node.beside[direction]].path[direction]) + node.time;
+    }
+
+    Model const& model_;
+    Span<Node> nodes_;
+    Span<int> order_;  // It is topological for the edges and the queues together.
+    Span<int> taken_;
+    Span<int> sinks_;
+    Span<int> ends_;   // `[m, 2]`, each queue's first and last task.
+    int sink_count_ = 0;
+    bool is_chains_ = false;  // Whether each task waits for one parent at most, and for nothing else.
+    Size work_ = 0;
+};
+
+} // namespace jaxsched
