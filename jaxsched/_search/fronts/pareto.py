@@ -9,7 +9,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxsched._backend.keys import light_key, words_of
-from jaxsched._backend.native import Mark
 from jaxsched._model.counts import require_count
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import refuse_ports
@@ -29,7 +28,7 @@ from jaxsched._timing.graph import graph_of
 
 FRONT_ADVICE = "solve with each of some deadlines or budgets instead"
 POINTS = 64
-_LITTER = 8
+_OFFSPRING = 8
 _ARCHIVED_PER_POINT = 3
 _FOR_THE_FASTEST = Config(population=4, generations=40)
 # Equal bills differ by this much in float32 when they are summed in another order.
@@ -42,11 +41,6 @@ class FrontOptions(NamedTuple):
     objectives: tuple[Objective, ...]
     layers: tuple[int, ...]
     points: int
-    native: Mark | None = None
-
-    def search_for(self, problem: Problem) -> SearchData:
-        search = SearchData.of(problem, Config())
-        return search._replace(graph=search.graph._replace(native=self.native))
 
     @classmethod
     def of(cls, objectives: Any, divisions: Any = None, points: Any = POINTS) -> "FrontOptions":
@@ -128,7 +122,7 @@ def begin(words: Array, problem: Problem, known: list[Schedule], options: FrontO
     starts = seeds.list_schedules(seed_key, problem, options.objectives)
     for schedule in known:
         starts = jax.tree.map(lambda rows, row: jnp.concatenate([rows, row[None]]), starts, schedule)
-    genes, values = _judged(options.search_for(problem), options, starts)
+    genes, values = _judged(SearchData.of(problem, Config()), options, starts)
     best = archive.Archive.empty(_ARCHIVED_PER_POINT * options.points, genes[0], values[:, : seeds.BASELINES])
     rows = jnp.arange(len(directions_of(len(values), options.layers).cone)) % len(genes)
     people = selection.founded(genes[rows], values[:, rows])
@@ -138,9 +132,9 @@ def begin(words: Array, problem: Problem, known: list[Schedule], options: FrontO
 @functools.partial(jax.jit, static_argnames="options")
 def advance(state: FrontState, problem: Problem, generations: Array, options: FrontOptions) -> FrontState:
     """The search after some more generations. How they are split among calls makes no difference."""
-    search = options.search_for(problem)
+    search = SearchData.of(problem, Config())
     directions = directions_of(len(options.objectives), options.layers)
-    litters = -(-len(directions.cone) // _LITTER)
+    groups = -(-len(directions.cone) // _OFFSPRING)
 
     def generation(_: Array, state: FrontState) -> FrontState:
         people, best, words = state
@@ -148,10 +142,10 @@ def advance(state: FrontState, problem: Problem, generations: Array, options: Fr
         # Half of the parents come from the archive.
         weights = selection.mating_weight(people), jnp.float32(jnp.isfinite(best.values[0]))
         weight = jnp.concatenate([weight / jnp.maximum(weight.sum(), 1e-30) for weight in weights])
-        drawn = selection.roulette(mate_key, weight, (litters, 1 + _LITTER))
+        drawn = selection.roulette(mate_key, weight, (groups, 1 + _OFFSPRING))
         parents = jnp.concatenate([people.genes, best.genes])[drawn]
-        breed = jax.vmap(functools.partial(breeding.litter, search, options.objectives))
-        children = breed(jax.random.split(breed_key, litters), parents[:, 0], parents[:, 1:])
+        breed = jax.vmap(functools.partial(breeding.offspring, search, options.objectives))
+        children = breed(jax.random.split(breed_key, groups), parents[:, 0], parents[:, 1:])
         genes, values = _judged(
             search, options, jax.tree.map(lambda rows: lax.collapse(rows, 0, 2), children)
         )

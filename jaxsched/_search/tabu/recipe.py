@@ -1,7 +1,4 @@
-"""Our algorithm for shops: tabu walks from an elite whose members lie far apart.
-
-Genes are the windows' `[2n]`, so a checkpoint of either resumes in the other.
-"""
+"""Our algorithm for shops: tabu walks from an elite whose members lie far apart. It needs a GPU."""
 
 import functools
 
@@ -11,9 +8,9 @@ from jax import Array
 
 from jaxsched._objectives.ranking import INFEASIBLE
 from jaxsched._search.data import SearchData
-from jaxsched._search.loop import FusedRecipe, Individual
+from jaxsched._search.loop import Individual, Recipe
 from jaxsched._search.operators import elite_copies
-from jaxsched._search.tabu.walk import WalkOptions, walk
+from jaxsched._search.tabu.walk import TabuOptions, walk
 from jaxsched._timing.genes import decode_genes, join_genes, split_genes
 from jaxsched._timing.graph import decoded_delays, on
 from jaxsched._timing.paths import by_rank, inherited, propagate
@@ -30,9 +27,9 @@ _RADIUS = 0.11
 _MOST_ELITE = 64
 
 
-def tabu_recipe(search: SearchData, seeds: Array) -> FusedRecipe:
+def tabu_recipe(search: SearchData, seeds: Array) -> Recipe:
     """The recipe, with the `[k, 2n]` genes in `seeds`, of which there is at least one, among its starts."""
-    return FusedRecipe(
+    return Recipe(
         initialise=functools.partial(_initialise, search, seeds),
         select=lambda key, fitness, count: jax.random.randint(key, (count,), 0, len(fitness), jnp.int32),
         breed=functools.partial(_breed, search, _jobs(search)),
@@ -119,7 +116,7 @@ def _breed(
 
     def walked(key: Array, pair: Array, improves: Array) -> tuple[Individual, Array]:
         child_key, bias_key, walk_key = jax.random.split(key, 3)
-        options = WalkOptions(
+        options = TabuOptions(
             seed=jax.random.bits(walk_key, (), jnp.uint32),
             steps=jnp.where(improves, _STEPS_A_ROUND * cfg._tuning.rounds, 0),
             tenure=_TENURE,
@@ -135,7 +132,7 @@ def _breed(
 
 
 def _survive(
-    search: SearchData, paths: Array, parents: Individual, children: Individual, progress: Array
+    search: SearchData, paths: Array, key: Array, parents: Individual, children: Individual, progress: Array
 ) -> Array:
     """Copies of an elite. Its members must lie apart, by less and less as the time runs out."""
     size = len(parents.fitness)
