@@ -8,6 +8,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsched._heuristics.on_host import listed
+from jaxsched._model.by_site import by_site
 from jaxsched._model.check import check
 from jaxsched._model.features import refuse_ports
 from jaxsched._model.front import Front
@@ -24,7 +26,6 @@ from jaxsched._solve.loop.pace import Pace
 from jaxsched._solve.loop.run import Report, run_search
 from jaxsched._solve.request import Request
 from jaxsched._solve.solve import solve
-from jaxsched._solve.starts import heft_for
 from jaxsched._timing.cores import with_cores
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
@@ -73,9 +74,12 @@ def survey(
         seed=seed,
     )
     heard: list[int] = []
+    fewer, first = by_site(problem), fastest.schedule
+    if problem._sites and fewer is not problem:
+        first = dataclasses.replace(first, processor=problem._sites.site[first.processor])
     with Clock() as clock:
         request = Request(
-            problem=problem,
+            problem=fewer,
             clock=clock,
             objective=min(
                 options.objectives, key=lambda one: (one.shifts_with_origin(problem), one.is_makespan)
@@ -84,10 +88,9 @@ def survey(
             generations=generations,
             seed=seed,
             progress=lambda done, _: progress(done, fastest.makespan) if progress else None,
-            initial=[fastest.schedule],
-        ).by_site()
+        )
         with signals.put_off(heard):
-            plans, runner = [*request.initial, heft_for(request)], _FrontRunner(request, options)
+            plans, runner = [first, listed(request.tables)], _FrontRunner(request, options)
         if not (interrupted := fastest.interrupted or bool(heard)):
             try:
                 runner.begin(plans[0])
@@ -96,7 +99,7 @@ def survey(
                 interrupted = True
         with signals.put_off(heard):
             plans += runner.front()
-            if request.whole:
+            if fewer is not problem:
                 plans = [with_cores(problem, replay(request.problem, plan)) for plan in plans]
             front = exact_front(problem, options.objectives, plans)
         return Survey(

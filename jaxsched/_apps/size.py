@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from jaxsched._heuristics.on_host import heft_on_host
 from jaxsched._model.counts import require_whole
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
@@ -42,7 +41,7 @@ def size(
     generations: int | None = None,
     seed: int = 0,
 ) -> Sizing:
-    """Plans the tasks on one machine of each size. The search compiles once for all of them.
+    """Plans the tasks on one machine of each size.
 
     Args:
         problem: on equal processors, which are left aside with their links and prices. Pools stay, and of
@@ -97,8 +96,7 @@ def sized(
         ]
         hurry = {"seconds": 1e-3} if any(one.solution and one.solution.interrupted for one in sizes) else {}
         own = _on_machine(problem, machine)
-        # The number of starts is part of the program's shape, so there is always one.
-        start = min(smaller, key=lambda one: one.makespan) if smaller else heft_on_host(own)
+        start = min(smaller, key=lambda one: one.makespan, default=None)
         sizes.append(_measured(machine, own, search(own, initial=start, **settings | hurry), prices))
     fitting = [one for one in sizes if one.makespan is not None]
     in_time = [

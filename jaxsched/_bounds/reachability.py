@@ -21,7 +21,7 @@ def linked_assignment(problem: Problem) -> np.ndarray | None:
     Raises:
         NoScheduleError: if there is none.
     """
-    linked = (problem.bandwidth != 0) | np.eye(len(problem.available), dtype=bool)
+    linked = _linked(problem)
     domains = _Domains(problem, linked)
     order = problem._topology.order.tolist()
     if (stuck := domains.prune(list(order))) is not None:
@@ -55,6 +55,24 @@ def linked_assignment(problem: Problem) -> np.ndarray | None:
     if not path:
         raise _impossible("every assignment sends some edge over a missing link")
     return None
+
+
+def linked_cells(problem: Problem) -> np.ndarray | None:
+    """`[n, m]`, the processors from which each task can reach its parents and children.
+
+    It is `None` if no link is missing, or if some task can reach them from nowhere.
+    """
+    if not len(problem.edges) or (linked := _linked(problem)).all():
+        return None
+    domains, size = _Domains(problem, linked), len(linked) // 8 + 1
+    if domains.prune(problem._topology.order.tolist()) is not None:
+        return None
+    packed = np.frombuffer(b"".join(one.to_bytes(size, "little") for one in domains.sets), np.uint8)
+    return np.unpackbits(packed.reshape(-1, size), axis=1, count=len(linked), bitorder="little") > 0
+
+
+def _linked(problem: Problem) -> np.ndarray:
+    return (problem.bandwidth != 0) | np.eye(len(problem.available), dtype=bool)
 
 
 def _impossible(cause: str) -> NoScheduleError:

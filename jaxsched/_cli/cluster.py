@@ -10,7 +10,7 @@ import typer
 
 from jaxsched._cli import terminal
 from jaxsched._model.errors import InputError, NoScheduleError
-from jaxsched._solve.devices.sizing import cpu_cores
+from jaxsched._solve.devices.cpu import cpu_cores
 
 _PATIENCE: dict[str, Any] = {
     "initialization_timeout": 120,

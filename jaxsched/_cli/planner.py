@@ -19,7 +19,6 @@ import jaxsched as js
 from jaxsched._apps.replan.progress import past_of
 from jaxsched._apps.replan.remaining import Remainder
 from jaxsched._cli import searching
-from jaxsched._solve.loop.clock import Clock
 
 _NAMES = {"_cores": "cores", "_nodes": "jobs at once"}
 
@@ -57,7 +56,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 def _with_priorities(problem: js.Problem, plan: js.Schedule, now: float, priority: np.ndarray) -> js.Schedule:
     """The search does not know the user's priorities, so they reorder its plan."""
     order = plan.order[np.lexsort((plan.start[plan.order], -priority[plan.order]))]
-    rest = Remainder(problem, past_of(problem, dataclasses.replace(plan, order=order), now, ()), Clock())
+    rest = Remainder(problem, past_of(problem, dataclasses.replace(plan, order=order), now, ()))
     return rest.joined(rest.first_plan)
 
 

@@ -1,4 +1,4 @@
-// The decoder and the searches as functions of the library. `search.py` is the other side.
+// The decoder and the searches as functions of the library. `population.py` is the other side.
 
 #include <cstdint>
 
@@ -13,7 +13,7 @@ using namespace jaxsched;
 
 namespace {
 
-// In the order of `LOCAL_SEARCHES` in `search.py`.
+// In the order of `LOCAL_SEARCHES` in `population.py`.
 std::unique_ptr<Population> population_of(int kind, Model const& model, Settings const& settings) {
     switch (kind) {
     case 0: return std::make_unique<PopulationOf<Walk>>(model, settings);

@@ -78,6 +78,7 @@ class Solution(Result):
         compile_seconds: the time spent compiling, or loading compiled programs.
         interrupted: whether Ctrl-C or SIGTERM ended the search.
         device: what it ran on, in words.
+        searches: the names of the searches that ran; none if the first plan needed no search.
         objective_name: what `objective` is the value of.
     """
 
@@ -88,6 +89,7 @@ class Solution(Result):
     compile_seconds: float
     interrupted: bool
     device: str = dataclasses.field(metadata={"static": True})
+    searches: tuple[str, ...] = dataclasses.field(default=(), metadata={"static": True})
     objective_name: str = dataclasses.field(default="makespan", metadata={"static": True})
 
     def __repr__(self) -> str:

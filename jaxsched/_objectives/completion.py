@@ -14,19 +14,19 @@ def tardiness(problem: Problem, schedule: Schedule, weights: AnyArray = 1) -> An
 
 def flow_time(problem: Problem, schedule: Schedule, weights: AnyArray = 1) -> AnyArray:
     """The time from each task's release to its finish, in all."""
-    return (weights * (schedule.finish - _released(problem))).sum()
+    return (weights * (schedule.finish - released(problem))).sum()
 
 
 def flow_before(problem: Problem, origin: float, weights: AnyArray = 1) -> float:
     """The flow time that has passed before anything can start."""
-    return float((weights * np.maximum(origin - _released(problem), 0)).sum())
+    return float((weights * np.maximum(origin - released(problem), 0)).sum())
 
 
 def lacks_due_times(problem: Problem) -> str | None:
     return None if np.isfinite(problem.due).any() else "no task has a due time"
 
 
-def _released(problem: Problem) -> AnyArray:
+def released(problem: Problem) -> AnyArray:
     """`[n]`; of times that depend on the processor, the first."""
     if problem.release.ndim == 1:
         return problem.release

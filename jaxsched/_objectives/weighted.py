@@ -48,7 +48,7 @@ def _as_weights(weights: Any) -> AnyArray:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class _Weighted(Measure):
+class Weighted(Measure):
     plain: ClassVar[Objective]
     weights: AnyArray
 
@@ -73,13 +73,13 @@ class _Weighted(Measure):
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class WeightedTardiness(_Weighted):
+class WeightedTardiness(Weighted):
     name, plain = "weighted_tardiness", TARDINESS
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class FlowTime(_Weighted):
+class FlowTime(Weighted):
     name, plain = "flow_time", FLOW_TIME
 
     def record(self) -> Objective:

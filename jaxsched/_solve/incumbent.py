@@ -1,19 +1,21 @@
 """The best that any method has found for a request."""
 
+import dataclasses
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from jaxsched._model.arrays import AnyArray
+from jaxsched._model.check import check
 from jaxsched._model.schedule import Schedule
-from jaxsched._objectives.leases import rented_late
-from jaxsched._objectives.limits import TIME_ROUNDING
-from jaxsched._objectives.money import cost
+from jaxsched._objectives.money import cost, leases
 from jaxsched._objectives.ranking import INFEASIBLE, Rating
+from jaxsched._solve.devices.cpu import cpu_name
+from jaxsched._solve.loop.checkpoint import Snapshot
 from jaxsched._solve.request import Request
-from jaxsched._timing.plan import Plan
+from jaxsched._timing.plan import Plan, earliest_starts
 from jaxsched._timing.replay import replay
 from jaxsched._timing.sharing.simulation import redispatched
 
@@ -26,13 +28,14 @@ _ROUNDING = 1e-5
 
 
 class Incumbent:
-    """It changes only through `offer`, `offer_sites`, `raise_bound` and `record`.
+    """It changes only through `offer`, `offer_sites`, `raise_bound`, `record` and `restore`.
 
     Attributes:
         leader: the best feasible schedule in float64, even if it is beyond the limits, with its `rating`.
         history: the best objective after each generation.
         evaluations: the work done, in passes over all tasks.
-        device: where the search ran, in words, unless on one core or on JAX's default device.
+        device: where the search ran, in words.
+        searches: the names of those that have run.
     """
 
     def __init__(self, request: Request) -> None:
@@ -40,7 +43,8 @@ class Incumbent:
         self.leader: Schedule | None = None
         self.rating = Rating(math.inf, math.inf, math.inf)
         self.history: list[float] = []
-        self.evaluations, self.heft_makespan, self.device = 0.0, math.inf, ""
+        self.evaluations, self.heft_makespan, self.device = 0.0, math.inf, cpu_name(1)
+        self.searches: list[str] = []
         self._bound: float | None = None
 
     def offer(self, plan: Plan | Schedule) -> Schedule:
@@ -48,17 +52,28 @@ class Incumbent:
         schedule = replay(self.request.problem, plan)
         for timing in self._timings(schedule) if math.isfinite(schedule.makespan) else ():
             rating = self.rate(timing)
-            if self.leader is None or rating.beats(
-                self.rating, _TIE if self.request.objective.is_priced else None
-            ):
+            if self.leader is None or rating.beats(self.rating, self._tie):
                 self.leader, self.rating = timing, rating
         return schedule
 
-    def offer_sites(self, plan: Plan | Schedule) -> None:
+    def offer_sites(self, plan: Plan | Schedule) -> Schedule:
         """With ports, offers the plan's sites with the cores and the order that suit its transfers."""
         run = redispatched(self.request.on_sites, plan)
-        if self.rate(run).beats(self.rating, _TIE):
-            self.offer(run)
+        return self.offer(run) if self._rents_late or self.rate(run).beats(self.rating, _TIE) else run
+
+    def snapshot(self) -> Snapshot:
+        """The leader and its rating. Without a leader the rating is infinite."""
+        tasks = len(self.request.problem.times)
+        leader = self.leader or Schedule(*[np.zeros(tasks, dtype) for dtype in ("i4", "f8", "f8", "i4")], 0.0)
+        return dataclasses.asdict(leader) | {"rating": np.array(self.rating, float)}
+
+    def restore(self, state: Snapshot) -> None:
+        """Takes over a `snapshot` with its very times, unless the leader is better."""
+        if math.isfinite(state["rating"][-1]):
+            arrays = {field.name: state[field.name][()] for field in dataclasses.fields(Schedule)}
+            check(self.request.problem, schedule := Schedule(**arrays))
+            if not self.rating.beats(rating := self.rate(schedule), self._tie):
+                self.leader, self.rating = schedule, rating
 
     def raise_bound(self, bound: float) -> None:
         """Given before `bound` is first read, it spares computing the general one."""
@@ -70,11 +85,13 @@ class Incumbent:
         history: Iterable[float] = (),
         heft: float = math.inf,
         device: str = "",
+        search: str = "",
     ) -> None:
-        """Adds to the work and the history, and notes HEFT's makespan or the device."""
+        """Adds to the work and the history, and notes HEFT's makespan, the device or a search's name."""
         self.evaluations += float(evaluations)
         self.history += map(float, history)
         self.heft_makespan, self.device = min(float(heft), self.heft_makespan), device or self.device
+        self.searches += [search] * bool(search and search not in self.searches)
 
     def rate(self, schedule: Schedule) -> Rating:
         request = self.request
@@ -105,7 +122,7 @@ class Incumbent:
     @property
     def target(self) -> float:
         """An objective that cannot be beaten, or need not be."""
-        return max(self._shortest, self.request.enough) if self.request.objective.is_makespan else self._least
+        return self._shortest if self.request.objective.is_makespan else self._least
 
     @property
     def proven(self) -> bool:
@@ -136,14 +153,29 @@ class Incumbent:
 
     @functools.cached_property
     def _least(self) -> float:
-        return self.request.objective.least(self.request.problem) * (1 + _OPTIMAL)
+        return self.request.objective.least(self.request.by_site) * (1 + _OPTIMAL)
 
-    def _timings(self, soonest: Schedule) -> list[Schedule]:
+    @property
+    def _tie(self) -> float | None:
+        return _TIE if self.request.objective.is_priced else None
+
+    @property
+    def _rents_late(self) -> bool:
+        return self.request.constrained and bool(self.request.problem.rent.any())
+
+    def _timings(self, soonest: Schedule) -> Iterator[Schedule]:
         """Where rent counts, the plan also with machines rented late: at no delay, and at any allowed."""
+        yield soonest
         request, problem = self.request, self.request.problem
-        if not request.constrained or not problem.rent.any():
-            return [soonest]
-        dues = [np.minimum(request.limits.due, soonest.makespan)]
-        dues += [request.limits.due] * request.objective.rewards_waiting
-        later = [rented_late(problem, soonest, due / (1 + TIME_ROUNDING)) for due in dues]
-        return [soonest, *(one for one in later if cost(problem, one) < cost(problem, soonest))]
+        for waits in {False, request.objective.rewards_waiting} if self._rents_late else ():
+            goal = {"cost": 1.0, "deadline": request.limits.due - request.origin, "rewards_waiting": waits}
+            late = request.tables.schedule(request.tables.place(soonest, **goal))
+            opens = np.where(problem.rent > 0, leases(problem, late).opens, 0)[
+                problem.machine[late.processor]
+            ]
+            release = np.maximum(
+                earliest_starts(problem, late.processor), np.where(late.finish > late.start, opens, 0)
+            )
+            later = replay(dataclasses.replace(problem, release=release), late)
+            if cost(problem, later) < cost(problem, soonest):
+                yield later

@@ -5,13 +5,14 @@ import functools
 import math
 import os
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import numpy as np
 
 from jaxsched._bounds.makespan import lower_bound
+from jaxsched._core.tables import Tables
 from jaxsched._model.by_site import by_site
-from jaxsched._model.check import check
 from jaxsched._model.features import features_of
 from jaxsched._model.padding import in_bucket, sited
 from jaxsched._model.problem import Problem
@@ -22,7 +23,6 @@ from jaxsched._search.config import Config
 from jaxsched._solve.devices.compiling import start_accelerator
 from jaxsched._solve.devices.mesh import DeviceMesh
 from jaxsched._solve.loop.clock import Clock
-from jaxsched._timing.cores import with_cores
 from jaxsched._timing.origin import origin_of
 
 # The features of a request, beside those of its problem and `objective_feature`.
@@ -44,21 +44,18 @@ class Request:
 
     Attributes:
         problem: without padding, in float64.
-        whole: the user's problem, if `problem` is the same `by_site`.
         seconds: the time allowed on `clock`.
         generations: the generations allowed.
         config: the user's, or `None` for one that fits the device.
         initial: the user's schedules, already checked for shape.
         progress: called with the share done and the best objective so far.
-        announce: called before a search compiles, with the first plan's objective and the lower bound.
+        announce: called before a search begins, with the first plan's objective and the lower bound.
         deadline: the latest makespan allowed; likewise `budget`, the highest cost.
         mesh: the user's devices.
-        enough: a makespan at which the search for a short one may stop.
     """
 
     problem: Problem
     clock: Clock
-    whole: Problem | None = None
     objective: Objective = MAKESPAN
     seconds: float = math.inf
     generations: int | None = None
@@ -71,26 +68,16 @@ class Request:
     deadline: float | None = None
     budget: float | None = None
     mesh: DeviceMesh | None = None
-    enough: float = -math.inf
 
-    def by_site(self) -> "Request":
-        """The same request with one processor for each site, where that is the same problem."""
-        sites = self.problem._sites
-        if (
-            not sites
-            or self.problem._ports
-            or self.as_given
-            or (fewer := by_site(self.problem)) is self.problem
-        ):
-            return self
-        initial = [dataclasses.replace(one, processor=sites.site[one.processor]) for one in self.initial]
-        return dataclasses.replace(self, problem=fewer, whole=self.problem, initial=initial)
+    @functools.cached_property
+    def by_site(self) -> Problem:
+        """The problem with one processor for each site, on which bounds take less time."""
+        return by_site(self.problem)
 
-    def checked(self, schedule: Schedule) -> Schedule:
-        """A schedule of `problem` as one of the user's, after it has passed `check`."""
-        schedule = with_cores(self.whole, schedule) if self.whole else schedule
-        check(self.whole or self.problem, schedule)
-        return schedule
+    @functools.cached_property
+    def tables(self) -> Tables:
+        """The problem as the core gets it."""
+        return Tables(self.problem, self.origin)
 
     @functools.cached_property
     def features(self) -> list[str]:
@@ -127,7 +114,7 @@ class Request:
         """The time from which the search counts."""
         if self.as_given or not self.objective.shifts_with_origin(self.problem):
             return 0.0
-        return origin_of(self.problem, self.objective.is_makespan and not self.constrained)
+        return origin_of(self.by_site, self.objective.is_makespan and not self.constrained)
 
     @functools.cached_property
     def padded_on_host(self) -> Problem:
@@ -154,7 +141,7 @@ class Request:
     def limits(self) -> Limits:
         deadline, budget = (math.inf if limit is None else limit for limit in (self.deadline, self.budget))
         due_counts = self.constrained and self.objective.due_is_limit
-        return limits_of(self.problem, deadline, budget, due_counts, self.lower_bound - self.origin)
+        return limits_of(self.by_site, deadline, budget, due_counts, self.lower_bound - self.origin)
 
     @functools.cached_property
     def padded_limits(self) -> Limits:
@@ -162,6 +149,6 @@ class Request:
         due[: len(self.limits.due)] = self.limits.due - self.origin
         return self.limits._replace(due=due)
 
-    def random_words(self, *path: int) -> np.ndarray:
-        """`[2]` uint32 that depend on the seed and the path alone, so that a resumed run draws the same."""
-        return np.random.SeedSequence(self.seed, spawn_key=path).generate_state(2)
+    def random_words(self, *path: int, count: int = 2, dtype: Any = np.uint32) -> np.ndarray:
+        """Random bits that depend on the seed and the path alone, so that a resumed run draws the same."""
+        return np.random.SeedSequence(self.seed, spawn_key=path).generate_state(count, dtype)

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +11,7 @@ import jax
 import numpy as np
 
 from jaxsched._model.atomic import ensure_writable
+from jaxsched._model.check import check
 from jaxsched._model.errors import InputError
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
@@ -21,7 +21,7 @@ from jaxsched._objectives.objective import COST, objective_of
 from jaxsched._search.config import Config
 from jaxsched._search.evolve import listed
 from jaxsched._solve import arguments
-from jaxsched._solve.devices import sizing
+from jaxsched._solve.devices.cpu import cpu_cores
 from jaxsched._solve.devices.mesh import DeviceMesh
 from jaxsched._solve.errors import no_schedule_error
 from jaxsched._solve.incumbent import Incumbent
@@ -29,8 +29,6 @@ from jaxsched._solve.loop.checkpoint import fingerprint
 from jaxsched._solve.loop.clock import Clock
 from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
 from jaxsched._solve.methods import METHODS
-from jaxsched._solve.methods.batch import batch_search, chunks
-from jaxsched._solve.methods.memetic import MEMETIC
 from jaxsched._solve.methods.method import first_fit
 from jaxsched._solve.request import Request
 
@@ -65,8 +63,8 @@ def solve(
 
     Args:
         problem: one, or a list for a list of solutions. Each gets the whole time, on a GPU many at once.
-        seconds: the time allowed. Compiling comes on top, once for each size of problem.
-        seed: fixes the result, for one population and a number of generations without `seconds`.
+        seconds: the time allowed. Where a method or a function of yours must compile, that comes on top.
+        seed: fixes the result, for a number of generations without `seconds`.
         generations: the most generations. With neither limit, those of `config`, or else 5 seconds.
         method: "auto", "paper", or the name of a one-pass scheduler such as "heft".
         config: by default, our algorithm with a population that fits the device.
@@ -117,14 +115,14 @@ def solve(
             deadline=deadline,
             budget=budget,
             mesh=mesh,
-        ).by_site()
+        )
         for padded, one, schedules in zip(problems, map(unpadded, problems), initials, strict=True)
     ]
     if mesh:
         options = seconds, generations, seed, method, deadline, budget, checkpoint is None
         mesh.require_same(options, [fingerprint(request.problem) for request in requests])
     # The first call imports a library, which must not use up the search's time.
-    sizing.cpu_cores()
+    cpu_cores()
     solutions: dict[int, Solution] = {}
     with sigterm_as_ctrl_c(), jax.default_device(mesh.home) if mesh else contextlib.nullcontext():
         interrupted = False
@@ -147,21 +145,7 @@ def _turns(
 ) -> Iterator[tuple[list[int], Callable[..., None]]]:
     """The numbers of the requests that are searched at the same time, with the search of their incumbents."""
     methods = [first_fit(METHODS[name], request) for request in requests]
-    if mesh is None and jax.default_backend() != "cpu":
-        mesh = DeviceMesh(jax.local_devices()[:1])
-    together = {}
-    for number, (request, method) in enumerate(zip(requests, methods, strict=True)):
-        if (
-            mesh
-            and len(requests) > 1
-            and method is MEMETIC
-            and not (request.constrained or request.problem._ports)
-        ):
-            together[number] = request
-        else:
-            yield [number], method.run
-    if mesh:
-        yield from ((chunk, functools.partial(batch_search, mesh)) for chunk in chunks(together, mesh))
+    return (([number], method.run) for number, method in enumerate(methods))
 
 
 def _solved(group: list[Request], search: Callable[..., None], method: str, hurried: bool) -> list[Solution]:
@@ -188,8 +172,9 @@ def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
     # The search ranked in float32, and decoding the winner once more may have compacted it.
     history = np.maximum(incumbent.history, incumbent.value)
     history[-1:] = incumbent.value
+    check(request.problem, best)
     return Solution(
-        schedule=request.checked(best),
+        schedule=best,
         objective=incumbent.value,
         objective_name=request.objective.name,
         evaluations=incumbent.evaluations,
@@ -200,5 +185,6 @@ def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
         seconds=request.clock.seconds,
         compile_seconds=request.clock.compile_seconds,
         interrupted=interrupted,
-        device=incumbent.device or sizing.device_name(),
+        device=incumbent.device,
+        searches=tuple(incumbent.searches),
     )

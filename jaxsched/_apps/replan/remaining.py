@@ -2,26 +2,19 @@
 
 import dataclasses
 
-import jax
 import numpy as np
-from jax import Array
 
 from jaxsched._apps.replan.progress import Past
+from jaxsched._core.tables import Tables
+from jaxsched._heuristics.on_host import listed
 from jaxsched._model.by_site import possible_times
 from jaxsched._model.errors import NoScheduleError
-from jaxsched._model.padding import bucket, in_bucket
 from jaxsched._model.part import part_of
 from jaxsched._model.problem import Problem, labels_of, with_ports
 from jaxsched._model.resources import resources_of
 from jaxsched._model.schedule import Schedule
 from jaxsched._model.sites import Running, sites_of
-from jaxsched._solve.devices.compiling import run_program
-from jaxsched._solve.loop.clock import Clock
-from jaxsched._timing.genes import decode_genes
-from jaxsched._timing.graph import graph_of
 from jaxsched._timing.links import delay, edge_delays
-from jaxsched._timing.origin import origin_of
-from jaxsched._timing.place import schedule_of
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 from jaxsched._timing.sharing.simulation import Begun, simulated
@@ -33,13 +26,12 @@ class Remainder:
 
     Attributes:
         tasks: the whole problem's index of each task that is left.
-        problem: those tasks, then spare ones of time 0. These keep it in the whole problem's size bucket,
-            so that a run compiles once however far it has come.
+        problem: those tasks or, if none is left, a spare one of time 0.
         first_plan: the old plan for `problem`, mended if it must be. It may still be infeasible.
         unchanged: whether the old plan needed no mending.
     """
 
-    def __init__(self, whole: Problem, past: Past, clock: Clock) -> None:
+    def __init__(self, whole: Problem, past: Past) -> None:
         self._whole, self._past, self.tasks = whole, past, np.flatnonzero(~past.stays)
         earliest = _earliest_starts(whole, past)[self.tasks]
         times = np.where(np.isinf(earliest), np.inf, possible_times(whole)[self.tasks])
@@ -49,7 +41,7 @@ class Remainder:
         _refuse_homeless(whole, past, self.tasks[np.isinf(times).all(axis=1)])
 
         available = earliest.min(axis=0, where=np.isfinite(times), initial=np.inf)
-        spare = max(_fewest_in_bucket(len(whole.times)) - len(self.tasks), 0)
+        spare = int(not len(self.tasks))
         spare_times = np.where(_site_of(whole) == _site_of(whole)[available.argmin()], 0, np.inf)
         spare_times[past.lost & (np.arange(len(available)) != available.argmin())] = np.inf
         # A release that says no more than `available` would keep independent tasks from their own search.
@@ -72,7 +64,7 @@ class Remainder:
         self.first_plan = replay(self.problem, Plan(np.maximum(processor, 0), order))
         self.unchanged = bool((old >= 0).all() and np.isfinite(self.first_plan.makespan))
         if not self.unchanged:
-            self.first_plan = _mended(self.problem, Plan(processor, order), clock)
+            self.first_plan = _mended(self.problem, Plan(processor, order))
 
     def joined(self, plan: Schedule) -> Schedule:
         """The whole schedule: the past, and then this plan for `problem`."""
@@ -102,12 +94,6 @@ def _with_running(rest: Problem, whole: Problem, past: Past) -> Problem:
     return dataclasses.replace(
         rest, _sites=sites_of(dataclasses.replace(rest, _sites=None), labels_of(rest), held)
     )
-
-
-def _fewest_in_bucket(tasks: int) -> int:
-    """The fewest tasks that `solve` pads to the same size as this many."""
-    size = bucket(tasks, 32)
-    return next(fewer for fewer in range(1, tasks + 1) if bucket(fewer, 32) == size)
 
 
 def _earliest_starts(whole: Problem, past: Past) -> np.ndarray:
@@ -141,17 +127,9 @@ def _refuse_homeless(whole: Problem, past: Past, homeless: np.ndarray) -> None:
         )
 
 
-def _mended(problem: Problem, plan: Plan, clock: Clock) -> Schedule:
+def _mended(problem: Problem, plan: Plan) -> Schedule:
     """The plan, in which a task without a usable processor goes where, in its turn, it ends first."""
-    padded = in_bucket(problem, origin_of(problem, only_length=True))
     # An edge that has lost its link frees its child.
     broken = problem.edges[np.isinf(edge_delays(problem, np.maximum(plan.processor, 0))), 1]
     pins = np.where(np.isin(np.arange(len(plan.order)), broken), FREE, plan.processor)
-    genes = np.concatenate(Plan(pins, plan.order).resized(len(padded.times)))
-    return replay(problem, run_program(clock, _decoded, padded, genes))
-
-
-@jax.jit
-def _decoded(problem: Problem, genes: Array) -> Schedule:
-    graph = graph_of(problem)
-    return schedule_of(graph, decode_genes(graph, genes, bias=0.0))
+    return listed(Tables(problem), Plan(pins, plan.order))

@@ -17,7 +17,6 @@ from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._objectives.limits import TIME_ROUNDING
 from jaxsched._objectives.objective import OBJECTIVES, objective_of
-from jaxsched._solve.loop.clock import Clock
 from jaxsched._solve.solve import solve
 
 _DEFAULT_SECONDS = 1.0
@@ -81,8 +80,7 @@ def replanned(
     if settings["seconds"] is None and settings["generations"] is None:
         settings["seconds"] = _DEFAULT_SECONDS
     past = past_of(problem, schedule, now, lost)
-    with Clock() as clock:
-        rest = Remainder(problem, past, clock)
+    rest = Remainder(problem, past)
     feasible = [rest.first_plan] if np.isfinite(rest.first_plan.makespan) else []
     found = search(rest.problem, initial=feasible, objective=objective, **settings)
 
@@ -115,7 +113,6 @@ def replanned(
         lower_bound=float(whole(found.lower_bound)),
         optimal=bool(optimal),
         heft_makespan=float(whole(found.heft_makespan)),
-        seconds=time.time() - began - found.compile_seconds - clock.compile_seconds,
-        compile_seconds=found.compile_seconds + clock.compile_seconds,
+        seconds=time.time() - began - found.compile_seconds,
     )
     return Replanned(solution, past, plans[0] if rest.unchanged else None)

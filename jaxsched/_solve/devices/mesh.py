@@ -26,6 +26,7 @@ class DeviceMesh:
     Attributes:
         home: a device of this process, for the programs that are not spread.
         processes: how many the devices belong to.
+        index: this one's number among them.
         leads: whether this process is the one that writes.
         interrupted: whether any process has had Ctrl-C or SIGTERM, as of the last `agree`.
     """
@@ -41,7 +42,8 @@ class DeviceMesh:
             raise InputError("devices must be this process's own, or include some of every process")
         self.mesh, self.size = Mesh(np.array(devices), (AXIS,)), len(devices)
         self.home = self.mesh.local_devices[0]
-        self.leads = jax.process_index() == min(processes)
+        self.index = jax.process_index() - min(processes)
+        self.leads = self.index == 0
         self.interrupted = False
         self._heard: list[int] = []
         self.processes = len(processes)
@@ -74,6 +76,21 @@ class DeviceMesh:
             ).T
             # Whoever waited for another's compiling has counted that as search.
             clock.held, self.interrupted = float(seconds.min()), bool(heard.any())
+
+    def best_of_all(self, own: dict[str, Any], is_over: bool, heard: bool) -> tuple[dict[str, Any], bool]:
+        """The processes' snapshot with the least `rating`, and whether any one's search is over."""
+        arrays = {name: np.asarray(values) for name, values in own.items()}
+        arrays["news"] = np.array([is_over, heard], np.int32)
+        # JAX would round float64, so the arrays travel as their bits.
+        rows = multihost_utils.process_allgather(
+            {name: x.ravel().view(np.int32) for name, x in arrays.items()}
+        )
+        everyone = {
+            name: np.asarray(rows[name]).view(x.dtype).reshape(-1, *x.shape) for name, x in arrays.items()
+        }
+        is_over, self.interrupted = everyone["news"].any(axis=0).tolist()
+        winner = np.lexsort(everyone["rating"].T[::-1])[0]
+        return {name: everyone[name][winner] for name in own}, is_over
 
     def require_same(self, *facts: object) -> None:
         """Processes that disagree would wait for each other for ever."""

@@ -10,21 +10,11 @@ from jaxsched._objectives.objective import Objective
 from jaxsched._search.config import Config, Tuning
 from jaxsched._search.packing import walk as packing
 from jaxsched._search.tabu import walk as tabu
+from jaxsched._solve.devices.cpu import cpu_cores, cpu_name
 
 _FEWEST_INDIVIDUALS = 8
 # Of the tables of times and links that one device holds at once.
 _MOST_CELLS = 2**25
-
-
-def cpu_cores() -> int:
-    """Those that this process may use, by its affinity mask and its container's quota."""
-    import joblib
-
-    return joblib.cpu_count()
-
-
-def cpu_name(cores: int) -> str:
-    return f"CPU, {cores} core{'s' * (cores > 1)}"
 
 
 def device_name(cores: int = 1) -> str:

@@ -3,21 +3,27 @@
 The file is a NumPy `.npz` with `version`, `problem`, `search`, and the search's own arrays by name.
 """
 
+import contextlib
 import hashlib
 import io
 import os
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from jaxsched._model.arrays import AnyArray
 from jaxsched._model.atomic import write_atomically
+from jaxsched._model.by_site import by_site
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.resources import resources_of
+from jaxsched._timing.plan import Plan
 
-VERSION = 2
+VERSION = 3
+CORE = "core"
+# Up to version 2, the core's work was done by searches of these names. It goes on from their best plans.
+_REPLACED = "default", "packing", "counters", "thrift", "priced"
 # Listed here, and not taken from the model, so that a new field does not disown old checkpoints.
 _FINGERPRINTED = ("times", "edges", "data", "bandwidth", "latency", "release", "available", "due")
 # These count only in a problem that has some price or power.
@@ -49,33 +55,58 @@ def save(path: str | os.PathLike[str], problem: str, search: str, arrays: Snapsh
     write_atomically(path, content.getvalue())
 
 
-def load(path: str | os.PathLike[str], problem: str, search: str, names: Sequence[str]) -> Snapshot | None:
-    """The named arrays, or `None` if there is no file yet. Refuses that of another problem or search."""
+def load(
+    path: str | os.PathLike[str], problem: Problem, algorithm: str, aim: str
+) -> tuple[str, Snapshot] | None:
+    """The algorithm that wrote the file and its arrays, or `None` if there is no file yet.
+
+    It refuses the checkpoint of another problem, aim or algorithm, unless this one has replaced that.
+    """
     if not os.path.exists(path):
         return None
-    try:
+    with reading(path):
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
             stored = dict(archive)
-        if (version := int(stored["version"])) > VERSION:
+        version, (writer, _, its_aim) = int(stored["version"]), str(stored["search"]).partition(" for ")
+        is_replaced = version < VERSION and algorithm == CORE and writer in _REPLACED
+        if version > VERSION:
             fault = f"has format version {version}, and needs a newer jaxsched"
-        elif str(stored["problem"]) != problem:
+        elif str(stored["problem"]) not in (fingerprint(problem), fingerprint(by_site(problem))):
             fault = "is a checkpoint of another problem"
-        elif str(stored["search"]) != search:
-            fault = f"is a checkpoint of another search ({stored['search']}, not {search})"
+        elif its_aim != aim or not (writer == algorithm or is_replaced):
+            fault = f"is a checkpoint of another search ({stored['search']}, not {algorithm} for {aim})"
         else:
-            stored |= _from_version_1(stored) if version == 1 and search.startswith("thrift") else {}
-            return {name: stored[name] for name in names}
-    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
-        fault = f"is not a checkpoint, or is damaged: {error}"
+            return writer, stored
     raise InputError(f"{path} {fault}")
 
 
-def _from_version_1(stored: Snapshot) -> Snapshot:
-    """The cost search kept six numbers for each walk under one name."""
-    numbers = stored["surcharges"]
-    return {
-        "ratings": numbers[:, :3],
-        "fines": numbers[:, 3],
-        "tolerance": numbers[0, 4],
-        "progress": numbers[0, 5],
-    }
+@contextlib.contextmanager
+def reading(path: str | os.PathLike[str]) -> Iterator[None]:
+    """A block that uses a checkpoint's arrays, and so finds out if they are damaged."""
+    try:
+        yield
+    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is not a checkpoint, or is damaged: {error}") from None
+
+
+def best_plan_in(stored: Snapshot, writer: str, problem: Problem) -> Plan:
+    """The best plan in the checkpoint of a search that the core has replaced."""
+    if writer == "priced":
+        return Plan(stored["population"][stored["fitness"].argmin(), 1], problem._topology.order)
+    processor, order, *times = stored["best"]
+    if times:
+        start, finish = (row.view(np.float32)[order] for row in times[:2])
+        order = order[np.lexsort((finish, start))]
+    if problem._sites and str(stored["problem"]) != fingerprint(problem):
+        processor = problem._sites.leader[processor]
+    return Plan(processor, order)
+
+
+def prefixed(prefix: str, state: Snapshot) -> Snapshot:
+    """A part of a search's state, under names that say whose it is."""
+    return {f"{prefix}.{name}": values for name, values in state.items()}
+
+
+def part(prefix: str, state: Snapshot) -> Snapshot:
+    """What was `prefixed` with this; it is empty if nothing was."""
+    return {name.partition(".")[2]: values for name, values in state.items() if name.startswith(f"{prefix}.")}

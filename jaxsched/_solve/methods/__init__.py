@@ -7,15 +7,14 @@ from jaxsched._heuristics.cpop import cpop
 from jaxsched._heuristics.greedy import max_min, mct, min_min, sufferage
 from jaxsched._heuristics.heft import heft
 from jaxsched._heuristics.peft import peft
-from jaxsched._solve.methods.independent import GPALS, PRICED
+from jaxsched._solve.methods.core import CORE_SEARCH
+from jaxsched._solve.methods.independent import GPALS
 from jaxsched._solve.methods.memetic import MEMETIC, PAPER
 from jaxsched._solve.methods.method import Method
-from jaxsched._solve.methods.noisy import noisy_method
 from jaxsched._solve.methods.one_pass import one_pass
 
-_FOR_LENGTH = PRICED, MEMETIC
 _SCHEDULERS = heft, cpop, peft, mct, min_min, max_min, sufferage, cheapest_first, cost_weighted
 METHODS: dict[str, Sequence[Method]] = {
-    "auto": (noisy_method(_FOR_LENGTH), *_FOR_LENGTH),
+    "auto": (MEMETIC, CORE_SEARCH),
     **{method.name: (method,) for method in (PAPER, *map(one_pass, _SCHEDULERS), *GPALS)},
 }

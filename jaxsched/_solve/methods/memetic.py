@@ -1,4 +1,4 @@
-"""The memetic search as a method of `solve`."""
+"""The compiled memetic search, which `solve` takes for the paper's algorithm and for users' functions."""
 
 import contextlib
 import dataclasses
@@ -6,10 +6,8 @@ import functools
 
 import numpy as np
 
-from jaxsched._heuristics.on_host import host_seconds
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import PORTS, RESOURCES
-from jaxsched._model.schedule import Schedule
 from jaxsched._search import data, programs
 from jaxsched._search.config import Config
 from jaxsched._search.genetic.paper import PAPER_REFUSAL
@@ -21,11 +19,11 @@ from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.store import Store
 from jaxsched._solve.methods.method import ANY_OBJECTIVE, Method
 from jaxsched._solve.request import CONFIG, INITIAL, LIMITS, PAPER_CONFIG, Request
-from jaxsched._solve.starts import cost_aware_plans, heft_plan, linked_plans, starts_on_host
+from jaxsched._solve.starts import first_plans, heft_plan
 
 _SHARE_FOR_STARTS = 0.08
-# A compiled pass is about this many times faster than HEFT on the host.
-_HOST_SLOWNESS = 30
+# A first guess at a compiled pass, for each task and processor.
+_SECONDS_A_CELL = 5e-7
 
 
 def config_for(request: Request, given: Config | None, sharing: int = 1) -> Config:
@@ -34,14 +32,6 @@ def config_for(request: Request, given: Config | None, sharing: int = 1) -> Conf
     start_accelerator(request.clock)
     cfg = given or sizing.config_for(padded, objective, sharing)
     return dataclasses.replace(cfg, objective=objective.fitted(request.problem, padded.times.shape).given)
-
-
-def first_plans(incumbent: Incumbent, cfg: Config, found: Schedule | None) -> list[Schedule]:
-    """Offers the plans to start from, and returns them. The paper's algorithm has only the user's."""
-    request, heft = incumbent.request, heft_plan(incumbent, found)
-    earlier = [incumbent.leader] if incumbent.leader else []
-    ours = [] if cfg._paper else [*cost_aware_plans(request), *(linked_plans(request, heft) or [heft])]
-    return [incumbent.offer(plan) for plan in (*request.initial, *earlier, *ours)]
 
 
 def room_of(incumbent: Incumbent) -> np.float32:
@@ -77,20 +67,22 @@ def _laid_out(request: Request) -> data.SearchData:
 
 def _search(incumbent: Incumbent, given: Config | None) -> None:
     request, clock, mesh = incumbent.request, incumbent.request.clock, incumbent.request.mesh
-    store = Store(incumbent, "paper" if given and given._paper else "default", Islands.SAVED)
-    began, search, plan = clock.seconds, None, None
-    if mesh or not starts_on_host(request):
-        search = _laid_out(request)
-        plan = run_program(clock, programs.heft, request.padded, search.graph)
+    store = Store(incumbent, "paper" if given and given._paper else "default")
+    if mesh:
+        mesh.require_same(incumbent.history, store.seconds)
+    if given and given._paper:
+        heft_plan(incumbent)
+        seeds = [incumbent.offer(plan) for plan in request.initial]
+    else:
+        seeds = first_plans(incumbent)
     if mesh:
         mesh.agree(clock)
-        mesh.require_same(incumbent.history, store.seconds)
-    pass_seconds = clock.seconds - began if search else host_seconds(request.problem) / _HOST_SLOWNESS
+    pass_seconds = _SECONDS_A_CELL * request.problem.times.size
     incumbent.record(evaluations=store.saved is None)
-    seeds = first_plans(incumbent, given or Config(), plan)
     if not store.worth_searching():
         return
-    search, padded, cfg = search or _laid_out(request), request.padded, config_for(request, given)
+    search, padded, cfg = _laid_out(request), request.padded, config_for(request, given)
+    incumbent.record(search="the 2013 algorithm" if cfg._paper else "evolve")
     limits = request.padded_limits if request.constrained else None
     search = search._replace(problem=padded, cfg=cfg, room=room_of(incumbent), limits=limits)
     if mesh:
@@ -104,7 +96,8 @@ def _search(incumbent: Incumbent, given: Config | None) -> None:
     if store.saved is None:
         incumbent.record(evaluations=islands.begin(affordable_starts(request, cfg, pass_seconds)))
     else:
-        islands.restore(store.saved)
+        with store.reading() as saved:
+            islands.restore(saved)
     store.run(
         islands,
         sizing.most_rounds(cfg),
@@ -112,8 +105,13 @@ def _search(incumbent: Incumbent, given: Config | None) -> None:
     )
 
 
+def _has_functions(request: Request) -> bool:
+    cfg = request.config or Config()
+    return request.as_given or cfg._paper or bool(cfg.selection or cfg.survival)
+
+
 _FEATURES = "edges", "release times", PORTS, *ANY_OBJECTIVE, LIMITS, INITIAL, PAPER_CONFIG
-MEMETIC = Method("auto", _run, (*_FEATURES, CONFIG, RESOURCES))
+MEMETIC = Method("auto", _run, (*_FEATURES, CONFIG, RESOURCES), suits=_has_functions)
 PAPER = Method(
     "paper",
     functools.partial(_run, default=Config.paper()),

@@ -1,0 +1,115 @@
+"""A population in the core, with the local search that suits its model. `cpu.cpp` is the other side."""
+
+import math
+import weakref
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxsched._core import library
+from jaxsched._core.tables import Arrays, Placed, Tables, as_arguments
+
+LOCAL_SEARCHES = WALK, WINDOWS, TABU, PACKING = "general walk", "windows", "tabu search", "packing"
+# A thread that has done its work tells the others to pause. To stop is to drop everything.
+PAUSE, STOP = 1, 2
+# Beyond this many second and further choices, the windows find the processors sooner than tabu search.
+_MOST_ALTERNATIVES = 600
+# A step of the tabu search times all tasks again, and a move in a window only a few.
+_MOST_TABU_TASKS = 3000
+
+
+class Settings(NamedTuple):
+    """Those of `search/population.h`. Work is counted in tasks placed."""
+
+    islands: int
+    run_work: float
+    population: int = 0
+    temperature: float = 0.1
+    final_temperature: float = 0.002
+    crossover_rate: float = 0.5
+    mutation_rate: float = 0.0
+    sampling_rate: float = 1.0
+
+
+class Generation(NamedTuple):
+    """What each island is to do.
+
+    Attributes:
+        progress: how far the search has cooled at the generation's start and at its end.
+        signal: `[1]` int32, which another thread may set to `PAUSE` or to `STOP`.
+        target: a value at which the island may stop.
+        room: no plan is shorter than the best by more than this.
+    """
+
+    progress: tuple[float, float]
+    work: float
+    signal: np.ndarray
+    target: float = -math.inf
+    room: float = math.inf
+
+
+def local_search_for(arrays: Mapping[str, np.ndarray]) -> str:
+    """The general walk handles every model. The others are faster, and mind the makespan alone."""
+    has_limits = arrays["deadline"].size or arrays["budget"] < math.inf
+    if not arrays["makespan"] or has_limits or arrays["item_child"].size:
+        return WALK
+    if arrays["guard"].size:
+        return PACKING
+    tasks, choices = int(arrays["tasks"]), int(arrays["choice_count"].sum())
+    is_shop = choices <= max(min(arrays["times"].size / 2, tasks + _MOST_ALTERNATIVES), tasks)
+    return TABU if is_shop and tasks <= _MOST_TABU_TASKS and arrays["is_exclusive"].all() else WINDOWS
+
+
+class Population:
+    """It needs a first plan, from `add`, before it can `advance`.
+
+    Attributes:
+        arrays: the model. The core reads them as it runs, so a change in place takes effect.
+        name: one of the `LOCAL_SEARCHES`.
+    """
+
+    def __init__(self, tables: Tables, goal: Arrays, settings: Settings) -> None:
+        self.tables, self.settings, self.arrays = tables, settings, tables.arrays | as_arguments(goal)
+        self.name, self._handle = local_search_for(self.arrays), np.zeros(1, np.uint64)
+        self._tasks = len(tables.problem.times)
+        self._call("create", kind=LOCAL_SEARCHES.index(self.name), **self.arrays, **settings._asdict())
+        weakref.finalize(self, library.call, "destroy", handle=self._handle).atexit = False
+
+    def add(self, placed: Placed) -> Placed:
+        """Times and scores the plan in place, and takes it in if it is good enough."""
+        self._call("add", **placed._asdict())
+        return placed
+
+    def advance(self, island: int, seed: np.uint64, generation: Generation) -> float:
+        """Runs one island for one generation, and returns the work done. Islands may run side by side."""
+        work = np.array([float(generation.work)])
+        self._call("advance", island=island, seed=seed, **generation._asdict() | {"work": work})
+        return float(work[0])
+
+    def select(self, seed: np.uint64, progress: float) -> Placed:
+        """Joins the islands once all have advanced, and returns the generation's best plan."""
+        best = Placed.blank(self._tasks)
+        self._call("select", seed=seed, progress=float(progress), **best._asdict())
+        return best
+
+    def members(self, most: int) -> list[Placed]:
+        """The best come first."""
+        state = self.state(most)
+        return list(map(Placed, *(state[name] for name in Placed._fields)))
+
+    def state(self, most: int = 2**30) -> dict[str, np.ndarray]:
+        """All that lasts from one generation to the next."""
+        count = np.zeros(1, np.int32)
+        self._call("count", count=count)
+        rows = min(int(count[0]), most)
+        state = Placed.blank(rows, self._tasks)._asdict()
+        state |= {"penalty": np.zeros(rows), "typical_loss": np.zeros(rows), "spread": np.zeros(1)}
+        self._call("save", count=rows, **state)
+        return state
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._call("restore", **state)
+
+    def _call(self, function: str, **arguments: Any) -> None:
+        library.call(function, handle=self._handle, **arguments)

@@ -1,0 +1,282 @@
+"""Which of the core's searches runs next. This is the one place where `solve` chooses among them.
+
+The first search leaves out every constraint that its objective's fastest search can do without. If some
+of them spoil its plans, a second search is made that minds those, and so on. A search gets the time for as
+long as its own plans are no better than the best that keeps to everything, since only then can it gain.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from jaxsched._core.population import Population, Settings
+from jaxsched._core.tables import Placed, Score, Tables
+from jaxsched._model.by_site import possible_times
+from jaxsched._model.padding import sited
+from jaxsched._model.ports import without_ports
+from jaxsched._model.problem import Problem
+from jaxsched._model.schedule import Schedule
+from jaxsched._objectives.money import cost
+from jaxsched._objectives.objective import MAKESPAN
+from jaxsched._objectives.quantile import Quantile
+from jaxsched._solve.goal import BUDGET, DEADLINES, goal_of, limits_in, simplified
+from jaxsched._solve.incumbent import Incumbent
+from jaxsched._solve.loop.checkpoint import Snapshot, part, prefixed
+from jaxsched._solve.starts import first_plans
+from jaxsched._timing.replay import replay
+
+RESOURCES, PORTS = "resources", "ports"
+_CONSTRAINTS = DEADLINES, BUDGET, RESOURCES, PORTS
+# A constraint that costs a plan less than this share has not spoilt it.
+_HARMLESS = 0.002
+# A search whose own best is this much under the true best gets half of the time that reaches it.
+_EVEN_GAP = 0.02
+_LEAST_SHARE, _SHARE_BEYOND_LIMITS = 0.02, 0.1
+# From this progress on, the time goes to plans that keep to everything.
+_LAST_STRETCH = 0.85
+# With cores that are many and alike, choosing among machines is faster than any search on processors.
+_MOST_PROCESSORS = 128
+# Where the core only estimates the score, so many members are judged truly after each generation.
+_JUDGED_MEMBERS = 4
+# For a quantile, the share of the time for length grows with the tasks, between these two.
+_LEAST_SPRINT, _MOST_SPRINT, _SPRINT_A_TASK = 0.3, 0.7, 0.005
+
+# It runs a population for one generation, between two degrees of cooling, and returns the best plan.
+Run = Callable[[Population, tuple[float, float], Incumbent], Placed]
+
+
+class Search:
+    """A population that minds some of the request's constraints.
+
+    Attributes:
+        promised: its best score, which holds unless another constraint spoils that plan.
+        stricter: the search that also minds the constraints that have done so.
+    """
+
+    def __init__(self, incumbent: Incumbent, minded: frozenset[str], settings: Settings) -> None:
+        self.incumbent, self.minded, request = incumbent, minded, incumbent.request
+        problem = _relaxed(request.problem, minded)
+        self.tables = request.tables if problem is request.problem else Tables(problem, request.origin)
+        self.population = Population(
+            self.tables, goal_of(request, self.tables, minded & {DEADLINES, BUDGET}), settings
+        )
+        self.promised, self.credit = Score(math.inf, math.inf, math.inf), 0.5
+        self.stricter: Search | None = None
+        self._is_estimate = PORTS in minded or isinstance(request.objective.measure, Quantile)
+        # With ports, this is the estimated makespan over the simulated one. Deadlines are scaled by it.
+        self._calibration = 1.0
+
+    def add(self, plan: Schedule) -> None:
+        self.report(self.population.add(self.tables.given(plan)))
+
+    def report(self, placed: Placed) -> None:
+        """Offers a plan to the incumbent, and to the stricter search if some constraint spoils it."""
+        if placed.rating >= self.promised and not self._is_estimate:
+            return
+        self.promised, plan = min(placed.rating, self.promised), self.tables.schedule(placed)
+        run = self.incumbent.offer(plan)
+        if PORTS in self.minded:
+            run = min(run, self.incumbent.offer_sites(plan), key=lambda one: one.makespan)
+            self._calibrate(placed, run)
+        if spoilers := self._spoilers(plan, run):
+            self.stricter = self.stricter or Search(
+                self.incumbent, self.minded | spoilers, self.population.settings
+            )
+            self.stricter.add(plan)
+
+    def advance(self, run: Run, progress: tuple[float, float]) -> None:
+        self.report(run(self.population, progress, self.incumbent))
+        for member in self.population.members(_JUDGED_MEMBERS) if self._is_estimate else ():
+            self.report(member)
+
+    def takes_turn(self, progress: float) -> bool:
+        """Whether this search runs the next generation, and not a stricter one."""
+        self.credit += self._share(progress)
+        is_due = self.credit >= 1
+        self.credit -= is_due
+        return is_due
+
+    def snapshot(self) -> Snapshot:
+        numbers = {
+            "promised": np.array(self.promised),
+            "credit": self.credit,
+            "calibration": self._calibration,
+        }
+        state = numbers | prefixed("members", self.population.state())
+        if self.stricter:
+            minded = [name in self.stricter.minded for name in _CONSTRAINTS]
+            state |= prefixed("stricter", self.stricter.snapshot() | {"minded": np.array(minded)})
+        return state
+
+    def restore(self, state: Snapshot) -> None:
+        self.promised, self.credit = Score(*state["promised"].tolist()), float(state["credit"])
+        self._scale_deadlines(float(state["calibration"]))
+        self.population.restore(part("members", state))
+        if stricter := part("stricter", state):
+            minded = frozenset(np.array(_CONSTRAINTS)[stricter["minded"]].tolist())
+            self.stricter = Search(self.incumbent, minded, self.population.settings)
+            self.stricter.restore(stricter)
+
+    def _share(self, progress: float) -> float:
+        incumbent, request = self.incumbent, self.incumbent.request
+        if self.stricter is None:
+            return 1.0
+        if incumbent.best is None:
+            # No limit helps a search to a plan that is short enough.
+            is_too_long = self.promised.makespan + request.origin > request.limits.due.max()
+            return 1.0 if is_too_long and simplified(request).objective.is_makespan else _SHARE_BEYOND_LIMITS
+        true = incumbent.rating.value - incumbent.offset
+        if simplified(request).objective.is_makespan:
+            true = incumbent.rating.makespan - request.origin
+        gap = (
+            (true - self.promised.value) / max(self.promised.value, 1e-300)
+            if true > self.promised.value
+            else 0
+        )
+        if gap > _HARMLESS and progress > _LAST_STRETCH:
+            return 0.0
+        return max(1 / (1 + min(gap / _EVEN_GAP, 1e3) ** 2), _LEAST_SHARE)
+
+    def _spoilers(self, plan: Schedule, run: Schedule) -> set[str]:
+        """The constraints left out here that make the true `run` of a plan worse than it was promised."""
+        request, problem = self.incumbent.request, self.incumbent.request.problem
+        left_out = (limits_in(request) | _timelines_in(problem)) - self.minded
+        if not left_out or math.isinf(run.makespan):
+            return set()
+        unshared = (
+            replay(without_ports(problem), plan) if problem._ports and left_out & {RESOURCES, PORTS} else run
+        )
+
+        def is_later(one: Schedule, other: Schedule) -> bool:
+            return bool((one.finish - other.finish).max() > _HARMLESS * (other.makespan - request.origin))
+
+        tests = {
+            DEADLINES: lambda: (run.finish > request.limits.due).any(),
+            BUDGET: lambda: cost(problem, run) > request.limits.budget,
+            RESOURCES: lambda: is_later(unshared, plan),
+            PORTS: lambda: is_later(run, unshared),
+        }
+        return {name for name in left_out if tests[name]()}
+
+    def _calibrate(self, placed: Placed, run: Schedule) -> None:
+        if DEADLINES in self.minded and self.tables.origin < run.makespan < math.inf:
+            ratio = placed.rating.makespan / (run.makespan - self.tables.origin)
+            self._scale_deadlines(self._calibration**0.8 * ratio**0.2)
+
+    def _scale_deadlines(self, calibration: float) -> None:
+        self._calibration = calibration
+        if DEADLINES in self.minded:
+            due = self.incumbent.request.limits.due - self.tables.origin
+            self.population.arrays["deadline"][:] = calibration * due
+
+
+class Portfolio:
+    """All searches for one request.
+
+    Where a short plan is what is lacking, a search for the makespan alone runs first, as a sprint.
+    """
+
+    def __init__(self, incumbent: Incumbent, settings: Settings) -> None:
+        self._incumbent, self._settings, request = incumbent, settings, incumbent.request
+        problem, minded = request.problem, set()
+        if not simplified(request).objective.is_makespan and request.objective.is_priced:
+            minded |= limits_in(request)
+        if problem._sites and not _can_relax_resources(problem):
+            minded.add(RESOURCES)
+        self._first = Search(incumbent, frozenset(minded), settings)
+        self._sprint: Portfolio | None = None
+        self._sprint_share = 0.0
+        if isinstance(request.objective.measure, Quantile):
+            self._sprint_share = float(
+                np.clip(_SPRINT_A_TASK * len(problem.times), _LEAST_SPRINT, _MOST_SPRINT)
+            )
+
+    def begin(self, plans: list[Schedule]) -> None:
+        first = self._first
+        for plan in plans:
+            first.add(plan)
+        # HEFT's plan without the constraints shows at once which of them bind.
+        if first.tables is not self._incumbent.request.tables:
+            first.report(first.population.add(first.tables.place()))
+
+    def add(self, plan: Schedule) -> None:
+        for search in list(self._searches()):
+            search.add(plan)
+
+    def advance(self, run: Run, progress: tuple[float, float]) -> None:
+        """Runs one generation of the search whose turn it is."""
+        begins, share = progress[0], self._sprint_share
+        if begins < share:
+            self._advance_sprint(run, (begins / share, min(progress[1] / share, 1)))
+        elif self._misses_deadline():
+            # It cools early, to leave time for the objective.
+            self._advance_sprint(run, (math.sqrt(begins), math.sqrt(progress[1])))
+        else:
+            search = self._first
+            while search.stricter and not search.takes_turn(begins):
+                search = search.stricter
+            search.advance(run, ((begins - share) / (1 - share), (progress[1] - share) / (1 - share)))
+
+    def snapshot(self) -> Snapshot:
+        state = prefixed("first", self._first.snapshot()) | prefixed("leader", self._incumbent.snapshot())
+        return state | (prefixed("sprint", self._sprint.snapshot()) if self._sprint else {})
+
+    def restore(self, state: Snapshot) -> None:
+        self._incumbent.restore(part("leader", state))
+        self._first.restore(part("first", state))
+        if sprint := part("sprint", state):
+            self._sprint = self._new_sprint()
+            self._sprint.restore(sprint)
+
+    def _searches(self) -> Iterator[Search]:
+        search: Search | None = self._first
+        while search:
+            yield search
+            search = search.stricter
+
+    def _misses_deadline(self) -> bool:
+        request, sprint = self._incumbent.request, self._sprint
+        if request.deadline is None or self._incumbent.best or simplified(request).objective.is_makespan:
+            return False
+        incumbent = sprint._incumbent if sprint else self._incumbent
+        return incumbent.rating.makespan > request.limits.due.max() and not (sprint and incumbent.optimal)
+
+    def _new_sprint(self) -> "Portfolio":
+        request, measure = self._incumbent.request, self._incumbent.request.objective.measure
+        problem = measure.cautious(request.problem) if isinstance(measure, Quantile) else request.problem
+        short = Incumbent(
+            dataclasses.replace(request, problem=problem, objective=MAKESPAN, deadline=None, budget=None)
+        )
+        if problem is request.problem:
+            short.raise_bound(self._incumbent.bound)
+        return Portfolio(short, self._settings)
+
+    def _advance_sprint(self, run: Run, progress: tuple[float, float]) -> None:
+        before = self._sprint._incumbent.leader if self._sprint else None
+        if self._sprint is None:
+            self._sprint = self._new_sprint()
+            self._sprint.begin(first_plans(self._sprint._incumbent))
+        self._sprint.advance(run, progress)
+        if (plan := self._sprint._incumbent.leader) and plan is not before:
+            self._incumbent.offer(plan)
+            self.add(plan)
+
+
+def _timelines_in(problem: Problem) -> set[str]:
+    return {name for name, present in ((RESOURCES, problem._sites), (PORTS, problem._ports)) if present}
+
+
+def _can_relax_resources(problem: Problem) -> bool:
+    """Whether what is left is a problem in which each task has a processor to itself."""
+    return bool((problem.cores == 1).all()) and len(problem.machine) <= _MOST_PROCESSORS
+
+
+def _relaxed(problem: Problem, minded: frozenset[str]) -> Problem:
+    if problem._sites and RESOURCES not in minded:
+        problem = dataclasses.replace(problem, times=possible_times(problem), _sites=None)
+    if PORTS not in minded:
+        return without_ports(problem)
+    # Data moves between machines, so the search chooses those, and leaves the cores to the simulation.
+    return problem if problem._sites else sited(dataclasses.replace(problem, needs={}))
