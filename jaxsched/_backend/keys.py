@@ -7,9 +7,12 @@ together they take longer to compile than all the rest.
 import math
 
 import jax
-import jax.extend.random
 import jax.numpy as jnp
 from jax import Array
+
+# Importing its public home, `jax.extend`, adds to the settings on which `jit` keys its cache. This module may
+# first be loaded in the middle of a user's trace, which would then be compiled twice.
+from jax._src.extend.random import define_prng_impl
 
 
 def _mix(bits: Array) -> Array:
@@ -40,7 +43,7 @@ def _random_bits(key: Array, width: int, shape: tuple[int, ...]) -> Array:
     return bits if width <= 32 else bits << 32 | words(1).astype(bits.dtype)
 
 
-_LIGHT = jax.extend.random.define_prng_impl(
+_LIGHT = define_prng_impl(
     key_shape=(2,),
     seed=lambda seed: jnp.full(2, seed, jnp.uint32),
     split=lambda key, shape: _derived(key, 2 * _counters((*shape, 2)) + 1),
