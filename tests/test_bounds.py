@@ -1,6 +1,7 @@
 import csv
 import math
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -121,3 +122,24 @@ def test_shops_bounds_are_near_their_records_and_never_above(data, shops):
     shares = [js.lower_bound(js.read(data / shops / row["file"])) / float(row["upper_bound"]) for row in rows]
     assert np.mean(shares) >= 0.88
     assert max(shares) <= 1
+
+
+def test_a_stack_has_the_bounds_of_its_problems():
+    each = [
+        js.generators.layered(10, 2),
+        js.generators.tree(7, 3),
+        js.Problem.create(np.ones((4, 3)), needs={"licences": 1}, pools={"licences": 2}),
+    ]
+    for some in each[:2], each:
+        assert js.lower_bound(js.stack(some)).tolist() == [js.lower_bound(one) for one in some]
+    square = jax.tree.map(lambda leaf: np.stack([leaf] * 3), js.stack(each[:2]))
+    assert js.lower_bound(square).tolist() == [[js.lower_bound(one) for one in each[:2]]] * 3
+
+
+def test_a_function_of_the_host_gives_advice_that_works():
+    stack = js.stack([js.generators.layered(10, 2)] * 2)
+    with pytest.raises(js.InputError, match=r"problems: jaxsched\.unstack gives"):
+        js.solve(stack)
+    for function in js.lower_bound, js.solve:
+        with pytest.raises(js.InputError, match="outside jit, vmap"):
+            jax.vmap(function)(stack)

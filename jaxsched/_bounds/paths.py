@@ -125,7 +125,7 @@ def _by_processor(
     finish = start + times
     elsewhere = _least_of_others(finish)
     outermost = start.copy()
-    sources, data = np.append(edges.source, tasks), np.append(edges.data, 0)
+    sources, data = np.pad(edges.source, (0, 1), constant_values=tasks), np.pad(edges.data, (0, 1))
 
     for group, inputs in _groups(edges.target, level, processors):
         parents, real = sources[inputs], (inputs < len(edges.data))[..., None]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
-from jaxsched._model.arrays import fitted
+from jaxsched._model.arrays import fitted, is_traced
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import FIELDS
@@ -59,11 +59,15 @@ def resize(problem: Problem, sizes: dict[str, int]) -> Problem:
 
 
 def unpadded(problem: Problem) -> Problem:
-    """The problem without padding, in NumPy float64."""
+    """The problem without padding, in NumPy float64. All that runs on the host starts from this."""
+    arrays = [getattr(problem, name) for name in FIELDS]
+    if is_traced(arrays, problem._topology):
+        raise InputError("this function runs on the host, so call it outside jit, vmap and grad")
+    if problem.times.ndim > 2:
+        raise InputError("this is a stack of problems: jaxsched.unstack gives them one by one")
     sizes, topology = sizes_of(problem), problem._topology
     real = {"n": int(topology.tasks), "m": int(topology.processors), "e": int(topology.edges)}
     real["k"] = int(np.asarray(problem.machine)[: real["m"]].max()) + 1
-    arrays = [getattr(problem, name) for name in FIELDS]
     if real == sizes and all(isinstance(array, np.ndarray) and array.dtype == np.float64 for array in arrays):
         return problem
     problem = dataclasses.replace(
