@@ -1,8 +1,11 @@
+import functools
+
 import numpy as np
 import pytest
 
 import jaxsched as js
 from jaxsched import generators
+from jaxsched._model import size_limits
 
 FAMILIES = [getattr(generators, name) for name in generators.__all__]
 SPREAD = [generators.layered, generators.fork_join, generators.tree, generators.cholesky, generators.montage]
@@ -131,10 +134,27 @@ def test_etc_matrices_have_their_moments():
         (generators.layered, {"size": 9, "density": float("nan")}, "density is nan"),
         (generators.montage, {"size": 9, "heterogeneity": 3}, "from 0 to 2"),
         (generators.fork_join, {"size": 9, "seed": -1}, "seed must .* is -1"),
-        (generators.cholesky, {"size": 10_000}, "run times"),
+        (generators.cholesky, {"size": 10_000}, "tasks are more than the limit of 200,000"),
+        (generators.montage, {"size": 10**12}, "tasks are more than the limit of 200,000"),
+        (generators.etc_cv, {"size": 10**5, "processors": 4000}, "run times"),
+        (generators.layered, {"size": 10, "processors": 4097}, "4,097 processors"),
+        (generators.layered, {"size": 200_000, "density": 1000}, "edges are more than the limit"),
+        (functools.partial(generators.random_graph, None), {"size": 9, "processors": 4097}, "4,097 proc"),
         (generators.etc_cv, {"size": 9, "consistency": "semi"}, "semi-consistent"),
     ],
 )
 def test_bad_arguments_are_named(family, arguments, cause):
     with pytest.raises(js.InputError, match=cause):
         family(**arguments)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_limit_on_tasks_is_exact(family, monkeypatch):
+    for size in (2, 8, 16) if family is generators.fft else range(2, 12):
+        tasks = len(family(size, 2).times)
+        with monkeypatch.context() as patch:
+            patch.setattr(size_limits, "TASKS", tasks)
+            family(size, 2)
+            patch.setattr(size_limits, "TASKS", tasks - 1)
+            with pytest.raises(js.InputError, match=f"^{tasks} tasks"):
+                family(size, 2)

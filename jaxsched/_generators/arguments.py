@@ -7,8 +7,7 @@ import numpy as np
 
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
-
-_MOST_CELLS = 2**27
+from jaxsched._model.size_limits import check_size
 
 
 def require_within(least: float, most: float = math.inf, **values: float) -> None:
@@ -23,6 +22,5 @@ def generator_for(tasks: int, processors: int, seed: int) -> np.random.Generator
     """The random numbers for one problem. A mistyped size is refused here, before it fills the memory."""
     require_whole(processors=processors)
     require_whole(0, seed=seed)
-    if int(tasks) * int(processors) > _MOST_CELLS:
-        raise InputError(f"{tasks} tasks on {processors} processors are more than {_MOST_CELLS} run times")
+    check_size(int(tasks), int(processors))
     return np.random.default_rng(seed)

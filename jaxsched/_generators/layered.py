@@ -6,6 +6,7 @@ from jaxsched._generators.arguments import generator_for, require_within
 from jaxsched._generators.costs import uniform_work, with_spread_costs
 from jaxsched._model.counts import require_whole
 from jaxsched._model.problem import Problem
+from jaxsched._model.size_limits import check_size
 
 
 def layered(
@@ -34,6 +35,9 @@ def layered(
     layers = int(np.clip(round(size**0.5 / shape), 1, size))
     widths = 1 + random.multinomial(size - layers, np.full(layers, 1 / layers))
     first = [0, *widths.cumsum().tolist()]
+    # Only this family can have too many edges without too many tasks. Their count is first the expected one.
+    within_reach = widths[:-1] + np.pad(widths, (1, 0))[:-2]
+    check_size(edges=int(widths[1:] @ np.minimum(density, within_reach)))
 
     edges = []
     for layer in range(1, layers):
@@ -43,5 +47,6 @@ def layered(
             choices = own - oldest - 1
             others = oldest + random.choice(choices, min(random.poisson(density - 1), choices), replace=False)
             edges += [(parent, task) for parent in sorted([nearest, *(others + (others >= nearest))])]
+    check_size(edges=len(edges))
     work = uniform_work(random, size)
     return with_spread_costs(random, "layered", work, edges, processors, ccr, heterogeneity)

@@ -21,7 +21,7 @@ def montage(
     drawn, not recorded. `ccr` and `heterogeneity` are as in `layered`.
     """
     require_whole(2, size=size)
-    random = generator_for(5 * size, processors, seed)
+    random = generator_for(2 * size + _overlap_count(size) + 5, processors, seed)
     names: list[str] = []
     work: list[float] = []
     edges: list[tuple[int, int]] = []
@@ -46,10 +46,21 @@ def montage(
 
 def _overlaps(images: int) -> list[tuple[int, int]]:
     """Each image with its neighbours to the right, below, and diagonally below."""
-    width = math.isqrt(images - 1) + 1
+    width = _width(images)
     return [
         (image, image + offset)
         for image in range(images)
         for offset in ((1, width, width + 1) if (image + 1) % width else (width,))
         if image + offset < images
     ]
+
+
+def _overlap_count(images: int) -> int:
+    """The length of `_overlaps`, without the memory for it."""
+    width = _width(images)
+    right, below, diagonal = (max(images - offset, 0) for offset in (1, width, width + 1))
+    return right - right // width + below + diagonal - diagonal // width
+
+
+def _width(images: int) -> int:
+    return math.isqrt(images - 1) + 1

@@ -14,6 +14,7 @@ from jaxsched._model.arrays import is_traced
 from jaxsched._model.counts import require_whole
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
+from jaxsched._model.size_limits import check_size
 
 
 @standard_promotion
@@ -34,6 +35,7 @@ def random_graph(
         heterogeneity: as in `layered`.
     """
     require_whole(size=size, processors=processors, parents=parents)
+    check_size(int(size), int(processors), int(size) * int(parents))
     if not is_traced(ccr, heterogeneity):
         require_within(0, ccr=float(ccr))  # type: ignore[arg-type]
         require_within(0, 2, heterogeneity=float(heterogeneity))  # type: ignore[arg-type]

@@ -27,6 +27,7 @@ from jaxsched._io.problems import (
 )
 from jaxsched._io.problems.attributed import ParsedGraph
 from jaxsched._io.problems.grid import NoTableError
+from jaxsched._io.problems.readable import readable
 from jaxsched._io.problems.workflow import Hints, Workflow
 from jaxsched._io.text import decimals, xml_tree
 from jaxsched._io.text.source import content_lines
@@ -121,7 +122,7 @@ def _is_table(file: Sample) -> bool:
 
 # The first row that recognises a file has it; if none does, the suffix decides.
 _ROWS: tuple[Format, ...] = (
-    Format("json", (".json",), _is_own, native.parse, native.dump),
+    Format("json", (".json",), _is_own, native.parse, readable(native.dump)),
     Format("wfformat", (), lambda file: file.key == b"workflow", wfformat.parse),
     Format("saga", (), lambda file: file.key == b"task_graph", saga.parse),
     Format("node-link", (), lambda file: file.key == b"nodes", networkx_files.parse_node_link, kind="graph"),
@@ -131,7 +132,12 @@ _ROWS: tuple[Format, ...] = (
     Format("gxl", (".gxl",), lambda file: file.tag == "gxl", gxl.parse, kind="graph"),
     Format("graphml", (), lambda file: file.tag == "graphml", networkx_files.parse_graphml, kind="graph"),
     Format(
-        "dot", (".dot", ".gv"), lambda file: dot.begins(file.head, file.named), dot.parse, dot.dump, "graph"
+        "dot",
+        (".dot", ".gv"),
+        lambda file: dot.begins(file.head, file.named),
+        dot.parse,
+        readable(dot.dump),
+        "graph",
     ),
     Format(
         "gml", (), lambda file: file.has(r"(?m)^[ \t]*+graph\s*+\["), networkx_files.parse_gml, kind="graph"

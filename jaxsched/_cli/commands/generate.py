@@ -1,5 +1,6 @@
 """`jaxsched generate`: writes a seeded problem of a known family."""
 
+import functools
 import inspect
 import pathlib
 from typing import Annotated
@@ -8,8 +9,13 @@ import typer
 
 import jaxsched as js
 from jaxsched._cli import terminal
+from jaxsched._io import writing
+from jaxsched._io.problems import readable
+from jaxsched._io.text import sizes
+from jaxsched._model.atomic import ensure_writable
 
 _FAMILIES = {name.replace("_", "-"): getattr(js.generators, name) for name in js.generators.__all__}
+_FEW_PROCESSORS = 8
 
 
 def generate(
@@ -60,6 +66,15 @@ def generate(
     foreign = given.keys() - inspect.signature(_FAMILIES[family]).parameters
     if foreign:
         raise js.InputError(f"--{min(foreign).replace('_', '-')} does not apply to {family}")
-    problem = _FAMILIES[family](size, processors, seed=seed, **given)
+    dump = writing.writer_for(output, writing.PROBLEM_WRITERS)
+    ensure_writable(output)
+    sizes.check_size(processors=processors)
+    on = functools.partial(_FAMILIES[family], size, seed=seed, **given)
+    if readable.may_lack_room(sizes.TASKS, processors):
+        # The same tasks on a few processors show how long the file would be, without the memory for it.
+        times = on(_FEW_PROCESSORS).times
+        sizes.check_size(len(times), processors)
+        readable.check_room(times, processors, dump)
+    problem = on(processors)
     js.write(problem, output)
     terminal.say(f"{output}: {len(problem.times)} tasks, {len(problem.edges)} edges, {processors} processors")

@@ -1,33 +1,16 @@
-"""How large a problem in a file may be."""
+"""How large a file may be. Readers find the limits of its problem here too."""
 
 import itertools
 import re
 
 from jaxsched._model.errors import InputError
+from jaxsched._model.size_limits import CELLS, EDGES, PROCESSORS, TASKS, check_size, is_within_limits
+
+__all__ = ["CELLS", "EDGES", "PROCESSORS", "TASKS", "check_size", "is_within_limits"]
 
 FILE_BYTES = 2**30
-TASKS = 200_000
-EDGES = 2**23
-PROCESSORS = 4096
-CELLS = 2**27
 NESTING = 64
 ALIASED = 2**22
-
-
-def check_size(tasks: int = 1, processors: int = 1, edges: int = 0) -> None:
-    """Raises if a problem of this size is too large. Call it before making the arrays."""
-    for count, limit, what in (
-        (tasks, TASKS, "tasks"),
-        (processors, PROCESSORS, "processors"),
-        (edges, EDGES, "edges"),
-        (tasks * processors, CELLS, f"run times ({tasks:,} tasks x {processors:,} processors)"),
-    ):
-        if count > limit:
-            raise InputError(f"{count:,} {what} are more than the limit of {limit:,}")
-
-
-def is_within_limits(tasks: int, processors: int) -> bool:
-    return processors <= PROCESSORS and tasks * processors <= CELLS
 
 
 def check_marks(mark: bytes, content: bytes, spare: int = 0) -> None:
