@@ -1,5 +1,7 @@
 """Any name survives what we write and read back, and leaves a chart well-formed."""
 
+import dataclasses
+import json
 from xml.etree import ElementTree
 
 import hypothesis
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from samples import plan
 
 import jaxsched as js
+from jaxsched._model.display import printable
 
 LETTERS = st.sampled_from([*"\r\n\t\x00\x0b\x1c\x85\u2028\ufeff\ufffe\uffff ,;|\"'\\=#<e1\u0301\u00e9"])
 NAMES = st.lists(st.text(LETTERS, max_size=5) | st.text(max_size=3), min_size=3, max_size=3, unique=True)
@@ -46,3 +49,42 @@ def test_charts_are_well_formed(tmp_path):
     js.plot_graph(problem, tmp_path / "graph.svg")
     for path in tmp_path / "gantt.svg", tmp_path / "graph.svg":
         assert r"a\ufffe\uffff" in "".join(ElementTree.parse(path).getroot().itertext())
+
+
+HIDDEN = "\u202e\x7f\x9b\xad\u061c\u200b\u200d\u200f\u2028\u2067\ufdd0\ufeff\U000e0041"
+
+
+@pytest.mark.parametrize("suffix", [".pdf", ".png", ".svg"])
+def test_hidden_characters_are_spelt_out_in_charts(tmp_path, suffix):
+    """Matplotlib would warn of those that its font lacks, and fail on U+FEFF in a PDF."""
+    problem, schedule = named(["\ufeffa", "b\u202e", "\U000e0041"])
+    for figure in (
+        js.plot_gantt(dataclasses.replace(problem, name=HIDDEN), schedule, tmp_path / f"gantt{suffix}"),
+        js.plot_graph(problem, tmp_path / f"graph{suffix}"),
+    ):
+        assert {text.get_text() for text in figure.axes[0].texts} == {r"\ufeffa", r"b\u202e", r"\U000e0041"}
+
+
+@pytest.mark.parametrize("arguments", [[], ["--json"], [f"--{HIDDEN}"], [HIDDEN], ["--platform", HIDDEN]])
+def test_no_hidden_character_reaches_the_terminal(run, arguments):
+    names = [f"a{HIDDEN}", "b", "c"]
+    js.write(named(names)[0], "problem.json")
+    _, out, err = run("solve", "problem.json", "--method", "heft", *arguments)
+    assert r"\u202e" in out + err and not set(HIDDEN) & set(out + err)
+    if "--json" in arguments:
+        assert [task["name"] for task in json.loads(out)["tasks"]] == names
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["caf\xe9\xa0noir", "\u6f22\u3000\u5b57", "\u0645\u06cc\u200c\u0631\u0648", "\U0001f469\u200d\U0001f52c"],
+)
+def test_spelling_is_left_alone(name):
+    assert printable(name) == name
+
+
+def test_a_name_from_right_to_left_keeps_the_numbers_of_its_row_in_order(run):
+    js.write(js.Problem.create([[12]], task_names=["\u05d0\u05d1"]), "problem.json")
+    rows = run("solve", "problem.json", "--method", "heft")[1].splitlines()
+    assert rows[1] == "\u200e\u05d0\u05d1\u200e" + rows[1][4:] and rows[1][4:].split() == ["0", "0", "12"]
+    assert len(rows[1]) - 2 == len(rows[0])

@@ -168,7 +168,6 @@ def test_pandas_both_ways():
 
 
 def test_importing_loads_no_optional_library():
-    code = (
-        "import sys, jaxsched._cli.app; print(*{'lark', 'matplotlib', 'networkx', 'pandas'} & {*sys.modules})"
-    )
+    optional = {"lark", "matplotlib", "networkx", "pandas"}
+    code = f"import sys, jaxsched._cli.program; print(*{optional} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split() == []

@@ -1,72 +1,27 @@
-"""The `jaxsched` program: its commands, and how it ends."""
+"""Where the `jaxsched` program starts. It imports next to nothing before it is ready for Ctrl-C."""
 
-import importlib.metadata
 import sys
-import warnings
 from collections.abc import Sequence
-from typing import Annotated
 
-import typer
+from jaxsched._solve.loop.signals import ctrl_c_kills
 
-from jaxsched._cli import terminal
-from jaxsched._cli.commands.calibrate import calibrate
-from jaxsched._cli.commands.check import check
-from jaxsched._cli.commands.compare import compare
-from jaxsched._cli.commands.convert import convert
-from jaxsched._cli.commands.explain import explain
-from jaxsched._cli.commands.generate import generate
-from jaxsched._cli.commands.info import info
-from jaxsched._cli.commands.pareto import pareto
-from jaxsched._cli.commands.replan import replan
-from jaxsched._cli.commands.simulate import simulate
-from jaxsched._cli.commands.size import size
-from jaxsched._cli.commands.solve import demo, solve
-from jaxsched._model.errors import InputError, NoScheduleError
-from jaxsched._model.promotion import standard_promotion
-from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
-
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (
-    demo,
-    solve,
-    check,
-    info,
-    compare,
-    explain,
-    simulate,
-    calibrate,
-    pareto,
-    replan,
-    size,
-    convert,
-    generate,
-):
-    app.command()(command)
+_INTERRUPTED = 130
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        terminal.say(f"jaxsched {importlib.metadata.version('jaxsched')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _program(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
-    ] = False,
-) -> None:
-    """Decides which task runs on which machine, and when."""
-
-
-@standard_promotion
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs one command, and exits."""
     try:
-        with terminal.opened(), sigterm_as_ctrl_c(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: terminal.complain("warning", message)  # type: ignore[assignment]
-            app(arguments, prog_name="jaxsched")
-    except (InputError, NoScheduleError, OSError) as error:
-        terminal.complain("error", error)
-        sys.exit(terminal.BAD_INPUT)
+        with ctrl_c_kills():
+            from jaxsched._cli.program import run
+        run(arguments)
+    except BaseException as error:
+        if _is_from_ctrl_c(error):
+            sys.exit(_INTERRUPTED)
+        raise
+
+
+def _is_from_ctrl_c(error: BaseException | None) -> bool:
+    """A library that is interrupted while a command imports it may raise an error of its own instead."""
+    if error is None or isinstance(error, SystemExit):
+        return False
+    return isinstance(error, KeyboardInterrupt) or _is_from_ctrl_c(error.__context__ or error.__cause__)

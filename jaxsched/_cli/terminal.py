@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import json
 import os
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
@@ -14,6 +16,7 @@ from jaxsched._model.errors import InputError
 
 # Exit statuses. 1 is an infeasible schedule, in `check`.
 BAD_INPUT, LOST_PROCESS = 2, 3
+_LEFT_TO_RIGHT_MARK = "\u200e"
 
 
 @contextlib.contextmanager
@@ -45,18 +48,26 @@ def complain(kind: str, message: object) -> None:
 
 def show_table(rows: Iterable[Sequence[str]], right: Iterable[int] = ()) -> None:
     """Aligned columns; those in `right` end at the same place."""
-    cells, right = [[printable(cell) for cell in row] for row in rows], set(right)
+    cells, right = [[_in_place(printable(cell)) for cell in row] for row in rows], set(right)
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         padded = (gaps[at] + cell if at in right else cell + gaps[at] for at, cell in enumerate(row))
-        say("  ".join(padded).rstrip())
+        with _writing(sys.stdout):
+            print("  ".join(padded).rstrip())
+
+
+def _in_place(cell: str) -> str:
+    """Hebrew or Arabic gets invisible marks around it, or a terminal would reverse the numbers beside it."""
+    turns = not cell.isascii() and {"R", "AL", "AN"} & set(map(unicodedata.bidirectional, cell))
+    return f"{_LEFT_TO_RIGHT_MARK}{cell}{_LEFT_TO_RIGHT_MARK}" if turns else cell
 
 
 def show_json(text: str) -> None:
-    """JSON is UTF-8, whatever the terminal's encoding."""
+    """JSON is UTF-8, whatever the terminal's encoding. Its own escapes leave the names as they are."""
+    lines = (printable(line, json.dumps) for line in text.split("\n"))
     with _writing(sys.stdout):
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write("\n".join(lines).encode())
 
 
 @contextlib.contextmanager

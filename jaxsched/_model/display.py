@@ -1,6 +1,8 @@
 """Problems and schedules as files and pictures show them: without padding, and with a name for everything."""
 
 import dataclasses
+import unicodedata
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,6 +10,9 @@ from jaxsched._model.errors import InputError
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import NAME_FIELDS, Problem, require_problem
 from jaxsched._model.schedule import Result, Schedule, schedule_in
+
+# Between their letters, these belong to the spelling of Persian, of Indian scripts and of emoji.
+_JOINERS = "\u200c\u200d"
 
 
 def single(problem: Problem) -> Problem:
@@ -54,12 +59,25 @@ def names_by_machine(problem: Problem) -> dict[int, str]:
     return dict(zip(np.asarray(problem.machine).tolist(), machine_names_of(problem), strict=True))
 
 
-def printable(text: str) -> str:
-    """The text with control characters spelt out, so that they cannot act on a terminal or break a chart."""
+def printable(text: str, spell: Callable[[str], str] = ascii) -> str:
+    """The text with all that could act on a terminal, hide in a name or break a chart spelt out.
+
+    Args:
+        spell: gives a character's escape, in quotes.
+    """
+    if text.isprintable():
+        return text
     return "".join(
-        ascii(character)[1:-1] if character < " " or "\x7f" <= character < "\xa0" else character
-        for character in text
+        character if _is_harmless(text, at) else spell(character)[1:-1] for at, character in enumerate(text)
     )
+
+
+def _is_harmless(text: str, at: int) -> bool:
+    if text[at] in _JOINERS:
+        return 0 < at < len(text) - 1 and all(
+            not side.isascii() and side.isprintable() for side in (text[at - 1], text[at + 1])
+        )
+    return text[at].isprintable() or unicodedata.category(text[at]) == "Zs"
 
 
 def figure_text(value: float) -> str:

@@ -3,7 +3,6 @@
 import io
 import os
 import pathlib
-import re
 from typing import TYPE_CHECKING, Any
 
 from jaxsched._model.atomic import write_atomically
@@ -33,7 +32,7 @@ def blank(width: float, height: float, title: str) -> tuple["Figure", "Axes"]:
 
 def label(name: str, longest: int) -> str:
     """A name on one line, fit for XML. A long one loses its middle: names tend to differ at their ends."""
-    text = re.sub("[\ud800-\udfff\ufffe\uffff]", lambda unfit: ascii(unfit[0])[1:-1], printable(name))
+    text = printable(name)
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-((longest - 1) // 2) :]}"
 
 

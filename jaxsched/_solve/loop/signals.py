@@ -15,6 +15,13 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def ctrl_c_kills() -> Iterator[None]:
+    """A block with nothing to save, in which Ctrl-C ends the process at once and without a word."""
+    with _replacing(signal.SIGINT, signal.default_int_handler, signal.SIG_DFL):
+        yield
+
+
+@contextlib.contextmanager
 def put_off(heard: list[int]) -> Iterator[None]:
     """A block in which a signal that would raise `KeyboardInterrupt` is only added to `heard`."""
     handlers = signal.default_int_handler, lambda number, _: heard.append(number)
