@@ -151,3 +151,39 @@ def test_a_task_with_nowhere_to_go_is_named():
 def test_bad_input_is_named(changes, words):
     with pytest.raises(js.InputError, match=words):
         js.replan(**{"problem": DIAMOND, "schedule": PLAN, "now": 4} | changes)
+
+
+@pytest.mark.parametrize("objective", ["cost", "energy"])
+def test_a_lost_due_time_leaves_the_old_plan(objective):
+    problem = js.Problem.create([[2, 3]] * 3, [(0, 1), (1, 2)], due=[100, 100, 3], price=1, power=1)
+    result = quickly(problem, replay(problem, Plan([0, 0, 0], [0, 1, 2])), 1, objective=objective)
+    assert (result.objective, result.schedule.finish.tolist()) == (6, [2, 4, 6])
+
+
+@pytest.mark.parametrize(
+    ("due", "rescued"),
+    [([1, 99], False), ([1.5, 99], False), ([2, 99], True), ([2, 1], True), ([99, 0], False)],
+    ids=["lost", "nearly kept", "kept", "one lost and one kept", "past"],
+)
+@pytest.mark.parametrize("method", ["heft", pytest.param("auto", marks=pytest.mark.slow)])
+def test_money_is_spent_only_on_due_times_that_can_be_kept(due, rescued, method):
+    """From time 1 on, the old plan has both tasks on the slow, cheap processor. HEFT moves both."""
+    problem = js.Problem.create([[4, 1]] * 2, price=[1, 10], available=1, due=due)
+    first = int(np.argmin(due))
+    old = replay(problem, Plan([0, 0], [first, 1 - first]))
+    result = js.replan(problem, old, 1, objective="cost", generations=4, method=method)
+    cost = {"heft": 20, "auto": 14}[method] if rescued else 8
+    assert result.objective == js.cost(problem, result.schedule) == cost
+    assert (result.schedule.finish <= np.maximum(due, old.finish)).all()
+
+
+def test_a_due_time_that_is_lost_with_a_machine_leaves_a_plan():
+    problem = DIAMOND.replace(price=1, due=[2, 7, 8, 9])
+    assert quickly(problem, PLAN, 4, lost=[1], objective="cost").makespan == 13
+
+
+def test_the_old_plan_stays_if_it_is_in_time_and_hefts_is_not():
+    problem = js.Problem.create([[5], [1]], price=1, due=[99, 1])
+    assert (
+        quickly(problem, replay(problem, Plan([0, 0], [1, 0])), 0, objective="cost").schedule.finish[1] == 1
+    )

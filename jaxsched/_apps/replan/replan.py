@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxsched._apps.replan.due import cheapest_in_time, late
 from jaxsched._apps.replan.progress import Past, past_of
 from jaxsched._apps.replan.remaining import Remainder
 from jaxsched._model.check import as_moment, check
@@ -47,7 +48,8 @@ def replan(
         schedule: what really happened before `now`, and the old plan after it.
         lost: all processors that are gone. What was running on them runs again.
         seconds: the time allowed; 1 if `generations` is not given either. The rest is as in `solve`.
-        objective: "makespan", "tardiness", "cost" or "energy".
+        objective: "makespan", "tardiness", "cost" or "energy". The last two keep the due times that can
+            still be kept, even at a higher bill than the old plan's.
 
     Raises:
         NoScheduleError: if no feasible schedule was found. It says whether one is impossible.
@@ -84,12 +86,17 @@ def replanned(
     with Clock() as clock:
         rest = Remainder(problem, past, clock)
     feasible = [rest.first_plan] if np.isfinite(rest.first_plan.makespan) else []
-    found = search(rest.problem, initial=feasible, objective=objective, **settings)
+    if goal.is_priced:
+        found = cheapest_in_time(search, rest.problem, feasible, objective=objective, **settings)
+    else:
+        found = search(rest.problem, initial=feasible, objective=objective, **settings)
 
     # The old plan comes first, so that nothing moves without a gain.
     plans = [rest.joined(plan) for plan in (*feasible, found.schedule)]
     values = [float(goal.value(problem, plan)) for plan in plans]
-    best, value = plans[np.argmin(values)], min(values)
+    misses = [late(problem, plan.finish).sum() * goal.is_priced for plan in plans]
+    chosen = np.lexsort((values, misses))[0]
+    best, value = plans[chosen], values[chosen]
     check(problem, best, now)
 
     floor = float(past.finish[past.stays].max(initial=0))
