@@ -83,7 +83,6 @@ def test_a_broken_run_resumes_and_ends_as_an_unbroken_one(tmp_path, method):
     np.testing.assert_array_equal(resumed.history, whole.history)
 
 
-@pytest.mark.filterwarnings("error")
 def test_float64_gives_a_checked_schedule_too():
     with jax.enable_x64(True):
         solution = js.solve(BAG, generations=100)

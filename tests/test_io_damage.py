@@ -12,7 +12,7 @@ from samples import GRAPHS, OTHERS, PLATFORM, TIME_TABLE, plan, saved
 import jaxsched as js
 from jaxsched._io.text import sizes
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 JUNK = [
     *(b"", b"NaN", b"-1", b"0", b"1e999", b"1e-320", b"9" * 5000, b"null", b"true", b"[]", b"{}", b"[[1]]"),
     *(

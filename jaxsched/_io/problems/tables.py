@@ -80,9 +80,11 @@ def _edge_list(table: Table, lookup: Lookup) -> Edges:
         return index
 
     rows = [(task(row, ends[0]), task(row, ends[1]), size) for row, size in enumerate(data.tolist())]
+    # pandas numbers its rows in a first column without a header.
+    numbers = [0] * (not table.header.cell(0) and table.texts(0) == [*map(str, range(len(rows)))])
     return Edges(
         rows,
-        table.unread([at for at in range(len(headers)) if at not in (*ends, sized, *plain)]),
+        table.unread([at for at in range(len(headers)) if at not in (*ends, sized, *plain, *numbers)]),
         counts_bytes,
     )
 
