@@ -35,10 +35,9 @@ inline void find_leases(Model const& model, Plan const& plan, Span<Lease> leases
 class LateRenting {
   public:
     LateRenting(Model const& model, Arena& arena)
-        : model_(model), mirrored_(model), decoder_(model, arena), plan_(model.tasks, arena),
+        : model_(model), mirrored_(in_any_time(model)), decoder_(mirrored_, arena), plan_(model.tasks, arena),
           scratch_(arena.take<int>(model.tasks)), bound_(arena.take<Time>(model.tasks)) {
         mirrored_.graph[BACKWARD].head = {bound_, 1, 0};
-        mirrored_.transfers = {};
         decoder_.mirror_running(true);
     }
 
@@ -88,6 +87,12 @@ class LateRenting {
   private:
     // A sum that is taken from its other end rounds differently, and must still meet the deadline.
     static constexpr double MARGIN = 2e-14;
+
+    static Model in_any_time(Model model) {
+        model.transfers = {};
+        model.resources.grid_length = 0;
+        return model;
+    }
 
     int machine_of(Plan const& plan, int task) const { return model_.machine[plan.mode[task]]; }
 

@@ -49,6 +49,7 @@ struct Resources {
     Span<Word const> running_need;
     int gaps = 1;                  // How many of a unary resource's latest gaps are looked at.
     int stretches = 1;             // The same for the stretches of a profile.
+    int grid_length = 0;           // If all times are small and whole, no plan is longer than this; else 0.
 };
 
 // What tasks send through the ports of the `k` machines. It is all empty without ports.

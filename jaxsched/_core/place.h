@@ -3,6 +3,7 @@
 
 #include "plan.h"
 #include "timelines/cumulative.h"
+#include "timelines/grid.h"
 #include "timelines/ports.h"
 #include "timelines/unary.h"
 
@@ -28,7 +29,7 @@ class Decoder {
   public:
     // It can place any model that has no more tasks than this one, and the same resources.
     Decoder(Model const& model, Arena& arena)
-        : unary_(model, arena), cumulative_(model, arena), ports_(model, arena),
+        : unary_(model, arena), cumulative_(model, arena), grid_(model, arena), ports_(model, arena),
           ready_(arena.take<Time>(model.modes)) {}
 
     // Puts each task in turn into its earliest slot. For as long as the plan follows a `known` one, which
@@ -42,8 +43,8 @@ class Decoder {
         Time makespan = 0;
         for (int const turn : upto(model.tasks)) {
             int const task = plan.order[turn];
-            int const given = plan.mode[task];
-            int const mode = choice.frees(plan, task) ? best_mode(model, plan, task, choice) : given;
+            int mode = plan.mode[task];
+            if (choice.frees(plan, task)) mode = best_mode(model, plan, task, choice, known ? known->mode[task] : FREE);
             follows = follows && known->order[turn] == task && known->mode[task] == mode;
             Slot const slot =
                 follows ? known->slot(task) : earliest_start(model, plan, task, mode, choice.release(task, mode));
@@ -64,7 +65,7 @@ class Decoder {
 
   private:
     // The task waits for its release and its inputs, and then for all that it holds.
-    Slot earliest_start(Model const& model, Plan const& plan, int task, int mode, Time release) const {
+    JAXSCHED_INLINE Slot earliest_start(Model const& model, Plan const& plan, int task, int mode, Time release) const {
         Graph const& graph = model.graph[plan.direction];
         Slot slot{mode, NONE, larger(graph.head(task, mode), release), 0};
         for (int const arc : graph.arcs(task)) {
@@ -78,26 +79,27 @@ class Decoder {
     }
 
     // Asks each timeline until none moves the start, or until that is past `latest`.
-    Slot fitted(Model const& model, int task, Slot slot, Time latest) const {
+    JAXSCHED_INLINE Slot fitted(Model const& model, int task, Slot slot, Time latest) const {
         Resources const& resources = model.resources;
         Time const time = model.time(task, slot.mode);
-        int const count = time > 0 ? resources.words + 1 : 0;
-        for (int timeline = 0, agreed = 0; agreed < count && slot.start < latest; ++agreed) {
+        int const count = time > 0 ? resources.words + resources.is_exclusive[task] : 0;
+        for (int timeline = 0, agreed = 0; agreed < count; ) {
             Time const before = slot.start;
             if (timeline == resources.words) {
-                if (resources.is_exclusive[task]) unary_.delay(slot, time);
+                unary_.delay(slot, time);
             } else if (Draw const draw = draw_of(resources, resources.need, task, slot.mode, timeline); draw.amount) {
-                cumulative_.delay(slot, time, draw, latest);
+                resources.grid_length > 0 ? grid_.delay(slot, time, draw) : cumulative_.delay(slot, time, draw, latest);
             }
-            if (slot.start > before) agreed = 0;
-            timeline = timeline == resources.words ? 0 : timeline + 1;
+            if (count == 1 || slot.start >= latest) break;
+            agreed = slot.start > before ? 1 : agreed + 1;
+            timeline = timeline + 1 == count ? 0 : timeline + 1;
         }
         slot.finish = slot.start + time;
         return slot;
     }
 
-    // The first mode of least charge. The inputs' arrivals are worked out for all modes at once.
-    template <class Choice> int best_mode(Model const& model, Plan const& plan, int task, Choice const& choice) {
+    // The mode of least charge. The `likely` one is tried first, so that most others need no closer look.
+    template <class Choice> int best_mode(Model const& model, Plan const& plan, int task, Choice const& choice, int likely) {
         Span<int const> const choices = model.choices(task);
         if (choices.size() == 1) return choices[0];
         Graph const& graph = model.graph[plan.direction];
@@ -111,21 +113,22 @@ class Decoder {
         }
         int best = choices[0];
         double least = INFINITE;
-        for (int const mode : choices) {
+        auto const consider = [&](int mode) {
             Slot const soonest{mode, NONE, ready[mode], ready[mode] + model.time(task, mode)};
             double const room = least - choice.charge(model, plan, task, soonest);
-            if (!(room > 0)) continue;
+            if (!(room > 0)) return;
             Time const latest = soonest.start + 1.000001 * room / choice.slope;
             Slot const slot = fitted(model, task, soonest, latest);
             double const charge = slot.start > latest ? INFINITE : choice.charge(model, plan, task, slot);
             best = charge < least ? mode : best;
             least = smaller(charge, least);
-        }
+        };
+        for (Size at = likely == FREE ? 0 : -1; at < choices.size(); ++at) consider(at < 0 ? likely : choices[at]);
         work_ += choices.size() / 2;
         return best;
     }
 
-    void book(Model const& model, Plan& plan, int task, Slot const& slot) {
+    JAXSCHED_INLINE void book(Model const& model, Plan& plan, int task, Slot const& slot) {
         Resources const& resources = model.resources;
         plan.mode[task] = slot.mode;
         plan.cause[task] = slot.cause;
@@ -136,13 +139,13 @@ class Decoder {
         if (resources.is_exclusive[task]) unary_.book(task, slot);
         for (int const word : upto(resources.words))
             if (Draw const draw = draw_of(resources, resources.need, task, slot.mode, word); draw.amount)
-                cumulative_.book(task, slot.start, slot.finish, draw);
+                resources.grid_length > 0 ? grid_.book(task, slot.start, slot.finish, draw) : cumulative_.book(task, slot.start, slot.finish, draw);
     }
 
     void clear(Model const& model, Direction direction) {
         Resources const& resources = model.resources;
         unary_.clear();
-        cumulative_.clear();
+        resources.grid_length > 0 ? grid_.clear() : cumulative_.clear();
         ports_.clear();
         if (direction == BACKWARD && !mirrors_running_) return;
         for (int const task : upto(int(resources.running_mode.size())))
@@ -161,6 +164,7 @@ class Decoder {
 
     UnaryTimelines unary_;
     CumulativeTimelines cumulative_;
+    GridTimelines grid_;
     PortTimelines ports_;
     Span<Time> ready_;
     bool mirrors_running_ = false;

@@ -5,6 +5,7 @@
 
 #include "plan.h"
 #include "platform/arguments.h"
+#include "timelines/grid.h"
 
 namespace jaxsched {
 
@@ -41,10 +42,27 @@ class ModelReader {
         model.typical_delay = number("typical_delay");
         model.least_load = number("least_load");
         model.horizon = number("horizon");
+        if (model.resources.grid_length > 0) require_grid(model);
         return model;
     }
 
   private:
+    // Times are indices into a grid, so even all tasks in turn must end within it.
+    static void require_grid(Model const& model) {
+        Time head = 0;
+        Time longest = 0;
+        for (int const task : upto(model.tasks)) {
+            Time own = 0;
+            for (int const mode : model.choices(task)) {
+                head = larger(head, model.graph[FORWARD].head(task, mode) + model.graph[BACKWARD].head(task, mode));
+                own = larger(own, model.time(task, mode));
+            }
+            longest += own <= GridTimelines::LONGEST ? own : INFINITE;
+        }
+        bool const is_plain = !model.graph[FORWARD].has_delays() && !model.has_ports() && model.resources.running_mode.empty();
+        Arguments::require(is_plain && head + longest < model.resources.grid_length, "grid_length", "does not hold");
+    }
+
     double number(char const* name) const { return in_.number<double>(name); }
     Size size_of(char const* name) const { return in_.array<int>(name).size(); }
     Span<double const> floats(char const* name, Size size) const { return in_.array<double>(name, size); }
@@ -90,6 +108,7 @@ class ModelReader {
         resources.running_need = in_.array<Word>("running_need", resources.running_mode.size() * words);
         resources.gaps = in_.indices("gaps", 1, 1 << 24, 1)[0];
         resources.stretches = in_.indices("stretches", 1, 1 << 24, 2)[0];
+        resources.grid_length = in_.indices("grid_length", 1, 1 << 24)[0];
         return resources;
     }
 

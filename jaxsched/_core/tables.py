@@ -18,6 +18,8 @@ from jaxsched._timing.plan import Plan
 Arrays = dict[str, Any]
 # A profile remembers at least this many stretches, and more while a pass takes under so many steps.
 _FEWEST_STRETCHES, _STEPS_A_PASS = 64, 2**22
+# A grid holds four amounts of a byte each, tasks of up to this time, and so many units of time in all.
+_BYTE_GUARDS, _LONGEST_IN_GRID, _MOST_GRID_CELLS = 0x80808080, 32, 2**15
 _NONE = np.zeros(0)
 
 
@@ -69,6 +71,7 @@ class Tables:
         arrays |= _choices(times) | self._graph(times, head) | self._transfers() | self._tariff()
         arrays |= {"tasks": len(times), "modes": len(self._leader), "machines": len(problem.rent)}
         arrays |= {"times": times, "head": head, "tail": 0.0, "machine": problem.machine[self._leader]}
+        arrays["grid_length"] = _grid_length(arrays)
         self.arrays = as_arguments(arrays | _shortest(len(times)))
 
     def by_mode(self, table: np.ndarray) -> np.ndarray:
@@ -202,6 +205,17 @@ def _shortest(tasks: int) -> Arrays:
     return goal | {"deadline": _NONE, "budget": np.inf, "least": 0.0, "time_scale": 1.0, "money_scale": 1.0}
 
 
+def _grid_length(arrays: Arrays) -> int:
+    """How long a grid must be to stand in for the profiles, or 0 if none can."""
+    is_in_bytes = len(arrays["guard"]) and all(guard & _BYTE_GUARDS == guard for guard in arrays["guard"].tolist())
+    if not is_in_bytes or any(len(arrays[name]) for name in ("latency", "item_child", "running_mode")):
+        return 0
+    times, head = np.where(arrays["times"] < np.inf, arrays["times"], 0), arrays["head"]
+    length = np.max(head) + times.max(axis=1).sum() + 1
+    is_small = times.max() <= _LONGEST_IN_GRID and length * len(arrays["capacity"]) <= _MOST_GRID_CELLS
+    return int(length) if is_small and not np.any(times % 1) and not np.any(head % 1) else 0
+
+
 def _choices(times: np.ndarray) -> Arrays:
     """The tasks that can take every mode share one list."""
     allowed, modes = times < np.inf, times.shape[1]
@@ -274,7 +288,7 @@ def _resources(sites: Sites, origin: float) -> Arrays:
     stretches = max(_FEWEST_STRETCHES + 2 * at_once, _STEPS_A_PASS // (tasks * len(sites.leader)))
     return arrays | {
         "share": np.maximum((sites.need / np.maximum(sites.capacity.max(axis=0), 1)).max(axis=1), 1e-3),
-        "guard": guards,
+        "guard": np.array(guards),
         "need": np.transpose(amounts)[:tasks],
         "profile": np.transpose(profiles),
         "capacity": capacity,
@@ -291,7 +305,8 @@ def _words(sites: Sites, resources: np.ndarray) -> list[list[tuple[int, int, int
     words: list[list[tuple[int, int, int]]] = []
     used, level = 0, None
     for resource in sorted(resources.tolist(), key=sites.layout.level.__getitem__):
-        bits = int(sites.capacity[:, resource].max()).bit_length()
+        # Small amounts get a byte each, as a grid needs them.
+        bits = max(int(sites.capacity[:, resource].max()).bit_length(), 7)
         if sites.layout.level[resource] != level or used + bits >= 64:
             used, level = 0, sites.layout.level[resource]
             words.append([])

@@ -13,6 +13,9 @@
 #define JAXSCHED_ASSERT(condition) static_cast<void>(0)
 #endif
 
+// Compilers would leave the decoder's steps as calls, since every search has a copy of its loop.
+#define JAXSCHED_INLINE __attribute__((always_inline))
+
 namespace jaxsched {
 
 using Time = double;
@@ -30,6 +33,15 @@ template <class T> void exchange(T& one, T& other) {
     T const kept = one;
     one = other;
     other = kept;
+}
+
+// The index of the lowest bit that is set, of which there must be one.
+inline int lowest_bit(Word bits) {
+#ifdef __CUDACC__
+    return __ffsll(Size(bits)) - 1;
+#else
+    return __builtin_ctzll(bits);
+#endif
 }
 
 // Goes from `first` to `last` by equal factors, as `share` goes from 0 to 1.

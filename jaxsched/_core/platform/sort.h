@@ -36,6 +36,42 @@ template <class Less> void stable_sort(Span<int> items, Span<int> scratch, Less 
             merge(items.slice(at, smaller(2 * run, size - at)), run, scratch, less);
 }
 
+// Sorts items by their keys. A radix sort of rough keys does nearly all of it without a branch.
+class KeySort {
+  public:
+    KeySort(int size, Arena& arena)
+        : scratch_(arena.take<int>(size)), rough_(arena.take<int>(size)), counts_(arena.take<int>(2 * DIGITS)) {}
+
+    // Nearly all keys lie from `least` to `least + range`.
+    void operator()(Span<int> items, Span<double> key, double least, double range) {
+        double const scale = (DIGITS * DIGITS - 1) / larger(range, 1e-300);
+        Span<int> const low = counts_.slice(0, DIGITS);
+        Span<int> const high = counts_.slice(DIGITS, DIGITS);
+        counts_.fill(0);
+        for (Size item = 0; item < items.size(); ++item) rough_[item] = int(clamped((key[item] - least) * scale, 0.0, DIGITS * DIGITS - 1.0));
+        for (unsigned const rough : rough_) {
+            ++low[rough % DIGITS];
+            ++high[rough / DIGITS];
+        }
+        for (int digit = 0, lows = 0, highs = 0; digit < DIGITS; ++digit) {
+            lows += low[digit];
+            highs += high[digit];
+            low[digit] = lows - low[digit];
+            high[digit] = highs - high[digit];
+        }
+        for (int const item : items) scratch_[low[unsigned(rough_[item]) % DIGITS]++] = item;
+        for (int const item : scratch_) items[high[unsigned(rough_[item]) / DIGITS]++] = item;
+        stable_sort(items, scratch_, [key](int one, int other) { return key[one] < key[other]; });
+    }
+
+  private:
+    static constexpr int DIGITS = 128;
+
+    Span<int> scratch_;
+    Span<int> rough_;
+    Span<int> counts_;
+};
+
 inline void reverse(Span<int> items) {
     for (Size at = 0; at < items.size() / 2; ++at) exchange(items[at], items[items.size() - 1 - at]);
 }

@@ -10,7 +10,7 @@ class Packing {
   public:
     Packing(Model const& model, Arena& arena)
         : model_(model), decoder_(model, arena), starts_(model, arena), trial_(model.tasks, arena),
-          key_(arena.take<Time>(model.tasks)), scratch_(arena.take<int>(model.tasks)) {}
+          sort_(model.tasks, arena), key_(arena.take<Time>(model.tasks)), scratch_(arena.take<int>(model.tasks)) {}
 
     // With one mode only the order is open, and children are many. With several, lines anneal.
     static Policy policy(Model const& model, double work) {
@@ -55,6 +55,7 @@ class Packing {
             keep(plan);
             context.best.keep_better(plan);
         }
+        plan.sort_by_start(scratch_);
     }
 
     Size work() const { return decoder_.work(); }
@@ -69,16 +70,15 @@ class Packing {
         return direction == plan.direction ? plan.start[task] + step : step - plan.finish[task];
     }
 
-    void sort_by_key() {
-        stable_sort(trial_.order, scratch_, [this](int one, int other) { return key_[one] < key_[other]; });
-    }
+    // The keys are the times of a plan of this length, in the trial's direction or, if `turned`, against it.
+    void sort_by_key(Time makespan, bool turned) { sort_(trial_.order, key_, turned ? -makespan : 0, makespan); }
 
     void turn_and_place(Random& random) {
         Direction const direction = opposite(trial_.direction);
         for (int const task : upto(model_.tasks)) key_[task] = key_of(trial_, task, direction, random.share());
         trial_.direction = direction;
         reverse(trial_.order);
-        sort_by_key();
+        sort_by_key(trial_.makespan, true);
         decoder_.place(model_, trial_);
     }
 
@@ -94,16 +94,19 @@ class Packing {
         for (int const task : upto(model_.tasks)) {
             double const jitter = random.share();
             Time const own = key_of(plan, task, direction, jitter);
-            bool const inside = opens <= own && own < opens + width;
+            bool const inside = (opens <= own) & (own < opens + width);
             Time const theirs = clamped(key_of(mate, task, direction, jitter), opens, opens + width);
-            key_[task] = inside && crosses ? theirs : own;
-            trial_.mode[task] = inside && frees ? FREE : (inside && crosses ? mate : plan).mode[task];
+            // Which tasks are inside cannot be foreseen, so they are picked by an index and not by a branch.
+            Time const keys[] = {own, crosses ? theirs : own};
+            int const modes[] = {plan.mode[task], frees ? FREE : (crosses ? mate : plan).mode[task]};
+            key_[task] = keys[inside];
+            trial_.mode[task] = modes[inside];
         }
         trial_.direction = direction;
         trial_.order.assign(plan.order);
         if (direction == BACKWARD) reverse(trial_.order);
         mutate(random);
-        sort_by_key();
+        sort_by_key(plan.makespan, direction == BACKWARD);
     }
 
     // Frees some tasks that are near each other in the order, sends them elsewhere, or moves their keys.
@@ -157,13 +160,13 @@ class Packing {
             plan.direction = FORWARD;
             reverse(plan.order);
         }
-        plan.sort_by_start(scratch_);
     }
 
     Model const& model_;
     Decoder decoder_;
     Starts starts_;
     Plan trial_;
+    KeySort sort_;
     Span<Time> key_;
     Span<int> scratch_;
 };

@@ -37,24 +37,26 @@ class CumulativeTimelines {
             slot.start = stretches[at].from;
         else
             at = holding(stretches, size, slot.start);
-        Time finish = slot.start + time;
+        int const ready = at;
+        int first = at;
+        // Whether a stretch fits cannot be foreseen, so nothing branches on it.
         do {
             bool const fits = ((stretches[at++].free - draw.amount) & draw.guard) == draw.guard;
-            if (fits) continue;
-            slot.start = stretches[at].from;
-            slot.cause = stretches[at].opener;
-            finish = slot.start + time;
-            if (slot.start >= latest) return;
-        } while (stretches[at].from < finish);
+            first += (at - first) & -int(!fits);
+            slot.start = larger(stretches[first].from, slot.start);
+        } while ((stretches[at].from < slot.start + time) & (slot.start < latest));
+        slot.cause = first > ready ? stretches[first].opener : slot.cause;
     }
 
     void book(int task, Time start, Time finish, Draw const& draw) {
         Span<Stretch> const stretches = stretches_of(draw.profile);
         int& size = size_[draw.profile];
-        int at = split(stretches, size, start);
-        int const end = split(stretches, size, finish);
-        for (; at < end; ++at) stretches[at].free -= draw.amount;
-        stretches[end].opener = task;
+        int at = holding(stretches, size, start);
+        if (stretches[at].from < start) split(stretches, size, at++, start);
+        for (; stretches[at + 1].from < finish; ++at) stretches[at].free -= draw.amount;
+        if (stretches[at + 1].from > finish) split(stretches, size, at, finish);
+        stretches[at].free -= draw.amount;
+        stretches[at + 1].opener = task;
         if (size + 3 > room_) {
             stretches.assign(stretches.slice(size - remembered_, remembered_ + 1));
             size = remembered_;
@@ -71,23 +73,16 @@ class CumulativeTimelines {
 
     Span<Stretch> stretches_of(int profile) const { return stretches_.slice(Size(profile) * room_, room_); }
 
-    // Most tasks start near the end of what is booked, so the search gallops back from there.
+    // The stretch that holds the moment, by a binary search without branches.
     static int holding(Span<Stretch> stretches, int size, Time moment) {
-        constexpr int STRIDE = 8;
-        int at = size - 1;
-        while (at >= STRIDE && stretches[at - STRIDE + 1].from > moment) at -= STRIDE;
-        while (at > 0 && stretches[at].from > moment) --at;
+        int at = 0;
+        for (int half = size / 2; half > 0; size -= half, half = size / 2) at += half & -int(stretches[at + half].from <= moment);
         return at;
     }
 
-    // The stretch that begins at the moment, which is made if there is none.
-    static int split(Span<Stretch> stretches, int& size, Time moment) {
-        if (moment == INFINITE) return size;
-        int const at = holding(stretches, size, moment);
-        if (stretches[at].from >= moment) return at;
+    static void split(Span<Stretch> stretches, int& size, int at, Time moment) {
         for (int later = size++; later > at; --later) stretches[later + 1] = stretches[later];
         stretches[at + 1] = {moment, stretches[at].free, NONE};
-        return at + 1;
     }
 
     Span<Word const> capacity_;
