@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan.h"
+#include "platform/vectors.h"
 #include "timelines/cumulative.h"
 #include "timelines/grid.h"
 #include "timelines/ports.h"
@@ -36,6 +37,19 @@ class Decoder {
     // has been placed before, it takes that one's slots. Returns whether it did so to the end.
     template <class Choice = Preference>
     bool place(Model const& model, Plan& plan, Choice&& choice = {}, Plan const* known = nullptr) {
+        bool follows = false;
+        with_widest_vectors([&] { follows = place_all(model, plan, choice, known); });
+        return follows;
+    }
+
+    // Books the tasks that began earlier in backward time too, where the plan's time 0 is known to be 0.
+    void mirror_running(bool mirrors) { mirrors_running_ = mirrors; }
+
+    // The work done so far, in tasks placed.
+    Size work() const { return work_; }
+
+  private:
+    template <class Choice> bool place_all(Model const& model, Plan& plan, Choice& choice, Plan const* known) {
         Graph const& graph = model.graph[plan.direction];
         // What a task sends depends on its children, which come later.
         bool follows = known != nullptr && !model.has_ports();
@@ -57,15 +71,8 @@ class Decoder {
         return follows;
     }
 
-    // Books the tasks that began earlier in backward time too, where the plan's time 0 is known to be 0.
-    void mirror_running(bool mirrors) { mirrors_running_ = mirrors; }
-
-    // The work done so far, in tasks placed.
-    Size work() const { return work_; }
-
-  private:
     // The task waits for its release and its inputs, and then for all that it holds.
-    JAXSCHED_INLINE Slot earliest_start(Model const& model, Plan const& plan, int task, int mode, Time release) const {
+    Slot earliest_start(Model const& model, Plan const& plan, int task, int mode, Time release) const {
         Graph const& graph = model.graph[plan.direction];
         Slot slot{mode, NONE, larger(graph.head(task, mode), release), 0};
         for (int const arc : graph.arcs(task)) {
@@ -79,7 +86,7 @@ class Decoder {
     }
 
     // Asks each timeline until none moves the start, or until that is past `latest`.
-    JAXSCHED_INLINE Slot fitted(Model const& model, int task, Slot slot, Time latest) const {
+    Slot fitted(Model const& model, int task, Slot slot, Time latest) const {
         Resources const& resources = model.resources;
         Time const time = model.time(task, slot.mode);
         int const count = time > 0 ? resources.words + resources.is_exclusive[task] : 0;
@@ -128,7 +135,7 @@ class Decoder {
         return best;
     }
 
-    JAXSCHED_INLINE void book(Model const& model, Plan& plan, int task, Slot const& slot) {
+    void book(Model const& model, Plan& plan, int task, Slot const& slot) {
         Resources const& resources = model.resources;
         plan.mode[task] = slot.mode;
         plan.cause[task] = slot.cause;

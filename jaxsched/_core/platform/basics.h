@@ -13,9 +13,6 @@
 #define JAXSCHED_ASSERT(condition) static_cast<void>(0)
 #endif
 
-// Compilers would leave the decoder's steps as calls, since every search has a copy of its loop.
-#define JAXSCHED_INLINE __attribute__((always_inline))
-
 namespace jaxsched {
 
 using Time = double;

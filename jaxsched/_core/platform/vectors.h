@@ -1,8 +1,8 @@
-// The library runs on any processor of its kind. On x86-64 the searches are also compiled for AVX2, which
+// The library runs on any processor of its kind. On x86-64 the decoder is also compiled for AVX2, which
 // nearly all of them have. Both versions give the same bits, since no sum is fused or reordered.
 #pragma once
 
-#if defined(__x86_64__) && !defined(JAXSCHED_CHECKED)
+#if defined(__x86_64__) && !defined(__CUDACC__) && !defined(JAXSCHED_CHECKED)
 #include <cpuid.h>
 
 namespace jaxsched {

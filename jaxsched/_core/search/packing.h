@@ -44,8 +44,7 @@ class Packing {
             Time const threshold = !anneals && count == 0 ? INFINITE : plan.makespan + random.threshold(temperature);
             draft(plan, random.chance(anneals ? KNOB(PTURNING, 0.8) : 0.5) ? opposite(direction) : direction, context);
             Time const promising = smaller(parents, plan.makespan) + (anneals ? KNOB(PSECOND, 0.3) : KNOB(PSECOND1, 1e9)) * model_.typical_time;
-            Preference const preference{anneals ? random.share() : 0};
-            decoder_.place(model_, trial_, preference);
+            decoder_.place(model_, trial_, Preference{anneals ? random.share() : 0});
             if (trial_.makespan <= promising || threshold == INFINITE) turn_and_place(random);
             if (anneals && trial_.makespan <= smaller(parents, plan.makespan)) turn_and_place(random);
             // Going backward, the tasks that began earlier are not seen.

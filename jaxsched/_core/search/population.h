@@ -2,7 +2,6 @@
 // and `select` then joins them. Nothing but the members lasts from one generation to the next.
 #pragma once
 
-#include "../platform/vectors.h"
 #include "../score.h"
 #include "group.h"
 
@@ -205,7 +204,7 @@ template <class LocalSearch> class PopulationOf : public Population {
             context.best.keep_better(individual.plan);
         }
         context.mates = island.own.plans();
-        if (is_sampled) with_widest_vectors([&] { island.search->improve(individual, context); });
+        if (is_sampled) island.search->improve(individual, context);
     }
 
     std::vector<std::unique_ptr<Island>> islands_;
