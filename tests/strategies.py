@@ -4,7 +4,10 @@ import numpy as np
 from hypothesis import strategies as st
 
 import jaxsched as js
+from jaxsched._model.by_site import possible_times
 from jaxsched._model.padding import resize
+from jaxsched._model.topology import parents_first
+from jaxsched._timing.plan import Plan
 
 
 def random_problem(seed, tasks, processors, *, missing_links=True, whole=True):
@@ -122,4 +125,40 @@ def with_ports(seed, has_files=True):
     edges = np.column_stack([base.edges, base.data])
     return js.Problem.create(
         base.times, edges, port=port, files=files * has_files, **{n: getattr(base, n) for n in names}
+    )
+
+
+def random_plan(problem, seed):
+    """Any processor on which a task can run, and any topological order."""
+    rng, (tasks, _) = np.random.default_rng(seed), problem.times.shape
+    processor = np.where(np.isfinite(possible_times(problem)), rng.random(problem.times.shape), -1).argmax(axis=1)
+    return Plan(processor.astype(np.int32), parents_first(problem.edges, rng.permutation(tasks)).astype(np.int32))
+
+
+def with_prices(problem, seed, rent=True):
+    """The problem with due times, and with prices and power that a machine's processors share."""
+    rng, machines, host = np.random.default_rng([seed, 2]), len(problem.rent), problem.machine
+    return problem.replace(
+        due=np.where(rng.random(len(problem.times)) < 0.4, rng.integers(10, 60, len(problem.times)), np.inf),
+        price=rng.integers(0, 4, machines)[host],
+        power=rng.integers(1, 4, machines)[host],
+        idle_power=rng.integers(0, 3, machines),
+        rent=rng.integers(0, 4, machines) * rent,
+        billing_period=rng.choice([0, 5, 12], machines),
+        transfer_price=(rng.integers(0, 3, (machines, machines)) * (1 - np.eye(machines)))[np.ix_(host, host)],
+    )
+
+
+def random_project(seed, tasks, pools=3):
+    """Small whole times and amounts, with no processor that matters."""
+    rng = np.random.default_rng(seed)
+    pairs = np.sort(rng.integers(tasks, size=(tasks, 2)), axis=1)
+    sizes = {f"pool {number}": rng.integers(1, 128 if seed % 2 else 12) for number in range(pools)}
+    return js.Problem.create(
+        rng.integers(0, 33 if seed % 3 == 0 else 10, (tasks, 1)),
+        pairs[pairs[:, 0] < pairs[:, 1]],
+        release=rng.integers(0, 20, tasks) * rng.integers(2),
+        cores=0,
+        needs={name: rng.integers(0, size + 1, tasks) for name, size in sizes.items()},
+        pools=sizes,
     )

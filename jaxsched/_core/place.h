@@ -67,7 +67,7 @@ class Decoder {
             makespan = larger(makespan, slot.finish + graph.tail(task, mode));
         }
         plan.makespan = makespan;
-        work_ += model.tasks;
+        work_ += Size(model.tasks) * (1 + model.resources.words * (model.resources.grid_length > 0 ? 1 : 3));
         return follows;
     }
 
@@ -131,7 +131,7 @@ class Decoder {
             least = smaller(charge, least);
         };
         for (Size at = likely == FREE ? 0 : -1; at < choices.size(); ++at) consider(at < 0 ? likely : choices[at]);
-        work_ += choices.size() / 2;
+        work_ += choices.size() * (1 + 3 * model.resources.words) / 2;
         return best;
     }
 

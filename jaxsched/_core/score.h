@@ -35,7 +35,7 @@ struct Guide {
 class Scorer {
   public:
     Scorer(Model const& model, Arena& arena)
-        : model_(model), renting_(model, arena), quantile_(model, arena),
+        : model_(model), renting_(model, arena), quantile_(model, arena), later_(model.tasks, arena),
           leases_(arena.take<Lease>(model.machines)), scratch_(arena.take<int>(model.tasks)) {}
 
     // Draws anew what is random in the guide, and in the estimate of a quantile.
@@ -50,8 +50,10 @@ class Scorer {
         double const broken = missing_links(model_, plan.makespan);
         plan.score = {broken, goal.makespan * plan.makespan, plan.makespan};
         Guide guide{broken, plan.score.value};
-        add_finishes(plan, guide);
+        work_ += Size(model_.tasks) * (goal.minds_bills() + goal.samples / 32);
+        rents_late_ = false;
         if (goal.minds_bills()) add_bills(plan, guide);
+        add_finishes(rents_late_ && goal.is_sum() ? later_ : plan, plan.score, guide);
         if (goal.quantile > 0) {
             plan.sort_by_start(scratch_);
             double const estimate = goal.quantile * quantile_(plan);
@@ -63,10 +65,13 @@ class Scorer {
 
     // Gives the plan that was scored last the times at which its machines are rented as the score has it.
     void put_off(Plan& plan) {
-        if (rents_late()) renting_.put_off(plan, leases_);
+        if (!rents_late_) return;
+        Score const score = plan.score;
+        model_.goal.is_sum() ? plan.assign(later_) : renting_.put_off(plan, leases_);
+        plan.score = score;
     }
 
-    Size work() const { return renting_.work(); }
+    Size work() const { return renting_.work() + work_; }
 
   private:
     // In the guide, the mean finish counts this much beside the makespan.
@@ -74,9 +79,7 @@ class Scorer {
     // In the guide, this share of the rent goes by the time used, and not by the periods billed.
     static constexpr double UNBILLED = 0.3;
 
-    bool rents_late() const { return model_.tariff.has_rent && model_.goal.minds_money(); }
-
-    void add_finishes(Plan& plan, Guide& guide) const {
+    void add_finishes(Plan const& plan, Score& score, Guide& guide) const {
         Goal const& goal = model_.goal;
         if (goal.makespan > 0) {
             Time total = 0;
@@ -89,7 +92,7 @@ class Scorer {
                 Time const late = larger(plan.finish[task] - goal.due[task], 0.0);
                 sum += goal.weight[task] * (goal.tardiness * late + goal.flow_time * (plan.finish[task] - goal.released[task]));
             }
-            plan.score.value += sum;
+            score.value += sum;
             guide.value += sum;
         }
         Time latest = 0;
@@ -99,7 +102,7 @@ class Scorer {
             latest = larger(late, latest);
             total += late;
         }
-        plan.score.excess += latest / goal.time_scale;
+        score.excess += latest / goal.time_scale;
         guide.excess += (latest + total / model_.modes) / goal.time_scale;
     }
 
@@ -115,11 +118,11 @@ class Scorer {
             energy += tariff.power[mode] * busy;
         }
         find_leases(model_, plan, leases_);
-        if (rents_late()) renting_.shorten(plan, leases_);
+        if (tariff.has_rent && (goal.cost > 0 || money + rent() > goal.budget)) rent_late(plan);
         double eased = money;
+        money += rent();
         for (int const machine : upto(model_.machines)) {
             if (!leases_[machine].is_used()) continue;
-            money += tariff.rent[machine] * leases_[machine].billed(tariff.billing_period[machine]);
             eased += tariff.rent[machine] * eased_time(leases_[machine], tariff.billing_period[machine]);
             energy += tariff.idle_power[machine] * plan.makespan;
         }
@@ -129,6 +132,23 @@ class Scorer {
             plan.score.excess += over / goal.money_scale;
             guide.excess += larger(over + eased - money, UNBILLED * over) / goal.money_scale;
         }
+    }
+
+    double rent() const {
+        double money = 0;
+        for (int const machine : upto(model_.machines))
+            money += model_.tariff.rent[machine] * leases_[machine].billed(model_.tariff.billing_period[machine]);
+        return money;
+    }
+
+    // A sum over the finishes pays for each task that is put off, so it needs the later times themselves.
+    void rent_late(Plan const& plan) {
+        rents_late_ = true;
+        renting_.shorten(plan, leases_);
+        if (!model_.goal.is_sum()) return;
+        later_.assign(plan);
+        renting_.put_off(later_, leases_);
+        find_leases(model_, later_, leases_);
     }
 
     // Rent that rose in steps would give no hint of how near a machine is to saving a period.
@@ -142,8 +162,11 @@ class Scorer {
     Model const& model_;
     LateRenting renting_;
     QuantileEstimate quantile_;
+    Plan later_;
     Span<Lease> leases_;
     Span<int> scratch_;
+    bool rents_late_ = false; // Whether the last score counts on that.
+    Size work_ = 0;
     double steepness_ = 16;  // In the guide, a period is paid in full once this part of it is used.
 };
 

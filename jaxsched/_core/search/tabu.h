@@ -35,7 +35,7 @@ class Tabu {
         walk(individual.plan, context);
     }
 
-    Size work() const { return decoder_.work() + queues_.work() + work_; }
+    Size work() const { return decoder_.work() + (queues_.work() + work_) / 3; }
 
   private:
     static constexpr int HASH_BITS = 13;
@@ -210,7 +210,7 @@ class Tabu {
         Time const rest = queues_.ready(BACKWARD, task, mode);
         Time const time = model_.time(task, mode);
         double const surcharge = step.bias * (time - node.time);
-        ++work_;
+        work_ += 2;
         if (ready + time + rest + surcharge >= step.score) return;
 
         Graph const& graph = model_.graph[FORWARD];
@@ -231,7 +231,7 @@ class Tabu {
             least = smaller(estimate, least);
             if (tail <= rest) break;
         }
-        work_ += 2;
+        work_ += 8;
         if (!step.takes(least, until(task, queues_.none + mode) > step.number, surcharge)) return;
         step.move = {task, mode, best};
         step.source = step.target = NONE;

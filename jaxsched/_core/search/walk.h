@@ -18,7 +18,7 @@ class Walk {
 
     // Many separate lines are surest on a small problem. A large one needs all its moves in a few.
     static Policy policy(Model const& model, double work) {
-        double const moves = work / (2.0 * model.tasks);
+        double const moves = work / (1.5 * model.tasks);
         double const lines = moves / (KNOB(GLINES, 25) * model.tasks * model.tasks);
         return {true, int(clamped(lines, 1.0, 32.0)), KNOB(GTURN, 0.03), 0, 16};
     }
@@ -97,7 +97,7 @@ class Walk {
         individual.plan.assign(current_);
     }
 
-    Size work() const { return 2 * (decoder_.work() + scorer_.work()); }
+    Size work() const { return 3 * (decoder_.work() + scorer_.work()) / 2; }
 
   private:
     // Places the trial. With ports, its free tasks first choose their modes as if there were none.

@@ -22,7 +22,7 @@ from jaxsched._solve.starts import first_plans
 # A run against the clock has about this many generations, each between these seconds.
 _GENERATIONS, _GENERATION_SECONDS = 100, (0.01, 0.5)
 # About the work that a core does in a second. It only sizes the populations.
-_WORK_A_SECOND = 6e7
+_WORK_A_SECOND = 2.5e7
 # Without a clock, the result must not depend on the machine. So islands and their work are fixed.
 _UNTIMED_ISLANDS, _UNTIMED_WORK, _UNTIMED_WORK_A_TASK = 4, 2**17, 256
 _SECONDS_BETWEEN_LOOKS = 0.02
