@@ -32,6 +32,15 @@ template <class T> void exchange(T& one, T& other) {
     other = kept;
 }
 
+// The index of the lowest bit that is set, of which there must be one.
+inline int lowest_bit(Word bits) {
+#ifdef __CUDACC__
+    return __ffsll(Size(bits)) - 1;
+#else
+    return __builtin_ctzll(bits);
+#endif
+}
+
 // Goes from `first` to `last` by equal factors, as `share` goes from 0 to 1.
 inline double geometric(double first, double last, double share) {
     return pow(first, 1 - share) * pow(last, share);

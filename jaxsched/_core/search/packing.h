@@ -10,7 +10,7 @@ class Packing {
   public:
     Packing(Model const& model, Arena& arena)
         : model_(model), decoder_(model, arena), starts_(model, arena), trial_(model.tasks, arena),
-          key_(arena.take<Time>(model.tasks)), scratch_(arena.take<int>(model.tasks)) {}
+          sort_(model.tasks, arena), key_(arena.take<Time>(model.tasks)), scratch_(arena.take<int>(model.tasks)) {}
 
     // With one mode only the order is open, and children are many. With several, lines anneal.
     static Policy policy(Model const& model, double work) {
@@ -44,8 +44,7 @@ class Packing {
             Time const threshold = !anneals && count == 0 ? INFINITE : plan.makespan + random.threshold(temperature);
             draft(plan, random.chance(anneals ? KNOB(PTURNING, 0.8) : 0.5) ? opposite(direction) : direction, context);
             Time const promising = smaller(parents, plan.makespan) + (anneals ? KNOB(PSECOND, 0.3) : KNOB(PSECOND1, 1e9)) * model_.typical_time;
-            Preference const preference{anneals ? random.share() : 0};
-            decoder_.place(model_, trial_, preference);
+            decoder_.place(model_, trial_, Preference{anneals ? random.share() : 0});
             if (trial_.makespan <= promising || threshold == INFINITE) turn_and_place(random);
             if (anneals && trial_.makespan <= smaller(parents, plan.makespan)) turn_and_place(random);
             // Going backward, the tasks that began earlier are not seen.
@@ -55,6 +54,7 @@ class Packing {
             keep(plan);
             context.best.keep_better(plan);
         }
+        plan.sort_by_start(scratch_);
     }
 
     Size work() const { return decoder_.work(); }
@@ -69,16 +69,15 @@ class Packing {
         return direction == plan.direction ? plan.start[task] + step : step - plan.finish[task];
     }
 
-    void sort_by_key() {
-        stable_sort(trial_.order, scratch_, [this](int one, int other) { return key_[one] < key_[other]; });
-    }
+    // The keys are the times of a plan of this length, in the trial's direction or, if `turned`, against it.
+    void sort_by_key(Time makespan, bool turned) { sort_(trial_.order, key_, turned ? -makespan : 0, makespan); }
 
     void turn_and_place(Random& random) {
         Direction const direction = opposite(trial_.direction);
         for (int const task : upto(model_.tasks)) key_[task] = key_of(trial_, task, direction, random.share());
         trial_.direction = direction;
         reverse(trial_.order);
-        sort_by_key();
+        sort_by_key(trial_.makespan, true);
         decoder_.place(model_, trial_);
     }
 
@@ -94,16 +93,19 @@ class Packing {
         for (int const task : upto(model_.tasks)) {
             double const jitter = random.share();
             Time const own = key_of(plan, task, direction, jitter);
-            bool const inside = opens <= own && own < opens + width;
+            bool const inside = (opens <= own) & (own < opens + width);
             Time const theirs = clamped(key_of(mate, task, direction, jitter), opens, opens + width);
-            key_[task] = inside && crosses ? theirs : own;
-            trial_.mode[task] = inside && frees ? FREE : (inside && crosses ? mate : plan).mode[task];
+            // Which tasks are inside cannot be foreseen, so they are picked by an index and not by a branch.
+            Time const keys[] = {own, crosses ? theirs : own};
+            int const modes[] = {plan.mode[task], frees ? FREE : (crosses ? mate : plan).mode[task]};
+            key_[task] = keys[inside];
+            trial_.mode[task] = modes[inside];
         }
         trial_.direction = direction;
         trial_.order.assign(plan.order);
         if (direction == BACKWARD) reverse(trial_.order);
         mutate(random);
-        sort_by_key();
+        sort_by_key(plan.makespan, direction == BACKWARD);
     }
 
     // Frees some tasks that are near each other in the order, sends them elsewhere, or moves their keys.
@@ -157,13 +159,13 @@ class Packing {
             plan.direction = FORWARD;
             reverse(plan.order);
         }
-        plan.sort_by_start(scratch_);
     }
 
     Model const& model_;
     Decoder decoder_;
     Starts starts_;
     Plan trial_;
+    KeySort sort_;
     Span<Time> key_;
     Span<int> scratch_;
 };
