@@ -1,10 +1,9 @@
 """What a release promises: its interface, and the files that it stored.
 
-With a release installed, `python tests/released.py FOLDER` records them. It uses public names alone.
+With a release installed, `python tests/released.py FOLDER` records them.
 """
 
 import dataclasses
-import importlib.metadata
 import inspect
 import json
 import pathlib
@@ -15,6 +14,7 @@ import numpy as np
 import typer
 
 import jaxsched as js
+from jaxsched._cli.program import app
 
 PLATFORM = """version = 1
 bandwidth = "1 Gbit/s"
@@ -105,8 +105,7 @@ def interface():
                         names[f"{title}.{member}"] = parameters(value) if inspect.isroutine(value) else []
             if callable(thing) and thing not in (js.InputError, js.InvalidScheduleError, js.Problem):
                 names[title] = parameters(thing)
-    (script,) = importlib.metadata.entry_points(group="console_scripts", name="jaxsched")
-    program = typer.main.get_command(sys.modules[script.load().__module__].app)
+    program = typer.main.get_command(app)
     for name, command in {"": program, **program.commands}.items():
         names[f"jaxsched {name}"] = [
             f"{flag} {'POSITIONAL_ONLY' if p.param_type_name == 'argument' else 'KEYWORD_ONLY'} "

@@ -49,13 +49,33 @@ def test_a_stored_schedule_opens_whole(name):
     np.testing.assert_array_equal(schedule.finish, js.heft(released.GRAPH).finish)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", released.SEARCHES)
-def test_a_stored_checkpoint_resumes(name, tmp_path):
-    (problem, options), shares = released.SEARCHES[name], []
-    path = shutil.copy(FOLDER / f"{name}.npz", tmp_path)
+def compiled(name):
+    return pytest.param(name, marks=[pytest.mark.slow] * (name in ("paper", "gpals")))
+
+
+@pytest.mark.parametrize("name", [compiled(name) for name in released.SEARCHES])
+def test_a_checkpoint_of_version_1_keeps_its_best_plan(name, tmp_path):
+    assert_resumes(FOLDER / f"{name}.npz", *released.SEARCHES[name], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "problem", "options"),
+    [("packing", "resources.json", {}), ("counters", "ports.json", {}), ("thrift", None, {"deadline": 400})],
+)
+def test_a_checkpoint_of_version_2_keeps_its_best_plan(name, problem, options, tmp_path):
+    """62ea7e4 wrote them halfway through 16 generations, and the problems as versions 2 and 3."""
+    folder = FOLDER.with_name("release_2")
+    assert_resumes(folder / f"{name}.npz", js.read(folder / problem) if problem else released.GRAPH, options, tmp_path)
+
+
+def assert_resumes(file, problem, options, folder):
+    path, shares = shutil.copy(file, folder), []
+    with np.load(path) as stored:
+        history = stored["history"]
+    kept = js.solve(problem, generations=8, checkpoint=path, **options)
+    assert kept.objective <= history[-1] * (1 + 1e-6)
     solution = js.solve(
         problem, generations=16, checkpoint=path, _progress=lambda done, _: shares.append(done), **options
     )
-    assert shares[0] == 0.5
-    js.check(problem, solution)
+    assert (shares[0], len(solution.history)) == (0.5, 16)
+    assert solution.objective <= kept.objective

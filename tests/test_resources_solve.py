@@ -27,16 +27,12 @@ def assert_kept(problem, schedule):
 
 
 def test_solve_proves_or_meets_the_optimum_of_brute_force():
-    # These seeds give problems that share one program.
-    problems = [random_cluster(seed, 6, 2, whole=seed % 2) for seed in range(40)]
-    problems = js.unstack(js.stack(problems))[:12]
-    for problem in problems:
-        solution = js.solve(problem, generations=8)
+    for problem in (random_cluster(seed, 6, 2, whole=seed % 2) for seed in range(12)):
+        solution = js.solve(problem, generations=2)
         assert_kept(problem, solution.schedule)
         assert solution.makespan == pytest.approx(reference.brute_force(problem), rel=1e-9)
 
 
-@pytest.mark.slow
 def test_the_search_gains_on_heft_resumes_and_takes_a_start(tmp_path):
     problem, file = priced(), tmp_path / "search.npz"
     first = js.solve(problem, generations=8, checkpoint=file)
@@ -55,18 +51,16 @@ def test_every_list_rule_keeps_to_resources(method):
     problem = priced()
     solution = js.solve(problem, method=method)
     assert_kept(problem, solution.schedule)
+    assert solution.searches == (method,)
     assert solution.makespan < 2.5 * solution.heft_makespan or method == "cheapest_first"
 
 
-@pytest.mark.slow
 def test_thousands_of_tasks():
     problem = instances.workflow(5000, 2, 0)
-    solution = js.solve(problem, generations=1, config=js.Config(population=1))
-    assert len(solution.history) == 1
-    assert solution.lower_bound < solution.makespan <= solution.heft_makespan
+    solution = js.solve(problem, generations=2)
+    assert solution.lower_bound < solution.makespan < solution.heft_makespan
 
 
-@pytest.mark.slow
 def test_deadlines_and_budgets():
     problem = priced()
     fastest = js.solve(problem, method="heft")
@@ -74,13 +68,14 @@ def test_deadlines_and_budgets():
     assert_kept(problem, cheap.schedule)
     assert cheap.makespan <= 1.5 * fastest.makespan
     assert cheap.objective == pytest.approx(js.cost(problem, cheap))
-    assert cheap.objective < js.cost(problem, fastest)
+    assert cheap.objective < 0.9 * js.cost(problem, fastest)
     with pytest.raises(js.NoScheduleError, match="impossible, since no plan can cost less"):
         js.solve(problem, generations=1, deadline=1e9, budget=cheap.objective / 4)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("objective", ["energy", "tardiness", lambda problem, plan: plan.finish.sum()])
+@pytest.mark.parametrize(
+    "objective", ["energy", "tardiness", pytest.param(lambda _, plan: plan.finish.sum(), marks=pytest.mark.slow)]
+)
 def test_other_objectives(objective):
     problem = priced().replace(due=500 if objective == "tardiness" else np.inf)
     solution = js.solve(problem, generations=6, objective=objective)
@@ -98,7 +93,6 @@ def test_a_front():
         assert (makespan, cost) == (front.schedule(row).makespan, js.cost(problem, front.schedule(row)))
 
 
-@pytest.mark.slow
 def test_a_list_on_several_devices():
     problems = [instances.project(20, seed) for seed in range(3)]
     for problem, solution in zip(
@@ -109,7 +103,6 @@ def test_a_list_on_several_devices():
     assert alone.makespan < alone.heft_makespan
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("lost", [(), range(32, 48), (0,)], ids=["nothing", "a machine", "a core"])
 def test_running_tasks_keep_what_they_hold(lost):
     problem = priced()

@@ -74,14 +74,15 @@ def test_every_method_gives_a_checked_plan(method, seed):
     assert solution.lower_bound <= solution.makespan
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("objective", ["makespan", "cost", "energy", "tardiness"])
-@settings(max_examples=15)
-@given(SEEDS, st.booleans())
-def test_every_objective_gives_a_checked_plan_no_worse_than_heft(objective, seed, edges):
-    problem = mixture(seed, edges)
-    problem = problem.replace(due=1e4) if objective == "tardiness" else problem
-    heft = js.solve(problem, method="heft", objective=objective)
-    solution = js.solve(problem, objective=objective, generations=3, seed=seed)
-    js.check(problem, solution)
-    assert solution.objective <= heft.objective * (1 + 1e-9)
+def test_every_objective_gives_a_checked_plan_and_gains_on_heft(objective):
+    gains = []
+    for seed in range(12):
+        problem = mixture(seed, edges=seed % 3 > 0)
+        problem = problem.replace(due=1e4) if objective == "tardiness" else problem
+        heft = js.solve(problem, method="heft", objective=objective)
+        solution = js.solve(problem, objective=objective, generations=2, seed=seed)
+        js.check(problem, solution)
+        assert solution.objective <= heft.objective * (1 + 1e-9)
+        gains.append(solution.objective < 0.99 * heft.objective)
+    assert sum(gains) >= 3

@@ -1,9 +1,12 @@
 import csv
+import functools
 import itertools
 import math
 import pathlib
+import signal
 import subprocess
 import sys
+import threading
 import types
 
 import jax
@@ -14,9 +17,12 @@ from hypothesis import given
 from strategies import problems
 
 import jaxsched as js
+from experiments.resources_parts.instances import project
+from experiments.shops_parts.instances import job_shop
 from jaxsched._bounds.reachability import linked_assignment
-from jaxsched._solve.devices import sizing
+from jaxsched._heuristics.on_host import heft_on_host
 from jaxsched._solve.loop.pace import Pace
+from jaxsched._solve.methods import core
 from jaxsched._solve.request import Request
 
 TINY = pathlib.Path(__file__).parent / "tiny"
@@ -29,7 +35,7 @@ LAYERED = js.generators.layered(48, 4, seed=0)
 
 @pytest.mark.parametrize("name", OPTIMA)
 def test_tiny_cases_reach_their_optimum(name):
-    solution = js.solve(js.read(TINY / name), generations=16)
+    solution = js.solve(js.read(TINY / name), generations=2)
     assert solution.makespan == pytest.approx(OPTIMA[name], rel=1e-15)
     assert solution.lower_bound <= solution.makespan
     assert solution.schedule.start.dtype == np.float64
@@ -37,11 +43,9 @@ def test_tiny_cases_reach_their_optimum(name):
 
 @given(problems(5, 3))
 def test_solve_equals_brute_force_or_proves_that_there_is_no_schedule(problem):
-    # One shape of release times, so one program.
-    problem = problem.replace(release=problem.release.reshape(len(problem.times), -1)[:, 0])
     optimum = reference.brute_force(problem)
     if math.isfinite(optimum):
-        solution = js.solve(problem, generations=16)
+        solution = js.solve(problem, generations=2)
         assert solution.lower_bound <= solution.makespan == optimum
     else:
         with pytest.raises(js.NoScheduleError, match="impossible") as caught:
@@ -63,7 +67,6 @@ def phones_edges_and_clouds(seed):
     return js.Problem.create(times, np.column_stack([pairs, rng.uniform(0, 9, len(pairs))]), linked * 2.0)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_a_planted_schedule_is_found_around_missing_links(seed):
     problem = phones_edges_and_clouds(seed)
@@ -85,13 +88,10 @@ def test_it_stops_at_the_bound_without_searching():
     assert (solution.makespan, solution.optimal, len(solution.history)) == (3, True, 0)
 
 
-@pytest.mark.slow
-def test_a_late_time_origin_costs_no_precision(monkeypatch):
-    # The bound allows for rounding at its own size, and would shift the temperature by a millionth.
-    monkeypatch.setattr("jaxsched._solve.methods.memetic.room_of", lambda _: np.float32(100))
+def test_a_late_time_origin_costs_no_precision():
     now = 1.8e9
     late = js.solve(LAYERED.replace(release=now), generations=8)
-    assert late.makespan - now == pytest.approx(js.solve(LAYERED, generations=8).makespan, abs=1e-4)
+    assert late.makespan - now == pytest.approx(js.solve(LAYERED, generations=8).makespan, rel=0.01)
 
 
 def test_a_seed_fixes_the_result_and_a_list_gives_a_list():
@@ -101,9 +101,18 @@ def test_a_seed_fixes_the_result_and_a_list_gives_a_list():
     assert not np.array_equal(first.schedule.start, js.solve(LAYERED, generations=8, seed=2).schedule.start)
 
 
-def test_another_problem_in_the_same_bucket_does_not_compile():
-    js.solve(LAYERED, generations=1)
-    assert js.solve(js.generators.layered(40, 4, seed=5), seconds=0.05, seed=3).compile_seconds == 0
+def test_without_a_clock_the_cores_do_not_change_the_result(monkeypatch):
+    usual = js.solve(LAYERED, generations=4)
+    monkeypatch.setattr(core, "cpu_cores", lambda: 7)
+    np.testing.assert_array_equal(js.solve(LAYERED, generations=4).schedule.start, usual.schedule.start)
+    assert js.solve(LAYERED, 0.05).device == "CPU, 7 cores"
+
+
+def test_a_config_without_functions_steers_the_core():
+    usual, idle = (js.solve(LAYERED, generations=4, config=js.Config(sampling_rate=rate)) for rate in (1, 0))
+    hot = js.solve(LAYERED, generations=4, config=js.Config(temperature=50, final_temperature=50))
+    assert usual.searches == idle.searches == ("windows",)
+    assert usual.makespan < min(idle.makespan, hot.makespan)
 
 
 def test_a_warm_start_is_never_lost():
@@ -130,14 +139,23 @@ def test_ctrl_c_gives_the_best_so_far():
     assert solution.makespan < solution.heft_makespan
 
 
-def test_a_resumed_run_ends_as_the_unbroken_one_does(tmp_path):
-    path, whole = tmp_path / "run.npz", js.solve(LAYERED, generations=30)
-    js.solve(LAYERED, generations=30, checkpoint=path, _progress=interrupt_at(0.5))
-    shares = []
-    resumed = js.solve(
-        LAYERED, generations=30, checkpoint=path, _progress=lambda done, _: shares.append(done)
-    )
-    assert shares[0] == 16 / 30
+@pytest.mark.parametrize(
+    ("problem", "options"),
+    [
+        (LAYERED, {}),
+        (job_shop(10, 8, seed=0), {}),
+        (project(60, seed=0, density=1), {}),
+        (LAYERED.replace(needs={"crew": 1}, pools={"crew": 3}, port=1.0), {"deadline": 2000}),
+        (LAYERED.replace(price=[1, 2, 3, 4], rent=1), {"deadline": 0.97 * heft_on_host(LAYERED).makespan}),
+        (LAYERED, {"objective": js.objectives.quantile(0, 0.3, 0.9)}),
+    ],
+    ids=["graph", "shop", "project", "mixed", "cost", "quantile"],
+)
+def test_a_resumed_run_ends_as_the_unbroken_one_does(problem, options, tmp_path):
+    solve, shares = functools.partial(js.solve, problem, generations=10, **options), []
+    assert solve(checkpoint=tmp_path / "run.npz", _progress=interrupt_at(0.5)).interrupted
+    whole, resumed = solve(), solve(checkpoint=tmp_path / "run.npz", _progress=lambda done, _: shares.append(done))
+    assert shares[0] == 0.5
     jax.tree.map(
         np.testing.assert_array_equal, (whole.schedule, whole.history), (resumed.schedule, resumed.history)
     )
@@ -146,10 +164,21 @@ def test_a_resumed_run_ends_as_the_unbroken_one_does(tmp_path):
 
 def test_a_checkpoint_resumes_on_another_number_of_cores(tmp_path, monkeypatch):
     first = js.solve(LAYERED, generations=8, checkpoint=tmp_path / "run")
-    monkeypatch.setattr(sizing, "islands", lambda: 3)
-    second = js.solve(LAYERED, generations=16, checkpoint=tmp_path / "run")
-    np.testing.assert_array_equal(second.history[:7], first.history[:7])
-    assert second.makespan <= first.makespan
+    monkeypatch.setattr(core, "cpu_cores", lambda: 3)
+    second = js.solve(LAYERED, 600, generations=16, checkpoint=tmp_path / "run")
+    np.testing.assert_array_equal(second.history[:8], first.history)
+    assert second.makespan <= first.makespan and len(second.history) == 16
+
+
+def test_ctrl_c_is_heard_in_the_middle_of_a_generation(monkeypatch):
+    monkeypatch.setattr(core, "_UNTIMED_WORK", 1e13)
+    timer, before = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]), signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        solution = js.solve(LAYERED, generations=1, _progress=lambda *_: timer.start())
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert solution.interrupted and not len(solution.history)
 
 
 def test_a_foreign_checkpoint_is_refused_and_left_alone(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 import jaxsched as js
 from jaxsched._backend import launcher
-from jaxsched._solve.devices import sizing
+from jaxsched._solve.devices.cpu import cpu_cores
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="quotas are Linux's")
@@ -24,7 +24,7 @@ def test_a_container_with_a_quota_of_2_cpus_on_64_cores_counts_2(monkeypatch):
     monkeypatch.setattr(os.path, "exists", lambda path: path == quota or exists(path))
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
-    assert sizing.cpu_cores() == 2
+    assert cpu_cores() == 2
 
 
 @pytest.mark.parametrize("module", [None, types.ModuleType("cuda.core")], ids=["absent", "before 0.5"])

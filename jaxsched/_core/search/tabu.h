@@ -35,10 +35,11 @@ class Tabu {
         walk(individual.plan, context);
     }
 
-    Size work() const { return decoder_.work() + (queues_.work() + work_) / 3; }
+    Size work() const { return decoder_.work() + walked_; }
 
   private:
     static constexpr int HASH_BITS = 13;
+    static constexpr int STEPS_A_PLACEMENT = 3;
     // No task passes more than this many others, or a step would be quadratic in a long block.
     static constexpr int REACH = 64;
 
@@ -93,7 +94,9 @@ class Tabu {
         double const bias = random.between(0, KNOB(TBIAS, 2));
         // The work of a generation is cut into equal walks, so that no island waits for another.
         double const wanted = steps_for(model_, context.run_work) * model_.tasks;
-        Size const end = work() + Size(context.most_work / ceil(context.most_work / wanted)) + 1;
+        Size const allowed = Size(context.most_work / ceil(context.most_work / wanted)) + 1;
+        Size const began = queues_.work() + work_;
+        auto const spent = [&] { return (queues_.work() + work_ - began) / STEPS_A_PLACEMENT; };
         Time shortest = INFINITE;
         until_.fill(0);
         queues_.read(plan);
@@ -101,13 +104,14 @@ class Tabu {
             Time const makespan = queues_.makespan();
             if (makespan <= shortest) queues_.write(plan);
             shortest = smaller(makespan, shortest);
-            if (work() >= end || context.must_stop()) break;
+            if (spent() >= allowed || context.must_stop()) break;
             Step step{random, number, makespan, shortest, KNOB(TNOISE, 5) * heat * model_.typical_time, bias};
             choose(step);
             if (step.score == INFINITE) break;
             forbid(step, number + 1 + int(KNOB(TTENURE, 5)) + random.below(int(KNOB(TTENURE2, 10))));
             queues_.apply(step.move);
         }
+        walked_ += spent();
         decoder_.place(model_, plan);
         plan.sort_by_start(scratch_);
         plan.score = score_of_length(model_, plan.makespan);
@@ -259,7 +263,8 @@ class Tabu {
     Span<int> scratch_;
     Span<double> weight_;
     Span<int> until_;
-    Size work_ = 0;
+    Size work_ = 0; // In small steps, and not in tasks placed.
+    Size walked_ = 0;
 };
 
 } // namespace jaxsched
