@@ -36,7 +36,8 @@ def planted_project(seed):
 
 
 @pytest.mark.parametrize(
-    ("problem", "optimum", "search"), [(planted_graph(0), 200, "windows"), (planted_project(0), 60, "packing")]
+    ("problem", "optimum", "search"),
+    [(planted_graph(0), 200, "windows"), (planted_project(0), 60, "packing")],
 )
 def test_a_planted_optimum_is_found(problem, optimum, search):
     solution = js.solve(problem, generations=32)
@@ -47,8 +48,13 @@ def test_a_planted_optimum_is_found(problem, optimum, search):
 def test_one_machine_reaches_the_least_weighted_flow_time_of_smiths_rule():
     time, weights = np.random.default_rng(0).integers(1, 50, (2, 30))
     order = np.argsort(time / weights)
-    solution = js.solve(js.Problem.create(time[:, None]), generations=16, objective=js.objectives.flow_time(weights))
-    assert (solution.objective, solution.searches) == (weights[order] @ time[order].cumsum(), ("general walk",))
+    solution = js.solve(
+        js.Problem.create(time[:, None]), generations=16, objective=js.objectives.flow_time(weights)
+    )
+    assert (solution.objective, solution.searches) == (
+        weights[order] @ time[order].cumsum(),
+        ("general walk",),
+    )
 
 
 def test_two_machines_reach_the_makespan_of_johnsons_rule():

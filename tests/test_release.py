@@ -65,7 +65,9 @@ def test_a_checkpoint_of_version_1_keeps_its_best_plan(name, tmp_path):
 def test_a_checkpoint_of_version_2_keeps_its_best_plan(name, problem, options, tmp_path):
     """62ea7e4 wrote them halfway through 16 generations, and the problems as versions 2 and 3."""
     folder = FOLDER.with_name("release_2")
-    assert_resumes(folder / f"{name}.npz", js.read(folder / problem) if problem else released.GRAPH, options, tmp_path)
+    assert_resumes(
+        folder / f"{name}.npz", js.read(folder / problem) if problem else released.GRAPH, options, tmp_path
+    )
 
 
 def assert_resumes(file, problem, options, folder):

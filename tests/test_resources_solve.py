@@ -74,7 +74,8 @@ def test_deadlines_and_budgets():
 
 
 @pytest.mark.parametrize(
-    "objective", ["energy", "tardiness", pytest.param(lambda _, plan: plan.finish.sum(), marks=pytest.mark.slow)]
+    "objective",
+    ["energy", "tardiness", pytest.param(lambda _, plan: plan.finish.sum(), marks=pytest.mark.slow)],
 )
 def test_other_objectives(objective):
     problem = priced().replace(due=500 if objective == "tardiness" else np.inf)

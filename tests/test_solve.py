@@ -154,7 +154,10 @@ def test_ctrl_c_gives_the_best_so_far():
 def test_a_resumed_run_ends_as_the_unbroken_one_does(problem, options, tmp_path):
     solve, shares = functools.partial(js.solve, problem, generations=10, **options), []
     assert solve(checkpoint=tmp_path / "run.npz", _progress=interrupt_at(0.5)).interrupted
-    whole, resumed = solve(), solve(checkpoint=tmp_path / "run.npz", _progress=lambda done, _: shares.append(done))
+    whole, resumed = (
+        solve(),
+        solve(checkpoint=tmp_path / "run.npz", _progress=lambda done, _: shares.append(done)),
+    )
     assert shares[0] == 0.5
     jax.tree.map(
         np.testing.assert_array_equal, (whole.schedule, whole.history), (resumed.schedule, resumed.history)
@@ -172,7 +175,10 @@ def test_a_checkpoint_resumes_on_another_number_of_cores(tmp_path, monkeypatch):
 
 def test_ctrl_c_is_heard_in_the_middle_of_a_generation(monkeypatch):
     monkeypatch.setattr(core, "_UNTIMED_WORK", 1e13)
-    timer, before = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]), signal.getsignal(signal.SIGINT)
+    timer, before = (
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]),
+        signal.getsignal(signal.SIGINT),
+    )
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         solution = js.solve(LAYERED, generations=1, _progress=lambda *_: timer.start())

@@ -73,9 +73,14 @@ def test_heft_on_the_host_shares_resources_as_the_scan_does(problem):
     np.testing.assert_allclose(host.finish, scan.finish[: len(host.order)], rtol=1e-5)
 
 
-@given(clusters(14, 3) | clusters(14, 3, inner_links=True) | problems(16, 4, missing_links=False), st.integers(0))
+@given(
+    clusters(14, 3) | clusters(14, 3, inner_links=True) | problems(16, 4, missing_links=False), st.integers(0)
+)
 def test_the_core_times_any_plan_as_the_scan_does(problem, seed):
-    plan, large = random_plan(problem, seed), padded_cluster(problem) if has_resources(problem) else padded(problem)
+    plan, large = (
+        random_plan(problem, seed),
+        padded_cluster(problem) if has_resources(problem) else padded(problem),
+    )
     # In the scan, a site's links count only where it has resources to share.
     problem = sited(problem) if has_resources(problem) else problem
     processor, order = plan.resized(len(large.times))

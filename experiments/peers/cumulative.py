@@ -1,5 +1,6 @@
 """OR-Tools CP-SAT on problems with resources: an interval a task and machine, a cumulative a resource."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -15,14 +16,27 @@ from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
 
-def solve(problem: js.Problem, seconds: float, workers: int = 2, ticks: int = 1, first=None) -> Answer:
+def solve(
+    problem: js.Problem,
+    seconds: float,
+    workers: int = 2,
+    ticks: int = 1,
+    first=None,
+    deadline=None,
+    budget=None,
+) -> Answer:
     """Searches from the `first` schedule, by default HEFT's. Each machine's cores must be alike.
 
     Args:
         ticks: all times and delays must be whole when multiplied by this.
+        deadline: with it, the cost is what is made small. With it or a `budget`, prices must be whole.
     """
     sites, first = by_site(problem), first or js.solve(problem, method="heft").schedule
-    (n, k), horizon, model = sites.times.shape, round(first.makespan * ticks), cp_model.CpModel()
+    (n, k), horizon, model = (
+        sites.times.shape,
+        round((deadline or first.makespan) * ticks),
+        cp_model.CpModel(),
+    )
     assert k == len(sites.rent), "a machine has cores that are not alike"
     earliest = np.maximum(sites.release.reshape(n, -1), sites.available) * ticks
     start, end = ([model.new_int_var(0, horizon, "") for _ in range(n)] for _ in range(2))
@@ -59,7 +73,10 @@ def solve(problem: js.Problem, seconds: float, workers: int = 2, ticks: int = 1,
     makespan = model.new_int_var(0, horizon, "")
     model.add_max_equality(makespan, end)
     model.add_hint(makespan, horizon)
-    model.minimize(makespan)
+    bill = _bill(model, sites, on, start, end, horizon) if deadline or budget else 0
+    if budget:
+        model.add(bill <= int(budget))
+    model.minimize(bill if deadline else makespan)
 
     solver = cp_model.CpSolver()
     solver.parameters.max_time_in_seconds, solver.parameters.num_workers = seconds, workers
@@ -68,10 +85,32 @@ def solve(problem: js.Problem, seconds: float, workers: int = 2, ticks: int = 1,
         machine = [next(at for at, there in own.items() if solver.value(there)) for own in on]
         starts, ends = (np.array([solver.value(one) for one in times]) for times in (start, end))
         order = sites._topology.order
-        found = replay(sites, Plan(np.array(machine), order[np.lexsort((ends[order], starts[order]))]))
+        # Where rent counts, a task may be put off on purpose.
+        timed = dataclasses.replace(sites, release=starts / ticks) if deadline or budget else sites
+        found = replay(timed, Plan(np.array(machine), order[np.lexsort((ends[order], starts[order]))]))
         found = found if sites is problem else with_cores(problem, found)
     js.check(problem, found)
     return Answer(found, solver.best_objective_bound / ticks, status == cp_model.OPTIMAL, [])
+
+
+def _bill(model, sites, on, start, end, horizon):
+    """Busy time, and each machine's rent from its first start to its last finish, in whole periods."""
+    parts = []
+    for machine, (price, rent, period) in enumerate(
+        zip(sites.price, sites.rent, sites.billing_period, strict=True)
+    ):
+        opens, periods, period = (
+            model.new_int_var(0, horizon, ""),
+            model.new_int_var(0, horizon, ""),
+            int(period) or 1,
+        )
+        parts.append(int(rent) * period * periods)
+        for task in (task for task, own in enumerate(on) if machine in own):
+            there = on[task][machine]
+            parts.append(int(price * sites.cores[task] * sites.times[task, machine]) * there)
+            model.add(opens <= start[task]).only_enforce_if(there)
+            model.add(opens + period * periods >= end[task]).only_enforce_if(there)
+    return sum(parts)
 
 
 def _add_edge(model, delays, end, start, senders, receivers):
