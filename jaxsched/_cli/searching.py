@@ -57,7 +57,7 @@ def _bar(title: str | None) -> Iterator["_Report | None"]:
     text = functools.partial(TextColumn, markup=False)
     columns = text("{task.description}"), BarColumn(), TimeElapsedColumn(), text("{task.fields[best]}")
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        yield _Report(title, functools.partial(bar.update, bar.add_task("compiling", total=None, best="")))
+        yield _Report(title, functools.partial(bar.update, bar.add_task("starting", total=None, best="")))
 
 
 @dataclasses.dataclass

@@ -95,7 +95,9 @@ def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequ
         _show_tasks(problem, solution)
     shortest = solution.optimal and objective_of(objective).is_makespan
     verdict = "checked, optimal" if shortest else "checked"
-    search = f"{solution.seconds:.2f} s on {solution.device}, and {solution.compile_seconds:.1f} s to compile"
+    search = f"{solution.seconds:.2f} s on {solution.device}"
+    search += f" ({', '.join(solution.searches)})" * bool(solution.searches)
+    search += f", and {solution.compile_seconds:.1f} s to compile" * bool(solution.compile_seconds)
     terminal.show_table(
         [
             size_line(loaded),
