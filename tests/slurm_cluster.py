@@ -14,7 +14,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import pytest
 
@@ -105,11 +105,12 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster(settings: str = "") -> Iterator[Cluster]:
+def cluster(settings: str = "", more_nodes: Sequence[str] = ()) -> Iterator[Cluster]:
     """Waits for its turn, since a machine has one place for Slurm's configuration.
 
     Args:
         settings: More lines for `slurm.conf`.
+        more_nodes: The names of further nodes of the same size, for partitions that `settings` defines.
 
     Raises:
         UnavailableError: Slurm is not installed, the user is not root, or the machine has its own Slurm.
@@ -121,12 +122,14 @@ def cluster(settings: str = "") -> Iterator[Cluster]:
         folder = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm-")))
         folder.chmod(0o755)
         host = socket.gethostname().partition(".")[0]
+        node = "NodeName={} NodeHostname=localhost NodeAddr={} CPUs=8 RealMemory=49152 Port={}\n"
+        more = "".join(node.format(name, address, port) for port, name in enumerate(more_nodes, 27823))
         for name, text in _FILES.items():
             stack.callback((_SETTINGS / name).unlink, missing_ok=True)
-            filled = text.format(host=host, address=address, folder=folder, settings=settings)
+            filled = text.format(host=host, address=address, folder=folder, settings=more + settings)
             (_SETTINGS / name).write_text(_MARK + filled)
         running = Cluster(folder)
-        _start_daemons(stack, running)
+        _start_daemons(stack, running, [*NODES, *more_nodes])
         stack.callback(running.clear)
         yield running
 
@@ -163,7 +166,7 @@ def _refuse_other_slurm() -> None:
         raise UnavailableError(f"this machine has a Slurm of its own: {found[0]}")
 
 
-def _start_daemons(stack: contextlib.ExitStack, running: Cluster) -> None:
+def _start_daemons(stack: contextlib.ExitStack, running: Cluster, nodes: list[str]) -> None:
     folder = running.folder
 
     def start(name: str, *command: str) -> None:
@@ -183,6 +186,6 @@ def _start_daemons(stack: contextlib.ExitStack, running: Cluster) -> None:
     running.wait_until((folder / "munge.socket").exists)
     start("controller", "slurmctld", "-D")
     running.wait_until(lambda: "Running as primary" in (folder / "controller.log").read_text())
-    for node in NODES:
+    for node in nodes:
         start(node, "slurmd", "-D", "-N", node)
     running.wait_until(lambda: running.call("sinfo", "--noheader", "--format=%T").split() == ["idle"])

@@ -12,9 +12,11 @@ import typer
 
 import jaxsched as js
 from jaxsched._cli import options, summary, terminal
+from jaxsched._cli.submission import with_requests
 from jaxsched._io import writing
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
+from jaxsched._io.schedules.slurm_requests import Submission, check_names
 from jaxsched._plot import canvas
 from jaxsched._solve.loop import signals
 
@@ -33,6 +35,14 @@ Outputs = Annotated[
         "-o",
     ),
 ]
+Pin = Annotated[
+    bool,
+    typer.Option(
+        "--pin",
+        help="In a .sh file, keep every job to its planned node and turn. For a cluster of your own.",
+        rich_help_panel="Files to write",
+    ),
+]
 Gantt = Annotated[pathlib.Path | None, file_option("A Gantt chart: .png, .svg or .pdf.")]
 
 
@@ -44,6 +54,7 @@ class Delivery:
     outputs: list[pathlib.Path]
     gantt: pathlib.Path | None
     chart: pathlib.Path | None = None
+    submission: Submission = dataclasses.field(default_factory=Submission)
 
     def check(self, inputs: list[pathlib.Path], checkpoint: pathlib.Path | None = None) -> None:
         """Raises before the search if a file cannot be written."""
@@ -52,6 +63,13 @@ class Delivery:
         for path in filter(None, (self.gantt, self.chart)):
             canvas.format_of(path)
         options.check_outputs([*self.outputs, self.gantt, self.chart, checkpoint], inputs)
+        if self.submission.pin and not any(map(writing.is_script, self.outputs)):
+            raise js.InputError("--pin is for a script of Slurm jobs: give -o plan.sh too")
+
+    def check_problem(self, loaded: Loaded) -> None:
+        """Raises before the search if no script can be written for this problem."""
+        if any(map(writing.is_script, self.outputs)):
+            check_names(loaded.problem, self.submission)
 
     def deliver(
         self,
@@ -71,22 +89,24 @@ class Delivery:
             else:
                 summary.show_solution(loaded, solution, objective, more)
 
-        self.send(loaded.problem, solution, show, functools.partial(js.plot_convergence, solution), warnings)
+        self.send(loaded, solution, show, functools.partial(js.plot_convergence, solution), warnings)
 
     def send(
         self,
-        problem: js.Problem,
+        loaded: Loaded,
         plan: js.Schedule | js.Solution | None,
         show: Step,
         draw: Callable[[pathlib.Path], object],
         warnings: Iterable[str],
     ) -> None:
         """Writes the plan's files if there is a plan, calls `show`, warns, and has `draw` make the chart."""
+        problem = loaded.problem
 
         def save(path: pathlib.Path) -> None:
             # A signal that comes now was meant for the search.
             with signals.put_off([]):
-                js.write(problem, path, plan)
+                asked = with_requests(self.submission, loaded) if writing.is_script(path) else self.submission
+                writing.write_file(problem, path, plan, asked)
 
         def warn() -> None:
             for warning in warnings:

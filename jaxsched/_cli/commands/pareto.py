@@ -12,8 +12,9 @@ import jaxsched as js
 from jaxsched._apps.front import DEFAULT_SECONDS, Survey, survey
 from jaxsched._cli import front_report, options, searching, terminal
 from jaxsched._cli.caveats import caveats
-from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
+from jaxsched._cli.delivery import Delivery, Gantt, Outputs, Pin, file_option
 from jaxsched._io.reading import Loaded
+from jaxsched._io.schedules.slurm_requests import Submission
 from jaxsched._io.text.values import counted
 from jaxsched._objectives.objective import OBJECTIVES
 from jaxsched._search.fronts.pareto import POINTS, FrontOptions
@@ -37,14 +38,16 @@ def pareto(
     deadline: options.Deadline = None,
     budget: options.Budget = None,
     output: Outputs = None,
+    pin: Pin = False,
     gantt: Gantt = None,
     plot: Annotated[pathlib.Path | None, file_option("A chart of the front: .png, .svg or .pdf.")] = None,
 ) -> None:
     """Find the plans that trade time against money or energy. Ctrl-C gives those so far."""
     goal = FrontOptions.of([name.strip().lower() for name in objectives.split(",")], points=points)
-    delivery = Delivery(as_json, output or [], gantt, plot)
+    delivery = Delivery(as_json, output or [], gantt, plot, Submission(pin))
     delivery.check([file, *reader.files])
     loaded = reader.read(file)
+    delivery.check_problem(loaded)
     problem, latest = loaded.problem, options.time_of(loaded, deadline, "--deadline")
     _check_choice(goal.names, pick, latest, budget, needed=bool(output or gantt))
     for objective in goal.objectives:
@@ -81,7 +84,7 @@ def _deliver(delivery: Delivery, loaded: Loaded, found: Survey, row: int | None)
         chosen = {} if row is None else {"chosen": front.objectives[row]}
         js.plot_front(front, path, marks={"HEFT": front_report.heft_values(problem, found)} | chosen)
 
-    delivery.send(problem, plan, show, draw, warnings)
+    delivery.send(loaded, plan, show, draw, warnings)
 
 
 def _check_choice(

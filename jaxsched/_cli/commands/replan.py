@@ -9,8 +9,9 @@ import typer
 import jaxsched as js
 from jaxsched._apps.replan.replan import Replanned, replanned
 from jaxsched._cli import options, searching, summary
-from jaxsched._cli.delivery import Delivery, Gantt, Outputs
+from jaxsched._cli.delivery import Delivery, Gantt, Outputs, Pin
 from jaxsched._io.reading import Loaded
+from jaxsched._io.schedules.slurm_requests import Submission
 from jaxsched._io.schedules.partial import read_running
 from jaxsched._model.display import machine_names_of, processor_names_of
 from jaxsched._objectives.objective import OBJECTIVES
@@ -40,14 +41,18 @@ def replan(
     ] = "makespan",
     as_json: options.AsJson = False,
     output: Outputs = None,
+    pin: Pin = False,
     gantt: Gantt = None,
 ) -> None:
     """Plan the rest of a run anew. Started tasks stay."""
-    method, delivery = searching.check_method(method), Delivery(as_json, output or [], gantt)
+    method = searching.check_method(method)
+    delivery = Delivery(as_json, output or [], gantt, submission=Submission(pin))
     delivery.check([file, schedule, *reader.files])
     loaded = reader.read(file)
     problem = loaded.problem
     gone = [processor for name in lost or [] for processor in _processors_called(problem, name)]
+    delivery.submission = Submission(pin, now=now, lost=tuple(gone))
+    delivery.check_problem(loaded)
     settings = {"seconds": seconds, "generations": generations, "seed": seed, "method": method}
     result = replanned(
         searching.search, problem, read_running(schedule, problem), now, gone, objective, **settings

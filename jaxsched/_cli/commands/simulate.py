@@ -85,7 +85,7 @@ def simulate(
         else:
             _show(loaded, found)
 
-    delivery.send(problem, exact, show, print, ())
+    delivery.send(loaded, exact, show, print, ())
 
 
 def _noise(problem: js.Problem, given: str | None) -> Any:

@@ -71,7 +71,7 @@ def size(
             raise js.InputError(f"every size is too small: on the largest, {found.sizes[-1].too_small}")
     show = functools.partial(_show_json if as_json else _show, loaded, found)
     delivery.send(
-        loaded.problem, None, show, lambda path: js.plot_sizes(found, path, _amount_text=in_bytes), ()
+        loaded, None, show, lambda path: js.plot_sizes(found, path, _amount_text=in_bytes), ()
     )
 
 

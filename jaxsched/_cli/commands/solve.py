@@ -9,9 +9,10 @@ import typer
 import jaxsched as js
 from jaxsched._cli import cluster, options, searching
 from jaxsched._cli.caveats import caveats
-from jaxsched._cli.delivery import Delivery, Gantt, Outputs, file_option
+from jaxsched._cli.delivery import Delivery, Gantt, Outputs, Pin, file_option
 from jaxsched._io.problems.workflow import Workflow
 from jaxsched._io.reading import Loaded
+from jaxsched._io.schedules.slurm_requests import Submission
 from jaxsched._objectives.objective import COST, MAKESPAN, OBJECTIVES
 from jaxsched._solve.methods import METHODS
 
@@ -34,6 +35,7 @@ def solve(
     budget: options.Budget = None,
     as_json: options.AsJson = False,
     output: Outputs = None,
+    pin: Pin = False,
     gantt: Gantt = None,
     convergence: Annotated[
         pathlib.Path | None, file_option("A chart of the search: .png, .svg or .pdf.")
@@ -49,12 +51,13 @@ def solve(
     """Find a short or cheap schedule, and check it. Ctrl-C gives the best so far."""
     method = searching.check_method(method)
     objective = objective.lower() if objective else (MAKESPAN if deadline is None else COST).name
-    delivery = Delivery(as_json, output or [], gantt, convergence)
+    delivery = Delivery(as_json, output or [], gantt, convergence, Submission(pin))
     with cluster.joined(coordinator, processes, process_id, slurm) as joined:
         leads = not joined or jax.process_index() == 0
         if leads:
             delivery.check([file, *reader.files], checkpoint)
         loaded = reader.read(file, quiet=not leads)
+        delivery.check_problem(loaded)
         try:
             solution = searching.search(
                 loaded.problem,

@@ -200,7 +200,7 @@ def _add_times(workflow: Workflow, nodes: _Items, names: list[str]) -> None:
         if key and in_flop and key != "size":
             raise InputError(f"{nodes.title(at)} has a {key}, but others only a size, which counts flop")
     workflow.times, seconds, workflow.warnings = _times(nodes.cells(keys))
-    workflow.seconds_per_unit = seconds or 1.0
+    workflow.seconds_per_unit, workflow.names_unit = seconds or 1.0, bool(seconds)
     unit = "in flop" if in_flop else units.stated(seconds)
     workflow.reading.append(f"run times from the attribute {' or '.join(map(shown, nodes.used))}, {unit}")
     if in_flop:

@@ -49,6 +49,7 @@ class _Reader:
         is_named = self._name_and_link()
         self.warnings += self.unit_warnings
         workflow = Workflow(times=self.times, seconds_per_unit=self.seconds or 1.0, warnings=self.warnings)
+        workflow.names_unit = bool(self.seconds)
         if layout.of["time"]:
             for row in np.flatnonzero(np.isnan(self.times))[:1]:
                 raise InputError(f"{self.table.place(row, layout.of['time'][0])} is empty")

@@ -74,6 +74,7 @@ class Workflow:
         recorded_machines: the cores of each machine of a recorded run.
         counts_bytes: whether data is in bytes. Time is then in `seconds_per_unit`.
         seconds_per_unit: the unit of `times`, where the file names another than seconds.
+        names_unit: whether the file says what unit its times have.
         expects_edges: whether a file of this format without edges is suspect.
         reading: which part of the file was taken for what, a line each.
         assumptions: what the reader had to take as given, a phrase each.
@@ -101,6 +102,7 @@ class Workflow:
     recorded_machines: list[int] = dataclasses.field(default_factory=list)
     counts_bytes: bool = False
     seconds_per_unit: float = 1.0
+    names_unit: bool = False
     expects_edges: bool = True
     reading: list[str] = dataclasses.field(default_factory=list)
     assumptions: list[str] = dataclasses.field(default_factory=list)
