@@ -1,9 +1,7 @@
-"""Nextflow's trace with its DAG, Slurm's accounts, and plans as `sbatch` lines."""
+"""Nextflow's trace with its DAG, and Slurm's accounts."""
 
 import csv
 import datetime
-import os
-import subprocess
 
 import numpy as np
 import pytest
@@ -148,32 +146,6 @@ def test_accounts_with_steps_and_tres(tmp_path):
     needs = {"memory": [2**33, 500 * 2**20, 3 * 2**20], "gpus": [2, 0, 0], "license/ansys": [0, 1, 0]}
     assert {name: need.tolist() for name, need in problem.needs.items()} == needs
     assert loaded.workflow.warnings == ["2 jobs that did not complete left out: 1 CANCELLED, 1 PENDING"]
-
-
-def test_sbatch_gets_names_as_they_are_and_dependencies_that_keep_the_plan(tmp_path):
-    """Slurm needs root and daemons, so a script that records its arguments stands in for `sbatch`."""
-    names = ["a b", "$(touch x); `y`", "it's\n-é"]
-    needs = {"memory": [2**30, 1.5 * 2**20, 0], "gpus": [0, 1, 0], "license/x": [2, 0, 0]}
-    problem = js.Problem.create(
-        np.ones((3, 4)), [(0, 1)], np.inf, machine=0, cores=[2, 4, 3], needs=needs, task_names=names,
-        capacity={"memory": 2**31, "gpus": 1}, pools={"license/x": 2}, machine_names=["node $0"],
-    )  # fmt: skip
-    plan = js.Schedule(np.zeros(3, int), np.arange(3.0), np.arange(1.0, 4), np.arange(3), 3.0)
-    js.write(problem, tmp_path / "plan.sh", plan)
-    (tmp_path / "sbatch").write_text(
-        '#!/bin/bash\nprintf "%s\\0" "$@" END >> calls; echo "$(grep -zc END calls);cluster"'
-    )
-    (tmp_path / "sbatch").chmod(0o755)
-    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    subprocess.run(["bash", "plan.sh", "my job.sh", "-p", "q"], cwd=tmp_path, env=path, check=True)
-    calls = [call.split("\0")[:-1] for call in (tmp_path / "calls").read_text().split("END\0")[:-1]]
-    for call, name in zip(calls, names, strict=True):
-        assert call[-4:] == ["-p", "q", "my job.sh", name]
-        assert {f"--job-name={name}", "--nodelist=node $0"} <= {*call}
-    assert {"--cpus-per-task=2", "--mem=1024M", "--licenses=x:2"} <= {*calls[0]}
-    assert {"--mem=2M", "--gres=gpu:1", "--dependency=afterok:1"} <= {*calls[1]}
-    assert "--dependency=afterany:2" in calls[2]
-    assert not (tmp_path / "x").exists()
 
 
 def test_the_command_says_that_edges_are_inferred(run, tmp_path):

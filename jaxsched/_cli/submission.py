@@ -20,6 +20,6 @@ def with_requests(submission: Submission, loaded: Loaded) -> Submission:
         submission,
         seconds_per_unit=workflow.seconds_per_unit if has_unit else None,
         needs={name: need for name in names if (need := need_of(workflow, name)) is not None},
-        measured=workflow.recorded_makespan is not None,
+        measured=workflow.memory_measured,
         names_nodes=workflow.allowed is not None,
     )

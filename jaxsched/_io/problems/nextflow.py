@@ -45,6 +45,7 @@ def parse(table: Table, hints: Hints) -> Workflow:
     workflow = task_list.parse(chosen, hints)
     workflow.reading[0] = f"a Nextflow trace: {workflow.reading[0]}"
     workflow.counts_bytes = True
+    workflow.memory_measured = not any(traces.texts(table, "memory"))
     _add_run(workflow, table, [names[row.line] for row in table.rows])
     _add_cores(workflow, table, hints)
     if failed:

@@ -119,6 +119,7 @@ def _add_requests(workflow: Workflow, table: Table, used: list[float]) -> None:
     if amounts.any():
         first = (amounts > 0).argmax(axis=0)
         workflow.memory = amounts[first, np.arange(len(first))]
+        workflow.memory_measured = bool((first == len(sources) - 1).any())
         names = (name for at, name in enumerate(sources) if at in first[workflow.memory > 0])
         workflow.reading[-1] += f"; memory from {', or else '.join(names)}"
 

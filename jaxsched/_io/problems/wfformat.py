@@ -45,6 +45,7 @@ def parse(content: bytes) -> Workflow:
         task_names=names,
         kinds=_kinds(tasks, runs),
         memory=_largest(runs, names, memoryInBytes=1, memory=1000),
+        memory_measured=True,
         cores=np.maximum(_largest(runs, names, coreCount=1, cores=1), 1),
         busy_cores=_largest(runs, names, avgCPU=0.01),
         recorded_makespan=None if makespan is None else number(makespan, "the recorded makespan"),

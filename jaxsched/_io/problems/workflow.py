@@ -66,6 +66,7 @@ class Workflow:
         memory: `[n]` bytes that each task needs; 0 where unknown.
         cores: `[n]`, those that each declares; NaN for an empty cell. `busy_cores` are those measured.
         cores_measured: whether `cores` are only what the tasks used, so that fewer would do.
+        memory_measured: whether any `memory` is only what a task used at most, and no request.
         in_bytes: the resources whose amounts are bytes.
         amounts: `[n]` for each other numeric column of a table, by its header in lower case; NaN where empty.
             Those that are still here when the problem is made are reported as not used.
@@ -93,6 +94,7 @@ class Workflow:
     cores: np.ndarray | None = None
     busy_cores: np.ndarray | None = None
     cores_measured: bool = False
+    memory_measured: bool = False
     run: Run | None = None
     in_bytes: set[str] = dataclasses.field(default_factory=set)
     amounts: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)

@@ -28,7 +28,7 @@ def dump(problem: Problem, result: Schedule | Result, submission: Submission) ->
         )
     schedule, names = plan_of(problem, result), task_names_of(problem)
     requests = list(requests_of(problem, schedule, submission))
-    jobs = jobs_of(problem, schedule, submission.pin)
+    jobs = jobs_of(problem, schedule, submission)
     # The record of submitted jobs tells plans apart by this.
     plan = hashlib.sha256(repr((names, requests, jobs, submission.now)).encode()).hexdigest()[:12]
     lines = [

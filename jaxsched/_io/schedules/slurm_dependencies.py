@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxsched._io.schedules.slurm_requests import uncounted
+from jaxsched._io.schedules.slurm_priorities import priority_order
+from jaxsched._io.schedules.slurm_requests import Submission, uncounted
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.plan import Plan
@@ -15,6 +16,8 @@ from jaxsched._timing.waits import waits_of
 MOST_WAITS = 1000
 # The holders of a pool name all those before them, and a gate keeps that from growing without end.
 MOST_HOLDERS = 50
+# A task of time 0 holds nothing in a plan, but its job does.
+_INSTANT = 1e-9
 
 
 class Job(NamedTuple):
@@ -32,16 +35,20 @@ class Job(NamedTuple):
     holds: bool = False
 
 
-def jobs_of(problem: Problem, schedule: Schedule, pin: bool) -> list[Job]:
-    """In the order of the planned starts. With `pin`, each also waits for those whose place it takes."""
+def jobs_of(problem: Problem, schedule: Schedule, submission: Submission) -> list[Job]:
+    """The most urgent first. Pinned jobs also wait for those whose place they take."""
     order = schedule.order[np.lexsort((schedule.finish[schedule.order], schedule.start[schedule.order]))]
     plan, held = Plan(schedule.processor, order), uncounted(problem)
     parents = _by_target(*problem.edges.T)
-    turns = _givers(problem, plan, schedule) if pin else {}
+    turns = _givers(problem, plan, schedule) if submission.pin else {}
     givers = {}
     if held:
         only_held = problem.replace(cores=0, needs={one.name: one.need for one in held})
         givers = _givers(only_held, plan, schedule)
+    if not submission.pin:
+        handed = np.array([(giver, task) for task, own in givers.items() for giver in own], int)
+        arcs = np.concatenate([problem.edges, handed.reshape(-1, 2)])
+        order = priority_order(problem, order, arcs, _share_left(schedule, submission.now or 0))
     jobs: list[Job] = []
     place: dict[int, int] = {}
     # A cancelled job ends before its turn. So a task's units are free only once these gates have succeeded
@@ -62,6 +69,11 @@ def jobs_of(problem: Problem, schedule: Schedule, pin: bool) -> list[Job]:
     return jobs
 
 
+def _share_left(schedule: Schedule, now: float) -> np.ndarray:
+    time = np.maximum(schedule.finish - schedule.start, _INSTANT)
+    return np.where(schedule.start >= now, 1, np.maximum(schedule.finish - now, 0) / time)
+
+
 def _append(jobs: list[Job], job: Job) -> int:
     """Gives the job's place. Gates go before it if it waits for more jobs than one argument can name."""
     ok, ended = job.after_ok, job.after_any
@@ -76,8 +88,7 @@ def _append(jobs: list[Job], job: Job) -> int:
 
 def _givers(problem: Problem, plan: Plan, schedule: Schedule) -> dict[int, list[int]]:
     """For each task, those whose processor or resources it takes over."""
-    # A task of time 0 holds nothing in a plan, but its job does.
-    time = np.maximum(schedule.finish - schedule.start, 1e-9)
+    time = np.maximum(schedule.finish - schedule.start, _INSTANT)
     source, target, _, exists = (
         column[len(problem.edges) :] for column in waits_of(problem, plan, time, schedule.start)
     )

@@ -27,7 +27,7 @@ class Submission:
         pin: whether every job keeps its planned node and turn.
         seconds_per_unit: the unit of the problem's times, if it is known.
         needs: `[n]` for each resource that the file asks for, even if no machine counts it.
-        measured: whether memory is the peak of a recorded run, and so has no margin in it.
+        measured: whether memory is a measured peak, and so has no margin in it.
         names_nodes: whether the file says where its tasks run. A problem of one machine does not show that.
         now: for a new plan of a run, the time before which tasks have started.
         lost: the processors that are gone.
