@@ -2,7 +2,7 @@
 
 python -m experiments.plan_script [--repeats 3] [--seed 0]
 
-All runs of a repeat go on at once, each on three nodes of its own, so they share the machine's load.
+The runs of a repeat overlap, each on three nodes of its own. They begin in a random order.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import shlex
 import subprocess
 import tempfile
 import time
+from random import Random
 
 import jaxsched as js
 from experiments import report
@@ -59,33 +60,30 @@ def prepare(folder, rows, case, way, plan):
     js.write(problem, folder / "plan.sh", plan, seconds_per_unit=1, pin=way == "pinned")
 
 
-def repeat(root, rows, plan):
-    """The seconds from the first `sbatch` to the last task's end, for each run."""
+def repeat(root, rows, plan, random):
+    """The seconds from a script's start to the last task's end, for each run."""
     names = [f"{case}_{way}" for case, way in RUNS]
     for name, run in zip(names, RUNS, strict=True):
         prepare(root / name, rows, *run, plan)
     partitions = "\n".join(f"PartitionName={name} Nodes={name}-[0-2] MaxTime=120" for name in names)
     with cluster(partitions, [f"{name}-{at}" for name in names for at in range(3)]) as slurm:
-        for name in names:
+        began = {}
+        for name in random.sample(names, len(names)):
+            time.sleep(random.uniform(0.5, 1.5))
             if name.startswith("drained"):
                 slurm.call("scontrol", "update", f"NodeName={name}-0", "State=DRAIN", "Reason=experiment")
             if name.startswith("busy"):
                 other = "-J", "other", "-p", name, "-w", f"{name}-0", "-c8", "-t2", "-o/dev/null"
                 slurm.call("sbatch", *other, f"--wrap=sleep {BUSY_SECONDS}")
-        slurm.wait_until(lambda: not slurm.queue(states="PENDING"))
-        began = time.time()
-        scripts = [
-            subprocess.Popen(["bash", "plan.sh", "job.sh", "-p", name], cwd=root / name, stdout=subprocess.PIPE)
-            for name in names
-        ]
-        for script in scripts:
-            script.communicate()
-            assert not script.returncode
+                slurm.wait_until(lambda: "other" not in slurm.queue(states="PENDING"))
+            began[name] = time.time()
+            command = "bash", "plan.sh", "job.sh", "-p", name
+            subprocess.run(command, cwd=root / name, stdout=subprocess.DEVNULL, check=True)
         slurm.wait_until(lambda: time.sleep(1) or not set(slurm.queue()) - {"other"}, 300)
     ends = [[float(end) for end in (root / name / "ends").read_text().split()] for name in names]
     for (case, _), ended in zip(RUNS, ends, strict=True):
         assert len(ended) == len(rows) - 2 * (case == "failure")
-    return {run: max(ended) - began for run, ended in zip(RUNS, ends, strict=True)}
+    return {run: max(ended) - began[name] for run, name, ended in zip(RUNS, names, ends, strict=True)}
 
 
 if __name__ == "__main__":
@@ -97,8 +95,9 @@ if __name__ == "__main__":
     rows = list(csv.DictReader((INPUTS / "jobs.csv").read_text().splitlines()))
     problem, repeats = js.read(INPUTS / "jobs.csv", platform=INPUTS / "cluster.toml"), []
     for seed in range(options.seed, options.seed + options.repeats):
+        plan = js.solve(problem, seconds=1, seed=seed)
         with tempfile.TemporaryDirectory() as root:
-            repeats.append(repeat(pathlib.Path(root), rows, js.solve(problem, seconds=1, seed=seed)))
+            repeats.append(repeat(pathlib.Path(root), rows, plan, Random(seed)))
 
     def seconds(*run):
         return report.spread((one[run] for one in repeats), ".0f") if run in RUNS else "never ends"

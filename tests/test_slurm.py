@@ -49,7 +49,9 @@ def write_job(directives=""):
 
 
 def submit(*arguments, script="plan.sh", status=0, **variables):
-    ended = subprocess.run(["bash", script, *arguments], capture_output=True, text=True, env=os.environ | variables)
+    ended = subprocess.run(
+        ["bash", script, *arguments], capture_output=True, text=True, env=os.environ | variables
+    )
     assert ended.returncode == status, ended.stderr
     return ended.stdout + ended.stderr
 
@@ -66,7 +68,9 @@ def started():
 
 def by_name(slurm, fields, states="all"):
     """Of several jobs of one name, the last counts."""
-    rows = sorted((line.split("|", 2) for line in slurm.queue(f"%A|%j|{fields}", states)), key=lambda r: int(r[0]))
+    rows = sorted(
+        (line.split("|", 2) for line in slurm.queue(f"%A|%j|{fields}", states)), key=lambda r: int(r[0])
+    )
     return {name: rest for _, name, rest in rows}
 
 
@@ -119,7 +123,10 @@ def test_the_order_becomes_priorities_and_pinning_keeps_the_planned_nodes(plan, 
 def test_the_files_requests_reach_slurm_though_no_machine_counts_them(plan, slurm):
     plan(INPUTS / "need.csv", "--processors", 8)
     submit("--hold")
-    assert by_name(slurm, "%l %m %b %c") == {"mesh": "20:00:00 40G gres:gpu:1 4", "solve": "2:00:00 40G gres:gpu:1 8"}
+    assert by_name(slurm, "%l %m %b %c") == {
+        "mesh": "20:00:00 40G gres:gpu:1 4",
+        "solve": "2:00:00 40G gres:gpu:1 8",
+    }
     plan(INPUTS / "late_start.csv", "--processors", 1)
     submit()
     begin = datetime.datetime.fromisoformat(by_name(slurm, "%S")["a"])
@@ -195,7 +202,9 @@ def test_a_pool_holds_when_the_job_between_two_holders_never_runs(slurm, mishap)
 def test_a_gather_through_gates_waits_for_every_parent(plan, slurm, monkeypatch):
     monkeypatch.setattr(slurm_dependencies, "MOST_WAITS", 3)
     parents = [f"p{at}" for at in range(7)]
-    plan("job,duration (s),depends on\n" + "".join(f"{p},1,\n" for p in parents) + f"all,1,{';'.join(parents)}")
+    plan(
+        "job,duration (s),depends on\n" + "".join(f"{p},1,\n" for p in parents) + f"all,1,{';'.join(parents)}"
+    )
     write_job("#SBATCH --partition=short")
     touch("p3.stay")
     submit()
@@ -209,7 +218,7 @@ def test_a_gather_through_gates_waits_for_every_parent(plan, slurm, monkeypatch)
 def test_after_a_rejection_all_is_on_record_and_a_second_run_submits_the_rest(plan, slurm):
     plan(FORK)
     touch("a.stay")
-    path = wrap_sbatch('[[ ${*: -1} != b ]] || set -- --mem=9T --wrap=true')
+    path = wrap_sbatch("[[ ${*: -1} != b ]] || set -- --mem=9T --wrap=true")
     said = submit(status=1, PATH=path)
     assert ("sbatch rejected b" in said, "scancel" in said) == (True, True)
     assert recorded() == slurm.queue("%A") != []
@@ -265,6 +274,25 @@ def test_a_new_plan_submits_only_what_has_not_started_in_place_of_the_old_jobs(p
     os.remove("b.stay")
     slurm.wait_until(lambda: not slurm.queue())
     assert sorted(started()) == ["a", "b", "c", "d", "e"]
+
+
+def test_slurm_is_believed_where_the_schedule_is_wrong_and_a_failed_task_can_run_again(plan, run, slurm):
+    def replan(now):
+        options = "--platform", INPUTS / "cluster.toml", "--method", "heft", "-o", "new.sh"
+        assert run("replan", "tasks.csv", "plan.csv", "--now", now, *options)[0] == 0
+
+    plan(FORK)
+    submit("--hold")
+    replan(700)
+    touch("a.fail", "a.stay")
+    submit(script="new.sh", status=1, PATH=wrap_sbatch("exit 1"))
+    assert "submitted 4 jobs" in submit(script="new.sh")
+    os.remove("a.stay")
+    slurm.wait_until(lambda: not slurm.queue())
+    replan(1300)
+    assert "1 were left out" in submit(script="new.sh", status=1)
+    replan(0)
+    assert "submitted 4 jobs" in submit("--hold", script="new.sh")
 
 
 def test_without_a_record_a_new_plan_finds_the_running_tasks_by_name(plan, run, slurm):

@@ -69,12 +69,17 @@ def test_where_a_link_is_missing_the_tasks_of_an_edge_are_pinned():
 
 def test_the_time_limit_allows_for_the_slowest_node_that_a_job_may_get():
     problem = js.Problem.create([[60, 180], [1, 1]], machine_names=["a", "b"])
-    assert [(one.planned, one.limit) for one in requests(problem, seconds_per_unit=60)] == [(60, 360), (1, 11)]
+    assert [(one.planned, one.limit) for one in requests(problem, seconds_per_unit=60)] == [
+        (60, 360),
+        (1, 11),
+    ]
     assert requests(problem, seconds_per_unit=60, pin=True)[0].limit == 120
 
 
 def test_measured_memory_gets_a_margin_within_the_node():
-    problem = js.Problem.create(np.ones((2, 1)), needs={"memory": [GIB, 4 * GIB]}, capacity={"memory": 4 * GIB})
+    problem = js.Problem.create(
+        np.ones((2, 1)), needs={"memory": [GIB, 4 * GIB]}, capacity={"memory": 4 * GIB}
+    )
     assert [one.options[-1] for one in requests(problem, measured=True)] == ["--mem=1280M", "--mem=4096M"]
 
 
@@ -157,7 +162,10 @@ def test_no_failure_or_cancellation_overdraws_a_pool(seed, monkeypatch):
                 parents = {state[other] for other in jobs[at].after_ok}
                 if "failed" in parents:
                     state[at] = "failed"
-                elif parents <= {"done"} and {state[other] for other in jobs[at].after_any} <= {"done", "failed"}:
+                elif parents <= {"done"} and {state[other] for other in jobs[at].after_any} <= {
+                    "done",
+                    "failed",
+                }:
                     state[at] = "running"
             running = [at for at in live if state[at] == "running"]
             assert sum(need[jobs[at].task] for at in running if jobs[at].task is not None) <= 3

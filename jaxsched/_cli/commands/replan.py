@@ -11,8 +11,8 @@ from jaxsched._apps.replan.replan import Replanned, replanned
 from jaxsched._cli import options, searching, summary
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, Pin
 from jaxsched._io.reading import Loaded
-from jaxsched._io.schedules.slurm_requests import Submission
 from jaxsched._io.schedules.partial import read_running
+from jaxsched._io.schedules.slurm_requests import Submission
 from jaxsched._model.display import machine_names_of, processor_names_of
 from jaxsched._objectives.objective import OBJECTIVES
 

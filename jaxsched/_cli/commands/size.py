@@ -70,9 +70,7 @@ def size(
         if not found.knee:
             raise js.InputError(f"every size is too small: on the largest, {found.sizes[-1].too_small}")
     show = functools.partial(_show_json if as_json else _show, loaded, found)
-    delivery.send(
-        loaded, None, show, lambda path: js.plot_sizes(found, path, _amount_text=in_bytes), ()
-    )
+    delivery.send(loaded, None, show, lambda path: js.plot_sizes(found, path, _amount_text=in_bytes), ())
 
 
 def _memory(text: str) -> float:
