@@ -2,8 +2,8 @@
 
 A request has the moment `now`, the `seconds` to search for, and the jobs: their `names`, `edges`, `needs` of
 the `pools`, `priorities`, and `spans`, each a start and a finish. A job that starts at `now` has not begun,
-and such jobs come in their present order. `plan` and `gantt` are files to write. The answer has the `order`
-of the jobs by their starts, the `makespan` and `warnings`.
+and such jobs come in their present order. The answer has the `order` of the jobs by their starts, and the
+`makespan`.
 """
 
 import dataclasses
@@ -25,6 +25,11 @@ _NAMES = {"_cores": "cores", "_nodes": "jobs at once"}
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
+    _, plan = plan_for(request)
+    return {"order": np.argsort(plan.start, kind="stable").tolist(), "makespan": float(plan.makespan)}
+
+
+def plan_for(request: dict[str, Any]) -> tuple[js.Problem, js.Schedule]:
     now, (start, finish) = request["now"], np.array(request["spans"]).T
     needs, pools = ({_NAMES.get(k, k): v for k, v in request[key].items()} for key in ("needs", "pools"))
     problem = js.Problem.create(
@@ -40,18 +45,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
         plan = js.replan(problem, plan, now, seconds=request["seconds"]).schedule
     plan = _with_priorities(problem, plan, now, np.array(request["priorities"], float))
     js.check(problem, plan, now)
-    complaints = []
-    for key, write in (
-        ("plan", lambda path: js.write(problem, path, plan)),
-        ("gantt", lambda path: js.plot_gantt(problem, plan, path)),
-    ):
-        try:
-            if key in request:
-                write(request[key])
-        except js.InputError as error:
-            complaints.append(str(error))
-    order = np.argsort(plan.start, kind="stable").tolist()
-    return {"order": order, "makespan": float(plan.makespan), "warnings": complaints}
+    return problem, plan
 
 
 def _with_priorities(problem: js.Problem, plan: js.Schedule, now: float, priority: np.ndarray) -> js.Schedule:

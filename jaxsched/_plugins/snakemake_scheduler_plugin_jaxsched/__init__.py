@@ -4,6 +4,7 @@ import dataclasses
 import pathlib
 from typing import Any, Optional
 
+from snakemake_interface_common.exceptions import WorkflowError
 from snakemake_interface_scheduler_plugins.base import SchedulerBase
 from snakemake_interface_scheduler_plugins.settings import SchedulerSettingsBase
 
@@ -26,8 +27,19 @@ class Scheduler(SchedulerBase):
     """After any failure of ours, Snakemake's greedy scheduler chooses."""
 
     def __post_init__(self) -> None:
+        from jaxsched._apps.engines.snakemake import destinations
+        from jaxsched._model.errors import InputError
+
         self._selector: Any = None
         self._failed = False
+        given = {name: getattr(self.settings, name, None) for name in ("plan", "gantt")}
+        try:
+            self._files = destinations.checked(self.dag, given)
+        except InputError as error:
+            raise WorkflowError(str(error)) from None
+        # Snakemake hands this setting on to the jobs that it spawns, on nodes where we may not be installed.
+        workflow = self.dag.workflow  # type: ignore[attr-defined]
+        workflow.scheduling_settings = dataclasses.replace(workflow.scheduling_settings, scheduler="greedy")
 
     def select_jobs(
         self, selectable_jobs: Any, remaining_jobs: Any, available_resources: Any, input_sizes: Any
@@ -38,8 +50,7 @@ class Scheduler(SchedulerBase):
             if self._selector is None:
                 from jaxsched._apps.engines.snakemake.selector import Selector
 
-                files = {name: getattr(self.settings, name, None) for name in ("plan", "gantt")}
-                self._selector = Selector(self.dag, self.logger, available_resources, files)
+                self._selector = Selector(self.dag, self.logger, available_resources, self._files)
             return self._selector.select(selectable_jobs, remaining_jobs, available_resources)
         except Exception as error:
             self._failed = True

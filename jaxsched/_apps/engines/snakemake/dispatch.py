@@ -1,9 +1,11 @@
 """Which jobs to start now: the order of the waiting ones, and how it is followed."""
 
 import graphlib
-from collections.abc import Callable, Collection, Iterable, Mapping
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from jaxsched._apps.engines.snakemake.jobs import Job
+from jaxsched._apps.engines.snakemake.temp_files import TempFiles
 from jaxsched._timing.host_profile import Profile, earliest_start, occupy
 
 
@@ -35,6 +37,42 @@ def by_priority(order: Iterable[Job]) -> list[Job]:
     return sorted(counted, key=lambda job: -counted[job])
 
 
+def choose(
+    order: Mapping[Job, float],
+    ready: Collection[Job],
+    free: Mapping[str, int],
+    left: Mapping[Job, float],
+    seconds: Callable[[Job], float],
+    temp: TempFiles,
+    lookahead: int,
+) -> list[Job]:
+    """Follows the order, but puts forward the readers of crowded `temp()` files and holds back their makers.
+
+    Args:
+        order: each waiting job's place. The other arguments are as for `to_start`.
+        lookahead: resources are kept free for this many coming jobs.
+    """
+    temp.look()
+    urgent = temp.urgent()
+    others = sorted(ready, key=lambda job: (-job.priority, job not in urgent, order.get(job, 0), job.name))
+    first = [job for job in others if job in urgent]
+    coming = list(itertools.islice(_not_held_back(itertools.chain(first, order), temp), lookahead))
+    # A ready job that is dearer to the user than a coming one must not wait for it.
+    least = min((job.priority for job in coming), default=float("inf"))
+    reserving = dict.fromkeys(by_priority([*coming, *(job for job in others if job.priority > least)]))
+    others = [job for job in others if job not in reserving]
+    return to_start(reserving, others, ready, free, left, seconds, temp.take)
+
+
+def _not_held_back(order: Iterable[Job], temp: TempFiles) -> Iterator[Job]:
+    given: set[Job] = set()
+    for job in order:
+        is_due = all(one in given or one.began is not None for one in job.parents)
+        if job not in given and is_due and temp.allows(job):
+            given.add(job)
+            yield job
+
+
 def to_start(
     reserving: Collection[Job],
     others: Iterable[Job],
@@ -42,6 +80,7 @@ def to_start(
     free: Mapping[str, int],
     left: Mapping[Job, float],
     seconds: Callable[[Job], float],
+    admit: Callable[[Job], bool] = lambda job: True,
 ) -> list[Job]:
     """Places jobs in turn, each as early as it fits, and returns those that can start at once.
 
@@ -50,6 +89,7 @@ def to_start(
         others: ready jobs, which come after them and start only if they fit now.
         free: the resources that are free now.
         left: for each running job, the seconds until it ends.
+        admit: has the last word on each job that could start at once.
     """
     profiles = {
         name: Profile(amount + sum(job.needs.get(name, 0) for job in left)) for name, amount in free.items()
@@ -68,7 +108,7 @@ def to_start(
         if any(amount > profile.free[-1 if job in reserving else 0] for profile, amount in draws(job)):
             continue
         start = earliest_start(draws(job), max(map(finish.__getitem__, awaited), default=0.0), seconds(job))
-        if not start or job in reserving:
+        if job in reserving if start else admit(job):
             finish[job] = start + seconds(job)
             occupy(draws(job), start, finish[job])
             chosen += [] if start else [job]

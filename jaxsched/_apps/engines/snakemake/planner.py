@@ -12,18 +12,24 @@ from typing import Any
 _ENVIRONMENT = {"JAX_PLATFORMS": "cpu", "LOKY_MAX_CPU_COUNT": "2"}
 
 
+def started(module: str, errors: Any) -> subprocess.Popen[bytes]:
+    """A process of ours, with pipes to it. Ctrl-C does not reach it."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=errors,
+        env=os.environ | _ENVIRONMENT,
+        start_new_session=True,
+    )
+
+
 class Planner:
     """It answers one request at a time, and ends when its input does."""
 
     def __init__(self) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "jaxsched._cli.planner"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            env=os.environ | _ENVIRONMENT,
-        )
+        self._process = started("jaxsched._cli.planner", self._errors)
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         """Waits for it, and raises `RuntimeError` if there is none."""

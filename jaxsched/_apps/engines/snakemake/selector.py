@@ -1,20 +1,22 @@
 """One run of Snakemake: answers it at once, while it watches its jobs and searches for a better order."""
 
 import atexit
-import itertools
-import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from jaxsched._apps.engines.snakemake import dispatch
+from jaxsched._apps.engines.snakemake.cluster import Marks
 from jaxsched._apps.engines.snakemake.jobs import JOB_COUNT, Job, Jobs
 from jaxsched._apps.engines.snakemake.planner import Planner
+from jaxsched._apps.engines.snakemake.temp_files import TempFiles
 from jaxsched._apps.engines.snakemake.times import Times
+from jaxsched._apps.engines.snakemake.writer import Writer
 from jaxsched._model.errors import InputError
 
-_WATCH_SECONDS, _SAVE_SECONDS = 0.05, 30.0
+_WATCH_SECONDS, _SAVE_SECONDS, _WRITE_SECONDS = 0.05, 30.0, 2.0
 # A search cannot pay for a rest of the run that is shorter than this, or has more jobs.
 _LEAST_SECONDS, _MOST_JOBS = 20.0, 5000
 # Cores are kept free for this many coming jobs: of the list rule's order, and of a searched one.
@@ -28,18 +30,20 @@ _SEARCH_SHARE, _SEARCH_LIMITS, _REST = 0.01, (0.5, 10.0), 4
 class Selector:
     """Snakemake calls `select`. Two threads share its state, under one lock."""
 
-    def __init__(self, dag: Any, logger: Any, resources: Mapping[str, Any], files: Mapping[str, Any]) -> None:
-        """`files` are the paths, or `None`, for the "plan" and its "gantt" chart."""
-        self._logger, self._began = logger, time.monotonic()
-        self._files = {name: os.path.abspath(path) for name, path in files.items() if path}
+    def __init__(self, dag: Any, logger: Any, resources: Mapping[str, Any], files: Mapping[str, str]) -> None:
+        """`files` has the path of the "plan" and of its "gantt" chart, if they are wanted."""
+        self._logger, self._began, self._files = logger, time.monotonic(), files
+        self._marks = Marks(dag.workflow, lambda: self._now)
         self._jobs, needed = Jobs(dag, resources), set(dag.needrun_jobs())
         self._times = Times(job for job in dag.jobs if job not in needed)
         # The waiting jobs in their order, and whether a search found it.
         self._order: dict[Job, float] = {}
         self._searched, self._ranked_until, self._unsaved = False, 0.0, False
+        self._temp, self._simulated_until = TempFiles([], {}, self._times.seconds), 0.0
         self._planner: Planner | None = None
         self._error: Exception | None = None
         self._warned: set[str] = set()
+        self._writer, self._unwritten = Writer(files, self._warn) if files else None, False
         self._lock, self._news, self._over = threading.RLock(), threading.Event(), threading.Event()
         for work in self._watch, self._search:
             threading.Thread(target=self._guarded, args=(work,), daemon=True).start()
@@ -53,22 +57,20 @@ class Selector:
                 raise self._error
             jobs, now = self._jobs, self._now
             self._notice_ends(now)
-            ready, changed = jobs.update(selectable, remaining)
+            ready, changed = jobs.update(selectable, remaining, now)
             if changed:
                 self._times.meet(jobs)
-            if jobs.notice_failures(free) or changed:
                 self._searched, self._ranked_until = False, 0.0
             if not self._searched and now >= self._ranked_until:
                 self._rank()
-            limited = {name: free[name] for name in jobs.capacity}
-            chosen = self._chosen(ready, limited, now, _FAR if self._searched else _NEAR)
-            # With nothing running, no event might ever end a wait.
-            if not chosen and limited == jobs.capacity:
-                chosen = self._chosen(ready, limited, now, lookahead=0)
+            if changed or now >= self._simulated_until:
+                self._limit_temp_files(changed)
+            chosen = self._chosen(ready, {name: free[name] for name in jobs.capacity}, now)
             for job in (chosen := chosen[: free.get(JOB_COUNT)]):
                 jobs.begin(job, now)
                 self._order.pop(job, None)
             if changed:
+                self._unwritten = True
                 self._news.set()
             return [ready[job] for job in chosen]
 
@@ -82,17 +84,28 @@ class Selector:
     def _now(self) -> float:
         return time.monotonic() - self._began
 
-    def _chosen(self, ready: Collection[Job], free: dict[str, int], now: float, lookahead: int) -> list[Job]:
-        others = sorted(ready, key=lambda job: (-job.priority, self._order.get(job, 0), job.name))
-        coming = list(itertools.islice(self._order, lookahead))
-        # A ready job that is dearer to the user than a coming one must not wait for it.
-        least = min((job.priority for job in coming), default=float("inf"))
-        reserving = dict.fromkeys(
-            dispatch.by_priority([*coming, *(job for job in others if job.priority > least)])
-        )
+    def _chosen(self, ready: Collection[Job], free: dict[str, int], now: float) -> list[Job]:
         left = {job: self._times.left(job, now) for job in self._jobs.running}
-        others = [job for job in others if job not in reserving]
-        return dispatch.to_start(reserving, others, ready, free, left, self._times.seconds)
+        state = ready, free, left, self._times.seconds
+        chosen = dispatch.choose(self._order, *state, self._temp, _FAR if self._searched else _NEAR)
+        if chosen or left:
+            return chosen
+        # With nothing running, no event might ever end a wait. Snakemake may offer only some ready jobs.
+        return dispatch.choose(self._order, *state, self._temp, 0) or dispatch.to_start([], ready, *state)[:1]
+
+    def _limit_temp_files(self, changed: bool) -> None:
+        """Simulates greedy with the times as now known. That may take a twentieth of the time at most."""
+        now = self._now
+
+        def seconds(job: Job) -> float:
+            start, finish = self._span(job, now)
+            return finish - start
+
+        temp = TempFiles(self._whole_run(), self._jobs.capacity, seconds)
+        if changed or temp.is_within_limits:
+            temp.excuse()
+            self._temp = temp
+        self._simulated_until = now + 20 * (self._now - now)
 
     def _rank(self) -> None:
         """Orders the waiting jobs by the list rule. That may take a twentieth of the time at most."""
@@ -105,7 +118,7 @@ class Selector:
     def _notice_ends(self, now: float) -> None:
         for job in self._jobs.notice_ends(now):
             self._times.learn(job)
-            self._unsaved = True
+            self._unsaved = self._unwritten = True
             self._news.set()
 
     def _guarded(self, work: Callable[[], None]) -> None:
@@ -117,10 +130,15 @@ class Selector:
 
     def _watch(self) -> None:
         """Snakemake asks for a choice only when a job is ready, which may be long after another has ended."""
-        saved = 0.0
+        saved = next_writing = 0.0
         while not self._over.wait(_WATCH_SECONDS):
             with self._lock:
+                running = list(self._jobs.running)
+            self._marks.look(running)
+            with self._lock:
                 self._notice_ends(self._now)
+                if self._unwritten and self._now > next_writing and not self._over.is_set():
+                    next_writing = self._now + _WRITE_SECONDS * (1 + self._write() / 100)
                 if self._unsaved and (
                     self._now > saved + _SAVE_SECONDS or not (self._order or self._jobs.running)
                 ):
@@ -134,7 +152,7 @@ class Selector:
                 waiting, rest = list(self._order), self._rest()
                 known = sum(map(self._times.is_known, waiting)) >= _KNOWN * len(waiting)
                 pays = known and rest >= _LEAST_SECONDS and self._jobs.capacity
-                if self._over.is_set() or not (0 < len(waiting) <= _MOST_JOBS and (pays or self._files)):
+                if self._over.is_set() or not (0 < len(waiting) <= _MOST_JOBS and pays):
                     jobs = None
                 else:
                     seconds = sorted([_SEARCH_SHARE * rest, *_SEARCH_LIMITS])[1]
@@ -143,16 +161,17 @@ class Selector:
             if jobs is None:
                 self._over.wait(1 + len(waiting) / 1000)
                 continue
-            answer = self._told(planner.answer(request))
+            answer = planner.answer(request)
             with self._lock:
                 order = [job for at in answer["order"] if (job := jobs[at]) in self._order]
                 # A plan that lacks some jobs is one of an earlier graph.
-                if known and len(order) == len(self._order) and not self._over.is_set():
+                if len(order) == len(self._order) and not self._over.is_set():
                     if not self._searched:
                         self._logger.info(
                             f"jaxsched follows a plan that ends after {answer['makespan']:,.0f} s"
                         )
                     self._order, self._searched = {job: place for place, job in enumerate(order)}, True
+                    self._unwritten = True
             self._over.wait(_REST * seconds)
 
     def _rest(self) -> float:
@@ -164,34 +183,40 @@ class Selector:
         )
         return max([0.0, *dispatch.longest_path_first(list(self._order), seconds).values(), *areas])
 
-    def _request(self, seconds: float) -> tuple[list[Job], dict[str, Any]]:
-        """The whole run so far and to come, so that the problem keeps its size and is compiled once."""
-        now, times = self._now, self._times
+    def _whole_run(self) -> list[Job]:
+        """The jobs that have begun and not failed, and then those to come, parents first."""
         begun = [job for job in self._jobs if job.began is not None and not job.failed]
-        jobs = [*sorted(begun, key=lambda job: job.began or 0), *dispatch.by_priority(self._order)]
+        return [*sorted(begun, key=lambda job: job.began or 0), *dispatch.by_priority(self._order)]
+
+    def _span(self, job: Job, now: float) -> tuple[float, float]:
+        if job.began is None:
+            return now, now + self._times.seconds(job)
+        return job.began, now + self._times.left(job, now) if job.ended is None else job.ended
+
+    def _request(self, seconds: float) -> tuple[list[Job], dict[str, Any]]:
+        """The whole run so far and to come, so that the problem keeps its size."""
+        now, jobs = self._now, self._whole_run()
         index = {job: at for at, job in enumerate(jobs)}
-
-        def span(job: Job) -> tuple[float, float]:
-            if job.began is None:
-                return now, now + times.seconds(job)
-            return job.began, now + times.left(job, now) if job.ended is None else job.ended
-
         return jobs, {
             "now": now,
             "seconds": seconds,
             "names": [job.name for job in jobs],
-            "spans": [*map(span, jobs)],
+            "spans": [self._span(job, now) for job in jobs],
             "edges": [(index[one], index[job]) for job in jobs for one in job.parents if one in index],
             "needs": {name: [job.needs.get(name, 0) for job in jobs] for name in self._jobs.capacity},
             "pools": dict(self._jobs.capacity),
             "priorities": [job.priority for job in jobs],
-            **self._files,
         }
 
-    def _told(self, answer: dict[str, Any]) -> dict[str, Any]:
-        for warning in answer["warnings"]:
-            self._warn(warning)
-        return answer
+    def _write(self) -> int:
+        """Hands the plan to the writer, if there is one, and returns the count of its jobs."""
+        self._unwritten = False
+        if not self._writer:
+            return 0
+        jobs, request = self._request(0)
+        if jobs:
+            self._writer.send(request)
+        return len(jobs)
 
     def _warn(self, text: str) -> None:
         if text not in self._warned:
@@ -211,10 +236,8 @@ class Selector:
             self.abandon()
             self._notice_ends(self._now)
             self._save()
-            if self._files and not failed:
-                planner = Planner()
-                try:
-                    self._told(planner.answer(self._request(0)[1]))
-                except RuntimeError as error:
-                    self._warn(f"the plan is not written: {error}")
-                planner.stop()
+            if not failed:
+                self._write()
+        # Snakemake has closed its log by now.
+        if self._writer and not self._writer.close():
+            print(f"jaxsched is still writing {' and '.join(self._files.values())}", file=sys.stderr)

@@ -89,7 +89,7 @@ class Times:
     def left(self, job: Job, now: float) -> float:
         """Of a running job. The longer it is overdue, the longer it is expected to go on."""
         assert job.began is not None
-        left = job.began + self.seconds(job) - now
+        left = (job.ran_from or job.began) + self.seconds(job) - now
         return max(left, -left / 2, _LEAST_SECONDS)
 
     def is_known(self, job: Job) -> bool:
@@ -100,7 +100,9 @@ class Times:
         assert job.began is not None and job.ended is not None
         # Snakemake may be slow to notice an end, and the benchmark is not.
         measured = self._read_benchmark(job.members[0]) if len(job.members) == 1 else None
-        took, (guessed, source, _) = measured or job.ended - job.began, self._guesses[job]
+        if (took := measured or _run_time(job)) is None:
+            return
+        guessed, source, _ = self._guesses[job]
         self._record.setdefault(job.rule, {})[job.name] = round(took, 3)
         if sample := _sample_of(job):
             self._alike[sample].append((job, max(took, _LEAST_SECONDS)))
@@ -125,6 +127,12 @@ class Times:
                 self._by_rule[job.rule.name][name_of(job)] = seconds
                 return seconds
         return None
+
+
+def _run_time(job: Job) -> float | None:
+    """From submission to the noticed end is no run time: it has the cluster's queue and the polling."""
+    start, finish = (job.ran_from, job.ran_until) if job.is_remote else (job.began, job.ended)
+    return None if start is None or finish is None else max(finish - start, _LEAST_SECONDS)
 
 
 def _sample_of(job: Job) -> frozenset[tuple[str, str]]:

@@ -1,0 +1,50 @@
+"""The process that writes the plan's files, and may outlive Snakemake. Its code is `_cli/plan_writer.py`."""
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from jaxsched._apps.engines.snakemake.planner import started
+
+# Enough for a plan and a small chart, so that the next command of a script finds them.
+_EXIT_SECONDS = 1.0
+
+
+class Writer:
+    """It starts with the run, so that its imports are done by the end."""
+
+    def __init__(self, paths: Mapping[str, str], warn: Callable[[str], None]) -> None:
+        self._paths, self._warn = paths, warn
+        self._process = started("jaxsched._cli.plan_writer", subprocess.DEVNULL)
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+
+    def send(self, request: dict[str, Any]) -> None:
+        """It goes through a file, since a full pipe would make us wait."""
+        assert self._process.stdin
+        with tempfile.NamedTemporaryFile("w", prefix="jaxsched-", delete=False) as file:
+            file.write(json.dumps(request | dict(self._paths)))
+        try:
+            os.write(self._process.stdin.fileno(), os.fsencode(file.name) + b"\n")
+        except BrokenPipeError:
+            os.unlink(file.name)
+
+    def close(self) -> bool:
+        """Returns whether the writing is over. If it is not, it goes on without us."""
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.close()
+        self._listener.join(_EXIT_SECONDS)
+        return not self._listener.is_alive()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        for line in self._process.stdout:
+            self._warn(json.loads(line))
+        if status := self._process.wait():
+            self._warn(f"the plan is not written: its process ended with status {status}")
