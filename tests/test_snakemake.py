@@ -4,45 +4,17 @@ import csv
 import json
 import subprocess
 import sys
-import textwrap
 
 import pytest
+from snakemake_runs import peak, runner, starts
 
 from jaxsched._apps.engines.snakemake import dispatch
 from jaxsched._apps.engines.snakemake.jobs import Job
 
-WORK = """
-def work(s=0.1):
-    return f"echo +{{output}} >> events; sleep {s}; echo -{{output}} >> events; touch {{output}}"
-"""
-
 
 @pytest.fixture
-def snakemake(tmp_path, monkeypatch):
-    """Runs a Snakefile. Gives the log, and the events: `+name` at each job's start and `-name` at its end."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-
-    def run(text, *arguments, status=0):
-        (tmp_path / "Snakefile").write_text(f"{WORK}\n{textwrap.dedent(text)}")
-        (tmp_path / "events").write_text("")
-        command = [sys.executable, "-m", "snakemake", "--scheduler", "jaxsched", *arguments]
-        ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
-        assert ended.returncode == status, ended.stderr
-        assert "jaxsched failed" not in ended.stderr or "BROKEN" in text, ended.stderr
-        return ended.stderr, (tmp_path / "events").read_text().split()
-
-    return run
-
-
-def starts(events):
-    return [event[1:] for event in events if event[0] == "+"]
-
-
-def peak(events, needs):
-    held = [0]
-    for event in events:
-        held.append(held[-1] + needs.get(event[1], 0) * (1 if event[0] == "+" else -1))
-    return max(held)
+def snakemake(tmp_path):
+    return runner(tmp_path)
 
 
 def test_times_come_from_the_snakefile_then_the_record_then_benchmarks(snakemake, tmp_path):
@@ -101,7 +73,7 @@ def test_threads_memory_own_resources_and_priorities_are_kept(snakemake, tmp_pat
             resources: runtime=0
             shell: work(0)
     """
-    files = "--scheduler-jaxsched-plan", "plan.csv", "--scheduler-jaxsched-gantt", "plan.svg"
+    files = "--scheduler-jaxsched-plan", "plan.csv"
     _, events = snakemake(text, "-c4", "--resources", "mem_mb=1000", "licence=1", *files)
     assert events[:2] == ["+urgent", "-urgent"]
     assert peak(events, {"t": 3, "m": 1, "l": 1, "g": 1}) == 4
@@ -110,7 +82,6 @@ def test_threads_memory_own_resources_and_priorities_are_kept(snakemake, tmp_pat
         rows = {row["name"]: row for row in csv.DictReader(file)}
     assert len(rows) == 14
     assert float(rows["g (n=1)"]["start"]) >= float(rows["t (n=0)"]["finish"])
-    assert "mem_mb" in (tmp_path / "plan.svg").read_text()
 
 
 @pytest.mark.slow

@@ -1,8 +1,8 @@
 """Writes the plan and the chart of a Snakemake run, in a process that its scheduler starts.
 
 Each line of input names a file with a request as for `planner.py`, which also has the paths `plan` and
-`gantt`, or one of them. Each line of output is a warning, in JSON. When the input ends, the last request is
-still written, whether or not Snakemake is there.
+`gantt`, or one of them. Each line of output is a warning in JSON, or `null` once the input has ended and the
+last plan is written. The last chart is then still drawn, whether or not Snakemake is there.
 """
 
 import contextlib
@@ -42,6 +42,7 @@ def main() -> None:
                 charts.put(
                     functools.partial(_write, path, functools.partial(js.plot_gantt, problem, plan, path))
                 )
+    _say(None)
     charts.put(None)
     over.set()
     drawing.join()
@@ -72,8 +73,12 @@ def _reported() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        with contextlib.suppress(BrokenPipeError):
-            os.write(sys.stdout.fileno(), json.dumps(f"the plan is not written: {error}").encode() + b"\n")
+        _say(f"the plan is not written: {error}")
+
+
+def _say(warning: str | None) -> None:
+    with contextlib.suppress(BrokenPipeError):
+        os.write(sys.stdout.fileno(), json.dumps(warning).encode() + b"\n")
 
 
 if __name__ == "__main__":

@@ -43,6 +43,8 @@ class Selector:
         self._planner: Planner | None = None
         self._error: Exception | None = None
         self._warned: set[str] = set()
+        # By then Snakemake has closed its log.
+        self._is_closing = False
         self._writer, self._unwritten = Writer(files, self._warn) if files else None, False
         self._lock, self._news, self._over = threading.RLock(), threading.Event(), threading.Event()
         for work in self._watch, self._search:
@@ -221,7 +223,10 @@ class Selector:
     def _warn(self, text: str) -> None:
         if text not in self._warned:
             self._warned.add(text)
-            self._logger.warning(f"jaxsched: {text}")
+            if self._is_closing:
+                print(f"jaxsched: {text}", file=sys.stderr)
+            else:
+                self._logger.warning(f"jaxsched: {text}")
 
     def _save(self) -> None:
         try:
@@ -232,12 +237,11 @@ class Selector:
     def _close(self) -> None:
         """Keeps the run times, and leaves the run as it really went in the plan's files."""
         with self._lock:
-            failed = self._over.is_set()
+            self._is_closing, failed = True, self._over.is_set()
             self.abandon()
             self._notice_ends(self._now)
             self._save()
             if not failed:
                 self._write()
-        # Snakemake has closed its log by now.
         if self._writer and not self._writer.close():
-            print(f"jaxsched is still writing {' and '.join(self._files.values())}", file=sys.stderr)
+            self._warn(f"{[*self._files.values()][-1]} is finished in the background")

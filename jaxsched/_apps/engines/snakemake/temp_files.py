@@ -16,6 +16,7 @@ from jaxsched._apps.engines.snakemake.jobs import Job
 
 # We promise twice the files of greedy, and leave the rest for the error of its simulation.
 _ALLOWANCE = 1.5
+_Rank = tuple[float, bool, int, float, int]
 
 
 class _File(NamedTuple):
@@ -131,15 +132,17 @@ def _greedy_run(
             awaited[job] += 1
             depth[job] = max(depth[job], depth[parent] + 1)
     # Only the best job of each rule is tried, since the others need about the same.
-    ready: dict[str, list[tuple[float, bool, int, int]]] = collections.defaultdict(list)
+    ready: dict[str, list[_Rank]] = collections.defaultdict(list)
     running: list[tuple[float, int]] = []
     free, now = dict(capacity), 0.0
 
     def offer(job: Job) -> None:
-        # Greedy goes by the sizes of inputs. Of the orders that they may give, depth first keeps least.
-        heapq.heappush(ready[job.rule], (-job.priority, not job.reads, -depth[job], place[job]))
+        # Greedy goes by the sizes of inputs. Of the orders that they may give, we take one that keeps few:
+        # depth first, and with the readers of one file together.
+        since = now if job.reads else 0
+        heapq.heappush(ready[job.rule], (-job.priority, not job.reads, -depth[job], since, place[job]))
 
-    def fits(queue: list[tuple[float, bool, int, int]]) -> bool:
+    def fits(queue: list[_Rank]) -> bool:
         return bool(queue) and all(free[name] >= need for name, need in jobs[queue[0][-1]].needs.items())
 
     for job in itertools.filterfalse(awaited.get, jobs):

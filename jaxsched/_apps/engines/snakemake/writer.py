@@ -1,6 +1,5 @@
 """The process that writes the plan's files, and may outlive Snakemake. Its code is `_cli/plan_writer.py`."""
 
-import contextlib
 import json
 import os
 import subprocess
@@ -11,8 +10,9 @@ from typing import Any
 
 from jaxsched._apps.engines.snakemake.planner import started
 
-# Enough for a plan and a small chart, so that the next command of a script finds them.
-_EXIT_SECONDS = 1.0
+# The next command of a script may read the plan, which takes a moment once the process has its imports.
+# A chart is awaited only for as long as a small one takes.
+_PLAN_SECONDS, _CHART_SECONDS = 60.0, 1.0
 
 
 class Writer:
@@ -21,6 +21,7 @@ class Writer:
     def __init__(self, paths: Mapping[str, str], warn: Callable[[str], None]) -> None:
         self._paths, self._warn = paths, warn
         self._process = started("jaxsched._cli.plan_writer", subprocess.DEVNULL)
+        self._has_plan = threading.Event()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -37,14 +38,19 @@ class Writer:
     def close(self) -> bool:
         """Returns whether the writing is over. If it is not, it goes on without us."""
         assert self._process.stdin
-        with contextlib.suppress(BrokenPipeError):
-            self._process.stdin.close()
-        self._listener.join(_EXIT_SECONDS)
+        self._process.stdin.close()
+        if "plan" in self._paths:
+            self._has_plan.wait(_PLAN_SECONDS)
+        self._listener.join(_CHART_SECONDS)
         return not self._listener.is_alive()
 
     def _listen(self) -> None:
         assert self._process.stdout
         for line in self._process.stdout:
-            self._warn(json.loads(line))
+            if warning := json.loads(line):
+                self._warn(warning)
+            else:
+                self._has_plan.set()
+        self._has_plan.set()
         if status := self._process.wait():
             self._warn(f"the plan is not written: its process ended with status {status}")
