@@ -1,10 +1,9 @@
 """The plan and the chart of a Snakemake run: where they may go, when they come, and what they show."""
 
 import contextlib
-import os
-import signal
 import time
 
+import psutil
 import pytest
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ResourceSettings, SchedulingSettings
@@ -74,8 +73,6 @@ def test_our_own_plan_is_replaced_but_not_a_file_that_a_job_put_there(tmp_path):
         runner(tmp_path)(text.replace("NAME", name), "-c1", PLAN, "new/plan.csv")
         assert name in (tmp_path / "new/plan.csv").read_text()
     text = """
-        from jaxsched._apps.engines.snakemake import selector
-        selector.Selector._watch = lambda self: None
         rule third:
             shell: "echo mine > new/plan.csv"
     """
@@ -84,26 +81,11 @@ def test_our_own_plan_is_replaced_but_not_a_file_that_a_job_put_there(tmp_path):
     assert "plan.csv exists, and is not known" in log
 
 
-def chart(path):
-    """It may come after Snakemake has ended."""
-    for _ in range(1200):
-        if path.exists():
-            break
-        time.sleep(0.1)
-    return path.read_text()
-
-
 @pytest.mark.slow
 def test_the_chart_comes_after_the_exit_and_its_critical_path_goes_through_a_checkpoint(tmp_path):
-    """The writer is stopped for the whole run, so its only chart is the last one."""
+    """The first job stops the writer, which Snakemake then must not wait for."""
     text = """
         import psutil
-        from jaxsched._apps.engines.snakemake import selector
-        selector._WRITE_SECONDS = 1e9
-        selector.Selector._watch = lambda self: [
-            (self._lock.acquire(), self._notice_ends(self._now), self._lock.release())
-            for _ in iter(lambda: self._over.wait(0.001), True)
-        ]
         def stop_writer():
             for child in psutil.Process().children():
                 if "jaxsched._cli.plan_writer" in child.cmdline():
@@ -121,7 +103,6 @@ def test_the_chart_comes_after_the_exit_and_its_critical_path_goes_through_a_che
         rule call:
             input: "chunks/1"
             output: "called"
-            threads: 0
             shell: "sleep 0.5; touch {output}"
         rule aside:
             output: "aside"
@@ -135,9 +116,12 @@ def test_the_chart_comes_after_the_exit_and_its_critical_path_goes_through_a_che
         assert "run.svg is finished in the background" in log
         assert not (tmp_path / "run.svg").exists()
     finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.kill(int((tmp_path / "writer").read_text()), signal.SIGCONT)
-    drawn = chart(tmp_path / "run.svg")
+        writer = psutil.Process(int((tmp_path / "writer").read_text()))
+        writer.resume()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while writer.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.1)
+    drawn = (tmp_path / "run.svg").read_text()
     # The legend has a patch of that colour too.
     assert drawn.lower().count(f"fill: {canvas.ORANGE.lower()}") == len(["slow", "split", "call", "all"]) + 1
     assert "mem_mb" in drawn

@@ -20,7 +20,7 @@ def started(module: str, errors: Any) -> subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         stderr=errors,
         env=os.environ | _ENVIRONMENT,
-        start_new_session=True,
+        process_group=0,
     )
 
 
