@@ -12,15 +12,14 @@ from typing import Any
 _ENVIRONMENT = {"JAX_PLATFORMS": "cpu", "LOKY_MAX_CPU_COUNT": "2"}
 
 
-def started(module: str, errors: Any) -> subprocess.Popen[bytes]:
-    """A process of ours, with pipes to it. Ctrl-C does not reach it."""
+def started(module: str, **options: Any) -> subprocess.Popen[bytes]:
+    """A process of ours, with pipes to it."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=errors,
         env=os.environ | _ENVIRONMENT,
-        process_group=0,
+        **options,
     )
 
 
@@ -29,7 +28,7 @@ class Planner:
 
     def __init__(self) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = started("jaxsched._cli.planner", self._errors)
+        self._process = started("jaxsched._cli.planner", stderr=self._errors)
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         """Waits for it, and raises `RuntimeError` if there is none."""

@@ -20,7 +20,10 @@ class Writer:
 
     def __init__(self, paths: Mapping[str, str], warn: Callable[[str], None]) -> None:
         self._paths, self._warn = paths, warn
-        self._process = started("jaxsched._cli.plan_writer", subprocess.DEVNULL)
+        # In a session of its own, neither Ctrl-C nor a hang-up reaches it.
+        self._process = started(
+            "jaxsched._cli.plan_writer", stderr=subprocess.DEVNULL, start_new_session=True
+        )
         self._has_plan = threading.Event()
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
