@@ -1,6 +1,7 @@
-"""`dask`: graphs of sleeps on a `LocalCluster`. All times include planning."""
+"""`dask` and `dask-memory`: graphs of sleeps on a `LocalCluster`. All times include planning."""
 
 import concurrent.futures
+import contextlib
 import multiprocessing
 import time
 
@@ -12,6 +13,7 @@ from experiments import report
 EQUAL, UNEQUAL = (1, 1, 1, 1), (2, 2, 0.5, 0.5)
 # No more than there are cases, or the barrier would never fill.
 _AT_ONCE = 8
+_PARTS, _LOAD_SECONDS = 40, 0.4
 
 
 def models(seed):
@@ -52,10 +54,25 @@ def _sleep(seconds, speeds, *parents):
     time.sleep(seconds / speeds[distributed.get_worker().name])
 
 
+@contextlib.contextmanager
+def _client(workers):
+    import dask
+    import distributed
+
+    local = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    local |= {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
+    with (
+        # The profiler would keep the cores busy while the tasks sleep.
+        dask.config.set({"distributed.worker.profile.enabled": False}),
+        distributed.LocalCluster(n_workers=workers, threads_per_worker=1, **local) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
 def _times(name, seed, stretch):
     """Dask's own seconds, ours, and our plan's, on a cluster of their own."""
     import dask
-    import distributed
 
     import jaxsched.dask
 
@@ -63,12 +80,6 @@ def _times(name, seed, stretch):
     seconds, edges = graph(seed)
     seconds *= stretch * length * sum(speeds) / seconds.sum()
     told = seconds * np.random.default_rng(seed).lognormal(-(error**2) / 2, error, len(seconds))
-    local = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
-    local |= {
-        "n_workers": len(speeds),
-        "threads_per_worker": 1,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
 
     def built(prefix):
         tasks = []
@@ -81,7 +92,7 @@ def _times(name, seed, stretch):
         "times": {f"ours-{task}": own for task, own in enumerate(told)},
         "speeds": dict(enumerate(speeds)),
     }
-    with distributed.LocalCluster(silence_logs=50, **local) as cluster, distributed.Client(cluster):
+    with _client(len(speeds)):
         theirs, ours, found = built("theirs"), built("ours"), []
         for compute in lambda: dask.compute(*theirs), lambda: jaxsched.dask.compute(*ours, **known):
             began = time.perf_counter()
@@ -90,17 +101,62 @@ def _times(name, seed, stretch):
         return *found, jaxsched.dask.plan(*ours, **known)[1].makespan
 
 
+def _peaks(name, speeds, stretch):
+    """`[3, 2]` seconds and chunks held: by Dask, by a plan that knows the sizes, and by one that does not."""
+    import dask
+    import distributed
+
+    import jaxsched.dask
+    from experiments.engines_parts.dask_graphs import CHUNK, GRAPHS, measured
+
+    graph = GRAPHS[name](_PARTS, _LOAD_SECONDS * stretch, speeds)
+    with _client(len(speeds)) as client:
+        with distributed.get_task_stream() as earlier:
+            runs = [measured(client, lambda: dask.compute(*graph))]
+        known = {"times": earlier, "speeds": dict(enumerate(speeds))}
+        runs.append(measured(client, lambda: jaxsched.dask.compute(*graph, **known)))
+        runs.append(measured(client, lambda: jaxsched.dask.compute(*graph, **known, sizes={})))
+    return [(seconds, peak.total / CHUNK) for seconds, peak, _ in runs]
+
+
 def _import_all(barrier):
     import jaxsched.dask  # noqa: F401
 
     barrier.wait()
 
 
-def run(options):
-    """The cases only sleep, so several run at once, after all imports. Each repeat has another graph."""
+def _pool():
+    """The cases only sleep, so several run at once, after all imports."""
     context = multiprocessing.get_context("spawn")
-    barrier = context.Barrier(_AT_ONCE)
-    with concurrent.futures.ProcessPoolExecutor(_AT_ONCE, context, _import_all, (barrier,)) as pool:
+    return concurrent.futures.ProcessPoolExecutor(
+        _AT_ONCE, context, _import_all, (context.Barrier(_AT_ONCE),)
+    )
+
+
+def run_memory(options):
+    """Times are learnt from Dask's own run."""
+    from experiments.engines_parts.dask_graphs import GRAPHS
+
+    with _pool() as pool:
+        runs = {
+            (name, workers): [
+                pool.submit(_peaks, name, speeds, options.stretch) for _ in range(options.repeats)
+            ]
+            for name in GRAPHS
+            for workers, speeds in (("equal", EQUAL), ("unequal", UNEQUAL))
+        }
+        rows = []
+        for case, own in runs.items():
+            seconds, held = np.array([one.result() for one in own]).T
+            columns = seconds[0], *(100 * (1 - seconds[1:] / seconds[0])), *held
+            rows.append([*case, *(report.spread(column, ".0f") for column in columns)])
+    titles = "Dask, s", "% shorter", "without sizes", "Dask holds, MiB", "ours", "without sizes"
+    report.print_table("Dask's memory", ("graph", "workers", *titles), rows)
+
+
+def run(options):
+    """Each repeat has another graph."""
+    with _pool() as pool:
         runs = {
             name: [pool.submit(_times, name, seed, options.stretch) for seed in range(options.repeats)]
             for name in CASES

@@ -1,1 +1,1 @@
-"""A Dask graph as a problem, and its plan as annotations."""
+"""A Dask graph as a problem, and the plugins that follow its plan."""

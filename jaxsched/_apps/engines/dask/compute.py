@@ -1,20 +1,26 @@
 """`compute` and `plan`."""
 
+import contextlib
+import uuid
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import cloudpickle
 import dask
 import distributed
 
-from jaxsched._apps.engines.dask import planning
+from jaxsched._apps.engines.dask import following, memory, planning, stealing, step
 from jaxsched._apps.engines.dask.graph import Graph
-from jaxsched._apps.engines.dask.measures import speeds_of, times_and_sizes
-from jaxsched._apps.engines.dask.stealing import shielded
+from jaxsched._apps.engines.dask.measures import Measures, speeds_of, times_and_sizes
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._solve import arguments
+
+# These go to the scheduler whole, so that its host needs no jaxsched.
+for _module in following, memory, stealing, step:
+    cloudpickle.register_pickle_by_value(_module)
 
 
 def compute(
@@ -28,6 +34,8 @@ def compute(
 ) -> tuple[Any, ...]:
     """What `dask.compute` returns, computed by a plan for the client's workers.
 
+    Where the plan would hold more than twice what Dask does, or make a worker spill, it leaves tasks to Dask.
+
     A graph that cannot be planned runs as it would without us, with a `UserWarning` that says why. So does,
     without a warning, one on which a plan can gain next to nothing.
 
@@ -40,7 +48,7 @@ def compute(
         seconds: search for this long, with compiling on top. By default as long as is likely to pay.
         optimize_graph: as in `dask.compute`. Fused tasks have other keys than their parts.
     """
-    client, describe = _prepared(client, times, speeds, sizes, seconds)
+    client, describe, given = _prepared(client, times, speeds, sizes, seconds)
 
     def run(expression: Any, keys: list[Any], **options: Any) -> Any:
         try:
@@ -49,9 +57,10 @@ def compute(
             warnings.warn(f"the graph runs without a plan: {error}", stacklevel=4)
         else:
             if seconds is not None or planning.worth_planning(problem):
-                schedule = planning.planned(problem, seconds)
-                with shielded(client, graph.keys, problem, schedule):
-                    return client.get(graph.annotated(schedule), keys, **options)
+                steps = graph.steps(problem, planning.planned(problem, seconds), given)
+                wanted, tolerance = list(dask.core.flatten(keys)), stealing.tolerance_of(steps)
+                with _plugged_in(client, following.Follower(steps, wanted, tolerance)):
+                    return client.get(graph.annotated(steps), keys, **options)
         return client.get(expression, keys, **options)
 
     with client.as_current():
@@ -74,7 +83,7 @@ def plan(
     Raises:
         InputError: where `compute` would warn.
     """
-    client, describe = _prepared(client, times, speeds, sizes, seconds)
+    client, describe, _ = _prepared(client, times, speeds, sizes, seconds)
     problems = []
 
     def capture(expression: Any, keys: list[Any]) -> list[None]:
@@ -92,8 +101,8 @@ def plan(
 
 def _prepared(
     client: Any, times: Any, speeds: Any, sizes: Any, seconds: Any
-) -> tuple[Any, Callable[[Any], tuple[Graph, Problem]]]:
-    """Validates the arguments. Returns the client, and what makes a problem of an optimised graph."""
+) -> tuple[Any, Callable[[Any], tuple[Graph, Problem]], Measures]:
+    """Validates the arguments. Returns the client, what makes a problem of a graph, and the sizes."""
     arguments.validate(seconds, 0, None, "auto", None)
     try:
         client = client or distributed.Client.current()
@@ -109,4 +118,16 @@ def _prepared(
         graph = Graph(expression, workers)
         return graph, graph.problem(client, *measures, speeds)
 
-    return client, describe
+    return client, describe, measures[1]
+
+
+@contextlib.contextmanager
+def _plugged_in(client: Any, plugin: following.Follower) -> Iterator[None]:
+    name = f"jaxsched-{uuid.uuid4().hex}"
+    client.register_plugin(plugin, name=name)
+    try:
+        yield
+    finally:
+        if client.status == "running":
+            client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.plugins[name].hand_back())
+            client.unregister_scheduler_plugin(name)

@@ -1,6 +1,5 @@
 """An optimised Dask graph on the live workers, as a problem, and a schedule as annotations on it."""
 
-import collections
 import statistics
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -12,6 +11,7 @@ from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.utils import key_split, parse_bytes
 
 from jaxsched._apps.engines.dask.measures import Measures
+from jaxsched._apps.engines.dask.step import Step
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
@@ -81,16 +81,30 @@ class Graph:
             machine_names=[worker["name"] for worker in self._workers.values()],
         )
 
-    def annotated(self, schedule: Schedule) -> HighLevelGraph:
-        """Each task gets a priority and a worker. That is only preferred, so a death strands nothing."""
-        notes = collections.defaultdict(dict, {kind: dict(own) for kind, own in self.notes.items()})
-        addresses = list(self._workers)
+    def steps(self, problem: Problem, schedule: Schedule, sizes: Measures) -> dict[Hashable, Step]:
+        """The schedule in Dask's terms."""
+        addresses, slowest, steps = list(self._workers), problem.times.max(axis=1), {}
         for place, task in enumerate(schedule.order):
-            key, share = self.keys[task], 1 - place / len(self.keys)
-            notes["priority"][key] = (self._note("priority", key) or 0) + _PRIORITY_RANGE * share
-            if self._may_pin(key):
-                notes["workers"][key] = [addresses[self._machine[schedule.processor[task]]]]
-                notes["allow_other_workers"][key] = True
+            key = self.keys[task]
+            steps[key] = Step(
+                place,
+                addresses[self._machine[schedule.processor[task]]],
+                self._may_pin(key),
+                seconds=float(schedule.finish[task] - schedule.start[task]),
+                slowest=float(slowest[task]),
+                finish=float(schedule.finish[task]),
+                size=sizes.of(key),
+                priority=self._note("priority", key) or 0,
+            )
+        return steps
+
+    def annotated(self, steps: Mapping[Hashable, Step]) -> HighLevelGraph:
+        """With the plan's priorities. Workers are set later, since Dask queues no task that has one."""
+        ours = {
+            key: step.priority + _PRIORITY_RANGE * (1 - step.place / len(steps))
+            for key, step in steps.items()
+        }
+        notes = self.notes | {"priority": ours}
         layer = MaterializedLayer(self._graph, annotations={kind: own.get for kind, own in notes.items()})
         return HighLevelGraph({"jaxsched": layer}, {"jaxsched": set()})
 
@@ -98,7 +112,7 @@ class Graph:
         return self.notes.get(kind, {}).get(key)
 
     def _may_pin(self, key: Hashable) -> bool:
-        """`allow_other_workers` would also waive the user's restrictions, and a shuffle sets its own."""
+        """A preferred worker would waive the user's restrictions, and a shuffle sets its own."""
         shuffled = any(key_split(parent) == "shuffle-barrier" for parent in self._tasks[key].dependencies)
         return not (shuffled or self._note("workers", key) or self._note("resources", key))
 

@@ -1,68 +1,76 @@
-"""Keeps Dask's work stealing away from a run for as long as that goes by its plan."""
+"""Keeps Dask's work stealing away from a run while that goes by its plan. This runs in the scheduler."""
 
-import contextlib
-import itertools
 import time
-import uuid
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any
 
-import distributed
+from distributed.scheduler import TaskState
 
-from jaxsched._model.problem import Problem
-from jaxsched._model.schedule import Schedule
+from jaxsched._apps.engines.dask.step import Step
 
 # A run has left its plan once a task ends this much early or late: a share of the makespan, and some seconds.
 _SHARE, _SECONDS = 0.05, 0.1
 _FAR_SLOWER = 1.5
 
 
-@contextlib.contextmanager
-def shielded(client: Any, keys: Sequence[Hashable], problem: Problem, plan: Schedule) -> Iterator[None]:
-    """Surrounds the run of a plan for these tasks."""
-    finishes, own = dict(zip(keys, plan.finish.tolist(), strict=True)), plan.finish - plan.start
-    # Stealing knows nothing of speeds, so what a thief might run far more slowly stays shielded.
-    on_fast = set(itertools.compress(keys, problem.times.max(axis=1) > _FAR_SLOWER * own))
-    tolerance, name = _SHARE * max(finishes.values()) + _SECONDS, f"jaxsched-{uuid.uuid4().hex}"
+def tolerance_of(steps: Mapping[Hashable, Step]) -> float:
+    """By how many seconds a task may miss its planned end."""
+    return _SHARE * max(step.finish for step in steps.values()) + _SECONDS
 
-    # A local class is pickled whole, so the scheduler needs no jaxsched.
-    class Shield(distributed.SchedulerPlugin):
-        def start(self, scheduler: Any) -> None:  # type: ignore[override]
-            self.scheduler, self.stealing = scheduler, scheduler.extensions.get("stealing")
-            self.began, self.shielded = 0.0, set(finishes if self.stealing else ())
 
-        def transition(self, key: Hashable, start: str, finish: str, *_: Any, **__: Any) -> None:
-            if key not in self.shielded:
-                return
-            self.began = self.began or time.monotonic()
-            left = self.began + finishes[key] - time.monotonic()
-            if finish == "processing":
-                self.stealing.remove_key_from_stealable(self.scheduler.tasks[key])
-                self.scheduler.loop.call_later(max(left + tolerance, 0), self.expect_end, key)
-            elif finish == "memory" and left > tolerance:
-                self.lift(on_fast)
+class Shield:
+    """For the run of one plan.
 
-        def expect_end(self, key: Hashable) -> None:
-            if self.is_processing(key):
-                self.lift(on_fast)
+    Attributes:
+        shielded: the tasks that no other worker may take.
+    """
 
-        def add_worker(self, scheduler: Any, worker: str) -> None:
-            self.lift(())
+    def __init__(
+        self, scheduler: Any, steps: Mapping[Hashable, Step], tolerance: float, on_change: Callable[[], None]
+    ) -> None:
+        self._scheduler, self._stealing = scheduler, scheduler.extensions.get("stealing")
+        self._steps, self._tolerance, self._on_change = steps, tolerance, on_change
+        self._began, self._has_left, self.shielded = time.monotonic(), False, set(steps)
+        # Stealing knows nothing of speeds, so what a thief might run far more slowly stays shielded.
+        self._on_fast = {key for key, step in steps.items() if step.slowest > _FAR_SLOWER * step.seconds}
 
-        def remove_worker(self, scheduler: Any, worker: str, **_: Any) -> None:
-            self.lift(())
+    def sent(self, task: TaskState) -> None:
+        """A task has gone to a worker."""
+        if task.key not in self.shielded:
+            return
+        if not (task.worker_restrictions or task.host_restrictions or task.resource_restrictions):
+            # It was left to Dask.
+            self.shielded.remove(task.key)
+        elif self._stealing:
+            self._stealing.remove_key_from_stealable(task)
+        late = max(self._left(task.key) + self._tolerance, 0)
+        self._scheduler.loop.call_later(late, self._expect_end, task.key)
 
-        def is_processing(self, key: Hashable) -> bool:
-            return key in self.scheduler.tasks and self.scheduler.tasks[key].state == "processing"
+    def ended(self, task: TaskState) -> None:
+        """A task's result is there."""
+        if self._left(task.key) > self._tolerance:
+            self._leave_plan()
 
-        def lift(self, kept: Collection[Hashable]) -> None:
-            for key in filter(self.is_processing, self.shielded.difference(kept)):
-                self.stealing.put_key_in_stealable(self.scheduler.tasks[key])
-            self.shielded.intersection_update(kept)
+    def lift(self, kept: Collection[Hashable] = ()) -> None:
+        """Gives all tasks but these back to stealing."""
+        lifted = self.shielded.difference(kept)
+        self.shielded -= lifted
+        for key in filter(self._is_processing, lifted if self._stealing else ()):
+            self._stealing.put_key_in_stealable(self._scheduler.tasks[key])
+        self._on_change()
 
-    client.register_plugin(Shield(), name=name)
-    try:
-        yield
-    finally:
-        if client.status == "running":
-            client.unregister_scheduler_plugin(name)
+    def _leave_plan(self) -> None:
+        if self._stealing and not self._has_left:
+            self._has_left = True
+            self.lift(self._on_fast)
+
+    def _left(self, key: Hashable) -> float:
+        return self._began + self._steps[key].finish - time.monotonic()
+
+    def _expect_end(self, key: Hashable) -> None:
+        if self._is_processing(key):
+            self._leave_plan()
+            self._on_change()
+
+    def _is_processing(self, key: Hashable) -> bool:
+        return key in self._scheduler.tasks and self._scheduler.tasks[key].state == "processing"

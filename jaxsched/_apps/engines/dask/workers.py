@@ -23,6 +23,7 @@ class Workers:
 
     def __init__(self, problem: Problem) -> None:
         machine, tasks = problem.machine, len(problem.times)
+        self._machine = machine
         first = np.unique(machine, return_index=True)[1]
         self._threads = [np.flatnonzero(machine == worker).tolist() for worker in range(len(first))]
         self._times, self._release = problem.times[:, first].tolist(), problem.release[:, first].tolist()
@@ -43,6 +44,13 @@ class Workers:
         for name, need in problem.needs.items():
             allowed &= need[:, None] <= problem.capacity[name] * (1 + TOLERANCE)
         self.choices = [np.flatnonzero(row).tolist() for row in allowed]
+
+    def following(self, plan: Schedule) -> Schedule:
+        """The schedule that comes of giving the workers this plan."""
+        # A task of time 0 holds nothing in our model, but to Dask it does.
+        given = zip(self._machine[plan.processor].tolist(), self.choices, strict=True)
+        worker_of = [own if own in others else others[0] for own, others in given]
+        return self.run(worker_of, plan.start.tolist(), [0.0] * len(worker_of))
 
     def run(self, worker_of: Sequence[int], turn: Sequence[float], delays: Sequence[float]) -> Schedule:
         """The schedule for `[n]` workers and turns. Of two ready tasks, that of the lower turn is first.
