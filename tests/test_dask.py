@@ -1,6 +1,8 @@
 """A real `LocalCluster` on loopback follows our plans."""
 
+import io
 import operator
+import pickle
 import threading
 import time
 
@@ -15,7 +17,9 @@ import pytest
 
 import jaxsched as js
 import jaxsched.dask
-from jaxsched._apps.engines.dask import graph, planning, stealing
+from experiments.engines_parts.dask_graphs import CHUNK, GRAPHS, measured
+from jaxsched._apps.engines.dask import following, graph, planning, stealing
+from jaxsched._apps.engines.dask.step import Step
 
 LOCAL = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "silence_logs": 50}
 LOCAL |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
@@ -28,6 +32,9 @@ def started(stealing):
     with (
         dask.config.set({"distributed.scheduler.work-stealing": stealing}),
         dask.config.set({"distributed.scheduler.work-stealing-interval": "50ms"}),
+        dask.config.set(
+            {"distributed.scheduler.validate": True, "distributed.worker.profile.enabled": False}
+        ),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster,
         distributed.Client(cluster) as client,
     ):
@@ -42,6 +49,11 @@ def client():
 @pytest.fixture
 def own_client():
     yield from started(stealing=True)
+
+
+@pytest.fixture
+def always_planned(monkeypatch):
+    monkeypatch.setattr(planning, "worth_planning", lambda _: True)
 
 
 def logged(name, *parents, seconds=0.03):
@@ -76,9 +88,7 @@ def test_each_worker_runs_its_tasks_in_the_order_of_the_plan(client):
         assert [name for name, where in LOG if where == worker] == planned
 
 
-def test_every_kind_of_collection_gives_what_dask_does(client, monkeypatch):
-    monkeypatch.setattr(planning, "worth_planning", lambda _: True)
-
+def test_every_kind_of_collection_gives_what_dask_does(client, always_planned):
     def both(*things):
         with distributed.get_task_stream(client) as stream:
             expected = dask.compute(*things)
@@ -162,7 +172,7 @@ def gated(name):
     GATE.wait(30)
 
 
-def test_an_idle_worker_steals_only_once_the_run_has_left_its_plan(own_client, monkeypatch):
+def test_an_idle_worker_steals_only_once_the_run_has_left_its_plan(own_client, always_planned, monkeypatch):
     def workers_used(speed):
         """The plan gives one worker `first` and the other all the rest, which take longer than it thinks."""
         LOG.clear()
@@ -172,7 +182,6 @@ def test_an_idle_worker_steals_only_once_the_run_has_left_its_plan(own_client, m
         jaxsched.dask.compute(first, *tasks, client=own_client, times=times, speeds={1: speed})
         return len({where for _, where in LOG})
 
-    monkeypatch.setattr(planning, "worth_planning", lambda _: True)
     assert (workers_used(1), workers_used(100)) == (2, 1)
     monkeypatch.setattr(stealing, "_SECONDS", 60)
     assert workers_used(1) == 1
@@ -198,3 +207,88 @@ def test_a_dead_worker_strands_nothing(own_client):
     killer.join()
     assert LOG[0] == ("a-0", 1)
     assert {where for _, where in LOG[1:]} == {0}
+
+
+@pytest.mark.parametrize(
+    ("name", "speeds"),
+    [("wide_map", (1, 1))] + [pytest.param(name, (2, 0.5), marks=pytest.mark.slow) for name in GRAPHS],
+)
+def test_a_plan_holds_at_most_twice_what_dask_does(client, always_planned, name, speeds):
+    things = GRAPHS[name](32, 0.01, speeds)
+    with distributed.get_task_stream(client) as earlier:
+        _, dasks, expected = measured(client, lambda: client.compute(things, sync=True))
+    assert dasks.total < 16 * CHUNK
+    for sizes in None, {}:
+        known = {"client": client, "times": earlier, "sizes": sizes, "speeds": dict(enumerate(speeds))}
+        _, ours, found = measured(client, lambda known=known: jaxsched.dask.compute(*things, **known))
+        print("PEAK", name, dasks.total / CHUNK, ours.total / CHUNK)
+        np.testing.assert_equal(list(found), expected)
+        assert ours.total <= 2 * dasks.total + CHUNK / 10
+
+
+def large(name):
+    logged(name, seconds=0.005)
+    return np.ones(CHUNK, "u1")
+
+
+@pytest.mark.parametrize("sizes", [{"load": CHUNK, "use": 8}, None])
+def test_the_long_branch_still_goes_first_when_memory_is_short(client, sizes):
+    loads = [dask.delayed(large)(at, dask_key_name=("load", at)) for at in range(24)]
+    uses = [dask.delayed(len)(load, dask_key_name=("use", at)) for at, load in enumerate(loads)]
+    times = {"load": 1, "use": 1, ("use", 11): 40}
+    jaxsched.dask.compute(*uses, client=client, times=times, sizes=sizes)
+    # It is in the middle of Dask's order. At the start, Dask may send each worker two of its own choice.
+    assert 11 in [name for name, _ in LOG[:6]]
+
+
+@pytest.mark.slow
+def test_a_plan_makes_no_worker_spill_where_dask_does_not(always_planned):
+    def make(_):
+        time.sleep(0.2)
+        return np.ones(15_000_000, "u1")
+
+    def spilled(dask_worker):
+        return dask_worker.data.cumulative_metrics["disk-write", "bytes"]
+
+    local = LOCAL | {"processes": True, "n_workers": 3, "threads_per_worker": 1, "memory_limit": "600MB"}
+    with distributed.LocalCluster(**local) as cluster, distributed.Client(cluster) as client:
+        # The plan wants all 390 MB on one worker, which would spill at 360.
+        parts = [dask.delayed(make)(at) for at in range(26)]
+        for sizes in {"make": 15e6}, None:
+            known = {"client": client, "times": {"make": 1}, "sizes": sizes, "speeds": {0: 100}}
+            assert not jaxsched.dask.plan(*parts, **known)[1].processor.any()
+            assert len(jaxsched.dask.compute(*parts, **known)) == 26
+        assert not any(client.run(spilled).values())
+
+
+def test_a_run_that_is_cut_short_holds_back_no_task_of_another(client, always_planned, monkeypatch):
+    first = dask.delayed(gated)("a-0", dask_key_name="a-0")
+    others, futures = [task(f"a-{at}") for at in (1, 2)], []
+
+    def interrupted(*_, **__):
+        while not LOG:
+            time.sleep(0.01)
+        # Their sizes are unknown, so they wait for the one that runs.
+        assert len(client.cluster.scheduler.unrunnable) == 2
+        futures.extend(client.compute(others))
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(client, "gather", interrupted)
+        jaxsched.dask.compute(first, *others, client=client, times={"a": 1, "a-0": 2}, speeds={1: 50})
+    GATE.set()
+    assert [future.result(timeout=30) for future in futures] == ["a-1", "a-2"]
+
+
+def test_the_scheduler_needs_no_jaxsched():
+    modules = set()
+
+    class Reader(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(module.partition(".")[0])
+            return super().find_class(module, name)
+
+    plugin = following.Follower({"a": Step(0, "w", True, 1, 1, 1, None, 0)}, ["a"], 1)
+    Reader(io.BytesIO(distributed.protocol.pickle.dumps(plugin))).load()
+    assert "distributed" in modules
+    assert not modules & {"jaxsched", "jax", "numpy"}

@@ -103,7 +103,7 @@ class Follower(distributed.SchedulerPlugin):
                 self._plan_or_leave(task)
 
     def _fits(self, task: TaskState) -> bool:
-        """Whether there is room, and fetching the inputs, as they have turned out, is quicker than the task."""
+        """Whether there is room, and fetching the true inputs is quicker than the task."""
         step = self._steps[task.key]
         if (worker := self._scheduler.workers.get(step.worker)) not in self._scheduler.running:
             return False
