@@ -18,6 +18,7 @@ import pytest
 import jaxsched as js
 import jaxsched.dask
 from experiments.engines_parts.dask_graphs import CHUNK, GRAPHS, measured
+from experiments.engines_parts.on_dask import models
 from jaxsched._apps.engines.dask import following, graph, planning, stealing
 from jaxsched._apps.engines.dask.step import Step
 
@@ -221,9 +222,21 @@ def test_a_plan_holds_at_most_twice_what_dask_does(client, always_planned, name,
     for sizes in None, {}:
         known = {"client": client, "times": earlier, "sizes": sizes, "speeds": dict(enumerate(speeds))}
         _, ours, found = measured(client, lambda known=known: jaxsched.dask.compute(*things, **known))
-        print("PEAK", name, dasks.total / CHUNK, ours.total / CHUNK)
         np.testing.assert_equal(list(found), expected)
         assert ours.total <= 2 * dasks.total + CHUNK / 10
+
+
+@pytest.mark.parametrize("wanted", [54, 6])
+def test_with_small_results_every_task_runs_where_it_is_planned(client, wanted):
+    (seconds, edges), tasks = models(0), []
+    for at in range(len(seconds)):
+        parents = (tasks[parent] for parent, child in edges if child == at)
+        tasks.append(dask.delayed(logged)(f"job-{at}", *parents, seconds=0, dask_key_name=f"job-{at}"))
+    times = {f"job-{at}": own for at, own in enumerate(seconds)}
+    known = {"client": client, "times": times, "speeds": {1: 3}}
+    problem, plan = jaxsched.dask.plan(*tasks[-wanted:], **known)
+    jaxsched.dask.compute(*tasks[-wanted:], **known)
+    assert dict(LOG) == dict(zip(problem.task_names, plan.processor.tolist(), strict=True))
 
 
 def large(name):

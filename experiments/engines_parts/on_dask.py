@@ -62,8 +62,10 @@ def _client(workers):
     local = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
     local |= {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
     with (
-        # The profiler would keep the cores busy while the tasks sleep.
-        dask.config.set({"distributed.worker.profile.enabled": False}),
+        # These would keep the cores busy while the tasks sleep.
+        dask.config.set(
+            {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
+        ),
         distributed.LocalCluster(n_workers=workers, threads_per_worker=1, **local) as cluster,
         distributed.Client(cluster) as client,
     ):

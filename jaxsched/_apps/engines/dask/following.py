@@ -119,7 +119,8 @@ class Follower(distributed.SchedulerPlugin):
     def _must_wait(self, task: TaskState, behind: Sequence[tuple[int, Any]] = ()) -> bool:
         """For the sizes of others, or for its turn. With a timeout set, Dask would fail a task that waits."""
         step = self._steps[task.key]
-        if not step.pinned or task.key not in self._shield.shielded or self._scheduler.no_workers_timeout:
+        could_be_stolen = self._scheduler.idle and task.key not in self._shield.shielded
+        if not step.pinned or could_be_stolen or self._scheduler.no_workers_timeout:
             return False
         return self._is_one_guess_too_many(task) or any(place < step.place for place, _ in behind[:1])
 

@@ -16,8 +16,9 @@ from distributed.scheduler import TaskState, WorkerState
 _TRIVIAL_BYTES = 1000
 # A task adds to memory if its result is this many times its share of its inputs.
 _GROWTH = 1.25
-# Each result that was seen vouches for the size of so many that are still to come.
-_VOUCHES_FOR = 2
+# Each result that was seen vouches for the size of so many unfinished ones of its kind. A kind may mix
+# sizes, so unless Dask too keeps them all, that ends at so many for each thread.
+_VOUCHES_FOR, _VOUCHED_PER_THREAD = 4, 2
 # Dask's peak is worked out anew at most so often in a run, since that visits every task.
 _MOST_PEAKS = 200
 # Dask spills by default at this share of a worker's limit.
@@ -197,7 +198,10 @@ class Allowance:
         if task.key in self.sizes.given:
             return None
         kind = self.sizes.kind(task)
-        return kind if self._guessed[kind] < _VOUCHES_FOR * self.sizes.seen[kind] else worker.address
+        most = math.inf if task.who_wants else _VOUCHED_PER_THREAD * self._threads
+        return (
+            kind if self._guessed[kind] < min(_VOUCHES_FOR * self.sizes.seen[kind], most) else worker.address
+        )
 
     def _needed(self, task: TaskState, worker: WorkerState) -> dict[tuple[TaskState, str], float]:
         """The bytes not booked yet: of its result, of the inputs that wait for it, and of their copies."""
