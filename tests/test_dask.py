@@ -5,6 +5,7 @@ import operator
 import pickle
 import threading
 import time
+from unittest import mock
 
 import dask
 import dask.array
@@ -254,24 +255,31 @@ def test_the_long_branch_still_goes_first_when_memory_is_short(client, sizes):
     assert 11 in [name for name, _ in LOG[:6]]
 
 
-@pytest.mark.slow
+class Huge:
+    """Dask counts it as 2.2 GB."""
+
+    def __init__(self, _):
+        time.sleep(0.02)
+
+    def __sizeof__(self):
+        return 2_200_000_000
+
+
 def test_a_plan_makes_no_worker_spill_where_dask_does_not(always_planned):
-    def make(_):
-        time.sleep(0.2)
-        return np.ones(15_000_000, "u1")
-
-    def spilled(dask_worker):
-        return dask_worker.data.cumulative_metrics["disk-write", "bytes"]
-
-    local = LOCAL | {"processes": True, "n_workers": 3, "threads_per_worker": 1, "memory_limit": "600MB"}
-    with distributed.LocalCluster(**local) as cluster, distributed.Client(cluster) as client:
-        # The plan wants all 390 MB on one worker, which would spill at 360.
-        parts = [dask.delayed(make)(at) for at in range(26)]
-        for sizes in {"make": 15e6}, None:
-            known = {"client": client, "times": {"make": 1}, "sizes": sizes, "speeds": {0: 100}}
+    local = LOCAL | {"n_workers": 4, "threads_per_worker": 1}
+    with (
+        # Dask cuts a limit that is above this machine's memory.
+        mock.patch("distributed.system.MEMORY_LIMIT", 10**11),
+        distributed.LocalCluster(memory_limit="100GB", **local) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        # The plan wants all 66 GB on one worker, which would spill at 60.
+        parts = [dask.delayed(Huge)(at, dask_key_name=("huge", at)) for at in range(30)]
+        for sizes in {"huge": 2.2e9}, None:
+            known = {"client": client, "times": {"huge": 1}, "sizes": sizes, "speeds": {0: 100}}
             assert not jaxsched.dask.plan(*parts, **known)[1].processor.any()
-            assert len(jaxsched.dask.compute(*parts, **known)) == 26
-        assert not any(client.run(spilled).values())
+            _, peak, _ = measured(client, lambda known=known: jaxsched.dask.compute(*parts, **known))
+            assert 66e9 / 4 < peak.on_one < 60e9
 
 
 def test_a_run_that_is_cut_short_holds_back_no_task_of_another(client, always_planned, monkeypatch):
