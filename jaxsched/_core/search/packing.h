@@ -16,7 +16,7 @@ class Packing {
     static Policy policy(Model const& model, double work) {
         double const passes = work / model.tasks;
         if (model.modes > 1) return {true, int(clamped(passes / (KNOB(PLINES, 400) * model.tasks), 1.0, 8.0)), KNOB(PTURN, 0.1), 0, 8};
-        return {false, int(clamped(sqrt(passes) / KNOB(PSIZE, 20), 4.0, 256.0)), 0, KNOB(PRADIUS, 0.28), 1};
+        return {false, int(clamped(sqrt(passes) / KNOB(PSIZE, 10), 4.0, 256.0)), 0, KNOB(PRADIUS, 0.28), 1};
     }
 
     void start(Plan& plan, Context& context) {
@@ -43,7 +43,7 @@ class Packing {
             // A child of the elite keeps its first try, and so leaves its parent.
             Time const threshold = !anneals && count == 0 ? INFINITE : plan.makespan + random.threshold(temperature);
             draft(plan, random.chance(anneals ? KNOB(PTURNING, 0.8) : 0.5) ? opposite(direction) : direction, context);
-            Time const promising = smaller(parents, plan.makespan) + (anneals ? KNOB(PSECOND, 0.3) : KNOB(PSECOND1, 1e9)) * model_.typical_time;
+            Time const promising = smaller(parents, plan.makespan) + (anneals ? KNOB(PSECOND, 0.3) : KNOB(PSECOND1, 0.8)) * model_.typical_time;
             decoder_.place(model_, trial_, Preference{anneals ? random.share() : 0});
             if (trial_.makespan <= promising || threshold == INFINITE) turn_and_place(random);
             if (anneals && trial_.makespan <= smaller(parents, plan.makespan)) turn_and_place(random);

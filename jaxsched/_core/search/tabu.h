@@ -19,7 +19,7 @@ class Tabu {
 
     static Policy policy(Model const& model, double work) {
         double const walks = work / model.tasks / steps_for(model, work);
-        return {false, int(clamped(sqrt(walks) / KNOB(TSIZE, 3), 2.0, 64.0)), 0, KNOB(TRADIUS, 0.4), 1};
+        return {false, int(clamped(sqrt(walks) / KNOB(TSIZE, 1.8), 2.0, 64.0)), 0, KNOB(TRADIUS, 0.4), 1};
     }
 
     void start(Plan& plan, Context& context) {
@@ -67,7 +67,7 @@ class Tabu {
     };
 
     static double steps_for(Model const& model, double work) {
-        return clamped(KNOB(TSTEPS, 2) * sqrt(work / model.tasks), 16.0, 1e6);
+        return clamped(KNOB(TSTEPS, 6) * sqrt(work / model.tasks), 16.0, 1e6);
     }
 
     // Blends the parents' finishes. Each job, which is all that descends from one task, has its own weight.
@@ -91,7 +91,7 @@ class Tabu {
         Random& random = context.random;
         Parameters const& parameters = context.parameters;
         double const heat = parameters.temperature + context.progress * (parameters.final_temperature - parameters.temperature);
-        double const bias = random.between(0, KNOB(TBIAS, 2));
+        double const bias = random.between(0, KNOB(TBIAS, 1));
         // The work of a generation is cut into equal walks, so that no island waits for another.
         double const wanted = steps_for(model_, context.run_work) * model_.tasks;
         Size const allowed = Size(context.most_work / ceil(context.most_work / wanted)) + 1;
@@ -105,7 +105,7 @@ class Tabu {
             if (makespan <= shortest) queues_.write(plan);
             shortest = smaller(makespan, shortest);
             if (spent() >= allowed || context.must_stop()) break;
-            Step step{random, number, makespan, shortest, KNOB(TNOISE, 5) * heat * model_.typical_time, bias};
+            Step step{random, number, makespan, shortest, KNOB(TNOISE, 1) * heat * model_.typical_time, bias};
             choose(step);
             if (step.score == INFINITE) break;
             forbid(step, number + 1 + int(KNOB(TTENURE, 5)) + random.below(int(KNOB(TTENURE2, 10))));
