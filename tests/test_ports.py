@@ -87,8 +87,7 @@ def test_the_simulation_agrees_with_the_checker_and_is_never_under_the_bound(see
     js.check(problem, run)
     traffic, theirs = traffic_under(problem, run), shared_arrivals(problem, run.processor, run.finish)
     ours = np.zeros(len(problem.edges))
-    for edges, end in zip(traffic.transfers.edges, traffic.ends, strict=True):
-        np.maximum.at(ours, edges, end)
+    np.maximum.at(ours, traffic.transfers.item_edge, traffic.ends[traffic.transfers.item_transfer])
     np.testing.assert_allclose(ours, theirs, rtol=1e-9)
     np.testing.assert_array_equal(js.simulate(problem, run).finish, run.finish)
     assert run.makespan >= max(js.lower_bound(problem), replay(free, run).makespan) * (1 - 1e-12)

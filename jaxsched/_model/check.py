@@ -1,12 +1,12 @@
-"""The checker: plain float64 NumPy that shares no logic with the decoders."""
+"""The checker: float64 NumPy and `_core/check.cpp`, which share no logic with the decoders."""
 
-import itertools
 import math
 import numbers
 from collections.abc import Iterator
 
 import numpy as np
 
+from jaxsched._core import library
 from jaxsched._model.check_ports import shared_arrivals
 from jaxsched._model.errors import InputError, InvalidScheduleError
 from jaxsched._model.fields import LARGEST
@@ -167,17 +167,19 @@ class _Plan:
         start, name = self.start, self.labels.task
         gone = self.finish - self.slack * np.abs(self.finish)
         for resource in resources_of(self.problem):
-            holder, need = resource.holder(self.problem.machine[self.processor]), resource.need.tolist()
+            holder = resource.holder(self.problem.machine[self.processor])
             users = np.flatnonzero(self.holds & (resource.need > 0))
-            running: list[int] = []
-            for task in users[np.lexsort((self.finish[users], start[users], holder[users]))].tolist():
-                still = (holder[running] == holder[task]) & (gone[running] > start[task])
-                running = [*itertools.compress(running, still), task]
-                held, has = math.fsum(need[one] for one in running), resource.capacity[holder[task]]
-                if held > has * (1 + TOLERANCE) and self.ahead[task]:
-                    others = [name(one) for one in running[:-1][:2]] + ["more"] * (len(running) > 3)
-                    where = "the pool" if resource.is_pool else self.labels.machine(holder[task])
-                    yield (
-                        f"{' and '.join([name(task), *others])} hold{'s' * (not others)} {held:,.15g} "
-                        f"{resource.name} at {start[task]:.10g}, but {where} has {has:,.15g}"
-                    )
+            users = users[np.lexsort((self.finish[users], start[users], holder[users]))]
+            held, beside = np.zeros(len(users)), np.zeros((len(users), 3), np.int32)
+            columns = {"holder": holder, "start": start, "gone": gone, "need": resource.need}
+            own = {key: column[users] for key, column in columns.items()}
+            library.call("held_at_starts", **own, held=held, beside=beside)
+            has = resource.capacity[holder[users]]
+            for at in np.flatnonzero((held > has * (1 + TOLERANCE)) & self.ahead[users]):
+                task, running = users[at], users[beside[at][beside[at] >= 0]]
+                others = [name(one) for one in running[:2]] + ["more"] * (len(running) > 2)
+                where = "the pool" if resource.is_pool else self.labels.machine(holder[task])
+                yield (
+                    f"{' and '.join([name(task), *others])} hold{'s' * (not others)} {held[at]:,.15g} "
+                    f"{resource.name} at {start[task]:.10g}, but {where} has {has[at]:,.15g}"
+                )

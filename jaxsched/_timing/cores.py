@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxsched._core import library
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.resources import Resources
@@ -32,22 +33,34 @@ def cores_held(problem: Problem, schedule: Schedule) -> list[np.ndarray]:
 
     The one that the schedule names comes first, if it is free. A task that holds none has that one alone.
     """
-    held, sites = list(schedule.processor[:, None]), problem._sites
+    held, first, count = _handed_out_on_host(problem, schedule)
+    return [held[at : at + own] for at, own in zip(first.tolist(), count.tolist(), strict=True)]
+
+
+def _handed_out_on_host(problem: Problem, schedule: Schedule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """All tasks' cores in one array, with the `[n]` index of each task's first, and the `[n]` counts."""
+    tasks, sites = np.arange(len(schedule.processor)), problem._sites
     if not sites or not sites.merged:
-        return held
+        return schedule.processor, tasks, np.ones_like(tasks)
     busy_until = np.zeros(len(sites.site))
     np.maximum.at(busy_until, sites.running.processor, sites.running.until)
-    members = [np.flatnonzero(sites.site == site) for site in range(len(sites.leader))]
-    holds = (problem.cores > 0) & (problem.times[np.arange(len(held)), schedule.processor] > 0)
-    for task in filter(holds.__getitem__, np.lexsort((schedule.finish, schedule.start))):
-        named = schedule.processor[task]
-        own = members[sites.site[named]]
-        free = own[busy_until[own] <= schedule.start[task]]
-        # In a schedule that overdraws, none may be free.
-        if len(free):
-            held[task] = free[np.argsort(free != named, kind="stable")][: int(problem.cores[task])]
-            busy_until[held[task]] = schedule.finish[task]
-    return held
+    wanted = np.minimum(problem.cores, len(sites.site)) * (problem.times[tasks, schedule.processor] > 0)
+    count = wanted.astype(np.int32)
+    room = np.maximum(count, 1)
+    held, first = np.repeat(schedule.processor, room).astype(np.int32), room.cumsum() - room
+    library.call(
+        "hand_out_cores",
+        site=sites.site,
+        busy_until=busy_until,
+        order=np.lexsort((schedule.finish, schedule.start)),
+        processor=schedule.processor,
+        start=np.asarray(schedule.start, float),
+        finish=np.asarray(schedule.finish, float),
+        held=held,
+        first=first,
+        count=count,
+    )
+    return held, first, np.maximum(count, 1)
 
 
 def lanes_of(problem: Problem, schedule: Schedule) -> tuple[list[np.ndarray], np.ndarray]:
@@ -72,6 +85,6 @@ def with_cores(problem: Problem, schedule: Schedule) -> Schedule:
     """A schedule of `by_site(problem)` as one of the problem."""
     assert problem._sites
     on_leaders = dataclasses.replace(schedule, processor=problem._sites.leader[schedule.processor])
-    first = np.array([cores[0] for cores in cores_held(problem, on_leaders)], np.int32)
+    held, first, _ = _handed_out_on_host(problem, on_leaders)
     order = schedule.order[np.lexsort((schedule.finish[schedule.order], schedule.start[schedule.order]))]
-    return dataclasses.replace(schedule, processor=first, order=order)
+    return dataclasses.replace(schedule, processor=held[first], order=order)

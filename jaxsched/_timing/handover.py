@@ -4,13 +4,10 @@ Tasks that wait for those whose units they take can never overdraw, whatever the
 that of a feasible schedule's starts, no task starts later than it does there.
 """
 
-import collections
-import heapq
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from jaxsched._model.arrays import AnyArray
@@ -36,50 +33,8 @@ def drawn(sites: Sites, processor: AnyArray, need: AnyArray) -> tuple[AnyArray, 
     return sites.layout.rows[site][:, sites.layout.level], capacity, need.clip(max=capacity)
 
 
-def handovers(
-    sites: Sites, plan: Plan, time: np.ndarray, earliest: np.ndarray, others: Waits
-) -> tuple[Waits, np.ndarray]:
-    """The waits for units, and the `[n]` starts under those and the `others`, in NumPy."""
-    # For each row and resource, a heap of (when it falls free, who holds it, how much).
-    ledger: dict[tuple[int, int], list[tuple[float, int, int]]] = {}
-
-    def take(draws: list[list[int]]) -> list[tuple[float, int]]:
-        givers = []
-        for resource, (row, capacity, amount) in enumerate(draws):
-            heap = ledger.setdefault((row, resource), [(0.0, _NOBODY, capacity)])
-            while amount > 0:
-                free, giver, held = heapq.heappop(heap)
-                givers.append((free, giver))
-                if (amount := amount - held) < 0:
-                    heapq.heappush(heap, (free, giver, -amount))
-        return givers
-
-    def hold(draws: list[list[int]], task: int, until: float) -> None:
-        for resource, (row, _, amount) in enumerate(draws):
-            if amount:
-                heapq.heappush(ledger[row, resource], (until, task, amount))
-
-    running = np.stack(drawn(sites, sites.running.processor, sites.running.need), axis=2).tolist()
-    for draws, until in zip(running, sites.running.until.tolist(), strict=True):
-        take(draws)
-        hold(draws, _NOBODY, until)
-    inputs, arcs = collections.defaultdict(list), set()
-    for source, target, delay in zip(*(column[others.exists].tolist() for column in others[:3]), strict=True):
-        inputs[target].append((source, delay))
-    start, takes = earliest.tolist(), time.tolist()
-    draws_of = np.stack(drawn(sites, plan.processor, sites.need * (time > 0)[:, None]), axis=2).tolist()
-    for task in plan.order.tolist():
-        givers = take(draws_of[task])
-        arrivals = (start[source] + takes[source] + delay for source, delay in inputs[task])
-        start[task] = max([start[task], *arrivals, *(free for free, _ in givers)])
-        hold(draws_of[task], task, start[task] + takes[task])
-        arcs |= {(giver, task) for _, giver in givers if giver != _NOBODY}
-    source, target = np.array(sorted(arcs), int).reshape(-1, 2).T
-    return Waits(source, target, np.zeros(len(arcs)), np.ones(len(arcs), bool)), np.array(start)
-
-
 def traced_handovers(sites: Sites, plan: Plan, time: Array, earliest: Array, others: Waits) -> Waits:
-    """The waits of `handovers`, in `O(r n^2)` and without gradients."""
+    """The waits for units, given the `others`, in `O(r n^2)` and without gradients."""
     sites, plan, time, earliest, others = lax.stop_gradient(
         jax.tree.map(jnp.asarray, (sites, plan, time, earliest, others))
     )

@@ -1,15 +1,16 @@
 """A plan's exact times, forward or backward, in float64 on the host. `paths.py` is the traced twin."""
 
-from typing import Any
+import dataclasses
 
 import numpy as np
 
+from jaxsched._core import library
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.handover import Waits, handovers
+from jaxsched._timing.handover import Waits
 from jaxsched._timing.plan import Plan, earliest_starts
 from jaxsched._timing.sharing.simulation import simulated
-from jaxsched._timing.waits import fixed_waits, waits_under
+from jaxsched._timing.waits import waits_under
 
 
 def replay(problem: Problem, plan: Plan | Schedule, stretch: np.ndarray | float = 1.0) -> Schedule:
@@ -23,18 +24,14 @@ def replay(problem: Problem, plan: Plan | Schedule, stretch: np.ndarray | float 
     time, earliest = stretch * problem.times[tasks, plan.processor], earliest_starts(problem, plan.processor)
     if sites:
         time = np.where(sites.fits[tasks, sites.site[plan.processor]] | (time == 0), time, np.inf)
-        named_until = np.zeros(len(sites.site))
-        np.maximum.at(named_until, sites.running.processor, sites.running.until * sites.merged)
-        earliest = np.maximum(earliest, named_until[plan.processor] * ((time > 0) & (problem.cores > 0)))
-    parent, child = np.argsort(plan.order)[problem.edges].T
-    if problem._ports and (parent < child).all():
+    position = np.zeros_like(plan.order)
+    position[plan.order] = tasks
+    parent, child = position.take(problem.edges).T
+    if (parent < child).all():
         return simulated(problem, plan, time, earliest).schedule
-    if sites:
-        start = handovers(sites, plan, time, earliest, fixed_waits(problem, plan, time))[1]
-    else:
-        start = longest_paths(fixed_waits(problem, plan, time), plan.order, time, earliest)
-    makespan = (start + time).max() if (parent < child).all() else np.inf
-    return Schedule(plan.processor, start, start + time, plan.order, makespan)
+    # Its tasks would wait for each other for ever. With times, the checker can say that the order is at fault.
+    run = simulated(problem, Plan(plan.processor, problem._topology.order), time, earliest).schedule
+    return dataclasses.replace(run, order=plan.order, makespan=np.inf)
 
 
 def latest_finishes(problem: Problem, schedule: Schedule, bound: np.ndarray) -> np.ndarray:
@@ -56,15 +53,8 @@ def longest_paths(waits: Waits, order: np.ndarray, time: np.ndarray, earliest: n
 
     With `[n, runs]` times and `earliest` starts, the result has a column for each run.
     """
-    arcs = np.flatnonzero(waits.exists)
-    arcs = arcs[np.argsort(np.argsort(order)[waits.target[arcs]])]
-    start, takes = map(_items, (earliest, time))
-    later: Any = max if time.ndim == 1 else np.maximum
-    for source, target, delay in zip(*(_items(column[arcs]) for column in waits[:3]), strict=True):
-        start[target] = later(start[target], start[source] + takes[source] + delay)
-    return np.array(start)
-
-
-def _items(values: np.ndarray) -> list[Any]:
-    """Python's own numbers are the fastest, but would not round as float32 does."""
-    return list(values) if values.ndim > 1 or values.dtype == np.float32 else values.tolist()
+    source, target, delay = (column[waits.exists] for column in waits[:3])
+    start = np.array(earliest, float, order="C")
+    arcs = {"source": source, "target": target, "delay": delay}
+    library.call("longest_paths", **arcs, order=order, time=np.asarray(time, float), start=start)
+    return start

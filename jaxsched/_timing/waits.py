@@ -1,14 +1,15 @@
 """Who waits for whom under a plan, and the critical path that follows."""
 
+import jax
 import numpy as np
 
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.handover import Waits, handovers, traced_handovers
+from jaxsched._timing.handover import Waits, traced_handovers
 from jaxsched._timing.links import edge_delays
 from jaxsched._timing.plan import Plan, earliest_starts
-from jaxsched._timing.sharing.simulation import traffic_under
+from jaxsched._timing.sharing.simulation import handovers, traffic_under
 
 
 def waits_of(problem: Problem, plan: Plan, time: AnyArray, earliest: AnyArray = None) -> Waits:
@@ -21,13 +22,11 @@ def waits_of(problem: Problem, plan: Plan, time: AnyArray, earliest: AnyArray = 
     waits, xp = fixed_waits(problem, plan, time), namespace(problem, plan, time)
     if not problem._sites:
         return waits
-    given = (
-        problem._sites,
-        plan,
-        time,
-        earliest_starts(problem, plan.processor) if earliest is None else earliest,
-    )
-    units = handovers(*given, waits)[0] if xp is np else traced_handovers(*given, waits)
+    earliest = earliest_starts(problem, plan.processor) if earliest is None else earliest
+    if xp is np:
+        units = handovers(problem, *jax.device_get((plan, time, earliest)))
+    else:
+        units = traced_handovers(problem._sites, plan, time, earliest, waits)
     return Waits(*map(xp.concatenate, zip(waits, units, strict=True)))
 
 

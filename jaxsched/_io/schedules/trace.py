@@ -43,9 +43,11 @@ def _traffic(problem: Problem, plan: Schedule) -> Iterator[dict[str, Any]]:
         task_names_of(problem),
         len(problem.port),
     )
-    for number, (parent, child, size, _, path, _) in enumerate(zip(*traffic.transfers, strict=True)):
+    sent = traffic.transfers
+    columns = (column.tolist() for column in (sent.parent, sent.child, sent.receiver, sent.size))
+    for number, (parent, child, receiver, size) in enumerate(zip(*columns, strict=True)):
         event = {"cat": "transfer", "name": f"{names[parent]} -> {names[child]}", "id": number}
-        event |= {"pid": path[1] - machines + 1, "args": {"data": size}}
+        event |= {"pid": receiver + 1, "args": {"data": size}}
         for phase, moment in ("b", plan.finish[parent]), ("e", traffic.ends[number]):
             yield event | {"ph": phase, "ts": round(moment * 1e6)}
     before = [0.0] * 2 * machines

@@ -1,1 +1,1 @@
-"""When each task runs if transfers share the machines' ports: a simulation of events, on the host."""
+"""When each task runs, also if transfers share the ports: a simulation of events, on the host."""

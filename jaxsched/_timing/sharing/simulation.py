@@ -1,22 +1,19 @@
-"""A plan as it runs when transfers share ports."""
+"""A plan as it runs, in float64. This lays out the arrays for `_core/timing/simulation.h`."""
 
 import dataclasses
-import heapq
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxsched._core import library
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.cores import with_cores
+from jaxsched._timing.handover import Waits, drawn
 from jaxsched._timing.links import edge_delays
 from jaxsched._timing.plan import Plan, earliest_starts
-from jaxsched._timing.sharing.network import Network
-from jaxsched._timing.sharing.transfers import Transfers, transfers_of
-from jaxsched._timing.sharing.turns import FirstReady, Holdings, InOrder
-
-_ENDS, _LEAVES, _IS_READY = range(3)
+from jaxsched._timing.sharing.transfers import NO_TRANSFERS, Transfers, transfers_of
 
 
 class Begun(NamedTuple):
@@ -32,13 +29,16 @@ class Simulated(NamedTuple):
 
     Attributes:
         loads: if they were asked for, each moment from which on the rates differ, with those of all ports.
+            Machine `i` of `k` sends through port `i`, and receives through `k + i`.
+        handovers: if they were asked for, rows of a task and of one that takes some of its resources.
     """
 
     schedule: Schedule
     arrival: np.ndarray
     transfers: Transfers
-    ends: list[float]
+    ends: np.ndarray
     loads: list[tuple[float, list[float]]]
+    handovers: np.ndarray
 
 
 def simulated(
@@ -49,86 +49,109 @@ def simulated(
     begun: Begun | None = None,
     first_ready: bool = False,
     with_loads: bool = False,
+    with_handovers: bool = False,
 ) -> Simulated:
-    """Each task takes its `[n]` time, from its `[n]` earliest on. The plan is feasible, and has no padding.
+    """Each task takes its `[n]` time, from its `[n]` earliest on. One that can never start does so at `inf`.
 
     Args:
-        first_ready: whether a task may overtake one that is not ready. The problem must then have sites.
+        first_ready: whether a task may overtake one that is not ready. The plan must then name the leaders
+            of sites.
+        with_handovers: whether to say who takes whose resources. Each transfer then has its ports to itself,
+            and only then may the problem have padding.
     """
-    tasks, transfers = len(time), transfers_of(problem, plan.processor)
-    stay = begun.stay if begun else np.zeros(tasks, bool)
-    holds = np.where(stay, begun.schedule.finish > begun.now, time > 0) if begun else time > 0
-    holdings = Holdings(problem, plan.processor, holds, named=not first_ready)
-    start, finish = [math.inf] * tasks, [math.inf] * tasks
-    events = (
-        [(until, _ENDS, at) for at, until in enumerate(problem._sites.running.until.tolist(), tasks)]
-        if problem._sites
-        else []
+    tasks, edges, machines = len(time), int(problem._topology.edges), len(problem.port)
+    transfers = NO_TRANSFERS if with_handovers else transfers_of(problem, plan.processor)
+    # The tasks that were running when the problem began come after its own, as tasks that have begun.
+    until = problem._sites.running.until if problem._sites else ()
+    stay = np.ones(tasks + len(until), np.int32)
+    start, finish, takes, ready = np.zeros((4, len(stay)))
+    stay[:tasks], takes[:tasks], ready[:tasks], finish[tasks:] = (
+        begun.stay if begun else 0,
+        time,
+        earliest,
+        until,
     )
-    for task in np.flatnonzero(stay).tolist() if begun else ():
-        start[task], finish[task] = (float(x[task]) for x in (begun.schedule.start, begun.schedule.finish))  # type: ignore[union-attr]
-        events.append((finish[task], _ENDS, task))
-    for _, _, task in events:
-        holdings.change(task, -1)
-    turns = (
-        FirstReady(holdings, plan)
-        if first_ready
-        else InOrder(holdings, plan.order[~stay[plan.order]].tolist())
-    )
+    holds = time > 0
+    if begun:
+        start[:tasks], finish[:tasks] = begun.schedule.start, begun.schedule.finish
+        holds = np.where(begun.stay, begun.schedule.finish > begun.now, holds)
+    draws = _draws(problem, plan.processor, holds, named=not first_ready)
 
-    child, delay, takes = (
-        problem.edges[:, 1].tolist(),
-        edge_delays(problem, plan.processor).tolist(),
-        time.tolist(),
+    arrival, ends = np.empty(edges), np.zeros(len(transfers.size))
+    # There is a moment for each event at most. A handover empties its giver, or is its taker's last.
+    loads = np.empty((with_loads * 2 * (len(stay) + len(ends)), 1 + 2 * machines))
+    handovers = np.empty((with_handovers * 2 * draws["holder"].size, 3), np.int32)
+    counts = np.zeros((2, 1), np.int32)
+    library.call(
+        "simulate",
+        time=takes,
+        earliest=ready,
+        begun=stay,
+        start=start,
+        finish=finish,
+        order=plan.order,
+        first_ready_sites=first_ready * len(problem.machine),
+        **draws,
+        parent=problem.edges[:edges, 0],
+        child=problem.edges[:edges, 1],
+        delay=edge_delays(problem, plan.processor)[:edges],
+        arrival=arrival,
+        ports=np.concatenate([problem.port, problem.port]),
+        transfer_parent=transfers.parent,
+        sender=transfers.sender,
+        receiver=machines + transfers.receiver,
+        size=transfers.size,
+        latency=transfers.latency,
+        limit=transfers.limit,
+        item_edge=transfers.item_edge,
+        item_transfer=transfers.item_transfer,
+        end=ends,
+        loads=loads,
+        load_count=counts[0],
+        handovers=handovers,
+        handover_count=counts[1],
     )
-    offsets, outward = (problem._topology.offsets[1].tolist(), problem._topology.edge_index[1].tolist())
-    # A task that stays waits for one thing more, which never comes.
-    waiting, ready = (np.diff(problem._topology.offsets[0]) + stay).tolist(), earliest.tolist()
-    sends: list[list[int]] = [[] for _ in range(tasks)]
-    for number, (parent, edges) in enumerate(zip(transfers.parent, transfers.edges, strict=True)):
-        sends[parent].append(number)
-        for edge in edges:
-            waiting[child[edge]] += 1
-    events += [(ready[task], _IS_READY, task) for task in range(tasks) if not waiting[task]]
-    heapq.heapify(events)
-    network, arrival, ends, loads = (
-        Network(np.tile(problem.port, 2).tolist()),
-        [0.0] * len(child),
-        [0.0] * len(transfers.size),
-        [],
+    schedule = Schedule(plan.processor, start[:tasks], finish[:tasks], plan.order, finish[:tasks].max())
+    rates = [(moment, own) for moment, *own in loads[: counts[0, 0]].tolist()]
+    giver, _, holder = handovers[: counts[1, 0]].T
+    of_resources = handovers[: len(giver), :2][(giver < tasks) & (holder >= len(problem.machine))]
+    return Simulated(schedule, arrival, transfers, ends, rates, of_resources)
+
+
+def _draws(problem: Problem, processor: np.ndarray, holds: np.ndarray, named: bool) -> dict[str, np.ndarray]:
+    """What the `[n]` tasks hold that do hold anything, and then the running ones.
+
+    The first holders are the processors, and the others are resources. If cores are not `named`, any of a
+    site's will do.
+    """
+    processors = len(problem.machine)
+    if not (sites := problem._sites):
+        return {
+            "processor": processor,
+            "holder": processor,
+            "amount": holds,
+            "capacity": np.ones(processors, bool),
+        }
+    processor = np.concatenate([processor, sites.running.processor])
+    row, has, amount = drawn(
+        sites, processor, np.concatenate([sites.need * holds[:, None], sites.running.need])
     )
+    resources = amount.shape[1]
+    holder = processors + row * resources + np.arange(resources)
+    capacity = np.ones(holder.max() + 1, np.int32)
+    capacity[holder] = has
+    # A processor that stands for a whole site runs many tasks at once.
+    if named and sites.merged:
+        exclusive = np.concatenate([holds & (problem.cores > 0), sites.running.until > 0])
+        holder, amount = np.column_stack([holder, processor]), np.column_stack([amount, exclusive])
+    return {"processor": processor, "holder": holder, "amount": amount, "capacity": capacity}
 
-    def deliver(edge: int, moment: float) -> None:
-        task, arrival[edge] = child[edge], max(arrival[edge], moment)
-        ready[task], waiting[task] = max(ready[task], moment), waiting[task] - 1
-        if not waiting[task]:
-            heapq.heappush(events, (ready[task], _IS_READY, task))
 
-    while (now := min(events[0][0] if events else math.inf, network.next_end())) < math.inf:
-        for number in network.advance(now):
-            ends[number] = now
-            for edge in transfers.edges[number]:
-                deliver(edge, now)
-        while events and events[0][0] <= now:
-            _, kind, at = heapq.heappop(events)
-            if kind == _LEAVES:
-                network.send(transfers.path[at], transfers.size[at], at)
-            elif kind == _IS_READY:
-                turns.arrive(at)
-            else:
-                turns.end(at)
-                for edge in outward[offsets[at] : offsets[at + 1]] if at < tasks else ():
-                    deliver(edge, now + delay[edge])
-                for number in sends[at] if at < tasks else ():
-                    heapq.heappush(events, (now + transfers.latency[number], _LEAVES, number))
-        for task in turns.starting():
-            start[task], finish[task] = now, now + takes[task]
-            heapq.heappush(events, (finish[task], _ENDS, task))
-        if with_loads:
-            network.next_end()
-            loads.append((now, network.loads()))
-    schedule = Schedule(plan.processor, np.array(start), np.array(finish), plan.order, np.max(finish))
-    return Simulated(schedule, np.array(arrival), transfers, ends, loads)
+def handovers(problem: Problem, plan: Plan, time: np.ndarray, earliest: np.ndarray) -> Waits:
+    """The waits for resources that `handover.py` describes, for a concrete problem."""
+    pairs = simulated(problem, plan, time, earliest, with_handovers=True).handovers
+    source, target = np.divmod(np.unique(pairs @ np.array([len(time), 1], np.int64)), len(time))
+    return Waits(source, target, np.zeros(len(source)), np.ones(len(source), bool))
 
 
 def traffic_under(problem: Problem, schedule: Schedule, with_loads: bool = False) -> Simulated:

@@ -1,11 +1,10 @@
 """The transfers that an assignment causes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxsched._model.problem import Problem
-from jaxsched._timing.sharing.network import Path
 
 
 class Transfers(NamedTuple):
@@ -13,40 +12,44 @@ class Transfers(NamedTuple):
 
     Attributes:
         parent: `[t]`, the task that sends; `child` is one that receives.
-        size: `[t]`; likewise `latency` and `path`. Machine `i` of `k` sends through port `i`, and receives
-            through `k + i`.
-        edges: for each, those that wait for it.
+        sender: `[t]`, the machine that it leaves; it goes to the machine `receiver`.
+        size: `[t]`; likewise its `latency`, and the `limit` that its link sets beside the ports.
+        item_edge: `[i]`, edges that each wait for the transfer in `item_transfer`.
     """
 
-    parent: list[int]
-    child: list[int]
-    size: list[float]
-    latency: list[float]
-    path: list[Path]
-    edges: list[list[int]]
+    parent: np.ndarray
+    child: np.ndarray
+    sender: np.ndarray
+    receiver: np.ndarray
+    size: np.ndarray
+    latency: np.ndarray
+    limit: np.ndarray
+    item_edge: np.ndarray
+    item_transfer: np.ndarray
+
+
+NO_TRANSFERS = Transfers(*np.zeros((4, 0), np.int32), *np.zeros((3, 0)), *np.zeros((2, 0), np.int32))
 
 
 def transfers_of(problem: Problem, processor: np.ndarray) -> Transfers:
-    """For a problem with ports and without padding."""
-    assert problem._ports
-    ports, machines = problem._ports, len(problem.port)
-    parent, child = problem.edges[ports.edge].T
-    link, size = (processor[parent], processor[child]), ports.share * problem.data[ports.edge]
-    up, down = (problem.machine[end] for end in link)
-    slowest, bandwidth = np.minimum(problem.port[up], problem.port[down]), problem.bandwidth[link]
-    sent = (up != down) & (size > 0) & np.isfinite(slowest) & (bandwidth > 0)
-    columns = ports.parcel, ports.edge, parent, child, size, problem.latency[link], up, machines + down
-    limit = np.where(bandwidth < slowest, bandwidth, np.inf)
-    found: Any = Transfers([], [], [], [], [], [])
-    number_of: dict[tuple[int, int], int] = {}
-    for parcel, edge, *row, out, into, most in zip(
-        *(x[sent].tolist() for x in (*columns, limit)), strict=True
-    ):
-        number = number_of.setdefault((parcel, into), len(number_of))
-        if number == len(found.edges):
-            first: tuple[Any, ...] = *row, (out, into, most), []
-            for column, value in zip(found, first, strict=True):
-                column.append(value)
-        found.size[number] = max(found.size[number], row[2])
-        found.edges[number].append(edge)
-    return found
+    """Those of a problem without padding. Without ports there are none."""
+    if not (ports := problem._ports):
+        return NO_TRANSFERS
+    parent, child = problem.edges.take(ports.edge, axis=0).T
+    link, size = (processor.take(parent), processor.take(child)), ports.share * problem.data.take(ports.edge)
+    sender, receiver = map(problem.machine.take, link)
+    slowest = np.minimum(problem.port.take(sender), problem.port.take(receiver))
+    bandwidth = problem.bandwidth[link]
+    items = np.flatnonzero((sender != receiver) & (size > 0) & (slowest < np.inf) & (bandwidth > 0))
+    destination = ports.parcel[items] * np.int64(len(problem.port)) + receiver[items]
+    _, first, transfer = np.unique(destination, return_index=True, return_inverse=True)
+    first, largest = items[first], np.zeros(len(first))
+    np.maximum.at(largest, transfer, size[items])
+    return Transfers(
+        *(column[first] for column in (parent, child, sender, receiver)),
+        size=largest,
+        latency=problem.latency[link][first],
+        limit=np.where(bandwidth < slowest, bandwidth, np.inf)[first],
+        item_edge=ports.edge[items],
+        item_transfer=transfer,
+    )
