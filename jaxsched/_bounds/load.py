@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def bound_at_prices(problem: Problem, prices: np.ndarray | None) -> float:
             _first_and_last(
                 work, prices, least_margin(heads.outermost, times), least_margin(tails.outermost, times)
             ),
-            inner_load(work, prices, head, tail, problem.available),
+            inner_load(work, prices, Ends.of(head, tail), problem.available),
         ]
     bounds += _confined_loads(problem, fastest, head, tail)
     return rounded(problem, max(bounds))
@@ -152,16 +153,28 @@ def _confined_loads(
     for chosen in np.argsort(-load)[:_CONFINING_SETS]:
         inside = tasks[~(sets & ~sets[chosen]).any(axis=1)[own]]
         available = problem.available[members[chosen]]
-        load_and_margins = fastest[inside], np.ones(len(available)), head[inside], tail[inside]
-        yield from (inner_load(*load_and_margins, available), _first_and_last(*load_and_margins))
+        work, prices, margins = fastest[inside], np.ones(len(available)), (head[inside], tail[inside])
+        yield inner_load(work, prices, Ends.of(*margins), available)
+        yield _first_and_last(work, prices, *margins)
 
 
-def inner_load(
-    work: np.ndarray, prices: np.ndarray, head: np.ndarray, tail: np.ndarray, available: np.ndarray
-) -> float:
+class Ends(NamedTuple):
+    """Some of the tasks' heads and tails, rising, and the `[n]` cell of each task in the table of the two."""
+
+    heads: np.ndarray
+    tails: np.ndarray
+    cell: np.ndarray
+
+    @classmethod
+    def of(cls, head: np.ndarray, tail: np.ndarray) -> "Ends":
+        heads, tails = _thresholds(head), _thresholds(tail)
+        row, column = heads.searchsorted(head, "right") - 1, tails.searchsorted(tail, "right") - 1
+        return cls(heads, tails, row * len(tails) + column)
+
+
+def inner_load(work: np.ndarray, prices: np.ndarray, ends: Ends, available: np.ndarray) -> float:
     """The tasks with a head of at least `h` and a tail of at least `q` fit between `h` and `makespan - q`."""
-    heads, tails = _thresholds(head), _thresholds(tail)
-    cell = (heads.searchsorted(head, "right") - 1) * len(tails) + tails.searchsorted(tail, "right") - 1
+    heads, tails, cell = ends
     inside = np.bincount(cell, work, len(heads) * len(tails)).reshape(len(heads), len(tails))
     inside = inside[::-1, ::-1].cumsum(axis=0).cumsum(axis=1)[::-1, ::-1]
 

@@ -1,20 +1,17 @@
 """Heads and tails: the time that must pass before each task, and after it, in any schedule."""
 
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxsched._core import library
 from jaxsched._model.by_site import possible_times
 from jaxsched._model.problem import Problem
 from jaxsched._timing.handover import Waits
 from jaxsched._timing.replay import longest_paths
 
-# Beyond these, a table by processor would take more than a second or so, and plain paths stand in.
-_MOST_LEVELS = 3000
+# Beyond this, the tables by processor would take more than some tenths of a second, and plain paths stand in.
 _MOST_EDGE_CELLS = 2**22
-# In a level with fewer cells than this, padding all tasks to one degree is faster than more NumPy calls.
-_SMALL_LEVEL = 2048
 
 
 class Margin(NamedTuple):
@@ -31,7 +28,7 @@ class Margin(NamedTuple):
 
 
 class _Edges(NamedTuple):
-    """`[e]` edges without repeats, in the direction of travel, each after all edges into its source."""
+    """`[e]` edges without repeats, in the direction of travel."""
 
     source: np.ndarray
     target: np.ndarray
@@ -49,26 +46,22 @@ def heads_and_tails(problem: Problem) -> tuple[Margin, Margin]:
         return Margin(earliest, earliest), Margin(nothing, nothing)
 
     forward = _merged_edges(problem)
-    backward = _Edges(forward.target[::-1], forward.source[::-1], forward.data[::-1])
+    backward = _Edges(forward.target, forward.source, forward.data)
     order = problem._topology.order
-    level = _longest_paths(forward, order, np.ones(tasks), np.zeros(tasks)).astype(int)
     links = _best_links(problem)
     alike = not any(np.ptp(values, axis=-1).any() for values in (earliest, links)) and _equal_columns(times)
     # Among equal processors, one and "another" say it all.
     columns = slice(2) if alike else slice(None)
-    if level.max() > _MOST_LEVELS or len(forward.data) * len(times[0, columns]) > _MOST_EDGE_CELLS:
+    if len(forward.data) * len(times[0, columns]) > _MOST_EDGE_CELLS:
         fastest = times.min(axis=1)
         head = np.maximum(earliest, _longest_paths(forward, order, fastest, earliest.min(axis=1))[:, None])
         tail = _longest_paths(backward, order[::-1], fastest, nothing[:, 0])[:, None]
         return Margin(head, head), Margin(tail, tail)
 
-    join = _join_side_by_side if problem._sites else _join
-    heads = _by_processor(
-        join, forward, level, times[:, columns], earliest[:, columns], *links[0, :, columns]
-    )
-    tails = _by_processor(
-        join, backward, level.max() - level, times[:, columns], nothing, *links[1, :, columns]
-    )
+    side_by_side = bool(problem._sites)
+    times, earliest, links = times[:, columns], earliest[:, columns], links[..., columns]
+    heads = _by_processor(forward, order, times, earliest, links[0], side_by_side)
+    tails = _by_processor(backward, order[::-1], times, nothing, links[1], side_by_side)
     if alike:
         return Margin(*(table[:, :1] for table in heads)), Margin(*(table[:, :1] for table in tails))
     return heads, tails
@@ -80,9 +73,8 @@ def _equal_columns(times: np.ndarray) -> bool:
 
 def _merged_edges(problem: Problem) -> _Edges:
     """Of repeated edges only the one with most data counts; a parent must not be queued twice."""
-    position = np.argsort(problem._topology.order)
     source, target = problem.edges.T
-    pair = position[target] * len(position) + source
+    pair = target * np.int64(len(problem.times)) + source
     order = np.lexsort((-problem.data, pair))
     kept = order[np.diff(pair[order], prepend=-1) > 0]
     return _Edges(source[kept], target[kept], problem.data[kept])
@@ -108,78 +100,23 @@ def _best_links(problem: Problem) -> np.ndarray:
 
 
 def _by_processor(
-    join: Callable[..., np.ndarray],
     edges: _Edges,
-    level: np.ndarray,
+    order: np.ndarray,
     times: np.ndarray,
     earliest: np.ndarray,
-    latency: np.ndarray,
-    slowness: np.ndarray,
+    links: np.ndarray,
+    side_by_side: bool,
 ) -> Margin:
-    """Heads, a level of tasks at a time. An input is made on the same processor, or sent by the best link."""
-    tasks, processors = times.shape
-    latency = np.where(latency == np.finfo(float).max, np.inf, latency)
-    # One more task, which ends before all time, is the source of the padding edge.
-    start = np.vstack([np.broadcast_to(earliest, times.shape), np.full(processors, np.inf)])
-    times = np.vstack([times, np.zeros(processors)])
-    finish = start + times
-    elsewhere = _least_of_others(finish)
-    outermost = start.copy()
-    sources, data = np.append(edges.source, tasks), np.append(edges.data, 0)
-
-    for group, inputs in _groups(edges.target, level, processors):
-        parents, real = sources[inputs], (inputs < len(edges.data))[..., None]
-        remote = np.where(real, elsewhere[parents] + latency + data[inputs, None] * slowness, 0)
-        start[group] = np.maximum(start[group], join(remote, start[parents], times[parents]))
-        # A parent that takes no time occupies nothing, and so may be local even to the first task.
-        outermost[group] = np.maximum(start[group], np.where(times[parents] > 0, remote, 0).max(axis=0))
-        elsewhere[group] = _least_of_others(start[group] + times[group])
-    return Margin(start[:tasks], outermost[:tasks])
-
-
-def _join(remote: np.ndarray, start: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """The soonest that all inputs can be on a processor, given `[parents, tasks, m]` arrays.
-
-    The parents whose inputs would come too late from elsewhere must run there, one after another.
-    They are the first few in order of falling remote arrival, so every such split is tried.
-    """
-    if len(remote) == 1:
-        return np.minimum(remote[0], start[0] + times[0])
-    cells = remote[0].size
-    order = np.argsort(-remote, axis=0) * cells + np.arange(cells).reshape(remote[0].shape)
-    remote, start, times = remote.take(order), start.take(order), times.take(order)
-    queued = np.minimum.accumulate(start) + times.cumsum(axis=0)
-    local = np.maximum.accumulate(np.maximum(queued, start + times))
-    local[:-1] = np.maximum(local[:-1], remote[1:])
-    return np.minimum(remote[0], local.min(axis=0))
-
-
-def _join_side_by_side(remote: np.ndarray, start: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Likewise where a processor may run many tasks at once."""
-    return np.minimum(remote, start + times).max(axis=0)
-
-
-def _least_of_others(finish: np.ndarray) -> np.ndarray:
-    """For each cell of `[tasks, m]`, the least of the other cells in its row."""
-    if finish.shape[1] == 1:
-        return np.full_like(finish, np.inf)
-    least = np.partition(finish, 1, axis=1)
-    return np.where(finish == least[:, :1], least[:, 1:2], least[:, :1])
-
-
-def _groups(
-    target: np.ndarray, level: np.ndarray, processors: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Tasks of one level and similar degree, with `[degree, tasks]` edges into them; `e` is padding."""
-    degree = np.bincount(target, minlength=len(level))
-    first, by_target = degree.cumsum() - degree, np.append(np.argsort(target, kind="stable"), len(target))
-    largest = np.zeros(level.max() + 1, int)
-    np.maximum.at(largest, level, degree)
-    small = np.bincount(level, minlength=len(largest)) * largest * processors < _SMALL_LEVEL
-    kind = np.where(small[level], 0, np.frexp(degree - 1)[1])
-    tasks = np.flatnonzero(degree)
-    key = 64 * level[tasks] + kind[tasks]
-    order = np.argsort(key)
-    for group in np.split(tasks[order], np.flatnonzero(np.diff(key[order])) + 1):
-        rank = np.arange(degree[group].max())[:, None]
-        yield group, by_target[np.where(rank < degree[group], first[group] + rank, -1)]
+    """Heads, given `[2, m]` of `_best_links`. With `side_by_side`, a processor may run many tasks at once."""
+    margin = Margin(np.array(np.broadcast_to(earliest, times.shape), float, order="C"), np.empty(times.shape))
+    library.call(
+        "heads",
+        **edges._asdict(),
+        **margin._asdict(),
+        order=order,
+        times=times,
+        latency=np.where(links[0] == np.finfo(float).max, np.inf, links[0]),
+        slowness=links[1],
+        side_by_side=side_by_side,
+    )
+    return margin

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxsched._bounds.load import inner_load, least_margin, longest_path, prices_for, rounded
+from jaxsched._bounds.load import Ends, inner_load, least_margin, longest_path, prices_for, rounded
 from jaxsched._bounds.paths import heads_and_tails
 from jaxsched._model.by_site import possible_times
 from jaxsched._model.problem import Problem
@@ -23,11 +23,11 @@ def resource_bound(problem: Problem) -> float:
     heads, tails = heads_and_tails(problem)
     if math.isinf(path := longest_path(times, heads, tails)):
         return path
-    head, tail = least_margin(heads.always, times), least_margin(tails.always, times)
+    ends = Ends.of(least_margin(heads.always, times), least_margin(tails.always, times))
     on_machines, resources = least_on_machines(problem, times), list(resources_of(problem))
     loads = [load for resource in resources for load in _areas(resource, on_machines)]
     loads += [(work, np.ones(1)) for work in _serial_sets(problem, resources, on_machines)]
-    bounds = (inner_load(work, prices, head, tail, 0 * prices) for work, prices in loads)
+    bounds = (inner_load(work, prices, ends, 0 * prices) for work, prices in loads)
     return rounded(problem, max([path, *bounds]))
 
 
@@ -35,18 +35,22 @@ def _areas(resource: Resource, times: np.ndarray) -> Iterator[tuple[np.ndarray, 
     """`[n]` work and the prices of the holders' time. A task counts as its share of a holder."""
     times = times.min(axis=1, keepdims=True) if resource.is_pool else times
     allowed, capacity = np.isfinite(times), resource.capacity * (1 + 2 * TOLERANCE)
-    time = np.where(allowed, times, 0)
-    share = np.divide(resource.need[:, None], capacity, out=np.zeros_like(time), where=capacity > 0)
-    area = np.where(allowed, share * time, np.inf)
-    users, holders = area.min(axis=1) > 0, (allowed & (share > 0)).any(axis=0)
+    # Holders of one capacity give a task one share, so there is a column for each capacity.
+    sizes, size = np.unique(capacity, return_inverse=True)
+    share = np.divide(resource.need[:, None], sizes, out=np.zeros((len(times), len(sizes))), where=sizes > 0)
+    area = np.multiply(share[:, size], times, out=np.full(times.shape, np.inf), where=allowed)
+    users, holders = area.min(axis=1) > 0, (allowed & (share > 0)[:, size]).any(axis=0)
     if not users.any():
         return
     holders &= allowed[users].any(axis=0)
     prices = prices_for(area[users][:, holders], np.zeros(holders.sum()))
+    cheapest = np.full((len(sizes), len(times)), np.inf)
+    for holder, price in zip(np.flatnonzero(holders), prices, strict=True):
+        np.minimum(cheapest[size[holder]], price * times[:, holder], out=cheapest[size[holder]])
     # Shares that fit together still sum to at most 1 when rounded like this (Fekete and Schepers, 2001).
     for own in share, *((np.ceil((j + 1) * share) - 1) / j for j in range(1, _MOST_AT_ONCE + 1)):
-        work = (np.where(allowed, own * time, np.inf)[:, holders] * prices).min(axis=1)
-        yield np.where(users, work, 0), prices
+        work = np.multiply(own.T, cheapest, out=np.full_like(cheapest, np.inf), where=cheapest < np.inf)
+        yield np.where(users, work.min(axis=0), 0), prices
 
 
 def _serial_sets(problem: Problem, resources: list[Resource], times: np.ndarray) -> Iterator[np.ndarray]:

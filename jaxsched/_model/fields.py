@@ -104,6 +104,9 @@ def axes_of(name: str, shape: tuple[int, ...], sizes: dict[str, int]) -> str:
 
 def validate_range(name: str, values: np.ndarray, axes: str, labels: Labels, infinite: bool) -> None:
     """Raises unless every value of a scalar or of a full array is from 0 to `LARGEST`, or may be `inf`."""
+    # Most arrays pass this, which needs no table of their size.
+    if values.min(initial=0) >= 0 and values.max(initial=0) <= LARGEST:
+        return
     allowed = (values >= 0) & (values <= LARGEST)
     if infinite:
         allowed |= values == np.inf

@@ -128,23 +128,25 @@ def ports_of(problem: "Problem", sites: Sites) -> Ports:
 
 
 def _items(problem: "Problem") -> tuple[np.ndarray, ...]:
-    parents = problem.edges[:, 0].tolist()
+    parents = problem.edges[:, 0]
     readers: dict[tuple[int, float], dict[int, float]] = collections.defaultdict(dict)
     for edge, file, share in () if problem._files is None else problem._files.tolist():
-        readers[parents[int(edge)], file][int(edge)] = share
+        readers[parents.item(int(edge)), file][int(edge)] = share
     parcels: dict[tuple[int, ...], collections.Counter[int]] = collections.defaultdict(collections.Counter)
-    rest = np.ones(len(parents))
     for own in (own for own in readers.values() if len(own) > 1):
         parcels[tuple(sorted(own))].update(own)
-        rest[list(own)] -= list(own.values())
-    for edge in np.flatnonzero(rest > _ROUNDING).tolist():
-        parcels[edge,][edge] = rest[edge]
-    rows: list[tuple[int, float, int]] = []
-    for edges in sorted(parcels, key=lambda edges: parents[edges[0]]):
-        rows += [(edge, parcels[edges][edge], len(rows)) for edge in edges]
-    edge, share, parcel = np.reshape(rows, (-1, 3)).T
-    offsets = np.searchsorted(problem.edges[edge.astype(int), 0], np.arange(len(problem.times) + 1))
-    return np.int32(offsets), np.int32(edge), share, np.int32(parcel)  # type: ignore[return-value]
+    rows = [
+        (edge, own[edge], number) for number, (edges, own) in enumerate(parcels.items()) for edge in edges
+    ]
+    shared = np.reshape(rows, (-1, 3))
+    # What an edge carries beside those files is a parcel of its own.
+    rest = 1 - np.bincount(shared[:, 0].astype(int), shared[:, 1], len(parents))
+    alone = np.flatnonzero(rest > _ROUNDING)
+    items = np.concatenate([shared, np.column_stack([alone, rest[alone], len(parcels) + alone])])
+    edge, share, number = items[np.argsort(parents[items[:, 0].astype(int)], kind="stable")].T
+    parcel = np.maximum.accumulate(np.arange(len(edge)) * (np.diff(number, prepend=-1) != 0))
+    offsets = np.searchsorted(parents[edge.astype(int)], np.arange(len(problem.times) + 1))
+    return offsets.astype(np.int32), edge.astype(np.int32), share.copy(), parcel.astype(np.int32)
 
 
 def _in_few_units(sites: Sites) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -38,6 +38,10 @@ def build_topology(edges: np.ndarray, tasks: int, processors: int, names: Sequen
     offsets = np.zeros((2, tasks + 1), np.int32)
     offsets[:, 1:] = [np.bincount(row, minlength=tasks).cumsum() for row in owners]
 
+    counts = np.int32(tasks), np.int32(processors), np.int32(len(edges))
+    if (edges[:, 0] < edges[:, 1]).all():
+        return Topology(np.arange(tasks, dtype=np.int32), offsets, edge_index, *counts)
+
     children, first_child = edges[edge_index[1], 1].tolist(), offsets[1].tolist()
     waiting = np.diff(offsets[0]).tolist()
     ready = [task for task in range(tasks) if not waiting[task]]
@@ -53,7 +57,6 @@ def build_topology(edges: np.ndarray, tasks: int, processors: int, names: Sequen
         labels = [repr(names[task]) if names else str(task) for task in _cycle(edges, waiting)]
         shown = labels if len(labels) <= 20 else [*labels[:19], f"({len(labels) - 19} more)"]
         raise InputError(f"the tasks form a cycle: {' -> '.join([*shown, labels[0]])}")
-    counts = np.int32(tasks), np.int32(processors), np.int32(len(edges))
     return Topology(np.array(order, np.int32), offsets, edge_index, *counts)
 
 
