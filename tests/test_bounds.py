@@ -27,14 +27,12 @@ def test_the_bound_never_passes_the_optimum(problem, equal):
     assert js.lower_bound(problem) <= brute_force(problem)
 
 
-@pytest.mark.parametrize("limit", ["_MOST_LEVELS", "_SMALL_LEVEL"])
-@given(problem=problems())
-def test_the_ways_taken_on_large_graphs_are_true_too(limit, problem):
-    usual = js.lower_bound(problem)
+@given(problems())
+def test_the_plain_paths_of_large_graphs_are_true_too(problem):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(paths, limit, 0)
+        patch.setattr(paths, "_MOST_EDGE_CELLS", 0)
         bound = js.lower_bound(problem)
-    assert bound == usual if limit == "_SMALL_LEVEL" else bound <= brute_force(problem)
+    assert bound <= brute_force(problem)
 
 
 @given(problems())

@@ -12,7 +12,8 @@ JAXSCHED_EXPORT void jaxsched_flow_ends(Arguments* given) {
         Span<Time> const ends = given->array<Time>("ends");
         Span<double const> const ports = given->array<double const>("ports");
         Size const count = ends.size(), machines = ports.size() / 2;
-        Flows const flows{given->array<Time const>("leaves", count), given->array<double const>("size", count),
+        Flows const flows{given->array<Time const>("leaves", count),
+                          given->array<double const>("size", count),
                           given->array<double const>("limit", count), given->indices("up", count, machines),
                           given->indices("down", count, ports.size(), int(machines))};
         flow_ends(flows, ports, ends);

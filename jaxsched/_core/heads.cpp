@@ -27,10 +27,12 @@ struct Soonest {
     Time apart_from(Time finish) const { return finish == first ? second : first; }
 };
 
-// The soonest that all inputs can be on a processor that runs one task at a time. The parents whose data would
-// come too late must run there. They are the first few by falling remote arrival, so each such split is tried.
+// The soonest that all inputs can be on a processor that runs one task at a time. The parents whose data
+// would come too late must run there. They are the first few by falling remote arrival, so each such split is
+// tried.
 Time joined_in_turn(std::vector<Input>& inputs) {
-    std::sort(inputs.begin(), inputs.end(), [](Input const& a, Input const& b) { return a.remote > b.remote; });
+    std::sort(inputs.begin(), inputs.end(),
+              [](Input const& a, Input const& b) { return a.remote > b.remote; });
     Time best = inputs[0].remote, first_start = INFINITE, work = 0, local = 0;
     for (std::size_t at = 0; at < inputs.size() && local < best; ++at) {
         first_start = smaller(first_start, inputs[at].start);

@@ -69,7 +69,8 @@ void simulate(Arguments const& given) {
     Draws const draws = draws_in(given, count);
     Span<double const> const ports = given.array<double const>("ports");
     Span<int const> const order = given.indices("order", given.array<int const>("order").size(), count);
-    Simulation simulation(tasks, edges, transfers_in(given, count, edges.delay.size(), ports.size() / 2), ports);
+    Simulation simulation(tasks, edges, transfers_in(given, count, edges.delay.size(), ports.size() / 2),
+                          ports);
 
     Rows<double> loads(given, "loads", "load_count", 1 + ports.size());
     auto const note_loads = [&](Time now, Network const& network) {
@@ -96,7 +97,8 @@ void simulate(Arguments const& given) {
 }
 
 void raise_starts(Arguments const& given) {
-    Size const tasks = given.array<int const>("order").size(), count = given.array<Time const>("delay").size();
+    Size const tasks = given.array<int const>("order").size(),
+               count = given.array<Time const>("delay").size();
     Size const runs = given.array<Time>("start").size() / larger(tasks, Size(1));
     Arcs const arcs{given.indices("source", count, tasks), given.indices("target", count, tasks),
                     given.array<Time const>("delay")};
@@ -114,8 +116,10 @@ void hand_out_cores(Arguments const& given) {
     Span<int const> const first = given.indices("first", tasks, held.size());
     Cores cores(given.indices("site", processors, processors), busy_until);
     for (int const task : given.indices("order", tasks, tasks)) {
-        Arguments::require(0 <= count[task] && count[task] <= held.size() - first[task], "count", "is too large");
-        count[task] = cores.take(named[task], start[task], finish[task], held.slice(first[task], count[task]));
+        Arguments::require(0 <= count[task] && count[task] <= held.size() - first[task], "count",
+                           "is too large");
+        count[task] =
+            cores.take(named[task], start[task], finish[task], held.slice(first[task], count[task]));
     }
 }
 

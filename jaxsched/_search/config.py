@@ -15,21 +15,20 @@ from jaxsched._objectives.objective import objective_of
 
 PARTS = ("initialisation", "selection", "crossover", "mutation", "survival")
 _LEAVES = ("crossover_rate", "mutation_rate", "temperature", "final_temperature", "deadline")
-_SIZES = ("population", "generations", "sampling_rate", "with_order", "_paper", "_at_once")
+_SIZES = ("population", "generations", "sampling_rate", "with_order", "_paper", "_algorithm", "_at_once")
 
 
 class Tuning(NamedTuple):
     """The default recipe's private numbers. `solve` fits the first two to the clock.
 
     Attributes:
-        starts: randomised list schedules for each individual.
-        rounds: rounds of moves in each window.
+        starts: randomised list schedules for each individual. The windows take none.
+        rounds: rounds of moves in each window, or of 32 passes in the general walk.
         freed: a move frees up to about this many tasks.
         bias: the most that a free task minds its run time.
         softness: of a window's score at first, in units of a typical task; it falls to `final_softness`.
         turnover: the share of the population that gives way to copies of the best in each generation.
-        narrowest: a pass takes windows between this share of the seats and the share `widest`.
-        unused: holds a place, since released pickles fill this tuple by position.
+        narrowest: a pass takes windows between this share of the largest size and the share `widest`.
     """
 
     starts: Any = 8
@@ -41,7 +40,6 @@ class Tuning(NamedTuple):
     turnover: Any = 0.125
     narrowest: Any = 0.3
     widest: Any = 1.0
-    unused: Any = 0
 
 
 # This default is an object of its own, so that it can be told from a 0.0 that is given.
@@ -101,6 +99,8 @@ class Config:
     objective: str | Callable[..., Any] = "makespan"
     deadline: Any = None
     _paper: bool = dataclasses.field(default=False, repr=False)
+    # `solve` sets it to "tabu" or "packing", the searches that exist only as CUDA kernels.
+    _algorithm: str | None = dataclasses.field(default=None, repr=False)
     _at_once: int = dataclasses.field(default=8, repr=False)
     _tuning: Tuning = dataclasses.field(default=Tuning(), repr=False)
 

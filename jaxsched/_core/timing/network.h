@@ -39,9 +39,16 @@ class Network {
     // When the next transfer ends, unless another begins before.
     Time next_end() {
         if (queue_.empty()) return soonest_;
-        for (std::size_t at = 0; at < queue_.size(); ++at) fill(queue_[at]);
-        for (int const port : queue_) retime(port);
-        queue_.clear();
+        // Taking the lowest level first spares filling most ports twice.
+        auto const is_lower = [&](int one, int other) { return level_[one] < level_[other]; };
+        while (!queue_.empty()) {
+            int const port =
+                std::exchange(*std::min_element(queue_.begin(), queue_.end(), is_lower), queue_.back());
+            queue_.pop_back();
+            fill(port);
+        }
+        for (int const port : outdated_) retime(port);
+        outdated_.clear();
         soonest_ = INFINITE;
         for (int const port : senders_) soonest_ = smaller(soonest_, next_end_[port]);
         return soonest_;
@@ -77,8 +84,9 @@ class Network {
     }
 
   private:
-    // The transfers along one path, which cost as much work as one. A transfer that had flowed since the route
-    // was opened would have got `served` data by the time `since`. `ends` says how much of that ends each.
+    // The transfers along one path, which cost as much work as one. A transfer that had flowed since the
+    // route was opened would have got `served` data by the time `since`. `ends` says how much of that ends
+    // each.
     struct Route {
         Path path{};
         double rate = 0, served = 0;
@@ -121,7 +129,8 @@ class Network {
     std::vector<User>::iterator user_of(int port, Route const& route) {
         std::vector<User>& users = ports_[port].users;
         auto const number = &route - routes_.data();
-        return std::find_if(users.begin(), users.end(), [&](User const& user) { return user.route == number; });
+        return std::find_if(users.begin(), users.end(),
+                            [&](User const& user) { return user.route == number; });
     }
 
     void close(int number) {
@@ -153,7 +162,7 @@ class Network {
     void fill(int number) {
         Port& port = ports_[number];
         port.is_queued = false;
-        port.is_outdated = port.is_sender;
+        if (port.is_sender && !std::exchange(port.is_outdated, true)) outdated_.push_back(number);
         // The order changes little from one time to the next, so sorting by insertion is the fastest.
         std::vector<User>& users = port.users;
         for (std::size_t at = 0; at < users.size(); ++at) {
@@ -178,7 +187,7 @@ class Network {
 
     // Gives the routes out of a port their rates and ends.
     void retime(int port) {
-        if (!std::exchange(ports_[port].is_outdated, false)) return;
+        ports_[port].is_outdated = false;
         Time soonest = INFINITE;
         for (User const& user : ports_[port].users) {
             Route& route = routes_[user.route];
@@ -197,8 +206,11 @@ class Network {
     std::vector<double> level_;
     std::vector<Time> next_end_;
     std::vector<Route> routes_;
-    // The routes that are out of use, the ports that have ever sent, and those that must be filled again.
-    std::vector<int> closed_, senders_, queue_;
+    // The routes that are out of use.
+    std::vector<int> closed_;
+    // The ports that have ever sent, those that must be filled again, and senders whose rates may have
+    // changed.
+    std::vector<int> senders_, queue_, outdated_;
     Time now_ = 0, soonest_ = INFINITE;
 };
 

@@ -12,7 +12,8 @@ struct Arcs {
 };
 
 // Raises the `[tasks, runs]` starts until all arcs hold, which must run along the order.
-inline void longest_paths(Arcs arcs, Span<int const> order, Span<Time const> time, Span<Time> start, Size runs) {
+inline void longest_paths(Arcs arcs, Span<int const> order, Span<Time const> time, Span<Time> start,
+                          Size runs) {
     Groups const arcs_into(arcs.target, order.size());
     for (int const task : order) {
         for (int const arc : arcs_into[task]) {

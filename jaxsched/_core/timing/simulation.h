@@ -51,7 +51,8 @@ class Simulation {
         }
     }
 
-    // Runs to the end. After each moment at which anything happens, it calls `observe` with that and the network.
+    // Runs to the end. After each moment at which anything happens, it calls `observe` with that and the
+    // network.
     template <class Turns, class Observe> void run(Turns& turns, Observe observe) {
         for (Time now = next_moment(); now < INFINITE;) {
             network_.advance(now, [&](int transfer) {

@@ -117,7 +117,8 @@ class InOrder {
 class FirstReady {
   public:
     FirstReady(Draws draws, Span<int const> begun, Span<int const> order, Span<int const> site, int sites)
-        : draws_(draws), site_(site), free_(draws.free_beside(begun)), turn_(begun.size()), ready_(sites + 1) {
+        : draws_(draws), site_(site), free_(draws.free_beside(begun)), turn_(begun.size()),
+          ready_(sites + 1) {
         for (int at = 0; at < order.size(); ++at) turn_[order[at]] = at;
     }
 
