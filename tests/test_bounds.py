@@ -119,3 +119,10 @@ def test_shops_bounds_are_near_their_records_and_never_above(data, shops):
     shares = [js.lower_bound(js.read(data / shops / row["file"])) / float(row["upper_bound"]) for row in rows]
     assert np.mean(shares) >= 0.88
     assert max(shares) <= 1
+
+
+def test_a_deep_graph_pays_for_the_transfers_that_it_cannot_avoid():
+    tasks = np.arange(4000)
+    times = np.where(tasks[:, None] % 2 == np.arange(2), 1, np.inf)
+    chain = js.Problem.create(times, np.column_stack([tasks[:-1], tasks[1:], np.full(3999, 2)]))
+    assert js.lower_bound(chain) == 4000 + 2 * 3999

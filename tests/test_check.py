@@ -93,3 +93,14 @@ def test_a_result_stands_for_its_schedule_and_nothing_else_does(measure):
     assert measure(problem, js.Result(GOOD, 0.0, 1, np.zeros(3))) == measure(problem, GOOD) > 0
     with pytest.raises(js.InputError, match="must be a Schedule or a Result, not a list"):
         measure(problem, [0, 1, 0, 0])
+
+
+def test_an_overdraft_of_one_byte_is_found_after_thousands_of_inexact_amounts():
+    need = np.append(np.random.default_rng(0).uniform(0, 2e11, 3000), [2.5e11] * 4)
+    start, tasks = np.append(np.arange(3000) / 4, [800] * 4), np.arange(3004)
+    schedule = js.Schedule(0 * tasks, start, start + 1, tasks, 801.0)
+    problem = js.Problem.create(np.ones((3004, 1)), cores=0, needs={"disk": need}, pools={"disk": 1e12})
+    js.check(problem, schedule)
+    fault = "task 3003 and task 3000 and task 3001 and more hold 1,000,000,000,000 disk at 800, but the pool"
+    with pytest.raises(js.InvalidScheduleError, match=fault):
+        js.check(problem.replace(pools={"disk": 1e12 - 1}), schedule)

@@ -90,6 +90,25 @@ def test_the_simulation_agrees_with_the_checker_and_is_never_under_the_bound(see
     assert run.makespan >= max(js.lower_bound(problem), replay(free, run).makespan) * (1 - 1e-12)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_simulation_agrees_with_the_checker_in_heavy_traffic(seed):
+    """Whole sizes and few kinds of port and link make many rates tie."""
+    rng, graph = np.random.default_rng(seed), js.generators.layered(300, 12, shape=3, seed=seed)
+    problem = js.Problem.create(
+        np.ceil(graph.times / 20),
+        np.column_stack([graph.edges, rng.integers(1, 9, len(graph.edges))]),
+        rng.choice([0.1, 0.25, np.inf], (12, 12)) if seed % 2 else np.inf,
+        port=rng.choice([1, 1, 3, np.inf], 12) if seed % 4 > 1 else 1,
+    )
+    run = replay(problem, planned(rng.integers(12, size=300)))
+    traffic, ours = traffic_under(problem, run, with_loads=True), np.zeros(len(problem.edges))
+    ours[traffic.transfers.item_edge] = traffic.ends[traffic.transfers.item_transfer]
+    np.testing.assert_allclose(ours, shared_arrivals(problem, run.processor, run.finish), rtol=1e-11)
+    moments, loads = map(np.array, zip(*traffic.loads, strict=True))
+    assert (loads <= np.tile(problem.port, 2) * (1 + 1e-12)).all()
+    assert (np.diff(moments) @ loads[:-1]).sum() == pytest.approx(2 * traffic.transfers.size.sum())
+
+
 @hypothesis.given(st.integers(0, 10**6))
 def test_with_ports_that_never_limit_it_equals_the_replay(seed):
     problem = with_ports(seed, has_files=False).replace(port=1e24)

@@ -39,12 +39,9 @@ class Network {
     // When the next transfer ends, unless another begins before.
     Time next_end() {
         if (queue_.empty()) return soonest_;
-        // Taking the lowest level first spares filling most ports twice.
-        auto const is_lower = [&](int one, int other) { return level_[one] < level_[other]; };
         while (!queue_.empty()) {
-            int const port =
-                std::exchange(*std::min_element(queue_.begin(), queue_.end(), is_lower), queue_.back());
-            queue_.pop_back();
+            int const port = queue_.top().second;
+            queue_.pop();
             fill(port);
         }
         for (int const port : outdated_) retime(port);
@@ -155,7 +152,7 @@ class Network {
     }
 
     void enqueue(int port) {
-        if (!std::exchange(ports_[port].is_queued, true)) queue_.push_back(port);
+        if (!std::exchange(ports_[port].is_queued, true)) queue_.emplace(level_[port], port);
     }
 
     // Finds a port's level: transfers that are held back elsewhere leave their part to the others.
@@ -208,9 +205,10 @@ class Network {
     std::vector<Route> routes_;
     // The routes that are out of use.
     std::vector<int> closed_;
-    // The ports that have ever sent, those that must be filled again, and senders whose rates may have
-    // changed.
-    std::vector<int> senders_, queue_, outdated_;
+    // The ports that have ever sent, and those of them whose rates may have changed.
+    std::vector<int> senders_, outdated_;
+    // The ports that must be filled again. Taking the lowest level first spares filling many of them twice.
+    LeastFirst<std::pair<double, int>> queue_;
     Time now_ = 0, soonest_ = INFINITE;
 };
 
