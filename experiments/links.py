@@ -6,6 +6,8 @@ python -m experiments.links simgrid growth reality
 
 import collections
 import statistics
+import time
+import timeit
 import warnings
 
 import numpy as np
@@ -76,6 +78,13 @@ def plans(options):
         )
 
 
+def simulation_seconds(problem, plan):
+    """The CPU seconds of three simulations, after one that warms up."""
+    return np.array(
+        timeit.repeat(lambda: js.simulate(problem, plan), timer=time.process_time, repeat=4, number=1)[1:]
+    )
+
+
 def simgrid(options):
     """HEFT's plans and ours; and the largest recorded run, for the time."""
     errors, rows = [], []
@@ -88,10 +97,10 @@ def simgrid(options):
         [(f"{RUNS}/montage-chameleon-dss-15d-001.json", rate) for rate in (GBIT, GBIT / 10)]
     ):
         plan = heft_on_host(problem)
-        ours = report.timed(lambda: js.simulate(problem, plan)).seconds  # noqa: B023
+        ours = simulation_seconds(problem, plan)
         theirs = [simgrid_replay.simulate(problem, plan)["seconds"] for _ in ours]
         rows.append([name, report.spread(ours), report.spread(theirs)])
-    report.print_table("One simulation of 2,122 tasks, in seconds", ("case", "ours", "SimGrid"), rows)
+    report.print_table("One simulation of 2,122 tasks, in CPU seconds", ("case", "ours", "SimGrid"), rows)
 
 
 def growth(options):
@@ -101,12 +110,12 @@ def growth(options):
         for tasks in 1000, 10_000:
             problem = on_platform(js.generators.layered(tasks, 8, ccr=1), 1.0, *platform)
             plan = heft_on_host(problem)
-            seconds.append(report.timed(lambda: js.simulate(problem, plan)).seconds)  # noqa: B023
+            seconds.append(simulation_seconds(problem, plan))
         rows.append(
             [name, *map(report.spread, seconds), f"{np.median(seconds[1]) / np.median(seconds[0]):.1f}"]
         )
     report.print_table(
-        "One simulation of a layered graph, in seconds", ("on", "1,000", "10,000", "ratio"), rows
+        "One simulation of a layered graph, in CPU seconds", ("on", "1,000", "10,000", "ratio"), rows
     )
 
 

@@ -1,6 +1,6 @@
 """A plan in SimGrid, as a program of its own: Debian's `python3-simgrid` is for the system's Python.
 
-It reads a JSON object on standard input, and prints one with `finish` and the `seconds` that it took.
+It reads a JSON object on standard input, and prints one with `finish` and the CPU `seconds` that it took.
 """
 
 import functools
@@ -53,7 +53,7 @@ def _run(case):
     """Tasks and transfers are actors. A task waits for its inputs, and for the one before on its core."""
     import simgrid
 
-    began, tasks = time.perf_counter(), len(case["time"])
+    began, tasks = time.process_time(), len(case["time"])
     engine = simgrid.Engine(
         ["plan", "--log=root.thresh:error", *(f"--cfg={k}:{v}" for k, v in _SETTINGS.items())]
     )
@@ -103,7 +103,7 @@ def _run(case):
     for task in (task for task in range(tasks) if not waiting[task]):
         simgrid.Actor.create("task", host_of(task), work, task)
     engine.run()
-    return {"finish": finish, "seconds": time.perf_counter() - began}
+    return {"finish": finish, "seconds": time.process_time() - began}
 
 
 if __name__ == "__main__":
