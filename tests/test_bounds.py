@@ -1,6 +1,7 @@
 import csv
 import math
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -126,3 +127,24 @@ def test_a_deep_graph_pays_for_the_transfers_that_it_cannot_avoid():
     times = np.where(tasks[:, None] % 2 == np.arange(2), 1, np.inf)
     chain = js.Problem.create(times, np.column_stack([tasks[:-1], tasks[1:], np.full(3999, 2)]))
     assert js.lower_bound(chain) == 4000 + 2 * 3999
+
+
+def test_a_stack_has_the_bounds_of_its_problems():
+    each = [
+        js.generators.layered(10, 2),
+        js.generators.tree(7, 3),
+        js.Problem.create(np.ones((4, 3)), needs={"licences": 1}, pools={"licences": 2}),
+    ]
+    for some in each[:2], each:
+        assert js.lower_bound(js.stack(some)).tolist() == [js.lower_bound(one) for one in some]
+    square = jax.tree.map(lambda leaf: np.stack([leaf] * 3), js.stack(each[:2]))
+    assert js.lower_bound(square).tolist() == [[js.lower_bound(one) for one in each[:2]]] * 3
+
+
+def test_a_function_of_the_host_gives_advice_that_works():
+    stack = js.stack([js.generators.layered(10, 2)] * 2)
+    with pytest.raises(js.InputError, match=r"problems: jaxsched\.unstack gives"):
+        js.solve(stack)
+    for function in js.lower_bound, js.solve:
+        with pytest.raises(js.InputError, match="outside jit, vmap"):
+            jax.vmap(function)(stack)
