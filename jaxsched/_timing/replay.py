@@ -29,7 +29,7 @@ def replay(problem: Problem, plan: Plan | Schedule, stretch: np.ndarray | float 
     parent, child = position.take(problem.edges).T
     if (parent < child).all():
         return simulated(problem, plan, time, earliest).schedule
-    # Its tasks would wait for each other for ever. With times, the checker can say that the order is at fault.
+    # Its tasks would wait for ever. Given some times, the checker can say that the order is at fault.
     run = simulated(problem, Plan(plan.processor, problem._topology.order), time, earliest).schedule
     return dataclasses.replace(run, order=plan.order, makespan=np.inf)
 
