@@ -113,7 +113,7 @@ def validate_range(name: str, values: np.ndarray, axes: str, labels: Labels, inf
     if axes == "mm" and values.ndim:
         np.fill_diagonal(allowed, True)
     if not allowed.all():
-        index = tuple(np.argwhere(~allowed)[0]) if values.ndim else ()
+        index = tuple(np.argwhere(~allowed)[0].tolist()) if values.ndim else ()
         where = f" for {labels.cell(axes, index)}" if index else ""
         value = values[index]
         if not np.isfinite(value) and (name == "cores" or "[" in name):

@@ -46,7 +46,10 @@ def transfers_of(problem: Problem, processor: np.ndarray) -> Transfers:
     first, largest = items[first], np.zeros(len(first))
     np.maximum.at(largest, transfer, size[items])
     return Transfers(
-        *(column[first] for column in (parent, child, sender, receiver)),
+        parent=parent[first],
+        child=child[first],
+        sender=sender[first],
+        receiver=receiver[first],
         size=largest,
         latency=problem.latency[link][first],
         limit=np.where(bandwidth < slowest, bandwidth, np.inf)[first],
