@@ -10,7 +10,6 @@ from hypothesis import given
 from strategies import clusters, padded, padded_cluster, problems
 
 import jaxsched as js
-from jaxsched._bounds import prices
 from jaxsched._heuristics.on_host import heft_on_host
 
 CHAIN = js.Problem.create([[4, 9], [3, 6], [5, 5]], [(0, 1, 2), (1, 2, 1)])
@@ -64,13 +63,6 @@ def test_heft_on_the_host_chooses_as_the_scan_does(problem):
 def test_heft_on_the_host_shares_resources_as_the_scan_does(problem):
     host, scan = heft_on_host(problem, np.float32), js.heft(padded_cluster(problem))
     np.testing.assert_allclose(host.finish, scan.finish[: len(host.order)], rtol=1e-5)
-
-
-def test_prices_on_the_host_bound_as_well_as_compiled_ones():
-    times = js.generators.layered(96, 8).times
-    both = prices.tuned_prices_on_host(times, np.zeros(8)), prices.tuned_prices(times, np.zeros(8), 80)
-    host, compiled = ((times * np.asarray(own)).min(axis=1).sum() for own in both)
-    assert host == pytest.approx(compiled, rel=1e-4) and host > times.min(axis=1).sum() / 8
 
 
 def test_the_first_plan_is_announced_before_the_search_compiles():

@@ -1,43 +1,21 @@
 """A lower bound on the makespan where each task has a processor to itself, in float64 NumPy."""
 
-import contextlib
-import contextvars
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from jaxsched._bounds.paths import Margin, heads_and_tails
-from jaxsched._bounds.prices import (
-    TUNING_STEPS,
-    exact_prices,
-    tuned_prices,
-    tuned_prices_on_host,
-    water_level,
-)
-from jaxsched._model.padding import bucket
+from jaxsched._bounds.prices import prices_for
 from jaxsched._model.problem import Problem
 
 _THRESHOLDS = 48
 # Of the sets of processors to which tasks are confined, this many of the most loaded are tried.
 _CONFINING_SETS = 64
-# Prices are tuned on a sample of this many tasks a processor, in at most this many cells.
-_SAMPLED_TASKS, _SAMPLED_CELLS = 256, 2**25
-_cells_on_host = contextvars.ContextVar("cells_on_host", default=2**16)
-
-
-@contextlib.contextmanager
-def compiled_prices() -> Iterator[None]:
-    """For the bounds of many problems. Once compiled, a small one's prices come five times sooner."""
-    token = _cells_on_host.set(0)
-    try:
-        yield
-    finally:
-        _cells_on_host.reset(token)
 
 
 def bound_at_prices(problem: Problem, prices: np.ndarray | None) -> float:
-    """`lower_bound` of an unpadded problem. Any `[m]` prices give a true bound; `None` finds them."""
+    """`lower_bound` of an unpadded problem. Any `[m]` prices above 0 will do; `None` finds them."""
     times = problem.times
     heads, tails = heads_and_tails(problem)
     fastest, path = times.min(axis=1), longest_path(times, heads, tails)
@@ -45,12 +23,12 @@ def bound_at_prices(problem: Problem, prices: np.ndarray | None) -> float:
         return path
     head, tail = least_margin(heads.always, times), least_margin(tails.always, times)
     idle = _idle(heads, times) + _idle(tails, times)
-    prices = prices_for(times, idle, prices)
+    prices = prices_for(times, idle) if prices is None else prices
     work = (times * prices).min(axis=1)
     bounds = [path, _crowding(fastest, head, tail, times.shape[1])]
     if work.any():
         bounds += [
-            water_level(work.sum(), prices, idle),
+            _water_level(work.sum(), prices, idle),
             _first_and_last(
                 work, prices, least_margin(heads.outermost, times), least_margin(tails.outermost, times)
             ),
@@ -65,15 +43,6 @@ def longest_path(times: np.ndarray, heads: Margin, tails: Margin) -> float:
     return float(
         (margin[:, 0] + times.min(axis=1) if margin.shape[1] == 1 else (margin + times).min(axis=1)).max()
     )
-
-
-def prices_for(times: np.ndarray, idle: np.ndarray, prices: np.ndarray | None = None) -> np.ndarray:
-    """`[m]` prices above 0: those given, or good ones for processors that are `idle` for so long."""
-    if prices is None:
-        prices = exact_prices(times)
-    if prices is None:
-        prices = _sampled_prices(times, idle)
-    return np.maximum(prices, 1e-12 * prices.max(), dtype=float)
 
 
 def rounded(problem: Problem, bound: float) -> float:
@@ -97,18 +66,10 @@ def _idle(margin: Margin, times: np.ndarray) -> np.ndarray:
     return outermost.min(axis=0, where=(times > 0) & (times < np.inf), initial=1e30)
 
 
-def _sampled_prices(times: np.ndarray, idle: np.ndarray) -> np.ndarray:
-    """`[m]` tuned prices. A sample of the tasks gives nearly the same ones, and any give a true bound."""
-    tasks, processors = times.shape
-    stride = math.ceil(max(tasks / (_SAMPLED_TASKS * processors), times.size / _SAMPLED_CELLS))
-    sample = times[::stride]
-    if sample.size <= _cells_on_host.get():
-        # Sums over a task's processors are fastest with the tasks side by side.
-        return tuned_prices_on_host(np.asfortranarray(sample), idle / stride)
-    padded = np.full((bucket(len(sample), 32), bucket(processors, 4)), np.inf, np.float32)
-    padded[: len(sample), :processors], padded[len(sample) :, :processors] = sample, 0
-    padded_idle = np.pad(idle / stride, (0, padded.shape[1] - processors)).astype(np.float32)
-    return np.asarray(tuned_prices(padded, padded_idle, TUNING_STEPS), float)[:processors]
+def _water_level(work: float, prices: np.ndarray, idle: np.ndarray) -> float:
+    """The time by which processors with `[m]` prices, each after its `[m]` idle time, have earned `work`."""
+    order = np.argsort(idle)
+    return ((work + (prices * idle)[order].cumsum()) / prices[order].cumsum()).min()
 
 
 def _crowding(fastest: np.ndarray, head: np.ndarray, tail: np.ndarray, processors: int) -> float:

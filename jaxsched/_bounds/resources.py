@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxsched._bounds.load import inner_load, least_margin, longest_path, prices_for, rounded
+from jaxsched._bounds.load import inner_load, least_margin, longest_path, rounded
 from jaxsched._bounds.paths import heads_and_tails
+from jaxsched._bounds.prices import prices_for
 from jaxsched._model.by_site import possible_times
 from jaxsched._model.problem import Problem
 from jaxsched._model.resources import TOLERANCE, Resource, least_on_machines, resources_of

@@ -9,7 +9,6 @@ import jax
 import numpy as np
 from jax.sharding import Mesh
 
-from jaxsched._bounds.load import compiled_prices
 from jaxsched._search import programs
 from jaxsched._search.config import Config
 from jaxsched._search.data import SearchData
@@ -135,5 +134,5 @@ def batch_search(mesh: DeviceMesh, *incumbents: Incumbent) -> None:
     """The memetic search on one of the `chunks`."""
     for incumbent in incumbents:
         incumbent.record(device=str(mesh))
-    with mesh.together(incumbents[0].request.clock), compiled_prices():
+    with mesh.together(incumbents[0].request.clock):
         _Batch(list(incumbents), mesh).search()
