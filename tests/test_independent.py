@@ -8,6 +8,8 @@ from reference import brute_force
 from strategies import problems
 
 import jaxsched as js
+from jaxsched._bounds import load
+from jaxsched._core import tables
 from jaxsched._search.independent import gpals
 from jaxsched._search.independent.exchanges import Bag, Exchange, assignment_of, make
 
@@ -22,12 +24,12 @@ def independent(problem):
 @settings(max_examples=60)
 @given((problems(max_tasks=6, max_processors=4) | problems(whole=False)).map(independent))
 def test_small_bags_are_solved_to_the_optimum(problem):
-    assert js.solve(problem, generations=40).makespan == pytest.approx(brute_force(problem), rel=1e-6)
+    assert js.solve(problem, generations=10).makespan == pytest.approx(brute_force(problem), rel=1e-6)
 
 
 def test_a_late_processor_is_left_empty_even_by_a_task_of_no_time():
     times = np.column_stack([BAG.times[:, :7], np.where(np.arange(192) % 9, BAG.times[:, 7], 0)])
-    solution = js.solve(js.Problem.create(times, available=[0] * 7 + [1e9]), generations=100)
+    solution = js.solve(js.Problem.create(times, available=[0] * 7 + [1e9]), generations=30)
     assert solution.makespan < 1.02 * js.lower_bound(js.Problem.create(times[:, :7]))
 
 
@@ -36,16 +38,42 @@ def test_the_default_nears_the_bound_and_beats_min_min(share_forbidden):
     forbidden = np.random.default_rng(0).random(BAG.times.shape) < share_forbidden
     forbidden[np.arange(192), np.arange(192) % 8] = False
     problem = js.Problem.create(np.where(forbidden, np.inf, BAG.times))
-    solution = js.solve(problem, generations=200)
+    solution = js.solve(problem, generations=40)
+    assert solution.searches == ("loads",)
     assert solution.lower_bound == pytest.approx(js.lower_bound(problem), rel=1e-3)
     assert solution.makespan < 1.02 * solution.lower_bound < js.solve(problem, method="min_min").makespan
-    assert len(solution.history) == 200
+    assert len(solution.history) == 40
     assert solution.history[-1] == pytest.approx(solution.makespan, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("speeds", "available"),
+    [(np.ones(16), 0), (np.linspace(1, 8, 16), 0), (np.linspace(1, 8, 16), np.linspace(0, 30, 16))],
+    ids=["identical", "related", "busy"],
+)
+def test_the_search_closes_most_of_the_gap_that_heft_leaves(speeds, available):
+    work = np.random.default_rng(0).uniform(20, 50, (100, 1))
+    solution = js.solve(js.Problem.create(work / speeds[None], available=available), generations=30)
+    gap, hefts = (makespan / solution.lower_bound - 1 for makespan in (solution.makespan, solution.heft_makespan))
+    assert gap < 0.004 < hefts / 3
+
+
+def test_a_square_table_keeps_its_available_times_by_processor():
+    problem = js.Problem.create([[1, 1, 5], [1, 1, 6], [1, 1, 4]], available=[9, 3, 0])
+    assert js.solve(problem, generations=10).makespan == 5
+
+
+def test_the_bound_and_the_search_share_their_prices(monkeypatch):
+    calls, prices_for = [], tables.prices_for
+    for module in tables, load:
+        monkeypatch.setattr(module, "prices_for", lambda *given: calls.append(given) or prices_for(*given))
+    js.solve(BAG, generations=1)
+    assert len(calls) == 1
 
 
 def test_equal_processors_are_filled_evenly():
     work = np.random.default_rng(0).integers(1000, 2000, (190, 1))
-    solution = js.solve(js.Problem.create(work * np.ones(8)), generations=200)
+    solution = js.solve(js.Problem.create(work * np.ones(8)), generations=40)
     assert solution.makespan == np.ceil(work.sum() / 8) < solution.heft_makespan
     assert solution.optimal
 
@@ -85,7 +113,7 @@ def test_a_broken_run_resumes_and_ends_as_an_unbroken_one(tmp_path, method):
 
 def test_float64_gives_a_checked_schedule_too():
     with jax.enable_x64(True):
-        solution = js.solve(BAG, generations=100)
+        solution = js.solve(BAG, generations=20)
     assert solution.makespan < 1.03 * solution.lower_bound
 
 

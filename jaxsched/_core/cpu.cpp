@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "reading.h"
+#include "search/loads.h"
 #include "search/packing.h"
 #include "search/population.h"
 #include "search/tabu.h"
@@ -20,6 +21,7 @@ std::unique_ptr<Population> population_of(int kind, Model const& model, Settings
     case 1: return std::make_unique<PopulationOf<Windows>>(model, settings);
     case 2: return std::make_unique<PopulationOf<Tabu>>(model, settings);
     case 3: return std::make_unique<PopulationOf<Packing>>(model, settings);
+    case 4: return std::make_unique<PopulationOf<Loads>>(model, settings);
     default: throw std::invalid_argument("kind is out of range");
     }
 }

@@ -112,6 +112,7 @@ struct Model {
     Span<int const> choice;
     Span<int const> machine;       // `[m]`.
     Span<int const> order;         // `[n]`, a topological one.
+    Span<double const> prices;     // `[m]`, of the lower bound; it is empty unless the tasks are independent.
     Graph graph[2];
     Resources resources;
     Transfers transfers;

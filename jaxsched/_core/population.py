@@ -10,7 +10,8 @@ import numpy as np
 from jaxsched._core import library
 from jaxsched._core.tables import Arrays, Placed, Tables, as_arguments
 
-LOCAL_SEARCHES = WALK, WINDOWS, TABU, PACKING = "general walk", "windows", "tabu search", "packing"
+LOCAL_SEARCHES = "general walk", "windows", "tabu search", "packing", "loads"
+WALK, WINDOWS, TABU, PACKING, LOADS = LOCAL_SEARCHES
 # A thread that has done its work tells the others to pause. To stop is to drop everything.
 PAUSE, STOP = 1, 2
 # Beyond this many second and further choices, the windows find the processors sooner than tabu search.
@@ -56,6 +57,8 @@ def local_search_for(arrays: Mapping[str, np.ndarray]) -> str:
         return WALK
     if arrays["guard"].size:
         return PACKING
+    if arrays["prices"].size:
+        return LOADS
     tasks, choices = int(arrays["tasks"]), int(arrays["choice_count"].sum())
     is_shop = choices <= max(min(arrays["times"].size / 2, tasks + _MOST_ALTERNATIVES), tasks)
     return TABU if is_shop and tasks <= _MOST_TABU_TASKS and arrays["is_exclusive"].all() else WINDOWS
@@ -71,6 +74,7 @@ class Population:
 
     def __init__(self, tables: Tables, goal: Arrays, settings: Settings) -> None:
         self.tables, self.settings, self.arrays = tables, settings, tables.arrays | as_arguments(goal)
+        self.arrays["prices"] = tables.prices
         self.name, self._handle = local_search_for(self.arrays), np.zeros(1, np.uint64)
         self._tasks = len(tables.problem.times)
         self._call("create", kind=LOCAL_SEARCHES.index(self.name), **self.arrays, **settings._asdict())

@@ -28,6 +28,7 @@ class ModelReader {
             Arguments::require(Size(model.choice_first[task]) + model.choice_count[task] <= model.choice.size(), "choice", "is too short");
         model.machine = in_.indices("machine", m_, k_);
         model.order = in_.indices("topological", n_, n_);
+        model.prices = optional("prices", m_);
         model.graph[FORWARD] = graph(FORWARD);
         model.graph[BACKWARD] = graph(BACKWARD);
         model.resources = resources();
@@ -53,10 +54,11 @@ class ModelReader {
         return floats(name, in_.array<double>(name).empty() ? 0 : size);
     }
 
-    // It holds one number, one for each task, or all `[n, m]`.
+    // It holds one number, one for each task, one for each mode, or all `[n, m]`.
     Table table(char const* name) const {
         Size const size = in_.array<double>(name).size();
         if (size == 1 || size == n_) return {floats(name, size), size == 1 ? 0 : 1, 0};
+        if (size == m_) return {floats(name, size), 0, 1};
         return {floats(name, Size(n_) * m_), m_, 1};
     }
 

@@ -1,9 +1,11 @@
 """A problem as the core reads it. `model.h` says what each array means, and `reading.h` checks it."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxsched._bounds.prices import prices_for
 from jaxsched._bounds.reachability import linked_cells
 from jaxsched._core import library
 from jaxsched._model.by_site import possible_times
@@ -69,7 +71,17 @@ class Tables:
         arrays |= _choices(times) | self._graph(times, head) | self._transfers() | self._tariff()
         arrays |= {"tasks": len(times), "modes": len(self._leader), "machines": len(problem.rent)}
         arrays |= {"times": times, "head": head, "tail": 0.0, "machine": problem.machine[self._leader]}
-        self.arrays = as_arguments(arrays | _shortest(len(times)))
+        self.arrays = as_arguments(arrays | _shortest(len(times)) | {"prices": _NONE})
+
+    @functools.cached_property
+    def prices(self) -> np.ndarray:
+        """`[m]`, those of the lower bound if only each mode's load counts, and else empty."""
+        arrays = self.arrays
+        times, head = arrays["times"], np.atleast_2d(arrays["head"])
+        shares = arrays["guard"].size or not arrays["is_exclusive"].all()
+        if arrays["neighbour"].size or shares or (head != head[0]).any():
+            return _NONE
+        return prices_for(times, np.broadcast_to(head[0], times.shape[1]))
 
     def by_mode(self, table: np.ndarray) -> np.ndarray:
         """The columns of the processors that stand for modes."""
@@ -98,10 +110,13 @@ class Tables:
         return with_cores(self.problem, schedule) if len(self._leader) < len(self._mode) else schedule
 
     def _heads(self, times: np.ndarray, is_exclusive: np.ndarray) -> np.ndarray:
-        """The soonest starts: one number, `[n, 1]` or `[n, m]`."""
+        """The soonest starts: one number, `[n, 1]`, `[1, m]` or `[n, m]`."""
         problem, sites = self.problem, self.problem._sites
         release = problem.release[:, None] if problem.release.ndim == 1 else self.by_mode(problem.release)
         available = self.by_mode(problem.available)
+        # The core tells a row from a column by its size.
+        if len(release) != len(available) and (release == release[0]).all():
+            release = release[:1]
         head = np.maximum(release, available[None] if np.ptp(available) else available[0])
         if sites and (resource := _unary_resource(sites)) is not None and sites.running.until.any():
             busy_until, running = np.zeros(len(self._leader)), sites.running

@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsched._bounds.load import bound_at_prices
 from jaxsched._bounds.makespan import lower_bound
 from jaxsched._core.tables import Tables
 from jaxsched._model.by_site import by_site
@@ -107,7 +108,11 @@ class Request:
 
     @functools.cached_property
     def lower_bound(self) -> float:
-        return lower_bound(self.problem)
+        """The search for independent tasks needs the bound's prices too, so they are tuned only once."""
+        problem = self.problem
+        if len(problem.edges) or problem._sites or problem._ports or not self.tables.prices.size:
+            return lower_bound(problem)
+        return bound_at_prices(problem, self.tables.prices)
 
     @functools.cached_property
     def origin(self) -> float:

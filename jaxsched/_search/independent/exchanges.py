@@ -1,4 +1,4 @@
-"""Assignments of independent tasks, and the moves and swaps that both searches make on them."""
+"""Assignments of independent tasks, and the moves and swaps that gPALS makes on them."""
 
 from typing import NamedTuple
 
@@ -48,11 +48,10 @@ class Best(NamedTuple):
 
 
 class Chain(NamedTuple):
-    """A search between two generations: `[n]` processors, the best so far, and `[m]` surcharges on prices."""
+    """A search between two generations: `[n]` processors, and the best so far."""
 
     processor: Array
     best: Best
-    surcharge: Array
 
 
 class Exchange(NamedTuple):
@@ -78,7 +77,7 @@ def assignment_of(bag: Bag, processor: Array) -> Assignment:
 
 def chain_from(bag: Bag, processor: Array) -> Chain:
     start = assignment_of(bag, processor)
-    return Chain(start.processor, Best(start.processor, start.makespan), jnp.zeros_like(start.load))
+    return Chain(start.processor, Best(start.processor, start.makespan))
 
 
 def best_makespan(chain: Chain) -> Array:

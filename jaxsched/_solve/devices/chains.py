@@ -1,4 +1,4 @@
-"""Chains of exchanges between independent tasks, which run side by side."""
+"""Runs a chain of gPALS's exchanges between independent tasks."""
 
 from typing import Any
 
@@ -8,10 +8,9 @@ import numpy as np
 from jax import Array
 
 from jaxsched._search.advance import advanced
-from jaxsched._search.independent import gpals, priced
+from jaxsched._search.independent import gpals
 from jaxsched._search.independent.exchanges import Bag, Best, Chain, best_makespan
 from jaxsched._solve.devices.compiling import warm_up
-from jaxsched._solve.devices.threads import side_by_side
 from jaxsched._solve.loop.checkpoint import Snapshot
 from jaxsched._solve.loop.pace import as_cooling
 from jaxsched._solve.loop.run import Report
@@ -19,93 +18,46 @@ from jaxsched._solve.request import Request
 from jaxsched._timing.plan import Plan
 
 
-def key_for(request: Request, *path: int) -> Array:
-    return jax.random.wrap_key_data(jnp.asarray(request.random_words(*path)), impl="threefry2x32")
-
-
 @jax.jit
 def _advance(
-    key: Array,
-    chain: Chain,
-    bag: Bag,
-    prices: priced.Prices | None,
-    done: Array,
-    count: Array,
-    progress: Array,
+    key: Array, chain: Chain, bag: Bag, done: Array, count: Array, progress: Array
 ) -> tuple[Chain, Array]:
     def generation(number: Array, chain: Chain) -> Chain:
-        own_key = jax.random.fold_in(key, done + number)
-        if prices is None:
-            return gpals.next_generation(own_key, chain, bag)
-        return priced.next_generation(own_key, chain, bag, prices, progress[number])
+        return gpals.next_generation(jax.random.fold_in(key, done + number), chain, bag)
 
     return advanced(generation, chain, count, best_makespan, len(progress))
 
 
-class Chains:
-    """The `Runner` of chains, each in a thread: of the priced search, or without prices of gPALS."""
+class ChainRunner:
+    """The `Runner` of gPALS."""
 
-    SAVED = "population", "fitness", "surcharges"
-
-    def __init__(
-        self,
-        request: Request,
-        chains: list[Chain],
-        bag: Bag,
-        prices: priced.Prices | None,
-        saved: Snapshot | None,
-    ) -> None:
-        self._request, self._chains, self._bag, self._prices = request, jax.device_get(chains), bag, prices
+    def __init__(self, request: Request, chain: Chain, bag: Bag, saved: Snapshot | None) -> None:
+        self._tasks, self._chain, self._bag = len(request.problem.times), jax.device_get(chain), bag
         if saved is not None:
-            self._restore(saved)
-        self._keys = [key_for(request, number) for number in range(len(chains))]
-        warm_up(request.clock, _advance, *self._arguments(0, 0, np.zeros(0)))
+            rows = np.array([self._chain.processor] * 2)
+            rows[:, : self._tasks] = saved["population"][0]
+            self._chain = Chain(rows[0], Best(rows[1], saved["fitness"][0]))
+        self._key = jax.random.wrap_key_data(jnp.asarray(request.random_words(0)), impl="threefry2x32")
+        warm_up(request.clock, _advance, *self._arguments(0, np.zeros(0)))
 
     @property
     def best_fitness(self) -> np.float32:
-        return np.float32(self._leader().makespan)
+        return np.float32(self._chain.best.makespan)
 
     def advance(self, generation: int, progress: np.ndarray, rounds: int) -> Report:
-        calls = [self._arguments(number, generation, progress) for number in range(len(self._chains))]
-        self._chains, histories = zip(*side_by_side(_advance, calls, len(calls)), strict=True)
-        each = (
-            gpals.EXCHANGES_A_GENERATION if self._prices is None else priced.exchanges_a_generation(self._bag)
-        )
-        return Report(
-            np.min(histories, axis=0), len(calls) * len(progress) * each / len(self._request.problem.times)
-        )
+        self._chain, history = jax.device_get(_advance(*self._arguments(generation, progress)))
+        return Report(history, len(progress) * gpals.EXCHANGES_A_GENERATION / self._tasks)
 
     def best_plans(self) -> list[Plan]:
-        return [Plan(self._leader().processor, np.arange(len(self._bag.times)))]
+        return [Plan(self._chain.best.processor, np.arange(len(self._bag.times)))]
 
     def snapshot(self) -> Snapshot:
-        """A chain has two rows: its present and its best processors."""
-        (n, m), chains = self._request.problem.times.shape, self._chains
+        """The chain has two rows: its present and its best processors."""
+        chain = self._chain
         return {
-            "population": np.array([[chain.processor[:n], chain.best.processor[:n]] for chain in chains]),
-            "fitness": np.array([chain.best.makespan for chain in chains]),
-            "surcharges": np.array([chain.surcharge[:m] for chain in chains]),
+            "population": np.array([[chain.processor, chain.best.processor]])[..., : self._tasks],
+            "fitness": np.array([chain.best.makespan]),
         }
 
-    def _restore(self, saved: Snapshot) -> None:
-        """Takes over the saved chains, the best first, in this request's number and padding."""
-        like, (population, fitness, surcharges) = self._chains[0], (saved[name] for name in self.SAVED)
-
-        def padded(values: np.ndarray, fresh: Any) -> Any:
-            return np.concatenate([values, fresh[len(values) :]], dtype=fresh.dtype)
-
-        self._chains = [
-            Chain(
-                padded(population[row, 0], like.processor),
-                Best(padded(population[row, 1], like.processor), fitness[row]),
-                padded(surcharges[row], like.surcharge),
-            )
-            for row in np.resize(np.argsort(fitness), len(self._chains))
-        ]
-
-    def _leader(self) -> Best:
-        return min((chain.best for chain in self._chains), key=lambda best: float(best.makespan))
-
-    def _arguments(self, number: int, generation: int, progress: np.ndarray) -> tuple[Any, ...]:
-        own = self._keys[number], self._chains[number]
-        return *own, self._bag, self._prices, np.int32(generation), *as_cooling(progress)
+    def _arguments(self, generation: int, progress: np.ndarray) -> tuple[Any, ...]:
+        return self._key, self._chain, self._bag, np.int32(generation), *as_cooling(progress)

@@ -1,4 +1,4 @@
-"""The searches for independent tasks as methods of `solve`."""
+"""gPALS, from each of its starts, as methods of `solve`."""
 
 import functools
 
@@ -9,7 +9,7 @@ from jaxsched._objectives.objective import MAKESPAN
 from jaxsched._search.independent import gpals
 from jaxsched._search.independent.exchanges import bag_of
 from jaxsched._solve.devices import sizing
-from jaxsched._solve.devices.chains import Chains
+from jaxsched._solve.devices.chains import ChainRunner
 from jaxsched._solve.devices.compiling import run_program
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.store import Store
@@ -32,7 +32,7 @@ def _gpals(name: str, start: str) -> Method:
             run_program(request.clock, first_chain, request.padded),
             bag_of(request.padded, jnp.float32),
         )
-        store.run(Chains(request, [chain], bag, None, store.saved), 1, _EXPECTED_SECONDS)
+        store.run(ChainRunner(request, chain, bag, store.saved), 1, _EXPECTED_SECONDS)
 
     options = dict.fromkeys(
         (*ANY_OBJECTIVE, LIMITS, INITIAL, CONFIG, PAPER_CONFIG),
