@@ -115,18 +115,18 @@ class Tuner {
 
     int modes_;
     int tasks_;
-    int width_;  // The modes, padded to whole lanes.
+    int width_; // The modes, padded to whole lanes.
     Span<Time const> times_;
     Span<Time const> idle_;
     Span<double> prices_;
 
     // These hold at the prices with which the stage began, which are `first_`.
-    std::vector<float> share_;   // `[n, width]`, `(least cost / cost) ^ sharpness`.
-    std::vector<float> spent_;   // `[n, width]`, the share times `cost / least cost`.
-    std::vector<double> least_;  // Each task's least cost.
-    double total_ = 0;           // Their sum.
+    std::vector<float> share_;  // `[n, width]`, `(least cost / cost) ^ sharpness`.
+    std::vector<float> spent_;  // `[n, width]`, the share times `cost / least cost`.
+    std::vector<double> least_; // Each task's least cost.
+    double total_ = 0;          // Their sum.
 
-    std::vector<float> scale_;  // By how much each mode's shares have grown within the stage.
+    std::vector<float> scale_; // By how much each mode's shares have grown within the stage.
     std::vector<float> paid_;
     std::vector<double> first_;
     std::vector<Time> load_;
@@ -141,7 +141,8 @@ JAXSCHED_EXPORT void jaxsched_tune_prices(Arguments& in) {
     in.guard([&] {
         Span<double> const prices = in.array<double>("prices");
         Span<Time const> const times = in.array<Time const>("times");
-        Arguments::require(!prices.empty() && times.size() % prices.size() == 0, "times", "has the wrong size");
+        Arguments::require(!prices.empty() && times.size() % prices.size() == 0, "times",
+                           "has the wrong size");
         Tuner(times, in.array<Time const>("idle", prices.size()), prices).run();
     });
 }

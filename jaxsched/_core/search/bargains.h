@@ -9,7 +9,7 @@
 namespace jaxsched {
 
 struct Bargain {
-    Time time;  // In the mode whose bargain it is.
+    Time time; // In the mode whose bargain it is.
     int task;
     float regret;
 };
@@ -17,10 +17,11 @@ struct Bargain {
 class Bargains {
   public:
     Bargains(Model const& model, Arena& arena)
-        : model_(model), size_(smaller(model.tasks, int(getenv("LIST") ? atoi(getenv("LIST")) : 64))), lists_(arena.take<Bargain>(Size(model.modes) * size_)),
-          cheapest_(arena.take<int>(model.tasks)), available_(arena.take<Time>(model.modes)),
-          price_(arena.take<double>(model.modes)), entry_(arena.take<double>(model.modes)),
-          cost_(arena.take<double>(model.modes)), worst_(arena.take<float>(model.modes)) {}
+        : model_(model), size_(smaller(model.tasks, clamped(model.tasks / 8, 64, 192))),
+          lists_(arena.take<Bargain>(Size(model.modes) * size_)), cheapest_(arena.take<int>(model.tasks)),
+          available_(arena.take<Time>(model.modes)), price_(arena.take<double>(model.modes)),
+          entry_(arena.take<double>(model.modes)), cost_(arena.take<double>(model.modes)),
+          worst_(arena.take<float>(model.modes)) {}
 
     // The first call reads all times. It counts as no work, since a resumed run makes it at another moment.
     void prepare() {
@@ -33,7 +34,7 @@ class Bargains {
         double rate = 0;
         for (Size turn = 0; turn < model_.tasks; ++turn) {
             // A prime stride scatters the tasks. If they came sorted by size, each would enter every list.
-            int const task = int(turn * 2147483647 % model_.tasks);
+            int const task = int(turn * 2654435761 % model_.tasks);
             int const mode = cheapest_[task] = survey(task, random);
             paid += price_[mode] * model_.time(task, mode);
             rate += price_[mode];
@@ -61,9 +62,9 @@ class Bargains {
     Span<int const> cheapest() const { return cheapest_; }
     double price(int mode) const { return price_[mode]; }
     Time available(int mode) const { return available_[mode]; }
-    Time level() const { return level_; }      // The bound that the prices give.
-    Time unit() const { return unit_; }        // A typical task's time in its cheapest mode.
-    Time longest() const { return longest_; }  // The longest task's.
+    Time level() const { return level_; }     // The bound that the prices give.
+    Time unit() const { return unit_; }       // A typical task's time in its cheapest mode.
+    Time longest() const { return longest_; } // The longest task's.
 
   private:
     // The prices balance choices as soft as this, so equal modes share the tasks evenly.
@@ -113,7 +114,8 @@ class Bargains {
             if (!(regret < worst_[mode])) continue;
             // Without noise, equal modes would all list the same tasks.
             auto const noisy = float(smaller(regret, 1e30) + 0.01 * random.share());
-            if (noisy < worst_[mode]) insert(list(mode), {model_.time(task, mode), task, noisy}, &Bargain::regret);
+            if (noisy < worst_[mode])
+                insert(list(mode), {model_.time(task, mode), task, noisy}, &Bargain::regret);
             worst_[mode] = list(mode)[size_ - 1].regret;
         }
         return best;
@@ -131,11 +133,11 @@ class Bargains {
     Span<Bargain> lists_;
     Span<int> cheapest_;
     Span<Time> available_;
-    Span<double> price_;  // The dearest is 1.
-    Span<double> entry_;  // What it costs to use a mode at all.
+    Span<double> price_; // The dearest is 1.
+    Span<double> entry_; // What it costs to use a mode at all.
     Span<double> cost_;
-    Span<float> worst_;  // The regret of each list's last bargain.
-    double work_ = 0;    // What all tasks cost at least.
+    Span<float> worst_; // The regret of each list's last bargain.
+    double work_ = 0;   // What all tasks cost at least.
     Time level_ = 0;
     Time unit_ = 0;
     Time longest_ = 0;

@@ -6,7 +6,6 @@
 #include "../score.h"
 #include "bargains.h"
 #include "context.h"
-#define K(name, value) (getenv(#name) ? atof(getenv(#name)) : double(value))
 
 namespace jaxsched {
 
@@ -17,8 +16,9 @@ class Loads {
           scratch_(arena.take<int>(model.tasks)), places_(arena.take<Place>(model.tasks)),
           bins_(arena.take<Bin>(model.modes)) {}
 
+    // Few tasks settle long before the time is up, so they get many lines.
     static Policy policy(Model const& model, double work) {
-        return {true, int(K(LINES, 1)), 0, 0, 0};
+        return {true, int(clamped(work / (2e5 * model.tasks), 1.0, 16.0)), 0, 0, 0};
     }
 
     void start(Plan& plan, Context& context) {
@@ -30,33 +30,43 @@ class Loads {
 
     void improve(Individual& individual, Context& context) {
         Plan& plan = individual.plan;
+        // A new line starts afresh. A list schedule wastes far more work than the cheapest modes do.
+        if (individual.typical_loss == 0) start(plan, context);
         bargains_.prepare();
-        // A list schedule wastes far more work than the cheapest modes do, however uneven their loads.
-        if (individual.typical_loss == 0) plan.mode.assign(bargains_.cheapest());
         individual.typical_loss = bargains_.unit();
-        kL = K(LIKELY, 16), kO = K(OTHER, 4), kRate = K(RATE, 0.02), kDecay = K(DECAY, 0.001), kNear = K(NEAR, 0.02), kList = K(LISTED, 0.5), kSpread = K(SPREAD, 8);
-        int const steps = int(K(ROUND, 4) * larger(model_.modes, 8));
         cool(context);
         load(plan);
-        double const end = double(work()) + smaller(context.most_work, context.run_work / K(CALLS, 50));
+        int const steps = 4 * larger(model_.modes, 8);
+        // A step takes longer once the times are too many for the cache.
+        int const a_step = model_.times.size() > 1 << 16 ? 32 : 16;
+        double const end = double(work()) + smaller(context.most_work, context.run_work / FEWEST_CALLS);
         do {
             reprice();
             for (int count = 0; count < steps; ++count) step(context.random);
-            work_ += steps * K(COST, 10) + model_.modes;
-        } while (double(work()) < end && *context.signal == 0);
+            work_ += Size(steps) * a_step;
+        } while (double(work()) < end && *context.signal < Context::PAUSE);
         if (record_ < plan.makespan) {
             shortest_.order.assign(plan.order);
             offer(shortest_, context);
         }
-        for (int const task : upto(model_.tasks)) plan.mode[task] = K_keep ? shortest_.mode[task] : places_[task].mode;
+        for (int const task : upto(model_.tasks)) plan.mode[task] = places_[task].mode;
         offer(plan, context);
     }
 
     Size work() const { return work_ + decoder_.work(); }
 
   private:
-    int kL, kO, kSpread; bool K_keep = false;
-    double kRate, kDecay, kNear, kList;
+    static constexpr double FEWEST_CALLS = 50;
+    // A step tries this many swaps with bargains of a fitting length, and this many with any tasks.
+    static constexpr int LIKELY_SWAPS = 16;
+    static constexpr int OTHER_SWAPS = 4;
+    // `(1 + x / POWER) ^ POWER` stands in for `exp(x)`.
+    static constexpr int POWER = 8;
+    // From this progress on, the search only evens out the loads.
+    static constexpr double LAST_STRETCH = 0.85;
+    static constexpr double SURCHARGE_RATE = 0.06;
+    static constexpr double SURCHARGE_DECAY = 0.001;
+    static constexpr double NEAR_THE_RECORD = 0.05; // In typical times.
 
     struct Place {
         int mode;
@@ -64,9 +74,9 @@ class Loads {
     };
 
     struct Bin {
-        Time load;      // When the mode ends its tasks.
-        double weight;  // Its price, with the surcharge.
-        double energy;  // Its term of the score.
+        Time load;     // When the mode ends its tasks.
+        double weight; // Its price, with the surcharge.
+        double energy; // Its term of the score.
         double surcharge;
         int count;
     };
@@ -78,16 +88,15 @@ class Loads {
         double loss;
     };
 
-    // The last stretch only evens out the loads.
     void cool(Context const& context) {
-        double const COOLING = K(COOLING, 0.85);
-        K_keep = context.progress > K(KEEP, 2);
         Time const unit = bargains_.unit();
-        double const early = smaller(context.progress / COOLING, 1.0);
-        double const late = larger(context.progress - COOLING, 0.0) / (1 - COOLING);
+        double const early = smaller(context.progress / LAST_STRETCH, 1.0);
+        double const late = larger(context.progress - LAST_STRETCH, 0.0) / (1 - LAST_STRETCH);
         // At first even the longest task must be able to move.
-        width_ = geometric(larger(K(W0, 5) * unit, K(WL, 1) * bargains_.longest()), K(W1, 0.3) * unit, early) * pow(K(W2, 0.01), late);
-        temperature_ = K(HEAT, 0.4) * context.heat() * pow(K(TILT, 3), context.progress) * pow(K(T2, 0.003), late) * unit / (width_ * model_.modes);
+        width_ = geometric(larger(5 * unit, bargains_.longest()), 0.2 * unit, early) * pow(0.01, late);
+        // Among few tasks there are few small steps, so they need more heat.
+        double const heat = clamped(600.0 / model_.tasks, 0.15, 5.0) * context.heat();
+        temperature_ = heat * pow(3, context.progress) * pow(0.003, late) * unit / (width_ * model_.modes);
     }
 
     void load(Plan const& plan) {
@@ -125,24 +134,25 @@ class Loads {
         double sum = 0;
         for (int const mode : upto(model_.modes)) {
             Bin& bin = bins_[mode];
-            double const excess = bin.count > 0 ? (bin.load - record_) / bargains_.unit() + kNear : 0;
-            bin.surcharge = (1 - kDecay) * bin.surcharge + kRate * clamped(excess, 0.0, 1.0);
+            double const excess =
+                bin.count > 0 ? (bin.load - record_) / bargains_.unit() + NEAR_THE_RECORD : 0;
+            bin.surcharge =
+                (1 - SURCHARGE_DECAY) * bin.surcharge + SURCHARGE_RATE * clamped(excess, 0.0, 1.0);
             weights += bin.weight = bargains_.price(mode) * exp(bin.surcharge);
             sum += bin.weight * exp((felt(bin.load, bin.count) - top) / width_);
         }
         // The energies then sum to about 1.
-        slope_ = 1 / (8 * width_);
-        floor_ = top + width_ * log(sum / weights) - 8 * width_;
+        slope_ = 1 / (POWER * width_);
+        floor_ = top + width_ * log(sum / weights) - POWER * width_;
         for (Bin& bin : bins_) {
             bin.weight /= weights;
             bin.energy = energy(bin, felt(bin.load, bin.count));
         }
     }
 
-    // An eighth power stands in for the exponential.
     double energy(Bin const& bin, Time load) const {
         double power = larger(load - floor_, 0.0) * slope_;
-        for (int count = 0; count < 3; ++count) power *= power;
+        for (int reached = 1; reached < POWER; reached *= 2) power *= power;
         return bin.weight * power;
     }
 
@@ -150,8 +160,10 @@ class Loads {
     void step(Random& random) {
         int task = random.below(model_.tasks);
         int target = random.below(model_.modes);
-        if (random.chance(kList)) task = bargains_.of(target)[random.below(bargains_.size())].task;
-        else if (places_[task].mode != bargains_.cheapest()[task]) target = bargains_.cheapest()[task];
+        if (random.coin())
+            task = bargains_.of(target)[random.below(bargains_.size())].task;
+        else if (places_[task].mode != bargains_.cheapest()[task])
+            target = bargains_.cheapest()[task];
         int const source = places_[task].mode;
         Bin const& from = bins_[source];
         Time const rest = from.load - places_[task].time;
@@ -167,12 +179,14 @@ class Loads {
             consider(places_[partner].mode, partner, rest + time, places_[partner].time);
         };
         consider(target, NONE, felt(rest, from.count - 1), 0);
-        Time const room = floor_ + 8 * width_ - rest;
-        int const count = smaller(kL, bargains_.size());
-        int const first = bargains_.rank(source, room) - count / 2 + random.within({-kSpread, kSpread + 1});
-        for (Bargain const& bargain : bargains_.of(source).slice(clamped(first, 0, bargains_.size() - count), count))
+        // The likely partners are about as long as would bring the source's load to the usual one.
+        Time const room = floor_ + POWER * width_ - rest;
+        int const count = smaller(LIKELY_SWAPS, bargains_.size());
+        int const first = bargains_.rank(source, room) - random.below(count + 1);
+        for (Bargain const& bargain :
+             bargains_.of(source).slice(clamped(first, 0, bargains_.size() - count), count))
             consider_swap(bargain.task, bargain.time);
-        for (int count = 0; count < kO; ++count) {
+        for (int tried = 0; tried < OTHER_SWAPS; ++tried) {
             int const partner = random.below(model_.tasks);
             consider_swap(partner, model_.time(partner, source));
         }
@@ -208,14 +222,14 @@ class Loads {
     Model const& model_;
     Bargains bargains_;
     Decoder decoder_;
-    Plan shortest_;  // Its modes are those of the record.
+    Plan shortest_; // Its modes are those of the record.
     Span<int> scratch_;
     Span<Place> places_;
     Span<Bin> bins_;
-    Time record_ = 0;   // The least makespan of this call.
-    int too_long_ = 0;  // How many modes end no sooner.
+    Time record_ = 0;  // The least makespan of this call.
+    int too_long_ = 0; // How many modes end no sooner.
     Time width_ = 0;
-    Time floor_ = 0;  // A load below this has no energy.
+    Time floor_ = 0; // A load below this has no energy.
     double slope_ = 0;
     double temperature_ = 0;
     Size work_ = 0;
