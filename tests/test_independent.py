@@ -54,7 +54,9 @@ def test_the_default_nears_the_bound_and_beats_min_min(share_forbidden):
 def test_the_search_closes_most_of_the_gap_that_heft_leaves(speeds, available):
     work = np.random.default_rng(0).uniform(20, 50, (100, 1))
     solution = js.solve(js.Problem.create(work / speeds[None], available=available), generations=30)
-    gap, hefts = (makespan / solution.lower_bound - 1 for makespan in (solution.makespan, solution.heft_makespan))
+    gap, hefts = (
+        makespan / solution.lower_bound - 1 for makespan in (solution.makespan, solution.heft_makespan)
+    )
     assert gap < 0.004 < hefts / 3
 
 
