@@ -75,7 +75,8 @@ def assert_resumes(file, problem, options, folder):
     with np.load(path) as stored:
         history = stored["history"]
     kept = js.solve(problem, generations=8, checkpoint=path, **options)
-    assert kept.objective <= history[-1] * (1 + 1e-6)
+    # With ports the file holds the best plan by an estimate, and not the one that was simulated.
+    assert kept.objective <= history[-1] * (1.01 if problem._ports else 1 + 1e-6)
     solution = js.solve(
         problem, generations=16, checkpoint=path, _progress=lambda done, _: shares.append(done), **options
     )

@@ -40,7 +40,7 @@ class Generation(NamedTuple):
         progress: how far the search has cooled at the generation's start and at its end.
         signal: `[1]` int32, which another thread may set to `PAUSE` or to `STOP`.
         target: a value at which the island may stop.
-        room: no plan is shorter than the best by more than this.
+        room: no plan is shorter than HEFT's by more than this.
     """
 
     progress: tuple[float, float]

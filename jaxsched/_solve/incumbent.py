@@ -28,7 +28,7 @@ _ROUNDING = 1e-5
 
 
 class Incumbent:
-    """It changes only through `offer`, `offer_sites`, `raise_bound`, `record` and `restore`.
+    """It changes only through the offers, `raise_bound`, `record` and `restore`.
 
     Attributes:
         leader: the best feasible schedule in float64, even if it is beyond the limits, with its `rating`.
@@ -49,7 +49,9 @@ class Incumbent:
 
     def offer(self, plan: Plan | Schedule) -> Schedule:
         """Replays a plan's processors and order in float64, and keeps the result if it is the best so far."""
-        schedule = replay(self.request.problem, plan)
+        return self.offer_replayed(replay(self.request.problem, plan))
+
+    def offer_replayed(self, schedule: Schedule) -> Schedule:
         for timing in self._timings(schedule) if math.isfinite(schedule.makespan) else ():
             rating = self.rate(timing)
             if self.leader is None or rating.beats(self.rating, self._tie):

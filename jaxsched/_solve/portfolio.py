@@ -24,7 +24,7 @@ from jaxsched._objectives.quantile import Quantile
 from jaxsched._solve.goal import BUDGET, DEADLINES, goal_of, limits_in, simplified
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.checkpoint import Snapshot, part, prefixed
-from jaxsched._solve.starts import first_plans
+from jaxsched._solve.starts import first_plans, heft_plan
 from jaxsched._timing.replay import replay
 
 RESOURCES, PORTS = "resources", "ports"
@@ -38,8 +38,10 @@ _LEAST_SHARE, _SHARE_BEYOND_LIMITS = 0.02, 0.1
 _LAST_STRETCH = 0.85
 # With cores that are many and alike, choosing among machines is faster than any search on processors.
 _MOST_PROCESSORS = 128
-# Where the core only estimates the score, so many members are judged truly after each generation.
-_JUDGED_MEMBERS = 4
+# Where the core only estimates the score, judging plans truly may take about this share of the time. It
+# costs so much work for each task, with ports and for a quantile.
+_JUDGING_SHARE, _PORTS_WORK, _QUANTILE_WORK = 0.2, 150, 1000
+_FEWEST_JUDGED, _MOST_JUDGED_AT_ONCE = 4, 5
 # For a quantile, the share of the time for length grows with the tasks, between these two.
 _LEAST_SPRINT, _MOST_SPRINT, _SPRINT_A_TASK = 0.3, 0.7, 0.005
 
@@ -87,9 +89,15 @@ class Search:
             self.stricter.add(plan)
 
     def advance(self, run: Run, progress: tuple[float, float]) -> None:
-        self.report(run(self.population, progress, self.incumbent))
-        for member in self.population.members(_JUDGED_MEMBERS) if self._is_estimate else ():
-            self.report(member)
+        plans = [run(self.population, progress, self.incumbent)]
+        if self._is_estimate:
+            work = len(self.tables.problem.times) * (_PORTS_WORK if PORTS in self.minded else _QUANTILE_WORK)
+            in_all = max(int(_JUDGING_SHARE * self.population.settings.run_work / work), _FEWEST_JUDGED)
+            before, after = (int(share * in_all) for share in progress)
+            count = min(after - before, _MOST_JUDGED_AT_ONCE)
+            plans = [*plans, *self.population.members(max(count - 1, 0))][:count]
+        for placed in plans:
+            self.report(placed)
 
     def takes_turn(self, progress: float) -> bool:
         """Whether this search runs the next generation, and not a stricter one."""
@@ -181,7 +189,7 @@ class Portfolio:
     def __init__(self, incumbent: Incumbent, settings: Settings) -> None:
         self._incumbent, self._settings, request = incumbent, settings, incumbent.request
         problem, minded = request.problem, set()
-        if not simplified(request).objective.is_makespan and request.objective.is_priced:
+        if simplified(request).objective.is_priced:
             minded |= limits_in(request)
         if problem._sites and not _can_relax_resources(problem):
             minded.add(RESOURCES)
@@ -197,8 +205,8 @@ class Portfolio:
         first = self._first
         for plan in plans:
             first.add(plan)
-        # HEFT's plan without the constraints shows at once which of them bind.
-        if first.tables is not self._incumbent.request.tables:
+        # HEFT's plan without the resources shows at once whether they bind.
+        if self._incumbent.request.problem._sites and RESOURCES not in first.minded:
             first.report(first.population.add(first.tables.place()))
 
     def add(self, plan: Schedule) -> None:
@@ -228,6 +236,7 @@ class Portfolio:
         self._first.restore(part("first", state))
         if sprint := part("sprint", state):
             self._sprint = self._new_sprint()
+            heft_plan(self._sprint._incumbent)
             self._sprint.restore(sprint)
 
     def _searches(self) -> Iterator[Search]:

@@ -20,7 +20,7 @@ def first_plans(incumbent: Incumbent) -> list[Schedule]:
     problem, plan = incumbent.request.problem, heft_plan(incumbent)
     if math.isinf(plan.makespan) and (linked := linked_assignment(problem)) is not None:
         plan = replay(problem, Plan(linked, problem._topology.order))
-    return [incumbent.offer(one) for one in (*incumbent.request.initial, plan)]
+    return [*map(incumbent.offer, incumbent.request.initial), incumbent.offer_replayed(plan)]
 
 
 def heft_plan(incumbent: Incumbent) -> Schedule:

@@ -53,7 +53,7 @@ struct Context {
     double progress;            // How far the run has come, from 0 to 1.
     double run_work;            // What one line, or the whole elite, gets over the run.
     double most_work;           // One call should not take much more.
-    Time room;                  // No plan is shorter than the best by more than this.
+    Time room;                  // No plan is shorter than HEFT's by more than this.
     int const volatile* signal; // Another thread sets it.
 
     static constexpr int PAUSE = 1;

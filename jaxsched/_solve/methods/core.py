@@ -41,7 +41,7 @@ def _search(incumbent: Incumbent) -> None:
         with store.reading() as saved:
             plan = best_plan_in(saved, store.writer, request.problem)
             plans.append(incumbent.offer(listed(request.tables, plan)))
-            plans += [incumbent.offer_sites(plan)] if request.problem._ports else []
+            plans += [incumbent.offer_sites(one) for one in (plan, plans[-1])] if request.problem._ports else []
     # Processes must all take part in each exchange, whatever their own clocks say.
     if not store.worth_searching() and request.in_one_process:
         return
@@ -131,7 +131,7 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         is_makespan = aim.request.objective.is_makespan
         target = -math.inf if aim.request.objective.is_priced else aim.target - aim.offset
         generation = Generation(
-            progress, work, signal, target, aim.value - aim.bound if is_makespan else math.inf
+            progress, work, signal, target, aim.heft_makespan - aim.bound if is_makespan else math.inf
         )
         process = request.mesh.index if request.mesh else 0
         seeds = request.random_words(

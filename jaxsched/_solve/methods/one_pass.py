@@ -20,7 +20,7 @@ def one_pass(scheduler: Callable[[Problem], Schedule]) -> Method:
 
     def run(incumbent: Incumbent) -> None:
         reference = heft_plan(incumbent)
-        incumbent.offer(reference if scheduler is heft else run_once(incumbent.request, scheduler))
+        incumbent.offer_replayed(reference if scheduler is heft else run_once(incumbent.request, scheduler))
         incumbent.record(evaluations=1, search=scheduler.__name__)
 
     return Method(scheduler.__name__, run, _FEATURES)
