@@ -22,10 +22,10 @@ from ._io.writing import write
 from ._model.check import check
 from ._model.errors import InputError, InvalidScheduleError, NoScheduleError
 from ._model.front import Front
-from ._model.padding import pad, stack, unstack
 from ._model.problem import Problem
 from ._model.schedule import Result, Schedule, Solution
 from ._model.sizing import Size, Sizing
+from ._model.stacking import pad, stack, unstack
 from ._objectives.money import cost, energy
 from ._plot.convergence import plot_convergence
 from ._plot.front import plot_front

@@ -10,14 +10,14 @@ import numpy as np
 
 from jaxsched._backend import native
 from jaxsched._model.check import check
-from jaxsched._model.features import refuse_ports
+from jaxsched._model.features import require_support
 from jaxsched._model.front import Front
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives.objective import Objective
 from jaxsched._search.fronts import pareto
-from jaxsched._search.fronts.pareto import FRONT_ADVICE, FrontOptions
+from jaxsched._search.fronts.pareto import FrontOptions
 from jaxsched._solve.devices.threads import side_by_side
 from jaxsched._solve.loop import signals
 from jaxsched._solve.loop.clock import Clock
@@ -64,7 +64,7 @@ def survey(
     """
     if seconds is None and generations is None:
         seconds = DEFAULT_SECONDS
-    refuse_ports(problem, "pareto", FRONT_ADVICE)
+    require_support("pareto", problem)
     problem = unpadded(problem)
     # This also finds a feasible plan where links are missing. A bad limit reaches it as it was given.
     fastest = solve(

@@ -12,6 +12,8 @@ from jaxsched._heuristics.on_host import heft_on_host
 from jaxsched._model.counts import require_whole
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
+from jaxsched._model.fields import FIELDS
 from jaxsched._model.padding import sited
 from jaxsched._model.problem import Problem, labels_of
 from jaxsched._model.promotion import standard_promotion
@@ -80,6 +82,7 @@ def sized(
 ) -> Sizing:
     """`size`, with a `search` that takes the arguments of `solve`. `amount_text` words a memory."""
     problem, deadline = single(problem), arguments.limit("deadline", deadline)
+    require_support("size", problem)
     prices = arguments.limit("core_price", core_price), arguments.limit("memory_price", memory_price)
     machines = _machines(problem, cores, memory)
     if prices[1] is not None and memory is None:
@@ -158,6 +161,8 @@ def _on_machine(problem: Problem, machine: Size) -> Problem:
     needs = {name: need for name, need in problem.needs.items() if name != CORES}
     capacity = {name: amounts.max() for name, amounts in problem.capacity.items() if name != CORES}
     capacity |= {MEMORY: math.inf if machine.memory is None else machine.memory} if MEMORY in needs else {}
+    # What the tasks have stays, and what the processors and machines have is left aside.
+    of_tasks = {name: getattr(problem, name) for name, field in FIELDS.items() if field.shapes == ("n",)}
     # With sites, every size is one processor to the search, whether or not anything can run short.
     return sited(
         Problem.create(
@@ -165,14 +170,13 @@ def _on_machine(problem: Problem, machine: Size) -> Problem:
             np.column_stack([problem.edges, problem.data]),
             np.inf,
             release=problem.release.reshape(len(problem.times), -1).min(axis=1),
-            due=problem.due,
             machine=0,
-            cores=_cores_of(problem),
             needs=needs,
             capacity=capacity,
             pools={name: amount for name, amount in problem.pools.items() if name not in (CORES, MEMORY)},
             task_names=problem.task_names,
             name=problem.name,
+            **of_tasks | {"cores": _cores_of(problem)},
         )
     )
 

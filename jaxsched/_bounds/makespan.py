@@ -7,6 +7,7 @@ import numpy as np
 from jaxsched._bounds.load import bound_at_prices
 from jaxsched._bounds.resources import resource_bound
 from jaxsched._model.by_site import by_site, possible_times
+from jaxsched._model.features import require_support
 from jaxsched._model.padding import unpadded
 from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem
@@ -22,6 +23,7 @@ def lower_bound(problem: Problem) -> float:
     bounds on the load, in which each processor's time has a price. With resources the load is that of each
     resource, and of sets of tasks that cannot run together. A transfer has its ports to itself.
     """
+    require_support("lower_bound", problem)
     problem = by_site(without_ports(unpadded(problem)))
     if not problem._sites:
         return bound_at_prices(problem, None)

@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from jaxsched._gradients.network import network_of
 from jaxsched._gradients.softness import validate_temperature
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import refuse_ports
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem, sizes_of
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, schedule_in
@@ -68,7 +68,7 @@ def makespan(
 
 @jax.jit
 def _replayed(problem: Problem, processor: Array, order: Array, temperature: Array) -> Schedule:
-    refuse_ports(problem, "a gradient", "their makespan is simulated, by jaxsched.simulate")
+    require_support("makespan", problem)
     start, finish, end = network_of(problem, processor, order).run(temperature)
     return Schedule(processor, start, finish, order, end)
 

@@ -9,7 +9,7 @@ from jaxsched._gradients.network import positions_in
 from jaxsched._gradients.softness import soft_larger, soft_max, validate_temperature
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import RESOURCES, refuse_ports
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem, sizes_of
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._timing.links import link_table
@@ -32,12 +32,7 @@ def relaxed_makespan(
         temperature: a time; above 0 every maximum is smooth.
     """
     sizes = sizes_of(problem)
-    refuse_ports(problem, "relaxed_makespan", "their makespan is simulated, by jaxsched.simulate")
-    if problem._sites:
-        raise InputError(
-            f"relaxed_makespan cannot plan for {RESOURCES}: a task that is spread over the processors holds "
-            "no definite amounts. jaxsched.makespan gives the gradient of a plan with resources"
-        )
+    require_support("relaxed_makespan", problem)
     spread, order = jnp.asarray(probabilities, float), jnp.asarray(order)
     if spread.shape != (sizes["n"], sizes["m"]):
         raise InputError(f"probabilities has shape {spread.shape}, but must have shape {problem.times.shape}")

@@ -7,6 +7,7 @@ from jax import Array, lax
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._heuristics.ready_list import ready_list_order
 from jaxsched._heuristics.timed import fully_timed
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
@@ -24,6 +25,7 @@ def cpop(problem: Problem) -> Schedule:
 
     Every other task goes where it finishes first, and so does a critical one that cannot run there.
     """
+    require_support("cpop", problem)
     graph = graph_of(problem)
     time, delay = mean_costs(problem, graph)
     downward, _ = propagate(problem, graph, time, delay)

@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from jaxsched._heuristics.min_min import independent_min_min
 from jaxsched._heuristics.timed import fully_timed
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
@@ -23,6 +24,7 @@ from jaxsched._timing.step import FREE
 @fully_timed
 def mct(problem: Problem) -> Schedule:
     """Minimum completion time: each task, in the order given but parents first, goes where it ends first."""
+    require_support("mct", problem)
     graph, order = graph_of(problem), jnp.asarray(problem._topology.order)
     return schedule_of(graph, place(graph, order, jnp.full_like(order, FREE)))
 
@@ -35,6 +37,7 @@ def min_min(problem: Problem) -> Schedule:
 
     Without edges and release times this takes `O(n m log n)`; with them, `O(n^2 m)`.
     """
+    require_support("min_min", problem)
     graph = graph_of(problem)
     independent = (problem._topology.edges == 0) & ~jnp.any(problem.release)
     if graph.resources:
@@ -52,6 +55,7 @@ def min_min(problem: Problem) -> Schedule:
 @fully_timed
 def max_min(problem: Problem) -> Schedule:
     """Again and again, the ready task whose soonest finish is the latest takes it. `O(n^2 m)`."""
+    require_support("max_min", problem)
     graph = graph_of(problem)
     return schedule_of(graph, place(graph, *_most_urgent_first(graph, lambda finish: finish.min(axis=1))))
 
@@ -61,6 +65,7 @@ def max_min(problem: Problem) -> Schedule:
 @fully_timed
 def sufferage(problem: Problem) -> Schedule:
     """Again and again, the ready task with the most to lose on its second choice goes first. `O(n^2 m)`."""
+    require_support("sufferage", problem)
     graph = graph_of(problem)
     return schedule_of(graph, place(graph, *_most_urgent_first(graph, _regret)))
 

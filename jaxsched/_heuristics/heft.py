@@ -7,6 +7,7 @@ from jax.typing import ArrayLike
 
 from jaxsched._heuristics.timed import fully_timed
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
@@ -44,6 +45,7 @@ def place_heft(problem: Problem, graph: Graph) -> Placement:
 @standard_promotion
 def upward_rank(problem: Problem) -> Array:
     """`[n]`, the longest path from each task's start to the end, in mean times and mean delays."""
+    require_support("upward_rank", problem)
     return mean_rank(problem, graph_of(problem))
 
 
@@ -52,6 +54,7 @@ def upward_rank(problem: Problem) -> Array:
 @fully_timed
 def heft(problem: Problem) -> Schedule:
     """Takes tasks by falling upward rank, and gives each the gap in which it finishes first."""
+    require_support("heft", problem)
     graph = graph_of(problem)
     return schedule_of(graph, place_heft(problem, graph))
 
@@ -68,6 +71,7 @@ def evaluate(
         priority: `[n]`, any real numbers, the highest placed first; by default the upward rank. A task
             inherits the priority of a descendant with a higher one. With a NaN the makespan is `inf`.
     """
+    require_support("evaluate", problem)
     return _evaluate(
         problem,
         None if processor is None else one_for_each_task(problem, "processor", processor, whole=True),

@@ -7,6 +7,7 @@ from jax import Array, lax
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._heuristics.ready_list import ready_list_order
 from jaxsched._heuristics.timed import fully_timed
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
@@ -20,6 +21,7 @@ from jaxsched._timing.step import FREE
 @fully_timed
 def peft(problem: Problem) -> Schedule:
     """Takes ready tasks by their mean optimistic cost, each to where its finish plus that cost is least."""
+    require_support("peft", problem)
     graph = graph_of(problem)
     costs = optimistic_costs(problem, graph)
     order = ready_list_order(graph, costs.mean(axis=1, where=jnp.isfinite(graph.times) & graph.leading[None]))

@@ -11,6 +11,7 @@ from jaxsched._io.text.values import refuse_broken_text
 from jaxsched._model.atomic import write_atomically
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
 
@@ -38,6 +39,7 @@ def write(problem: Problem, path: FilePath, schedule: Schedule | Result | None =
         InputError: for another suffix, or if the file cannot be written.
     """
     problem = single(problem)
+    require_support("write a problem" if schedule is None else "write a schedule", problem)
     refuse_broken_text(problem)
     if schedule is None:
         text = writer_for(path, PROBLEM_WRITERS)(problem)

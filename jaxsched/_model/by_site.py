@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from jaxsched._model.fields import FIELDS
+from jaxsched._model.fields import Field, mapped
 from jaxsched._model.problem import Problem
 from jaxsched._model.sites import is_free_within
 
@@ -21,18 +21,16 @@ def by_site(problem: Problem) -> Problem:
     in_use = index[np.isfinite(problem.times[:, leader]).any(axis=0)]
     if not all(is_free_within(problem, np.flatnonzero(sites.site == site)) for site in in_use):
         return problem
-    arrays = {}
-    for name, field in FIELDS.items():
-        values = getattr(problem, name)
-        axes = next(axes for axes in field.shapes if len(axes) == values.ndim)
-        rows = (
-            leader if axis == "m" else np.arange(size) for axis, size in zip(axes, values.shape, strict=True)
-        )
-        arrays[name] = values[np.ix_(*rows)]
+
+    def on_leaders(values: np.ndarray, axes: str, _: Field) -> np.ndarray:
+        for at, axis in enumerate(axes):
+            values = values.take(leader, at) if axis == "m" else values
+        return values
+
     running = sites.running._replace(processor=sites.site[sites.running.processor])
     return dataclasses.replace(
         problem,
-        **arrays,
+        **mapped(problem, on_leaders),
         machine=problem.machine[leader],
         processor_names=problem.processor_names and tuple(problem.processor_names[at] for at in leader),
         _topology=dataclasses.replace(problem._topology, processors=np.int32(len(leader))),

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxsched._model.check_ports import shared_arrivals
 from jaxsched._model.errors import InputError, InvalidScheduleError
+from jaxsched._model.features import require_support
 from jaxsched._model.fields import LARGEST
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem, labels_of
@@ -34,6 +35,7 @@ def check(problem: Problem, schedule: Schedule | Result, now: float | None = Non
     """
     schedule = schedule_in(schedule)
     now = -math.inf if now is None else as_moment(now)
+    require_support("check", problem)
     padded_tasks = len(problem.times)
     problem = unpadded(problem)
     tasks = len(problem.times)

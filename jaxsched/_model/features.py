@@ -1,28 +1,48 @@
-"""What a problem may have that not every scheduler can plan for."""
+"""Which features a problem has, and the refusal of those that a function cannot plan for."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
 from jaxsched._model.arrays import is_traced
+from jaxsched._model.entry_points import ROWS, SUPPORT
 from jaxsched._model.errors import InputError
+from jaxsched._model.fields import EDGES, FEATURES, PORTS, RESOURCES, TABLE, is_set
 from jaxsched._model.problem import Problem
 
-RESOURCES = "tasks that hold several cores, or share memory or other resources"
-PORTS = "transfers that share ports"
-_TESTS: dict[str, Callable[[Problem], Any]] = {
-    "edges": lambda problem: problem._topology.edges,
-    "release times": lambda problem: problem.release,
+# Any other feature is there if one of its fields is set, which `jit` hides. So one that must be refused
+# under `jit` needs a test here that reads the structure of the pytree.
+_TESTS: dict[str, Callable[[Problem], bool]] = {
+    EDGES: lambda problem: not is_traced(problem._topology.edges) and bool(np.any(problem._topology.edges)),
     RESOURCES: lambda problem: problem._sites is not None,
     PORTS: lambda problem: problem._ports is not None,
 }
 
 
+def has(problem: Problem, feature: str) -> bool:
+    if feature in _TESTS:
+        return _TESTS[feature](problem)
+    return any(is_set(problem, name) for name, field in TABLE.items() if field.feature == feature)
+
+
 def features_of(problem: Problem) -> list[str]:
-    """Those of a problem, in words, as far as they are not traced."""
-    found = {name: test(problem) for name, test in _TESTS.items()}
-    return [name for name, values in found.items() if not is_traced(values) and np.any(values)]
+    """The features of a problem that not every entry point handles, as far as they are not traced."""
+    refused = (feature for feature in FEATURES if any(feature not in row.handled for row in ROWS))
+    return [feature for feature in refused if has(problem, feature)]
+
+
+def reasons_of(who: str) -> dict[str, str]:
+    """The messages with which an entry point refuses features, as `refusal` takes them."""
+    reasons = SUPPORT[who].reasons
+    return {feature: f"{who} cannot plan for {feature}: {reasons[feature]}" for feature in reasons}
+
+
+def require_support(who: str, problem: Problem) -> None:
+    """Raises if the problem has a feature that the entry point of this name does not list."""
+    handled = SUPPORT[who].handled
+    found = (feature for feature in FEATURES if feature not in handled and has(problem, feature))
+    if reason := refusal(who, found, handled, reasons_of(who)):
+        raise InputError(reason)
 
 
 def refuse_ports(problem: Problem, who: str, advice: str) -> None:

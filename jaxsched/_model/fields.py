@@ -1,50 +1,114 @@
-"""The numeric fields of a problem: their shapes, and the values that they may hold."""
+"""The table of a problem's fields, and the values that they may hold.
+
+Padding, parts, sites, fingerprints, our JSON files and refusals all read the table.
+"""
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+import jax
 import numpy as np
 
+from jaxsched._model.arrays import is_traced
 from jaxsched._model.errors import InputError
+
+if TYPE_CHECKING:
+    from jaxsched._model.problem import Problem
 
 # Sums and products of a few such numbers stay finite in float32.
 LARGEST = 1e24
 
+# The features, as a message names them. `entry_points.py` says who can plan for which.
+EDGES = "edges"
+RELEASE = "release times"
+AVAILABLE = "processors that start late"
+DUE = "due dates"
+RESOURCES = "tasks that hold several cores, or share memory or other resources"
+PORTS = "transfers that share ports"
+PRICES = "prices"
+POWER = "power"
+
 
 class Field(NamedTuple):
-    """How one field is shaped, validated and padded.
+    """One field of a problem.
 
     Attributes:
+        feature: what a problem has if it uses the field; `None` if every problem does.
         shapes: the accepted shapes, a letter an axis: `n` tasks, `m` processors, `e` edges,
             `k` machines. A scalar is broadcast to the first.
-        padding: what a padded task, processor or edge holds.
+        default: the value that changes nothing, which padding holds too.
         infinite: whether `inf` has a meaning.
+        kind: "numbers" are one array, and "amounts" one for each resource's name. "indices" point to tasks
+            or machines, so whatever renumbers those needs code of its own for them.
+        version: the first version of our JSON that has the field.
     """
 
-    shapes: tuple[str, ...]
-    padding: float
+    feature: str | None
+    shapes: tuple[str, ...] = ()
+    default: float = 0.0
     infinite: bool = False
+    kind: Literal["numbers", "amounts", "indices"] = "numbers"
+    version: int = 1
+
+    def axes(self, values: Any) -> str:
+        """The shape that this whole array has."""
+        return next(axes for axes in self.shapes if len(axes) == np.ndim(values))
 
 
-FIELDS = {
-    "times": Field(("nm",), np.inf, infinite=True),
-    "data": Field(("e",), 0.0),
-    "bandwidth": Field(("mm",), 1.0, infinite=True),
-    "latency": Field(("mm",), 0.0),
-    "port": Field(("k",), np.inf, infinite=True),
-    "release": Field(("n", "nm"), 0.0),
-    "available": Field(("m",), 0.0),
-    "due": Field(("n",), np.inf, infinite=True),
-    "cores": Field(("n",), 1.0),
-    "price": Field(("m",), 0.0),
-    "rent": Field(("k",), 0.0),
-    "billing_period": Field(("k",), 0.0),
-    "transfer_price": Field(("mm",), 0.0),
-    "power": Field(("m",), 0.0),
-    "idle_power": Field(("k",), 0.0),
+TABLE = {
+    "times": Field(None, ("nm",), np.inf, infinite=True),
+    "machine": Field(None, kind="indices"),
+    "edges": Field(EDGES, kind="indices"),
+    "data": Field(EDGES, ("e",)),
+    "bandwidth": Field(EDGES, ("mm",), 1.0, infinite=True),
+    "latency": Field(EDGES, ("mm",)),
+    "release": Field(RELEASE, ("n", "nm")),
+    "available": Field(AVAILABLE, ("m",)),
+    "due": Field(DUE, ("n",), np.inf, infinite=True),
+    "cores": Field(RESOURCES, ("n",), 1.0, version=2),
+    "needs": Field(RESOURCES, ("n",), kind="amounts", version=2),
+    "capacity": Field(RESOURCES, ("k",), np.inf, infinite=True, kind="amounts", version=2),
+    "pools": Field(RESOURCES, ("",), np.inf, infinite=True, kind="amounts", version=2),
+    "port": Field(PORTS, ("k",), np.inf, infinite=True, version=3),
+    "files": Field(PORTS, kind="indices", version=3),
+    "price": Field(PRICES, ("m",)),
+    "rent": Field(PRICES, ("k",)),
+    "billing_period": Field(PRICES, ("k",)),
+    "transfer_price": Field(PRICES, ("mm",)),
+    "power": Field(POWER, ("m",)),
+    "idle_power": Field(POWER, ("k",)),
 }
+FIELDS = {name: field for name, field in TABLE.items() if field.kind == "numbers"}
+AMOUNTS = {name: field for name, field in TABLE.items() if field.kind == "amounts"}
+FEATURES = tuple(dict.fromkeys(field.feature for field in TABLE.values() if field.feature))
+
+
+def is_set(problem: "Problem", name: str) -> bool:
+    """Whether a field holds anything but its default. A traced array counts as not set."""
+    arrays = jax.tree.leaves(getattr(problem, name))
+    return any(not is_traced(values) and np.any(values != TABLE[name].default) for values in arrays)
+
+
+def mapped(problem: "Problem", change: Callable[[np.ndarray, str, Field], Any]) -> dict[str, Any]:
+    """All numbers and amounts of one problem by name, each array as `change(values, axes, field)`."""
+
+    def changed(values: np.ndarray, field: Field) -> Any:
+        return change(values, field.axes(values), field)
+
+    return {name: changed(getattr(problem, name), field) for name, field in FIELDS.items()} | {
+        name: {key: changed(values, field) for key, values in getattr(problem, name).items()}
+        for name, field in AMOUNTS.items()
+    }
+
+
+def sizes_of(problem: "Problem") -> dict[str, int]:
+    """The size of each axis of one problem, padding included."""
+    if problem.times.ndim != 2:
+        raise InputError("this is a stack of problems: use jax.vmap over it, or jaxsched.unstack")
+    n, m = problem.times.shape
+    return {"n": n, "m": m, "e": problem.data.shape[0], "k": problem.rent.shape[0]}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,6 +137,10 @@ class Labels:
         label = {"n": self.task, "m": self.processor, "e": self.edge, "k": self.machine}
         parts = [label[axis](at) for axis, at in zip(axes, index, strict=True)]
         return (" to " if axes == "mm" else " on ").join(parts)
+
+
+def labels_of(problem: "Problem") -> Labels:
+    return Labels(problem.task_names, problem.processor_names, problem.edges, problem.machine_names)
 
 
 def as_floats(name: str, value: Any) -> np.ndarray:

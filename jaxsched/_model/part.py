@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxsched._model.display import task_names_of
-from jaxsched._model.fields import FIELDS
+from jaxsched._model.fields import Field, mapped
 from jaxsched._model.ports import files_of
 from jaxsched._model.problem import Problem
 
@@ -19,13 +19,17 @@ def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.nd
     index = np.full(len(problem.times), -1)
     index[tasks] = np.arange(len(tasks))
     kept = (index[problem.edges] >= 0).all(axis=1)
-    numbers = {}
-    for name, field in FIELDS.items():
-        values, axis = getattr(problem, name), field.shapes[0][0]
-        if axis == "n":
-            values = np.concatenate([values[tasks], np.full((spare, *values.shape[1:]), field.padding)])
-        numbers[name] = values[kept] if axis == "e" else values
-    numbers |= tables
+
+    def in_part(values: np.ndarray, axes: str, field: Field) -> np.ndarray:
+        for at, axis in enumerate(axes):
+            if axis == "n":
+                widths = [(0, spare * (other == at)) for other in range(len(axes))]
+                values = np.pad(values.take(tasks, at), widths, constant_values=field.default)
+            elif axis == "e":
+                values = values.compress(kept, at)
+        return values
+
+    numbers = mapped(problem, in_part) | tables
     files = files_of(problem)
     files[:, :2] = index[files[:, :2].astype(int)]
     names = task_names_of(problem)
@@ -35,9 +39,6 @@ def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.nd
         edges=np.column_stack([index[problem.edges[kept]], numbers.pop("data")]),
         files=files[(files >= 0).all(axis=1)],
         machine=problem.machine,
-        needs={name: np.pad(need[tasks], (0, spare)) for name, need in problem.needs.items()},
-        capacity=problem.capacity,
-        pools=problem.pools,
         task_names=[*(names[task] for task in tasks), *(f"{prefix}{number}" for number in range(spare))],
         processor_names=problem.processor_names,
         machine_names=problem.machine_names,

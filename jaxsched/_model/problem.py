@@ -11,6 +11,8 @@ import numpy as np
 from jaxsched._model import fields, ports, resources
 from jaxsched._model.arrays import AnyArray, is_traced, namespace
 from jaxsched._model.errors import InputError
+from jaxsched._model.fields import labels_of, sizes_of
+from jaxsched._model.padding import unpadded
 from jaxsched._model.shops import NO_SHOP, shop_mark
 from jaxsched._model.sites import ALIKE, Sites, sites_of
 from jaxsched._model.topology import Topology, build_topology
@@ -22,7 +24,7 @@ NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
     jax.tree_util.register_dataclass,
     data_fields=[
         *fields.FIELDS,
-        *resources.AMOUNTS,
+        *fields.AMOUNTS,
         "edges",
         "machine",
         "extras",
@@ -200,12 +202,12 @@ class Problem:
         `needs`, `capacity` and `pools` can be replaced only outside `jit`, `vmap` and `grad`, and so can
         `port` if there are no ports yet.
         """
-        known = *fields.FIELDS, *resources.AMOUNTS
+        known = *fields.FIELDS, *fields.AMOUNTS
         if unknown := changes.keys() - {*known, "extras"}:
             raise InputError(
                 f"replace takes {', '.join(known)} and extras; for {min(unknown)} use Problem.create"
             )
-        held = changes.keys() & {"cores", *resources.AMOUNTS}
+        held = changes.keys() & {"cores", *fields.AMOUNTS}
         if held and is_traced(self, changes):
             raise InputError(
                 f"{min(held)} cannot be replaced under jit, vmap or grad, since amounts are made whole "
@@ -276,9 +278,7 @@ class Problem:
         """A pickle of the first release has no resources and no ports."""
         state = {"port": np.full(np.shape(state["rent"]), np.inf)} | state
         if "cores" not in state:
-            state = (
-                state | {"cores": np.ones(np.shape(state["due"]))} | {key: {} for key in resources.AMOUNTS}
-            )
+            state = state | {"cores": np.ones(np.shape(state["due"]))} | {key: {} for key in fields.AMOUNTS}
         self.__dict__.update(state)
 
     def __repr__(self) -> str:
@@ -295,21 +295,9 @@ def _mask(real: AnyArray, size: int) -> AnyArray:
     return xp.arange(size).reshape((1,) * (real.ndim - 1) + (size,)) < real
 
 
-def sizes_of(problem: Problem) -> dict[str, int]:
-    """The size of each axis of one problem, padding included."""
-    if problem.times.ndim != 2:
-        raise InputError("this is a stack of problems: use jax.vmap over it, or jaxsched.unstack")
-    n, m = problem.times.shape
-    return {"n": n, "m": m, "e": problem.data.shape[0], "k": problem.rent.shape[0]}
-
-
-def labels_of(problem: Problem) -> fields.Labels:
-    return fields.Labels(problem.task_names, problem.processor_names, problem.edges, problem.machine_names)
-
-
 def _full(name: str, value: Any, sizes: dict[str, int], labels: fields.Labels) -> AnyArray:
     """A field's whole array, validated unless it is traced."""
-    if name in resources.AMOUNTS:
+    if name in fields.AMOUNTS:
         return resources.as_amounts(name, value, sizes, labels)
     xp = namespace(value)
     values = fields.as_floats(name, value) if xp is np else xp.asarray(value, float)
@@ -321,8 +309,6 @@ def _full(name: str, value: Any, sizes: dict[str, int], labels: fields.Labels) -
 
 def _with_sites(problem: Problem) -> Problem:
     """A concrete problem with its resources validated, and laid out if any can run short."""
-    from jaxsched._model.padding import unpadded  # It imports this module.
-
     problem, sites = dataclasses.replace(problem, _sites=None), None
     if resources.has_resources(problem):
         resources.validate_names(problem)
@@ -334,8 +320,6 @@ def _with_sites(problem: Problem) -> Problem:
 
 def with_ports(problem: Problem) -> Problem:
     """A concrete problem, laid out for its ports if a transfer can meet one."""
-    from jaxsched._model.padding import unpadded  # It imports this module.
-
     laid_out = None
     if np.isfinite(problem.port).any() and ports.has_ports(real := unpadded(problem)):
         laid_out = ports.ports_of(real, real._sites or sites_of(real, labels_of(real))).resized(

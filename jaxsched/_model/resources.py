@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 CORES, MEMORY = "cores", "memory"
 # In float64, three tasks of 0.1 must fit into 0.3, and a byte too many must not fit into a terabyte.
 TOLERANCE = 2e-13
-# The fields that map a resource's name to an array: its axes, and what a problem without the resource has.
-AMOUNTS = {"needs": ("n", 0.0), "capacity": ("k", np.inf), "pools": ("", np.inf)}
 
 
 class Resource(NamedTuple):
@@ -61,7 +59,7 @@ def has_resources(problem: "Problem") -> bool:
 
 def as_amounts(field: str, given: Any, sizes: dict[str, int], labels: fields.Labels) -> dict[str, np.ndarray]:
     """One of the `AMOUNTS`, validated, with whole arrays."""
-    axes = AMOUNTS[field][0]
+    (axes,), infinite = fields.AMOUNTS[field].shapes, fields.AMOUNTS[field].infinite
     shape, amounts = tuple(sizes[axis] for axis in axes), {}
     if given is not None and not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
         raise InputError(f'{field} must map names of resources to amounts, such as {{"memory": ...}}')
@@ -71,7 +69,7 @@ def as_amounts(field: str, given: Any, sizes: dict[str, int], labels: fields.Lab
         if values.shape not in ((), shape):
             each = {"n": f" or {shape}, one for each task", "k": f" or {shape}, one for each machine"}
             raise InputError(f"{what} has shape {values.shape}, but must be one number{each.get(axes, '')}")
-        fields.validate_range(what, values, axes, labels, infinite=field != "needs")
+        fields.validate_range(what, values, axes, labels, infinite)
         amounts[name] = np.broadcast_to(values, shape)
     return amounts
 

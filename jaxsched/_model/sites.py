@@ -16,14 +16,13 @@ from jaxsched._model import resources
 from jaxsched._model.amounts import Layout, in_units, layout_of
 from jaxsched._model.arrays import AnyArray, fitted
 from jaxsched._model.errors import InputError
-from jaxsched._model.fields import Labels
+from jaxsched._model.fields import FIELDS, Labels
 
 if TYPE_CHECKING:
     from jaxsched._model.problem import Problem
 
-LINKS = ("bandwidth", "latency", "transfer_price")
 # The fields in which the processors of a site must agree.
-ALIKE = ("times", "release", "available", "price", "power", *LINKS)
+ALIKE = tuple(name for name, field in FIELDS.items() if "m" in "".join(field.shapes))
 
 
 class Running(NamedTuple):
@@ -152,10 +151,8 @@ def _leaders(problem: "Problem", labels: Labels, wide: np.ndarray, busy: np.ndar
 
 def _differ(problem: "Problem", name: str, cores: np.ndarray) -> bool:
     values = getattr(problem, name)
-    if name not in LINKS:
-        return (name != "release" or values.ndim == 2) and (
-            values[..., cores] != values[..., cores[:1]]
-        ).any()
+    if (axes := FIELDS[name].axes(values)) != "mm":
+        return axes.endswith("m") and (values[..., cores] != values[..., cores[:1]]).any()
     if not len(problem.edges):
         return False
     outside = ~np.isin(np.arange(len(values)), cores)
@@ -168,5 +165,6 @@ def is_free_within(problem: "Problem", cores: np.ndarray) -> bool:
     """Whether no edge takes time or money between these processors, which are alike."""
     if len(cores) < 2 or not len(problem.edges):
         return True
-    bandwidth, latency, price = (getattr(problem, name)[cores[0], cores[1]] for name in LINKS)
+    link = cores[0], cores[1]
+    bandwidth, latency, price = problem.bandwidth[link], problem.latency[link], problem.transfer_price[link]
     return not latency and (bandwidth == np.inf and not price if problem.data.any() else bandwidth > 0)

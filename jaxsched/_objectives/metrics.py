@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.resources import for_each_core
@@ -18,6 +19,7 @@ def speedup(problem: Problem, schedule: Schedule | Result) -> Array:
 
     It is `inf` if no processor can run every task.
     """
+    require_support("metrics", problem)
     return _ratio(problem.times.sum(axis=0).min(), schedule_in(schedule).makespan)
 
 
@@ -25,6 +27,7 @@ def speedup(problem: Problem, schedule: Schedule | Result) -> Array:
 @standard_promotion
 def schedule_length_ratio(problem: Problem, schedule: Schedule | Result) -> Array:
     """The makespan over the longest path, with each task at its fastest and transfers free. At least 1."""
+    require_support("metrics", problem)
     fastest = problem.times.min(axis=1)
     position = jnp.argsort(problem._topology.order)
     in_order = jnp.argsort(position[problem.edges[:, 1]])
@@ -41,6 +44,7 @@ def schedule_length_ratio(problem: Problem, schedule: Schedule | Result) -> Arra
 @standard_promotion
 def utilisation(problem: Problem, schedule: Schedule | Result) -> Array:
     """The share of all processors' time, from 0 to the makespan, in which they run tasks."""
+    require_support("metrics", problem)
     schedule, tasks = schedule_in(schedule), jnp.arange(len(problem.times))
     busy = jnp.where(tasks < problem._topology.tasks, problem.times[tasks, schedule.processor], 0)
     return _ratio(for_each_core(problem, busy).sum(), problem._topology.processors * schedule.makespan)
@@ -50,6 +54,7 @@ def utilisation(problem: Problem, schedule: Schedule | Result) -> Array:
 @standard_promotion
 def transfer_time(problem: Problem, schedule: Schedule | Result) -> Array:
     """The sum of the delays on all edges between two processors. Transfers overlap, so it may be large."""
+    require_support("metrics", problem)
     return edge_delays(problem, schedule_in(schedule).processor).sum()
 
 

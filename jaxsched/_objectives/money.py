@@ -15,6 +15,7 @@ from jax.typing import ArrayLike, DTypeLike
 from jaxsched._backend.scalars import get
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem, require_problem, sizes_of
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.resources import for_each_core
@@ -80,6 +81,7 @@ def cost(problem: Problem, schedule: Schedule | Result) -> AnyArray:
     last finish, rounded up to whole billing periods, plus `transfer_price` for the data of each edge between
     two processors. A task of time 0 occupies nothing, and an unused machine costs nothing.
     """
+    require_support("cost", problem)
     schedule = schedule_in(schedule)
     return _unless_infeasible(schedule, sum(bill(problem, schedule)))
 
@@ -91,6 +93,7 @@ def energy(problem: Problem, schedule: Schedule | Result) -> AnyArray:
     It is `power` for each task's run time and core, plus `idle_power` from time 0 to the makespan for each
     machine that runs anything.
     """
+    require_support("energy", problem)
     schedule = schedule_in(schedule)
     use = _Use(problem, schedule)
     xp = use.xp

@@ -17,7 +17,7 @@ from jaxsched._gradients.makespan import with_gradient
 from jaxsched._model.arrays import AnyArray, fitted, is_traced
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import PORTS, RESOURCES
+from jaxsched._model.features import require_support
 from jaxsched._model.noise import as_noise, noise_table
 from jaxsched._model.padding import trimmed_schedule, unpadded
 from jaxsched._model.problem import Problem
@@ -106,12 +106,7 @@ class Quantile(Measure):
         return RUNS_A_SAMPLE * self.samples
 
     def _table(self, problem: Problem) -> AnyArray:
-        for present, feature in (problem._ports, PORTS), (problem._sites, RESOURCES):
-            if present:
-                raise InputError(
-                    f"the objective quantile cannot plan for {feature}, since who waits for whom would "
-                    "change from run to run: plan for the makespan, and see its spread with simulate"
-                )
+        require_support("objectives.quantile", problem)
         return noise_table(self.noise, problem.times.shape)
 
     def _estimator(self, problem: Problem, graph: Graph, salt: Array) -> Callable[[Placement], Array]:

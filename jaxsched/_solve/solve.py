@@ -13,6 +13,8 @@ import numpy as np
 
 from jaxsched._model.atomic import ensure_writable
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
+from jaxsched._model.fingerprint import fingerprint
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
@@ -25,7 +27,6 @@ from jaxsched._solve.devices import sizing
 from jaxsched._solve.devices.mesh import DeviceMesh
 from jaxsched._solve.errors import no_schedule_error
 from jaxsched._solve.incumbent import Incumbent
-from jaxsched._solve.loop.checkpoint import fingerprint
 from jaxsched._solve.loop.clock import Clock
 from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
 from jaxsched._solve.methods import METHODS
@@ -96,6 +97,8 @@ def solve(
         objective = (config or Config()).objective
         objective = COST.name if objective_of(objective).is_makespan and by_cost else objective
     goal, (problems, initials) = objective_of(objective), arguments.paired(problem, initial)
+    for one in problems:
+        require_support("solve", one)
     if checkpoint is not None:
         if len(problems) > 1:
             raise InputError("a checkpoint holds one problem, but a list was given")

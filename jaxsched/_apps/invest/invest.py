@@ -19,7 +19,7 @@ from jaxsched._model.check import check
 from jaxsched._model.counts import require_whole
 from jaxsched._model.display import plan_of, single
 from jaxsched._model.errors import InputError, NoScheduleError
-from jaxsched._model.features import refuse_ports
+from jaxsched._model.features import require_support
 from jaxsched._model.fields import LARGEST
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
@@ -93,7 +93,7 @@ def invest(
         NoScheduleError: if the scheduler finds no feasible schedule for the even split.
     """
     problem = single(problem)
-    refuse_ports(problem, "invest", "it needs gradients; `jaxsched explain` says which port to speed up")
+    require_support("invest", problem)
     _validate(budget, optimizer, scheduler, rounds, steps)
     upgrades = upgrades_of(problem, float(budget), speed_price, bandwidth_price)
     best: Investment | None = None

@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 from jaxsched._backend.scalars import choose
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import refuse_ports
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
@@ -64,7 +64,7 @@ class State:
 @standard_promotion
 def reset(problem: Problem) -> State:
     """The state in which no task is placed."""
-    refuse_ports(problem, "the environment", "a task's finish there depends on later choices")
+    require_support("env.reset", problem)
     graph = graph_of(problem)
     nobody, turn = jnp.zeros_like(graph.real), jnp.full(len(graph.real), len(graph.real), jnp.int32)
     line = placing.View.of(graph).timeline.empty(graph)
@@ -84,6 +84,7 @@ def step(state: State, problem: Problem, task: ArrayLike, processor: ArrayLike =
     Args:
         processor: -1 for the one on which it ends first. With resources, any core stands for those like it.
     """
+    require_support("env.step", problem)
     task, processor, graph = _index("task", task), _index("processor", processor), state._graph
     known = (task >= 0) & (task < graph.tasks) & (processor >= placing.FREE) & (processor < graph.processors)
     task = jnp.where(known, task, 0)

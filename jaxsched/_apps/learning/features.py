@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxsched._heuristics.heft import mean_costs
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._timing.graph import graph_of
@@ -21,6 +22,7 @@ def features(problem: Problem) -> Array:
     path: the upward rank, the longest path up to the task's start, and that through it. Then the counts of
     parents and of children, the share of the processors that can run it, and its cores.
     """
+    require_support("features", problem)
     graph, (parent, child) = graph_of(problem), jnp.asarray(problem.edges).T
     (time, delay), runs = mean_costs(problem, graph), jnp.isfinite(graph.times)
     upward = propagate(problem, graph, time, delay, backward=1)[1]

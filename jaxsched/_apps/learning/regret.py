@@ -13,6 +13,7 @@ from jaxsched._heuristics.heft import heft
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem, sizes_of
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, schedule_in
@@ -40,6 +41,8 @@ def regret(
         samples: how many copies, at least 2. They come in pairs with opposite noise.
     """
     require_whole(2, samples=samples)
+    require_support("regret", predicted)
+    require_support("regret", true)
     if sizes_of(predicted) != sizes_of(true):
         raise InputError(f"predicted and true must be one graph, but are {predicted} and {true}")
     if not is_traced(sigma) and not (jnp.ndim(sigma) == 0 and 0 < float(sigma) < jnp.inf):  # type: ignore[arg-type]

@@ -12,6 +12,7 @@ from jaxsched._apps.replan.remaining import Remainder
 from jaxsched._model.check import as_moment, check
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, Solution
@@ -75,6 +76,7 @@ def replanned(
 ) -> Replanned:
     """`replan`, with a `search` that takes the arguments of `solve`."""
     began, problem, now = time.time(), single(problem), as_moment(now)
+    require_support("replan", problem)
     if objective not in tuple(OBJECTIVES):
         raise InputError(f"objective must be one of {', '.join(OBJECTIVES)}, but is {objective!r}")
     goal = objective_of(objective)

@@ -12,11 +12,12 @@ from jaxsched._model.check import check
 from jaxsched._model.counts import require_whole
 from jaxsched._model.display import plan_of, single
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
 from jaxsched._model.noise import as_noise, noise_table
-from jaxsched._model.padding import unstack
 from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem, labels_of
 from jaxsched._model.schedule import Result, Schedule, schedule_in
+from jaxsched._model.stacking import unstack
 from jaxsched._timing.replay import replay
 from jaxsched._timing.waits import critical_path
 
@@ -47,6 +48,7 @@ def simulate(
     if is_traced(problem, schedule, key, noise):
         raise InputError("simulate runs on the host, so call it outside jit, vmap and grad")
     problem = single(problem)
+    require_support("simulate", problem)
     plan = runnable(problem, schedule)
     require_whole(samples=1 if samples is None else samples)
     values, tasks = fields.as_floats("noise", noise), np.arange(len(plan.order))
@@ -61,6 +63,7 @@ def simulate(
 def criticality(problem: Problem, runs: Schedule) -> np.ndarray:
     """`[n]`, the share of the runs from `simulate` in which each task is on the critical path."""
     problem, runs = single(problem), schedule_in(runs, "runs")
+    require_support("criticality", problem)
     each = unstack(runs) if np.ndim(runs.makespan) else [runs]
     paths = [critical_path(problem, plan_of(problem, run)) for run in each]
     return np.bincount(np.concatenate(paths), minlength=len(problem.times)) / len(each)

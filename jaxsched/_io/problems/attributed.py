@@ -1,8 +1,7 @@
-"""Graphs whose nodes and edges carry attributes: what DOT, GXL, GraphML and NetworkX have in common."""
+"""Reads graphs whose nodes and edges carry attributes, as in DOT, GXL, GraphML and NetworkX."""
 
 import dataclasses
 import functools
-import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -16,9 +15,7 @@ from jaxsched._io.text import json_text, quantities, sizes, units
 from jaxsched._io.text.quantities import Cells
 from jaxsched._io.text.values import counted, number, shown, whole
 from jaxsched._model import fields
-from jaxsched._model.display import task_names_of
 from jaxsched._model.errors import InputError
-from jaxsched._model.problem import Problem
 
 Attributes = dict[str, Any]
 
@@ -314,24 +311,3 @@ def _add_processors(workflow: Workflow, attributes: Attributes) -> None:
         workflow.arguments = native.to_arguments(json_text.parse(str(attributes["jaxsched"])))
         if misplaced := workflow.arguments.keys() & {"times", "edges", "name", "task_names"}:
             raise InputError(f"the graph's attribute jaxsched must not hold {min(misplaced)!r}")
-
-
-def from_problem(problem: Problem) -> ParsedGraph:
-    """The whole problem. `weight` is for other tools: a task's mean time, and an edge's data."""
-    document = native.to_document(problem)
-    names, times = task_names_of(problem), np.asarray(problem.times, np.float64)
-    graph = ParsedGraph(problem.name)
-    equal = bool((times == times[:, :1]).all())
-    means = times[:, 0] if equal else times.mean(axis=1, where=np.isfinite(times))
-    for name, mean, row in zip(names, means.tolist(), times, strict=True):
-        graph.nodes[name] = {"weight": mean} if equal else {"weight": mean, "times": row.tolist()}
-    graph.edges = [
-        (names[parent], names[child], {"weight": data}) for parent, child, data in document["edges"]
-    ]
-    if equal:
-        graph.attributes["TargetSystem"] = f"Homogeneous-{times.shape[1]}"
-    rest = {
-        key: value for key, value in document.items() if key not in ("times", "edges", "name", "task_names")
-    }
-    graph.attributes["jaxsched"] = json.dumps(rest)
-    return graph

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from jaxsched._io.problems import attributed
 from jaxsched._io.problems.attributed import Attributes, ParsedGraph
+from jaxsched._io.problems.attributed_writer import to_graph
 from jaxsched._io.problems.workflow import Hints
 from jaxsched._io.text import sizes
 from jaxsched._io.text.source import TRUNCATED, as_text
@@ -264,7 +265,7 @@ class _Builder:
 
 
 def dump(problem: Problem) -> str:
-    graph = attributed.from_problem(problem)
+    graph = to_graph(problem)
     lines = [f"graph {_list(graph.attributes)}"]
     lines += [f"{_quoted(name)} {_list(attributes)}" for name, attributes in graph.nodes.items()]
     lines += [f"{_quoted(parent)} -> {_quoted(child)} {_list(rest)}" for parent, child, rest in graph.edges]

@@ -14,10 +14,8 @@ from jaxsched._model import fields
 from jaxsched._model.errors import InputError
 from jaxsched._model.ports import files_of
 from jaxsched._model.problem import NAME_FIELDS, Problem
-from jaxsched._model.resources import AMOUNTS, has_resources
 
-# Version 2 adds resources, and 3 ports. A problem is written in the lowest version that holds it.
-VERSION = 3
+VERSION = max(field.version for field in fields.TABLE.values())
 _PARAMETERS = inspect.signature(Problem.create).parameters
 
 
@@ -60,7 +58,7 @@ def to_arguments(document: dict[str, Any]) -> dict[str, Any]:
             arguments[key] = _arrays_in(value)
         elif key == "name":
             arguments[key] = values.identifier(value, key) if value != "" else None
-        elif key in AMOUNTS:
+        elif key in fields.AMOUNTS:
             amounts = values.member(document, key, dict, "the problem")
             arguments[key] = {name: _numbers(given, f"{key}[{name!r}]") for name, given in amounts.items()}
         elif key in NAME_FIELDS:
@@ -94,23 +92,21 @@ def _arrays_in(extras: Any, depth: int = 0) -> Any:
 
 
 def to_document(problem: Problem) -> dict[str, Any]:
-    """The problem as plain Python values. What equals its default is left out."""
-    document: dict[str, Any] = {
-        "version": 3 if np.isfinite(problem.port).any() else 1 + has_resources(problem)
-    }
+    """The problem as plain Python values, in the lowest version that holds it. Defaults are left out."""
+    document: dict[str, Any] = {}
     for key in NAME_FIELDS:
         if names := getattr(problem, key):
             document[key] = names if key == "name" else list(names)
     document["times"] = _plain(problem.times)
     ends = np.asarray(problem.edges).tolist()
     document["edges"] = [[*pair, data] for pair, data in zip(ends, _plain(problem.data), strict=True)]
-    for key in (key for key in _PARAMETERS if key in fields.FIELDS and key != "times"):
+    for key in (key for key in fields.FIELDS if key not in ("times", "data")):
         value = _shortest(np.asarray(getattr(problem, key)), fields.FIELDS[key].shapes[0] == "mm")
-        if value.ndim or value != _PARAMETERS[key].default:
+        if value.ndim or value != fields.FIELDS[key].default:
             document[key] = _plain(value)
     if not np.array_equal(problem.machine, np.arange(len(problem.machine))):
         document["machine"] = _plain(problem.machine)
-    for key in filter(lambda key: getattr(problem, key), AMOUNTS):
+    for key in filter(lambda key: getattr(problem, key), fields.AMOUNTS):
         document[key] = {
             name: _plain(_shortest(given, False)) for name, given in getattr(problem, key).items()
         }
@@ -118,7 +114,7 @@ def to_document(problem: Problem) -> dict[str, Any]:
         document["files"] = _plain(files)
     if problem.extras is not None:
         document["extras"] = _lists_in(problem.extras)
-    return document
+    return {"version": max(fields.TABLE[key].version for key in document if key in fields.TABLE)} | document
 
 
 def _shortest(array: np.ndarray, links: bool) -> np.ndarray:

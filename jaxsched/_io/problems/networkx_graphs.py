@@ -6,10 +6,12 @@ from typing import Any
 
 from jaxsched._io.problems import attributed
 from jaxsched._io.problems.attributed import ParsedGraph
+from jaxsched._io.problems.attributed_writer import to_graph
 from jaxsched._io.problems.workflow import Hints
 from jaxsched._io.schedules import write
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
 
@@ -41,7 +43,8 @@ def to_networkx(problem: Problem, schedule: Schedule | Result | None = None) -> 
     import networkx
 
     problem = single(problem)
-    graph = attributed.from_problem(problem)
+    require_support("to_networkx", problem)
+    graph = to_graph(problem)
     result = networkx.DiGraph(name=graph.name or "", **graph.attributes)
     result.add_nodes_from(graph.nodes.items())
     for parent, child, attributes in graph.edges:

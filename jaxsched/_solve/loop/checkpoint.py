@@ -3,7 +3,6 @@
 The file is a NumPy `.npz` with `version`, `problem`, `search`, and the search's own arrays by name.
 """
 
-import hashlib
 import io
 import os
 import zipfile
@@ -14,32 +13,10 @@ import numpy as np
 from jaxsched._model.arrays import AnyArray
 from jaxsched._model.atomic import write_atomically
 from jaxsched._model.errors import InputError
-from jaxsched._model.problem import Problem
-from jaxsched._model.resources import resources_of
 
 VERSION = 2
-# Listed here, and not taken from the model, so that a new field does not disown old checkpoints.
-_FINGERPRINTED = ("times", "edges", "data", "bandwidth", "latency", "release", "available", "due")
-# These count only in a problem that has some price or power.
-_PRICED = ("price", "rent", "billing_period", "transfer_price", "power", "idle_power")
-
 
 Snapshot = dict[str, AnyArray]
-
-
-def fingerprint(problem: Problem) -> str:
-    digest = hashlib.sha256()
-    priced = any(np.any(getattr(problem, name)) for name in _PRICED)
-    arrays = [getattr(problem, name) for name in _FINGERPRINTED + ((*_PRICED, "machine") if priced else ())]
-    if problem._sites:
-        arrays += [problem.machine, problem._sites.width, problem.cores]
-        arrays += [array for one in resources_of(problem) for array in (one.need, one.capacity)]
-    if problem._ports:
-        arrays += [problem.machine, problem.port, problem._ports.edge, problem._ports.share]
-    for array in arrays:
-        values = np.ascontiguousarray(array, "<f8")
-        digest.update(repr(values.shape).encode() + values.tobytes())
-    return digest.hexdigest()
 
 
 def save(path: str | os.PathLike[str], problem: str, search: str, arrays: Snapshot) -> None:

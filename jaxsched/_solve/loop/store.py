@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from jaxsched._model.errors import InputError
+from jaxsched._model.fingerprint import fingerprint
 from jaxsched._objectives.measure import Measure
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop import checkpoint
@@ -39,7 +40,7 @@ class Store:
         if isinstance(measure := request.objective.measure, Measure):
             aim += f" with the numbers {measure.digest}"
         self._owner = (
-            checkpoint.fingerprint(request.problem),
+            fingerprint(request.problem),
             f"{algorithm} for {request.objective.name}{aim}",
         )
         if saved := checkpoint.load(
