@@ -8,7 +8,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxsched._backend import native
+from jaxsched._heuristics.on_host import listed
+from jaxsched._model.by_site import by_site
 from jaxsched._model.check import check
 from jaxsched._model.features import require_support
 from jaxsched._model.front import Front
@@ -25,7 +26,6 @@ from jaxsched._solve.loop.pace import Pace
 from jaxsched._solve.loop.run import Report, run_search
 from jaxsched._solve.request import Request
 from jaxsched._solve.solve import solve
-from jaxsched._solve.starts import heft_for
 from jaxsched._timing.cores import with_cores
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
@@ -74,9 +74,12 @@ def survey(
         seed=seed,
     )
     heard: list[int] = []
+    fewer, first = by_site(problem), fastest.schedule
+    if problem._sites and fewer is not problem:
+        first = dataclasses.replace(first, processor=problem._sites.site[first.processor])
     with Clock() as clock:
         request = Request(
-            problem=problem,
+            problem=fewer,
             clock=clock,
             objective=min(
                 options.objectives, key=lambda one: (one.shifts_with_origin(problem), one.is_makespan)
@@ -85,10 +88,9 @@ def survey(
             generations=generations,
             seed=seed,
             progress=lambda done, _: progress(done, fastest.makespan) if progress else None,
-            initial=[fastest.schedule],
-        ).by_site()
+        )
         with signals.put_off(heard):
-            plans, runner = [*request.initial, heft_for(request)], _FrontRunner(request, options)
+            plans, runner = [first, listed(request.tables)], _FrontRunner(request, options)
         if not (interrupted := fastest.interrupted or bool(heard)):
             try:
                 runner.begin(plans[0])
@@ -97,7 +99,7 @@ def survey(
                 interrupted = True
         with signals.put_off(heard):
             plans += runner.front()
-            if request.whole:
+            if fewer is not problem:
                 plans = [with_cores(problem, replay(request.problem, plan)) for plan in plans]
             front = exact_front(problem, options.objectives, plans)
         return Survey(
@@ -140,11 +142,8 @@ class _FrontRunner:
         self._state: pareto.FrontState | None = None
 
     def begin(self, fastest: Schedule) -> None:
-        request, clock = self._request, self._request.clock
+        request, clock, options = self._request, self._request.clock, self._options
         with clock.compiling():
-            options = self._options = self._options._replace(
-                native=None if request.problem._sites else native.mark()
-            )
             first = request.random_words(), request.padded, [_padded(fastest, request)], options
             # The other two need only the state's shapes, so all three compile side by side.
             state = pareto.begin.eval_shape(*first)

@@ -10,7 +10,6 @@ import numpy as np
 from jaxsched._model.arrays import fitted
 from jaxsched._model.fields import FIELDS, Field, labels_of, mapped, sizes_of
 from jaxsched._model.schedule import Schedule
-from jaxsched._model.shops import shop_mark
 from jaxsched._model.sites import sites_of
 
 if TYPE_CHECKING:
@@ -61,7 +60,7 @@ def unpadded(problem: "Problem") -> "Problem":
         problem, extras=jax.tree.map(functools.partial(_cut, sizes["n"], real["n"]), problem.extras)
     )
     if ports := problem._ports:
-        real |= {"f": int(ports.offsets[-1]), "g": int(ports.count)}
+        real |= {"f": int(ports.offsets[-1])}
     return resize(problem, real | ({"s": int(problem._sites.count)} if problem._sites else {}))
 
 
@@ -85,7 +84,6 @@ def in_bucket(problem: "Problem", origin: float) -> "Problem":
         available=np.maximum(problem.available - origin, 0),
         due=problem.due - origin,
         extras=None,
-        _shop=shop_mark(problem.times),
         # Programs read resources from the sites, so their names need not cause compiling.
         needs={},
         capacity={},
@@ -99,10 +97,7 @@ def in_bucket(problem: "Problem", origin: float) -> "Problem":
         more["h"] = bucket(len(running.until), 64) if running.until.any() else 1
     n = bucket(sizes["n"], 32)
     if ports := problem._ports:
-        shifted = dataclasses.replace(
-            shifted, _ports=ports._replace(units=np.maximum(ports.units - origin, 0))
-        )
-        more |= {axis: bucket(size, 4 * n if axis == "f" else 1) for axis, size in ports.sizes.items()}
+        more["f"] = bucket(len(ports.edge), 4 * n)
     # Padded edges cost next to nothing, so their buckets are wide.
     e = max(4 * n, 512, 1 << max(sizes["e"] - 1, 0).bit_length())
     return resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e} | more)

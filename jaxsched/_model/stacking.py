@@ -11,13 +11,11 @@ import numpy as np
 from jaxsched._model.arrays import fitted
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
-from jaxsched._model.fields import AMOUNTS, labels_of, sizes_of
+from jaxsched._model.fields import AMOUNTS, sizes_of
 from jaxsched._model.padding import resize, sited, trimmed_schedule, unpadded
 from jaxsched._model.ports import ports_of
 from jaxsched._model.problem import Problem, require_problem
 from jaxsched._model.schedule import Result, Schedule
-from jaxsched._model.shops import shop_mark
-from jaxsched._model.sites import sites_of
 
 Stackable = TypeVar("Stackable", Problem, Schedule, Result)
 
@@ -84,9 +82,7 @@ def _stacked(problems: list[Problem], tasks: int, *leaves: Any) -> np.ndarray:
 
 
 def _ported(problem: Problem) -> Problem:
-    return dataclasses.replace(
-        problem, _ports=ports_of(problem, problem._sites or sites_of(problem, labels_of(problem)))
-    )
+    return dataclasses.replace(problem, _ports=ports_of(problem))
 
 
 def _naming(problem: Problem, names: dict[str, set[str]]) -> Problem:
@@ -110,11 +106,7 @@ def unstack(batch: Stackable) -> list[Stackable]:
 
 def _trimmed(item: Any) -> Any:
     if isinstance(item, Problem):
-        if item.times.ndim > 2:
-            return item
-        # A stack of both kinds has lost its problems' own marks.
-        alone = unpadded(item)
-        return dataclasses.replace(alone, _shop=shop_mark(alone.times))
+        return item if item.times.ndim > 2 else unpadded(item)
     if np.ndim(item.makespan):
         return item
     if isinstance(item, Schedule):

@@ -13,13 +13,11 @@ from jaxsched._timing.step import FREE, step
 from jaxsched._timing.timelines.gaps import Slot, Timeline, empty_timeline
 
 # The bits of a move's coins that give it each of its parts.
-SHIFT, FORCE, CASCADE, FORESIGHT = 6, 17, 8, 255 << 8
-# The parts that no move has. Only the ablation changes it.
-LEFT_OUT = 0
+_SHIFT, _CASCADE, _FORESIGHT = 6, 8, 255 << 8
 
 
 class Arrangement(NamedTuple):
-    """A window's plan: each seat's `processor`, the `sequence` of seats, and each seat's `turn` in it."""
+    """A window's plan: each member's `processor`, the members' `sequence`, and each one's `turn`."""
 
     processor: Array
     sequence: Array
@@ -31,8 +29,7 @@ class Move(NamedTuple):
 
     Attributes:
         source: the turn of the task that the move is about.
-        target: the turn that it takes instead, which is not later.
-        pin: the processor that it is forced onto, or -1 to leave it free.
+        target: the turn that it takes instead, which is not later. It is free to change its processor.
         salt: each other task is freed if its roll with this seed is under `share`.
         cascades: whether a task is freed when a parent leaves the processor that they shared.
         bias: how much a free task minds its run time, as in `place`.
@@ -41,7 +38,6 @@ class Move(NamedTuple):
 
     source: Array
     target: Array
-    pin: Array
     salt: Array
     share: Array
     cascades: Array
@@ -51,63 +47,33 @@ class Move(NamedTuple):
 
 def no_move() -> Move:
     nobody, zero = jnp.int32(-1), jnp.uint32(0)
-    return Move(nobody, nobody, nobody, zero, zero, jnp.bool_(False), jnp.float32(0), jnp.float32(0))
+    return Move(nobody, nobody, zero, zero, jnp.bool_(False), jnp.float32(0), jnp.float32(0))
 
 
-def draw_move(
-    seed: Array, graph: Graph, window: Window, plan: Arrangement, freed: Array, bias: Array, left_out: int
-) -> Move:
+def draw_move(seed: Array, window: Window, plan: Arrangement, freed: Array, bias: Array) -> Move:
     """A move that frees up to about `freed` tasks, with a bias of up to `bias`."""
-    coins = hashing.roll(seed, 0) & ~jnp.uint32(left_out)
+    coins = hashing.roll(seed, 0)
     source = hashing.below(coins, window.size)
-    seat = get(plan.sequence, source)
-
-    def way_through(processor: Array) -> Array:
-        length = sum(get(table, seat, processor) for table in (window.earliest, window.times, window.tail))
-        return jnp.where(processor == get(plan.processor, seat), jnp.inf, length)
-
-    forced = coins & FORCE == FORCE
-    one, other = _draw_allowed(seed, window, seat, jnp.where(forced, graph.processors, 0))
-    better = jnp.where(way_through(other) < way_through(one), other, one)
+    member = get(plan.sequence, source)
 
     def after_parent(arc: Array, soonest: Array) -> Array:
         return jnp.maximum(soonest, get(plan.turn, get(window.parent, arc)) + 1)
 
     soonest = lax.fori_loop(
-        get(window.offsets, seat), get(window.offsets, seat + 1), after_parent, jnp.int32(0)
+        get(window.offsets, member), get(window.offsets, member + 1), after_parent, jnp.int32(0)
     )
     fraction = jnp.float32(hashing.roll(seed, 5) >> 16) * 2.0**-16
     return Move(
         source=source,
         target=jnp.where(
-            coins & SHIFT != 0, soonest + hashing.below(hashing.roll(seed, 3), source - soonest + 1), source
+            coins & _SHIFT != 0, soonest + hashing.below(hashing.roll(seed, 3), source - soonest + 1), source
         ),
-        pin=jnp.where(forced & (way_through(better) < jnp.inf), better, FREE),
         salt=hashing.roll(seed, 6),
         share=(hashing.roll(seed, 4) >> 16) * jnp.uint32(freed) // jnp.uint32(window.size),
-        cascades=coins & CASCADE != 0,
+        cascades=coins & _CASCADE != 0,
         bias=fraction * fraction * bias,
-        foresight=jnp.float32(coins & FORESIGHT) * 2.0**-16,
+        foresight=jnp.float32(coins & _FORESIGHT) * 2.0**-16,
     )
-
-
-def _draw_allowed(seed: Array, window: Window, seat: Array, processors: Array) -> tuple[Array, Array]:
-    """Two draws from those of the first `processors` that the seat's task may use."""
-
-    def allowed(processor: Array) -> Array:
-        return jnp.int32(get(window.times, seat, processor) < jnp.inf)
-
-    zero = jnp.int32(0)
-    count = lax.fori_loop(zero, processors, lambda processor, count: count + allowed(processor), zero)
-    first, second = (hashing.below(hashing.roll(seed, counter), count) for counter in (1, 2))
-
-    # The k-th allowed processor is the last one that has at most k allowed ones before it.
-    def visit(processor: Array, sofar: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        before, one, other = sofar
-        one, other = jnp.where(before <= first, processor, one), jnp.where(before <= second, processor, other)
-        return before + allowed(processor), one, other
-
-    return lax.fori_loop(zero, processors, visit, (zero, zero, zero))[1:]
 
 
 def turn_before(move: Move, turn: Array) -> Array:
@@ -124,33 +90,33 @@ def try_move(
     Args:
         softness: `[2]`, the difference in length that halves a path's weight, and its inverse.
     """
-    seats, view = len(window.task), window.view(graph, backward)
+    max_size, view = len(window.task), window.view(graph, backward)
 
-    def place_seat(turn: Array, carry: tuple[Timeline, Array, Array]) -> tuple[Timeline, Array, Array]:
+    def place_member(turn: Array, carry: tuple[Timeline, Array, Array]) -> tuple[Timeline, Array, Array]:
         line, paths, longest = carry
-        seat = get(plan.sequence, turn_before(move, turn))
-        kept, arcs = get(plan.processor, seat), view.arcs(seat)
+        member = get(plan.sequence, turn_before(move, turn))
+        kept, arcs = get(plan.processor, member), view.arcs(member)
 
-        def deserted(arc: Array, sofar: Array) -> Array:
+        def parent_moved(arc: Array, sofar: Array) -> Array:
             parent = get(window.parent, arc)
             return sofar | ((get(plan.processor, parent) == kept) & (get(line.processor, parent) != kept))
 
-        free = hashing.roll(move.salt, seat) >> 16 < move.share
-        free = lax.fori_loop(arcs[0], jnp.where(move.cascades, arcs[1], arcs[0]), deserted, free)
-        pin = jnp.where(turn == move.target, move.pin, jnp.where(free, FREE, kept))
+        free = hashing.roll(move.salt, member) >> 16 < move.share
+        free = lax.fori_loop(arcs[0], jnp.where(move.cascades, arcs[1], arcs[0]), parent_moved, free)
+        pin = jnp.where(free | (turn == move.target), FREE, kept)
 
         def cost(slot: Slot) -> Array:
-            tail = product(move.foresight, get(window.tail, seat, slot.processor))
-            return slot.finish + tail + product(move.bias, view.time(seat, slot.processor))
+            tail = product(move.foresight, get(window.tail, member, slot.processor))
+            return slot.finish + tail + product(move.bias, view.time(member, slot.processor))
 
-        line, slot = step(view, line, seat, pin, cost)
-        path = slot.finish + get(window.tail, seat, slot.processor)
-        return line, put(paths, seat, path), larger(path, longest)
+        line, slot = step(view, line, member, pin, cost)
+        path = slot.finish + get(window.tail, member, slot.processor)
+        return line, put(paths, member, path), larger(path, longest)
 
-    first = empty_timeline(seats, state.done), jnp.full(seats, -jnp.inf, jnp.float32), jnp.float32(0)
-    line, paths, longest = lax.fori_loop(jnp.int32(0), window.size, place_seat, first)
+    first = empty_timeline(max_size, state.done), jnp.full(max_size, -jnp.inf, jnp.float32), jnp.float32(0)
+    line, paths, longest = lax.fori_loop(jnp.int32(0), window.size, place_member, first)
     onward = jnp.where(
-        jnp.arange(len(state.rest)) < graph.processors, line.opens[seats:-1] + state.rest, -jnp.inf
+        jnp.arange(len(state.rest)) < graph.processors, line.opens[max_size:-1] + state.rest, -jnp.inf
     )
     longest = larger(onward.max(), longest)
     weight = sum(
