@@ -14,6 +14,7 @@ from jax import Array, lax
 from jax.scipy.special import ndtri
 
 from jaxsched._backend.keys import bits_at
+from jaxsched._backend.scalars import computed_once
 from jaxsched._gradients.makespan import with_gradient
 from jaxsched._model.arrays import AnyArray, fitted, is_traced
 from jaxsched._model.counts import require_whole
@@ -113,7 +114,7 @@ class Quantile(Measure):
         return noise_table(self.noise, problem.times.shape)
 
     def _estimator(self, problem: Problem, graph: Graph, salt: Array) -> Callable[[Placement], Array]:
-        """From the mean and the spread of few runs, which vary far less than their quantile does."""
+        """Estimates the quantile from the mean and spread of few runs, which vary less than it does."""
         draws = _normal(self.words + salt, len(graph.times), self.samples).astype(graph.times.dtype)
         noise, spreads = jnp.asarray(self._table(problem), draws.dtype), ndtri(jnp.float32(self.q))
 
@@ -153,8 +154,7 @@ def _normal(words: AnyArray, tasks: int, runs: int, xp: ModuleType = jnp) -> Any
         ((bits_at(words, counters + k) >> 9).astype(np.float32) + 0.5) * 2.0**-23 for k in (0, 1)
     )
     half = xp.sqrt(-2 * xp.log(radius)) * xp.cos(2 * np.pi * angle)
-    # Without the barrier XLA draws each half anew.
-    half = half if xp is np else lax.optimization_barrier(half)
+    half = half if xp is np else computed_once(half)
     return xp.concatenate([half, -half], axis=1)[:, :runs]
 
 
@@ -165,7 +165,7 @@ def _factors(noise: Array, processor: Array, draws: Array) -> Array:
 
 
 def _makespans(problem: Problem, graph: Graph, plan: Plan, factors: Array) -> Array:
-    """`[runs]`."""
+    """`[runs]`, the plan's makespan under each column of the `[n, runs]` factors."""
     times, delay = (
         on(graph.times, plan.processor)[:, None] * factors,
         decoded_delays(problem, graph, plan.processor),
