@@ -36,8 +36,8 @@ EXAMPLES = {
     DUE: {"due": [9, 9, 9, 5, 5]},
     RESOURCES: {
         "cores": [2, 1, 1, 1, 1],
-        "needs": {"memory": [0, 2, 2, 2, 2], "licence": [0, 1, 1, 1, 1]},
-        "capacity": {"memory": [3, 3]},
+        "needs": {"memory": [4, 3, 3, 3, 3], "licence": [0, 1, 1, 1, 1]},
+        "capacity": {"memory": [4, 3]},
         "pools": {"licence": 3},
     },
     PORTS: {"port": [0.5, 0.5], "files": [(0, 3, 0, 1), (0, 4, 0, 1)]},
@@ -111,8 +111,8 @@ def test_every_field_counts_in_the_fingerprint(name):
     ("features", "digest"),
     [
         ((), "7a5ed7d6542ae596"),
-        ((EDGES, RELEASE, AVAILABLE, DUE, POWER), "5469eb47866b3b58"),
-        (FEATURES, "a0baf6a8da20c489"),
+        ((EDGES, RELEASE, AVAILABLE, DUE, POWER), "ce2dd5961fbbce5e"),
+        (FEATURES, "005e8319045487da"),
     ],
 )
 def test_stored_checkpoints_keep_their_fingerprints(features, digest):
@@ -183,13 +183,6 @@ def is_accepted(problem):
     return verdicts
 
 
-def with_a_transfer(problem):
-    """The first and the last task keep to different machines, so that even a bound must count their edge."""
-    times = problem.times.copy()
-    times[0, 2:] = times[4, :2] = np.inf
-    return problem.replace(times=times)
-
-
 def noisy_runs(problem):
     return js.simulate(problem, PLAN, noise=0.3, samples=20)
 
@@ -226,7 +219,6 @@ PURE = {
     "init": lambda p, _: decoded(p, js.init(KEY, p, SMALL)),
     "step": lambda p, _: decoded(p, js.step(started(p), p, SMALL)),
     "decode": lambda p, _: decoded(p, started(p)),
-    "Config.paper": lambda p, _: outcome(js.evolve(KEY, p, SMALL_PAPER)),
     "paper_schedule": lambda p, _: js.paper_schedule(p, PLAN.processor),
     "pareto": lambda p, _: front_of(p),
     "gpals": lambda p, _: js.gpals(KEY, p, 1).schedule,
@@ -248,8 +240,10 @@ PURE = {
 }
 ON_HOST = {
     "solve": lambda p, goal: outcome(js.solve(p, generations=1, objective=goal)),
+    "Config.paper": lambda p, _: outcome(js.solve(p, generations=1, config=SMALL_PAPER)),
     "replan": lambda p, goal: outcome(js.replan(p, js.simulate(p, PLAN), 0, generations=1, objective=goal)),
-    "lower_bound": lambda p, _: js.lower_bound(with_a_transfer(p)),
+    # The bound takes the best link, so ports show in it only if there is none within a machine.
+    "lower_bound": lambda p, _: js.lower_bound(p.replace(bandwidth=APART * 4)),
     "check": lambda p, _: is_accepted(p),
     "simulate": lambda p, _: js.simulate(p, PLAN),
     "criticality": lambda p, _: js.criticality(p, unless_refused(noisy_runs, p) or PLAN),
@@ -263,7 +257,19 @@ ON_HOST = {
     ],
 }
 CALLS = {name: calls if isinstance(calls, list) else [calls] for name, calls in (PURE | ON_HOST).items()}
-COMPILE_NOTHING = "lower_bound", "check", "simulate", "criticality", "cost", "energy", "to_networkx", "write"
+COMPILE_NOTHING = (
+    "solve",
+    "replan",
+    "size",
+    "lower_bound",
+    "check",
+    "simulate",
+    "criticality",
+    "cost",
+    "energy",
+    "to_networkx",
+    "write",
+)
 # These take no `Problem`, carry all its fields along, or only show or read the times that they are given.
 WITHOUT_A_ROW = {
     "dbea",
@@ -339,6 +345,21 @@ def test_a_method_of_solve_refuses_as_its_function_does(method, feature):
         js.solve(having(feature), method=method)
 
 
+def test_the_paper_refuses_resources_under_jit():
+    with pytest.raises(js.InputError, match=f"Config.paper cannot plan for {RESOURCES}: "):
+        jax.eval_shape(js.evolve, KEY, having(RESOURCES), SMALL_PAPER)
+
+
+def pair_for(name, feature):
+    """A problem without the feature, and one with it."""
+    if feature in (RESOURCES, PORTS) and name in SUPPORT["heft"].names:
+        # Stacked, these have one shape, which saves each list rule a program.
+        stack = js.stack([having(EDGES), having(EDGES, RESOURCES), having(EDGES, PORTS)])
+        return stack[0], stack[1 + (feature == PORTS)]
+    others = [EDGES] * (feature != EDGES and EDGES in SUPPORT[name].handled)
+    return having(*others), having(*others, feature)
+
+
 def result_of(name, problem, objective):
     """The numbers and texts that the entry point gives, once the checker has accepted its schedules."""
     results = [call(problem, objective) for call in CALLS[name]]
@@ -359,9 +380,11 @@ def result_of(name, problem, objective):
 def test_a_result_is_valid_and_changes_with_just_the_features_that_are_honoured(name):
     row, changes = SUPPORT[name], set()
     for feature in row.handled:
-        others = [EDGES] * (feature != EDGES and EDGES in row.handled)
-        goal = OBJECTIVES.get(feature, "makespan")
-        if result_of(name, having(*others, feature), goal) != result_of(name, having(*others), goal):
+        without, present = (
+            result_of(name, problem, OBJECTIVES.get(feature, "makespan"))
+            for problem in pair_for(name, feature)
+        )
+        if without != present:
             changes.add(feature)
     assert changes == {*row.honours}
 

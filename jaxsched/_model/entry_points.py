@@ -52,7 +52,7 @@ ROWS = (
     Support(("solve",), _TIMING + _GOALS),
     Support(("replan",), _TIMING + _GOALS),
     Support(("evolve", "init", "step", "decode"), (*_WAITS, RESOURCES, *_GOALS), reasons={PORTS: _ON_HOST}),
-    Support(("Config.paper",), _WAITS + _GOALS, reasons={RESOURCES: _ONE_QUEUE, PORTS: _ON_HOST}),
+    Support(("Config.paper",), (*_WAITS, PORTS, *_GOALS), reasons={RESOURCES: _ONE_QUEUE}),
     Support(("paper_schedule",), (*_WAITS, PORTS), _GOALS, {RESOURCES: _ONE_QUEUE}),
     Support(
         ("pareto",),

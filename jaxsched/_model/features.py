@@ -45,11 +45,6 @@ def require_support(who: str, problem: Problem) -> None:
         raise InputError(reason)
 
 
-def refuse_ports(problem: Problem, who: str, advice: str) -> None:
-    if problem._ports:
-        raise InputError(f"{who} cannot plan for {PORTS}: {advice}")
-
-
 def refusal(
     who: str, features: Iterable[str], handled: Collection[str], reasons: Mapping[str, str]
 ) -> str | None:

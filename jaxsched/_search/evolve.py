@@ -12,7 +12,7 @@ from jaxsched._backend.scalars import choose
 from jaxsched._gradients.makespan import with_gradient
 from jaxsched._heuristics.heft import heft, mean_rank
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import refuse_ports
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result, Schedule, schedule_in
@@ -30,7 +30,6 @@ from jaxsched._timing.step import FREE
 
 Initial = Schedule | Result | Sequence[Schedule | Result] | None
 _DEFAULT = Config()
-_PORTS_ADVICE = "their schedules are simulated on the host, outside the XLA program. Use jaxsched.solve"
 
 
 @jax.jit
@@ -41,7 +40,7 @@ def init(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initial 
     Args:
         initial: schedules to start from. Only their processors and order count.
     """
-    refuse_ports(problem, "init", _PORTS_ADVICE)
+    require_support("init", problem)
     return first_generation(key, _seeded_recipe(SearchData.of(problem, cfg), initial))
 
 
@@ -53,7 +52,7 @@ def step(state: State, problem: Problem, cfg: Config = _DEFAULT, progress: Array
     Args:
         progress: from 0 to 1, how far the search has cooled. By default it follows `state.generation`.
     """
-    refuse_ports(problem, "step", _PORTS_ADVICE)
+    require_support("step", problem)
     return next_generation(
         state, recipe_for(SearchData.of(problem, cfg), state.population[:1]), cfg, progress
     )
@@ -71,7 +70,7 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
     Args:
         initial: schedules to start from. Only their processors and order count.
     """
-    refuse_ports(problem, "evolve", _PORTS_ADVICE)
+    require_support("evolve", problem)
     result = _search(key, *lax.stop_gradient((problem, cfg, listed(initial))))
     schedule = with_gradient(problem, result.schedule)
     value = objective_of(cfg.objective).value(problem, schedule)
@@ -82,7 +81,7 @@ def evolve(key: Array, problem: Problem, cfg: Config = _DEFAULT, initial: Initia
 @standard_promotion
 def decode(state: State, problem: Problem, cfg: Config = _DEFAULT) -> Schedule:
     """The best schedule of a search's state, with derivatives as from `evolve`."""
-    refuse_ports(problem, "decode", _PORTS_ADVICE)
+    require_support("decode", problem)
     fixed = lax.stop_gradient((problem, cfg))
     return with_gradient(problem, _in_time(*fixed, _best_schedule(*fixed, state)))
 

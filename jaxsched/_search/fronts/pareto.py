@@ -11,7 +11,7 @@ from jax import Array, lax
 from jaxsched._backend.keys import light_key, words_of
 from jaxsched._model.counts import require_count
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import refuse_ports
+from jaxsched._model.features import require_support
 from jaxsched._model.front import Front
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
@@ -26,7 +26,6 @@ from jaxsched._search.fronts.directions import MOST_OBJECTIVES, as_layers, direc
 from jaxsched._timing.genes import join_genes
 from jaxsched._timing.graph import graph_of
 
-FRONT_ADVICE = "solve with each of some deadlines or budgets instead"
 POINTS = 64
 _OFFSPRING = 8
 _ARCHIVED_PER_POINT = 3
@@ -100,7 +99,7 @@ def pareto(
     """
     if not isinstance(problem, Problem):
         raise InputError(f"pareto needs a Problem, not a {type(problem).__name__}")
-    refuse_ports(problem, "pareto", FRONT_ADVICE)
+    require_support("pareto", problem)
     require_count("generations", generations, 0)
     return _whole_search(key, problem, generations, FrontOptions.of(objectives, divisions, points))
 

@@ -10,8 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxsched._heuristics.heft import one_for_each_task
 from jaxsched._heuristics.timed import fully_timed
-from jaxsched._model.errors import InputError
-from jaxsched._model.features import RESOURCES
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
@@ -30,18 +29,13 @@ from jaxsched._timing.place import Placement, schedule_of
 # tournaments and uniform crossover GJ-45 stays a tenth short of it.
 TOURNAMENT_SIZE = 8
 
-PAPER_REFUSAL = (
-    f"the 2013 paper's algorithm cannot plan for {RESOURCES}: it queues each task on one processor"
-)
-
 Move = Callable[[SearchData, Array, Array, Array], Array]
 
 
 def paper_recipe(search: SearchData, seeds: Array) -> Recipe:
     """The recipe, with the first individuals taken from the `[k, n]` processors in `seeds`."""
     problem, cfg, graph, choices = search[:4]
-    if graph.resources:
-        raise InputError(PAPER_REFUSAL)
+    require_support("Config.paper", problem)
 
     def first_genes(key: Array) -> Array:
         draw = (
@@ -125,8 +119,7 @@ def paper_schedule(problem: Problem, processor: ArrayLike) -> Schedule:
     Args:
         processor: `[n]`. The makespan is `inf` if a task is sent where it cannot run.
     """
-    if problem._sites:
-        raise InputError(PAPER_REFUSAL)
+    require_support("paper_schedule", problem)
     return _paper_schedule(problem, one_for_each_task(problem, "processor", processor, whole=True))
 
 

@@ -11,7 +11,7 @@ from jaxsched._heuristics.greedy import mct
 from jaxsched._heuristics.min_min import chunked_min_min
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import RESOURCES, features_of, refusal
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Result
@@ -22,9 +22,6 @@ from jaxsched._timing.graph import graph_of
 from jaxsched._timing.place import place, schedule_of
 
 STARTS = "min_min", "mct"
-REASONS = dict.fromkeys(
-    ("edges", "release times"), "gPALS is for independent tasks, but this problem has edges or release times"
-) | {RESOURCES: f"gPALS cannot plan for {RESOURCES}: it only balances the processors' loads"}
 _GROUPS, _CANDIDATES = 128, 256
 EXCHANGES_A_GENERATION = STEPS_A_GENERATION * _GROUPS * _CANDIDATES
 # Rounds of settling conflicts between two tests for their end, which cost a GPU more than the rounds.
@@ -43,8 +40,7 @@ def gpals(key: Array, problem: Problem, generations: int = 100, start: str = "mi
     if start not in STARTS:
         raise InputError(f"start is {start!r}, but must be 'min_min' or 'mct'")
     require_whole(0, generations=generations)
-    if reason := refusal("gPALS", features_of(problem), (), REASONS):
-        raise InputError(reason)
+    require_support("gpals", problem)
     return _gpals(key, problem, generations, start)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from jaxsched._core.population import PAUSE, STOP, Generation, Population, Settings
 from jaxsched._core.tables import Placed
 from jaxsched._heuristics.on_host import listed
-from jaxsched._model.features import PORTS, RESOURCES
+from jaxsched._model.entry_points import SUPPORT
 from jaxsched._solve.devices.cpu import cpu_cores, cpu_name
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop import signals
@@ -180,5 +180,5 @@ def _settings(request: Request, islands: int, run_work: float) -> Settings:
     )
 
 
-_FEATURES = "edges", "release times", RESOURCES, PORTS, *ANY_OBJECTIVE, LIMITS, INITIAL, CONFIG
+_FEATURES = *SUPPORT["solve"].handled, *ANY_OBJECTIVE, LIMITS, INITIAL, CONFIG
 CORE_SEARCH = Method("auto", _search, _FEATURES)

@@ -5,6 +5,8 @@ import functools
 import jax
 import jax.numpy as jnp
 
+from jaxsched._model.entry_points import SUPPORT
+from jaxsched._model.features import reasons_of
 from jaxsched._objectives.objective import MAKESPAN
 from jaxsched._search.independent import gpals
 from jaxsched._search.independent.exchanges import bag_of
@@ -38,7 +40,9 @@ def _gpals(name: str, start: str) -> Method:
         (*ANY_OBJECTIVE, LIMITS, INITIAL, CONFIG, PAPER_CONFIG),
         "gPALS shortens the makespan from its own start: give no objective, limit, config or initial",
     )
-    return Method(name, run, [objective_feature(MAKESPAN)], gpals.REASONS | options)
+    return Method(
+        name, run, [*SUPPORT["gpals"].handled, objective_feature(MAKESPAN)], reasons_of("gpals") | options
+    )
 
 
 GPALS = _gpals("gpals", "min_min"), _gpals("gpals_mct", "mct")

@@ -6,11 +6,12 @@ import functools
 
 import numpy as np
 
+from jaxsched._model.entry_points import SUPPORT
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import PORTS, RESOURCES
+from jaxsched._model.features import reasons_of, require_support
+from jaxsched._model.fields import PORTS, RESOURCES
 from jaxsched._search import data, programs
 from jaxsched._search.config import Config
-from jaxsched._search.genetic.paper import PAPER_REFUSAL
 from jaxsched._solve.devices import sizing
 from jaxsched._solve.devices.compiling import run_program, start_accelerator
 from jaxsched._solve.devices.islands import Islands
@@ -51,8 +52,8 @@ def affordable_starts(request: Request, cfg: Config, pass_seconds: float) -> int
 
 def _run(incumbent: Incumbent, default: Config | None = None) -> None:
     request = incumbent.request
-    if PAPER_CONFIG in request.features and RESOURCES in request.features:
-        raise InputError(PAPER_REFUSAL)
+    if PAPER_CONFIG in request.features:
+        require_support("Config.paper", request.problem)
     if PORTS in request.features and request.mesh and request.mesh.processes > 1:
         raise InputError(
             f"several processes cannot plan for {PORTS}, since each would simulate at its own pace"
@@ -110,11 +111,12 @@ def _has_functions(request: Request) -> bool:
     return request.as_given or cfg._paper or bool(cfg.selection or cfg.survival)
 
 
-_FEATURES = "edges", "release times", PORTS, *ANY_OBJECTIVE, LIMITS, INITIAL, PAPER_CONFIG
+_FEATURES = *SUPPORT["Config.paper"].handled, *ANY_OBJECTIVE, LIMITS, INITIAL, PAPER_CONFIG
 MEMETIC = Method("auto", _run, (*_FEATURES, CONFIG, RESOURCES), suits=_has_functions)
 PAPER = Method(
     "paper",
     functools.partial(_run, default=Config.paper()),
     _FEATURES,
-    {CONFIG: 'the method "paper" needs a config made by Config.paper(), or none', RESOURCES: PAPER_REFUSAL},
+    {CONFIG: 'the method "paper" needs a config made by Config.paper(), or none'}
+    | reasons_of("Config.paper"),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from jaxsched._heuristics.heft import heft
-from jaxsched._model.features import PORTS, RESOURCES
+from jaxsched._model.entry_points import SUPPORT
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._solve.incumbent import Incumbent
@@ -12,7 +12,7 @@ from jaxsched._solve.request import CONFIG, INITIAL, LIMITS, PAPER_CONFIG
 from jaxsched._solve.starts import heft_plan, run_once
 
 # Their one plan is rated by any objective and limits, and no search is there to be configured.
-_FEATURES = "edges", "release times", RESOURCES, PORTS, *ANY_OBJECTIVE, LIMITS, INITIAL, CONFIG, PAPER_CONFIG
+_FEATURES = *SUPPORT["heft"].handled, *ANY_OBJECTIVE, LIMITS, INITIAL, CONFIG, PAPER_CONFIG
 
 
 def one_pass(scheduler: Callable[[Problem], Schedule]) -> Method:

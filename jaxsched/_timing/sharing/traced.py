@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jaxsched._model.errors import InputError
-from jaxsched._model.features import PORTS
+from jaxsched._model.fields import PORTS
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
