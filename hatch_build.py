@@ -66,7 +66,7 @@ def get_build_hook() -> type:
 
     class Hook(BuildHookInterface):
         def dependencies(self) -> list[str]:
-            return ["ziglang>=0.15"] if platform or not system_compiler() else []
+            return ["ziglang~=0.17.1"] if platform or not system_compiler() else []
 
         def initialize(self, version: str, build_data: dict[str, Any]) -> None:
             if version == "editable":

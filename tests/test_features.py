@@ -194,7 +194,7 @@ def invested(problem):
 
 
 def sized(problem):
-    (size,) = js.size(problem, [4], generations=1).sizes
+    (size,) = js.size(problem, [5], generations=1).sizes
     js.check(size.problem, size.solution.schedule)
     return size.makespan
 
@@ -350,14 +350,19 @@ def test_the_paper_refuses_resources_under_jit():
         jax.eval_shape(js.evolve, KEY, having(RESOURCES), SMALL_PAPER)
 
 
+# These compile for long, so their examples are stacked, which gives all of them one shape and one program.
+STACKED = {*SUPPORT["evolve"].names, "pareto", "regret", *SUPPORT["heft"].names} - {"heft"}
+
+
 def pair_for(name, feature):
     """A problem without the feature, and one with it."""
-    if feature in (RESOURCES, PORTS) and name in SUPPORT["heft"].names:
-        # Stacked, these have one shape, which saves each list rule a program.
-        stack = js.stack([having(EDGES), having(EDGES, RESOURCES), having(EDGES, PORTS)])
-        return stack[0], stack[1 + (feature == PORTS)]
-    others = [EDGES] * (feature != EDGES and EDGES in SUPPORT[name].handled)
-    return having(*others), having(*others, feature)
+    handled = SUPPORT[name].handled
+    others = [EDGES] * (feature != EDGES and EDGES in handled)
+    pair = having(*others), having(*others, feature)
+    if name not in STACKED:
+        return pair
+    stack = js.stack([*pair, having(*handled)])
+    return stack[0], stack[1]
 
 
 def result_of(name, problem, objective):
