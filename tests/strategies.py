@@ -131,12 +131,8 @@ def with_ports(seed, has_files=True):
 def random_plan(problem, seed):
     """Any processor on which a task can run, and any topological order."""
     rng, (tasks, _) = np.random.default_rng(seed), problem.times.shape
-    processor = np.where(np.isfinite(possible_times(problem)), rng.random(problem.times.shape), -1).argmax(
-        axis=1
-    )
-    return Plan(
-        processor.astype(np.int32), parents_first(problem.edges, rng.permutation(tasks)).astype(np.int32)
-    )
+    processor = np.where(np.isfinite(possible_times(problem)), rng.random(problem.times.shape), -1).argmax(axis=1)
+    return Plan(processor.astype(np.int32), parents_first(problem.edges, rng.permutation(tasks)).astype(np.int32))
 
 
 def with_prices(problem, seed, rent=True):
@@ -149,9 +145,7 @@ def with_prices(problem, seed, rent=True):
         idle_power=rng.integers(0, 3, machines),
         rent=rng.integers(0, 4, machines) * rent,
         billing_period=rng.choice([0, 5, 12], machines),
-        transfer_price=(rng.integers(0, 3, (machines, machines)) * (1 - np.eye(machines)))[
-            np.ix_(host, host)
-        ],
+        transfer_price=(rng.integers(0, 3, (machines, machines)) * (1 - np.eye(machines)))[np.ix_(host, host)],
     )
 
 

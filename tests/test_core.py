@@ -75,18 +75,12 @@ def test_many_large_amounts_take_several_words():
 def test_the_score_is_that_of_the_checked_schedule(name, seed):
     plain = random_cluster(seed, 12, 3) if seed % 2 else random_problem(seed, 12, 3, missing_links=False)
     problem = with_prices(plain, seed, rent=seed % 3 > 0)
-    request = Request(
-        problem=problem, clock=Clock(), objective=objective_of(name), deadline=45.0, budget=200.0
-    )
+    request = Request(problem=problem, clock=Clock(), objective=objective_of(name), deadline=45.0, budget=200.0)
     tables = request.tables
-    placed = tables.place(
-        random_plan(problem, seed), **goal_of(request, tables, frozenset(limits_in(request)))
-    )
+    placed = tables.place(random_plan(problem, seed), **goal_of(request, tables, frozenset(limits_in(request))))
     js.check(problem, schedule := tables.schedule(placed))
     offset = request.objective.before_origin(problem, request.origin)
-    assert placed.rating.value + offset == pytest.approx(
-        request.objective.value(problem, schedule), rel=1e-12
-    )
+    assert placed.rating.value + offset == pytest.approx(request.objective.value(problem, schedule), rel=1e-12)
     # Renting late may let a task that is overdue into a gap, which the score does not count on.
     overrated = placed.rating.excess - request.limits.excess(problem, schedule)
     assert abs(overrated) < 1e-12 or (problem.rent.any() and overrated > 0)

@@ -158,7 +158,7 @@ def started(problem):
 
 
 def front_of(problem):
-    front = js.pareto(KEY, problem, ("makespan", *OBJECTIVES.values()), generations=1, divisions=1, points=2)
+    front = js.pareto(KEY, problem, ("makespan", *OBJECTIVES.values()), generations=1, divisions=1, points=4)
     return jax.tree.map(lambda rows: rows[0], (front.schedules, front.objectives))
 
 

@@ -207,9 +207,7 @@ def _shortest(tasks: int) -> Arrays:
 
 def _grid_length(arrays: Arrays) -> int:
     """How long a grid must be to stand in for the profiles, or 0 if none can."""
-    is_in_bytes = len(arrays["guard"]) and all(
-        guard & _BYTE_GUARDS == guard for guard in arrays["guard"].tolist()
-    )
+    is_in_bytes = len(arrays["guard"]) and all(guard & _BYTE_GUARDS == guard for guard in arrays["guard"].tolist())
     if not is_in_bytes or any(len(arrays[name]) for name in ("latency", "item_child", "running_mode")):
         return 0
     times, head = np.where(arrays["times"] < np.inf, arrays["times"], 0), arrays["head"]
