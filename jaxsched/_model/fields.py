@@ -172,13 +172,16 @@ def axes_of(name: str, shape: tuple[int, ...], sizes: dict[str, int]) -> str:
 
 def validate_range(name: str, values: np.ndarray, axes: str, labels: Labels, infinite: bool) -> None:
     """Raises unless every value of a scalar or of a full array is from 0 to `LARGEST`, or may be `inf`."""
+    # Most arrays pass this, which needs no table of their size.
+    if values.min(initial=0) >= 0 and values.max(initial=0) <= LARGEST:
+        return
     allowed = (values >= 0) & (values <= LARGEST)
     if infinite:
         allowed |= values == np.inf
     if axes == "mm" and values.ndim:
         np.fill_diagonal(allowed, True)
     if not allowed.all():
-        index = tuple(np.argwhere(~allowed)[0]) if values.ndim else ()
+        index = tuple(np.argwhere(~allowed)[0].tolist()) if values.ndim else ()
         where = f" for {labels.cell(axes, index)}" if index else ""
         value = values[index]
         if not np.isfinite(value) and (name == "cores" or "[" in name):

@@ -66,6 +66,7 @@ class Workflow:
         memory: `[n]` bytes that each task needs; 0 where unknown.
         cores: `[n]`, those that each declares; NaN for an empty cell. `busy_cores` are those measured.
         cores_measured: whether `cores` are only what the tasks used, so that fewer would do.
+        memory_measured: whether any `memory` is only what a task used at most, and no request.
         in_bytes: the resources whose amounts are bytes.
         amounts: `[n]` for each other numeric column of a table, by its header in lower case; NaN where empty.
             Those that are still here when the problem is made are reported as not used.
@@ -74,6 +75,7 @@ class Workflow:
         recorded_machines: the cores of each machine of a recorded run.
         counts_bytes: whether data is in bytes. Time is then in `seconds_per_unit`.
         seconds_per_unit: the unit of `times`, where the file names another than seconds.
+        names_unit: whether the file says what unit its times have.
         expects_edges: whether a file of this format without edges is suspect.
         reading: which part of the file was taken for what, a line each.
         assumptions: what the reader had to take as given, a phrase each.
@@ -92,6 +94,7 @@ class Workflow:
     cores: np.ndarray | None = None
     busy_cores: np.ndarray | None = None
     cores_measured: bool = False
+    memory_measured: bool = False
     run: Run | None = None
     in_bytes: set[str] = dataclasses.field(default_factory=set)
     amounts: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
@@ -101,6 +104,7 @@ class Workflow:
     recorded_machines: list[int] = dataclasses.field(default_factory=list)
     counts_bytes: bool = False
     seconds_per_unit: float = 1.0
+    names_unit: bool = False
     expects_edges: bool = True
     reading: list[str] = dataclasses.field(default_factory=list)
     assumptions: list[str] = dataclasses.field(default_factory=list)
