@@ -14,6 +14,7 @@ from jaxsched._model.atomic import write_atomically
 from jaxsched._model.check import as_moment
 from jaxsched._model.display import single
 from jaxsched._model.errors import InputError
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
 
@@ -63,6 +64,7 @@ def write_file(
 ) -> None:
     """As `write`, with all that a script for Slurm can be told."""
     problem = single(problem)
+    require_support("write a problem" if schedule is None else "write a schedule", problem)
     refuse_broken_text(problem)
     if schedule is None:
         text = writer_for(path, PROBLEM_WRITERS)(problem)
