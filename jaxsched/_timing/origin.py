@@ -12,6 +12,8 @@ def origin_of(problem: Problem, only_length: bool) -> float:
         only_length: whether the makespan is all that counts. Tasks that could all be done long before the
             last release may then wait, so the origin is at most twice all the work before it.
     """
+    if not problem.release.any() and not problem.available.any():
+        return 0.0
     allowed = np.isfinite(problem.times)
     earliest = np.maximum(problem.release.reshape(len(allowed), -1), problem.available[None])
     earliest = earliest.min(axis=1, where=allowed, initial=np.inf)

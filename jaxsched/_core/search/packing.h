@@ -35,7 +35,7 @@ class Packing {
         Plan& plan = individual.plan;
         Random& random = context.random;
         bool const anneals = model_.modes > 1;
-        double const temperature = anneals ? KNOB(PHEAT, 1.44) * context.heat() * smaller(model_.typical_time, context.room) : 0;
+        double const temperature = anneals ? KNOB(PHEAT, 1.44) * context.heat() * smaller(model_.typical_time, KNOB(PROOM, 0.15) * context.room) : 0;
         Time const parents = plan.makespan;
         Direction direction = random.coin() ? FORWARD : BACKWARD;
         int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0, anneals ? 64 : KNOB(PTRIES, 8)));
