@@ -113,7 +113,7 @@ def bills(options):
         )
         rows.append([len(problem.times), *cells])
     report.print_table(
-        f"Per cent over CP-SAT's {options.cp_sat_seconds:g} s, in {options.seconds:g} s; * where it has a proof",
+        f"Per cent over CP-SAT's {options.cp_sat_seconds:g} s, in {options.seconds:g} s; * is a proof",
         ["tasks", "cost within a deadline", "makespan within a budget"],
         [*rows, ["mean", *(f"{gap:.2f}" for gap in np.mean(gaps, axis=0))]],
     )

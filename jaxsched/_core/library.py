@@ -45,7 +45,7 @@ def as_argument(values: Any) -> np.ndarray:
 def call(function: str, **arguments: Any) -> None:
     """Runs `jaxsched_FUNCTION`. It writes its results into arguments, which must be `as_argument` already."""
     arrays = {name.encode(): as_argument(values) for name, values in arguments.items()}
-    items = [(name, one.ctypes.data, one.size, _TYPES[one.dtype.kind][1]) for name, one in arrays.items()]
+    items = [_Argument(name, x.ctypes.data, x.size, _TYPES[x.dtype.kind][1]) for name, x in arrays.items()]
     packed = _Arguments((_Argument * len(items))(*items), len(items))
     getattr(_library(), f"jaxsched_{function}")(ctypes.byref(packed))
     if packed.error:

@@ -45,7 +45,8 @@ class Placed(NamedTuple):
     @classmethod
     def blank(cls, *shape: int) -> "Placed":
         """Arrays for the core to write into: `[n]`, or `[count, n]` for many plans."""
-        return cls(*np.zeros((2, *shape), np.int32), *np.zeros((2, *shape)), np.zeros((*shape[:-1], 3)))
+        (mode, order), (start, finish) = np.zeros((2, *shape), np.int32), np.zeros((2, *shape))
+        return cls(mode, order, start, finish, np.zeros((*shape[:-1], 3)))
 
     @property
     def rating(self) -> Score:
@@ -64,7 +65,8 @@ class Tables:
     def __init__(self, problem: Problem, origin: float = 0.0) -> None:
         self.problem, self.origin, sites = problem, origin, problem._sites
         processors = np.arange(len(problem.machine), dtype=np.int32)
-        self._leader, self._mode = (sites.leader, sites.site) if sites else (processors, processors)
+        self._leader: np.ndarray = sites.leader if sites else processors
+        self._mode: np.ndarray = sites.site if sites else processors
         times = self.by_mode(possible_times(problem))
         if (cells := linked_cells(problem)) is not None:
             times = np.where(self.by_mode(cells), times, np.inf)
@@ -150,7 +152,7 @@ class Tables:
             pace = 1 / np.where(missing, np.inf, bandwidth)
         remote = ~missing & ~np.eye(len(missing), dtype=bool)
         mean_latency, mean_pace = (
-            table.sum(where=remote) / max(remote.sum(), 1) for table in (latency, pace)
+            table.sum(where=remote) / max(int(remote.sum()), 1) for table in (latency, pace)
         )
         mean_time = times.sum(axis=1, where=allowed) / np.maximum(allowed.sum(axis=1), 1)
 
@@ -222,7 +224,8 @@ def _shortest(tasks: int) -> Arrays:
 
 def _grid_length(arrays: Arrays) -> int:
     """How long a grid must be to stand in for the profiles, or 0 if none can."""
-    is_in_bytes = len(arrays["guard"]) and all(guard & _BYTE_GUARDS == guard for guard in arrays["guard"].tolist())
+    guards = arrays["guard"].tolist()
+    is_in_bytes = guards and all(guard & _BYTE_GUARDS == guard for guard in guards)
     if not is_in_bytes or any(len(arrays[name]) for name in ("latency", "item_child", "running_mode")):
         return 0
     times, head = np.where(arrays["times"] < np.inf, arrays["times"], 0), arrays["head"]
@@ -286,7 +289,8 @@ def _resources(sites: Sites, origin: float) -> Arrays:
     if not (words := _words(sites, np.flatnonzero(can_bind & need.any(axis=0)))):
         return arrays
 
-    capacity, amounts, guards, profiles, limits = [], [], [], [], []
+    capacity: list[np.uint64] = []
+    amounts, guards, profiles, limits = [], [], [], []
     at_once = 0
     for word in words:
         columns, shifts, bits = (np.array(values, np.uint64) for values in zip(*word, strict=True))

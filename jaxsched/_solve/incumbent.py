@@ -66,7 +66,8 @@ class Incumbent:
     def snapshot(self) -> Snapshot:
         """The leader and its rating. Without a leader the rating is infinite."""
         tasks = len(self.request.problem.times)
-        leader = self.leader or Schedule(*[np.zeros(tasks, dtype) for dtype in ("i4", "f8", "f8", "i4")], 0.0)
+        indices, times = np.zeros(tasks, np.int32), np.zeros(tasks)
+        leader = self.leader or Schedule(indices, times, times, indices, 0.0)
         return dataclasses.asdict(leader) | {"rating": np.array(self.rating, float)}
 
     def restore(self, state: Snapshot) -> None:

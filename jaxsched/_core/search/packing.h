@@ -35,7 +35,7 @@ class Packing {
         Plan& plan = individual.plan;
         Random& random = context.random;
         bool const anneals = model_.modes > 1;
-        double const temperature = anneals ? KNOB(PHEAT, 1.44) * context.heat() * smaller(model_.typical_time, KNOB(PROOM, 0.15) * context.room) : 0;
+        double const temperature = anneals ? KNOB(PHEAT, 1.44) * context.heat() * heat_unit(context) : 0;
         Time const parents = plan.makespan;
         Direction direction = random.coin() ? FORWARD : BACKWARD;
         int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0, anneals ? 64 : KNOB(PTRIES, 8)));
@@ -62,6 +62,13 @@ class Packing {
   private:
     // Ties in time are broken by up to this share of each task's own time.
     static constexpr double JITTER = 1.0 / 64;
+
+    // A line that has few tries for each task has no time to make up for the losses that it accepts.
+    Time heat_unit(Context const& context) const {
+        constexpr double AMPLE_WORK = 750;
+        double const ample = context.run_work / (AMPLE_WORK * model_.tasks * model_.tasks);
+        return clamped(ample, 0.1, 1.0) * smaller(model_.typical_time, context.room);
+    }
 
     // When a task of a plan has its turn, in the same direction of time or in the opposite one.
     static Time key_of(Plan const& plan, int task, Direction direction, double jitter) {

@@ -41,7 +41,7 @@ def _search(incumbent: Incumbent) -> None:
         with store.reading() as saved:
             plan = best_plan_in(saved, store.writer, request.problem)
             plans.append(incumbent.offer(listed(request.tables, plan)))
-            plans += [incumbent.offer_sites(one) for one in (plan, plans[-1])] if request.problem._ports else []
+            plans += [incumbent.offer_sites(plan)] if request.problem._ports else []
     # Processes must all take part in each exchange, whatever their own clocks say.
     if not store.worth_searching() and request.in_one_process:
         return
