@@ -76,7 +76,7 @@ def clean(client):
     GATE.clear()
 
 
-def test_each_worker_runs_its_tasks_in_the_order_of_the_plan(client):
+def test_each_worker_runs_its_tasks_in_the_order_of_the_plan(client, monkeypatch):
     times = {f"job-{at}": seconds for at, seconds in enumerate([3, 3, 2, 2, 2, 9])}
     tasks, known = [task(name) for name in times], {"client": client, "times": times, "speeds": {1: 2.5}}
     problem, plan = jaxsched.dask.plan(*tasks, **known)
@@ -84,6 +84,7 @@ def test_each_worker_runs_its_tasks_in_the_order_of_the_plan(client):
     assert not LOG
     # Six units on the slow worker and 15 on the fast one is a perfect split.
     assert plan.makespan == pytest.approx(6)
+    monkeypatch.setattr(planning, "planned", lambda *_: plan)
     assert jaxsched.dask.compute(*tasks, **known) == tuple(times)
     for worker in 0, 1:
         planned = [problem.task_names[at] for at in plan.order if plan.processor[at] == worker]
@@ -162,7 +163,6 @@ def test_bad_arguments_are_refused_before_anything_runs(client, bad):
     assert not LOG
 
 
-@pytest.mark.slow
 def test_the_search_runs_when_asked(client):
     tasks = [task("b-1", task("a-1")), *(task(f"c-{at}") for at in range(3))]
     _, plan = jaxsched.dask.plan(*tasks, client=client, times={"a": 3, "b": 3, "c": 4, "c-0": 2}, seconds=0.2)
@@ -228,7 +228,7 @@ def test_a_plan_holds_at_most_twice_what_dask_does(client, always_planned, name,
 
 
 @pytest.mark.parametrize("wanted", [54, 6])
-def test_with_small_results_every_task_runs_where_it_is_planned(client, wanted):
+def test_with_small_results_every_task_runs_where_it_is_planned(client, monkeypatch, wanted):
     (seconds, edges), tasks = models(0), []
     for at in range(len(seconds)):
         parents = (tasks[parent] for parent, child in edges if child == at)
@@ -236,6 +236,8 @@ def test_with_small_results_every_task_runs_where_it_is_planned(client, wanted):
     times = {f"job-{at}": own for at, own in enumerate(seconds)}
     known = {"client": client, "times": times, "speeds": {1: 3}}
     problem, plan = jaxsched.dask.plan(*tasks[-wanted:], **known)
+    # A search against the clock may find another plan each time.
+    monkeypatch.setattr(planning, "planned", lambda *_: plan)
     jaxsched.dask.compute(*tasks[-wanted:], **known)
     assert dict(LOG) == dict(zip(problem.task_names, plan.processor.tolist(), strict=True))
 

@@ -18,7 +18,6 @@ import numpy as np
 import jaxsched as js
 from jaxsched._apps.replan.progress import past_of
 from jaxsched._apps.replan.remaining import Remainder
-from jaxsched._cli import searching
 
 _NAMES = {"_cores": "cores", "_nodes": "jobs at once"}
 
@@ -57,6 +56,5 @@ def _with_priorities(problem: js.Problem, plan: js.Schedule, now: float, priorit
 if __name__ == "__main__":
     os.nice(19)
     warnings.simplefilter("ignore")
-    searching.use_compilation_cache()
     for line in sys.stdin:
         print(json.dumps(answer(json.loads(line))), flush=True)

@@ -45,7 +45,7 @@ def compute(
             An unknown task gets its prefix's mean, or else that of all.
         speeds: by a worker's name or address; 1 by default.
         sizes: the bytes of a task's result, by its key or prefix; by default the task stream's.
-        seconds: search for this long, with compiling on top. By default as long as is likely to pay.
+        seconds: search for this long. By default as long as is likely to pay.
         optimize_graph: as in `dask.compute`. Fused tasks have other keys than their parts.
     """
     client, describe, given = _prepared(client, times, speeds, sizes, seconds)
