@@ -18,6 +18,7 @@ def runner(folder):
         (folder / "Snakefile").write_text(f"{WORK}\n{textwrap.dedent(text)}")
         (folder / "events").write_text("")
         command = [sys.executable, "-m", "snakemake", "--scheduler", "jaxsched", *arguments]
+        # Snakemake keeps copies of its sources in the user's cache.
         environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
         ended = subprocess.run(
             command, cwd=folder, env=environment, capture_output=True, text=True, timeout=240

@@ -158,7 +158,8 @@ class Selector:
                     jobs = None
                 else:
                     seconds = sorted([_SEARCH_SHARE * rest, *_SEARCH_LIMITS])[1]
-                    jobs, request = self._request(seconds)
+                    jobs = [job for job in self._whole_run() if job.began is None or job.ended is None]
+                    request = self._request(jobs, seconds)
                     planner = self._planner = self._planner or Planner()
             if jobs is None:
                 self._over.wait(1 + len(waiting) / 1000)
@@ -195,11 +196,10 @@ class Selector:
             return now, now + self._times.seconds(job)
         return job.began, now + self._times.left(job, now) if job.ended is None else job.ended
 
-    def _request(self, seconds: float) -> tuple[list[Job], dict[str, Any]]:
-        """The whole run so far and to come, so that the problem keeps its size."""
-        now, jobs = self._now, self._whole_run()
-        index = {job: at for at, job in enumerate(jobs)}
-        return jobs, {
+    def _request(self, jobs: list[Job], seconds: float) -> dict[str, Any]:
+        """A message about these jobs, as `_cli/planner.py` describes it."""
+        now, index = self._now, {job: at for at, job in enumerate(jobs)}
+        return {
             "now": now,
             "seconds": seconds,
             "names": [job.name for job in jobs],
@@ -215,9 +215,8 @@ class Selector:
         self._unwritten = False
         if not self._writer:
             return 0
-        jobs, request = self._request(0)
-        if jobs:
-            self._writer.send(request)
+        if jobs := self._whole_run():
+            self._writer.send(self._request(jobs, 0))
         return len(jobs)
 
     def _warn(self, text: str) -> None:
