@@ -1,5 +1,7 @@
 """Plans for no longer than the plan is likely to save, since the run waits for it."""
 
+import time
+
 import numpy as np
 
 from jaxsched._apps.engines.dask.workers import Workers
@@ -14,7 +16,7 @@ from jaxsched._timing.replay import longest_paths
 
 # Planning gets the lesser of these shares: of the makespan, and of its distance from the lower bound.
 _OF_MAKESPAN, _OF_GAP = 0.02, 0.25
-_MOST_SECONDS = 60.0
+_MOST_SECONDS, _SEARCHES = 60.0, 8
 _LEAST_GAIN = 0.05
 
 
@@ -44,8 +46,16 @@ def planned(problem: Problem, seconds: float | None = None) -> Schedule:
 
 
 def _searched(problem: Problem, workers: Workers, first: Schedule, seconds: float) -> Schedule:
-    solution = solve(problem, seconds, initial=first)
-    if solution.interrupted:
-        # Ctrl-C is meant for the whole computation.
-        raise KeyboardInterrupt
-    return min(first, workers.following(solution.schedule), key=lambda plan: plan.makespan)
+    """`solve` may leave a worker idle, which Dask never does. So the workers choose among several plans."""
+    end = time.monotonic() + seconds
+    found = [(workers.likely_makespan(first), first)]
+    for seed in range(_SEARCHES):
+        if (left := end - time.monotonic()) <= 0:
+            break
+        solution = solve(problem, left / (_SEARCHES - seed), seed=seed)
+        if solution.interrupted:
+            # Ctrl-C is meant for the whole computation.
+            raise KeyboardInterrupt
+        plan = workers.following(solution.schedule)
+        found.append((workers.likely_makespan(plan), plan))
+    return min(found, key=lambda one: one[0])[1]

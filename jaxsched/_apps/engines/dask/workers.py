@@ -11,15 +11,13 @@ from jaxsched._model.schedule import Schedule
 
 # A worker hears of a child only through the scheduler. By then it has begun another task, if it has one.
 _ROUND_TRIP_SECONDS = 0.004
+# In each of some trial runs, a task is late by up to these seconds and this share of its time.
+_TRIALS, _LATE_SECONDS, _LATE_SHARE = 4, 0.02, 0.02
 _ENDS, _ARRIVES = 0, 1
 
 
 class Workers:
-    """For a problem whose machines are the workers, with one bandwidth between them.
-
-    Attributes:
-        choices: for each task, the workers that may run it.
-    """
+    """For a problem whose machines are the workers, with one bandwidth between them."""
 
     def __init__(self, problem: Problem) -> None:
         machine, tasks = problem.machine, len(problem.times)
@@ -43,22 +41,24 @@ class Workers:
         allowed = np.isfinite(problem.times[:, first])
         for name, need in problem.needs.items():
             allowed &= need[:, None] <= problem.capacity[name] * (1 + TOLERANCE)
-        self.choices = [np.flatnonzero(row).tolist() for row in allowed]
+        self._choices = [np.flatnonzero(row).tolist() for row in allowed]
+        late = _LATE_SECONDS + _LATE_SHARE * problem.times.min(axis=1)
+        self._trials = (late * np.random.default_rng(0).random((_TRIALS, tasks))).tolist()
 
     def following(self, plan: Schedule) -> Schedule:
         """The schedule that comes of giving the workers this plan."""
+        return self._run(plan, [0.0] * len(plan.order))
+
+    def likely_makespan(self, plan: Schedule) -> float:
+        """The mean with tasks a little late. A worker that is free a moment too soon takes the wrong task."""
+        return float(np.mean([self._run(plan, delays).makespan for delays in self._trials]))
+
+    def _run(self, plan: Schedule, delays: Sequence[float]) -> Schedule:
+        """Of two ready tasks, that of the earlier planned start is first. Tasks run late by `[n]` delays."""
         # A task of time 0 holds nothing in our model, but to Dask it does.
-        given = zip(self._machine[plan.processor].tolist(), self.choices, strict=True)
+        given = zip(self._machine[plan.processor].tolist(), self._choices, strict=True)
         worker_of = [own if own in others else others[0] for own, others in given]
-        return self.run(worker_of, plan.start.tolist(), [0.0] * len(worker_of))
-
-    def run(self, worker_of: Sequence[int], turn: Sequence[float], delays: Sequence[float]) -> Schedule:
-        """The schedule for `[n]` workers and turns. Of two ready tasks, that of the lower turn is first.
-
-        Args:
-            delays: `[n]`, by how much each task runs late.
-        """
-        tasks = len(worker_of)
+        tasks, turn = len(worker_of), plan.start.tolist()
         waiting, arrival = (
             self._parents.copy(),
             [own[at] for own, at in zip(self._release, worker_of, strict=True)],
