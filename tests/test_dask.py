@@ -1,5 +1,6 @@
 """A real `LocalCluster` on loopback follows our plans."""
 
+import dataclasses
 import io
 import operator
 import pickle
@@ -255,6 +256,31 @@ def test_the_long_branch_still_goes_first_when_memory_is_short(client, sizes):
     jaxsched.dask.compute(*uses, client=client, times=times, sizes=sizes)
     # It is in the middle of Dask's order. At the start, Dask may send each worker two of its own choice.
     assert 11 in [name for name, _ in LOG[:6]]
+
+
+@pytest.mark.parametrize("sizes", [{"load": CHUNK, "use": 8}, None])
+def test_a_long_task_gets_the_fast_worker_when_memory_is_short(client, sizes):
+    """Dask would run it beside its inputs, which only the slow worker may load."""
+    loads = [dask.delayed(large)(at, dask_key_name=("load", at)) for at in range(24)]
+    with dask.annotate(workers=[client.cluster.workers[1].address]):
+        loads[10:12] = [dask.delayed(large)(at, dask_key_name=("load", at)) for at in (10, 11)]
+    uses = [
+        dask.delayed(logged)(f"use-{at}", *loads[at : at + 2], seconds=0, dask_key_name=("use", at))
+        for at in range(0, 24, 2)
+    ]
+    times = {"load": 1, "use": 1, ("use", 10): 40}
+    jaxsched.dask.compute(*uses, client=client, times=times, sizes=sizes, speeds={0: 4})
+    assert dict(LOG)["use-10"] == 0
+
+
+def test_ctrl_c_during_the_search_starts_no_task(client, monkeypatch):
+    solve = planning.solve
+    monkeypatch.setattr(
+        planning, "solve", lambda *given, **seed: dataclasses.replace(solve(*given, **seed), interrupted=True)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        jaxsched.dask.compute(task("a-1"), client=client, times={"a": 1}, seconds=1)
+    assert not LOG
 
 
 class Huge:

@@ -5,6 +5,7 @@ No task waits for memory, so a run cannot stall on it. One of unknown size may w
 
 import collections
 import heapq
+import statistics
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any
 
@@ -12,15 +13,17 @@ import distributed
 from dask._task_spec import Task
 from distributed.scheduler import TaskState
 
-from jaxsched._apps.engines.dask.memory import Allowance
+from jaxsched._apps.engines.dask.memory import Allowance, Reserve, Sizes
 from jaxsched._apps.engines.dask.stealing import Shield
 from jaxsched._apps.engines.dask.step import Step
 
 _STIMULUS = "jaxsched"
 # Dask keeps a task in the state `no-worker` for as long as it is restricted to this.
 _NOWHERE = "jaxsched-waits-to-learn-sizes"
+# A long task takes this many times the mean.
+_LONG = 3
 
-# By planned worker, a heap of places in the plan and keys.
+# By planned worker, a heap of turns and keys.
 _Lines = dict[str, list[tuple[int, Any]]]
 
 
@@ -45,11 +48,14 @@ class Follower(distributed.SchedulerPlugin):
         own = [
             task for key in tasks if key in self._steps and (task := scheduler.tasks[key]).state == "released"
         ]
-        sizes = {key: step.size for key, step in self._steps.items() if step.size is not None}
-        self._scheduler, self._allowance = scheduler, Allowance(own, sizes, scheduler.total_nthreads)
+        sizes = Sizes({key: step.size for key, step in self._steps.items() if step.size is not None})
+        reserve = Reserve(self._long_among(own))
+        self._scheduler, self._allowance = scheduler, Allowance(own, sizes, reserve, scheduler.total_nthreads)
         self._shield = Shield(scheduler, self._steps, self._tolerance, self._look_again_soon)
         self._priorities = {task.key: task.priority for task in own}
-        self._decide([task for task in own if all(parent.who_has for parent in task.dependencies)])
+        ready = [task for task in own if all(parent.who_has for parent in task.dependencies)]
+        self._decide(ready, is_start=True)
+        self._look_again_soon()
 
     def transition(self, key: Hashable, start: str, finish: str, *_: Any, **__: Any) -> None:
         """Dask calls this before it sends off the tasks that have become ready."""
@@ -90,13 +96,20 @@ class Follower(distributed.SchedulerPlugin):
         self._priorities = {}
         self._resubmit([task for task in held if task.state == "no-worker"])
 
-    def _decide(self, ready: list[TaskState]) -> None:
+    def _long_among(self, tasks: list[TaskState]) -> list[TaskState]:
+        """Those that stand out from the others, and take a good part of the run on the slowest worker."""
+        slowest = {task: step.slowest for task in tasks if (step := self._steps[task.key]).pinned}
+        least = max(self._tolerance, _LONG * statistics.fmean(slowest.values() or [0]))
+        return [task for task, seconds in slowest.items() if seconds > least]
+
+    def _decide(self, ready: list[TaskState], is_start: bool = False) -> None:
+        """At the start Dask has sorted the tasks by the plan. Held a moment, they come in its own order."""
         own = [task for task in ready if task.key in self._priorities]
         for task in sorted(own, key=lambda task: self._steps[task.key].place):
             step = self._steps[task.key]
-            if not self._fits(task):
+            if not (fits := self._fits(task)) and not (is_start and step.pinned):
                 self._leave(task)
-            elif self._must_wait(task, behind=self._held[step.worker]):
+            elif not fits or self._must_wait(task, behind=self._held[step.worker]):
                 task.worker_restrictions, task.loose_restrictions = {_NOWHERE}, False
                 heapq.heappush(self._held[step.worker], (step.place, task.key))
             else:
@@ -146,7 +159,9 @@ class Follower(distributed.SchedulerPlugin):
     def _leave(self, task: TaskState) -> None:
         self._unplan(task)
         step = self._steps[task.key]
-        heapq.heappush(self._left[step.worker], (step.place, task.key))
+        # Room that comes free goes first to what a long task waits for.
+        turn = step.place - len(self._steps) * self._allowance.reserve.leads_to_long(task)
+        heapq.heappush(self._left[step.worker], (turn, task.key))
         if not self._allowance.follows_plan(task):
             return
         if step.pinned and isinstance(task.run_spec, Task) and self._allowance.sizes.grows(task):

@@ -7,7 +7,7 @@ import collections
 import heapq
 import itertools
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 
 import dask
 from distributed.scheduler import TaskState, WorkerState
@@ -116,11 +116,40 @@ def _counted(size: float) -> float:
     return size if size > _TRIVIAL_BYTES else 0
 
 
+class Reserve:
+    """Room that is kept for the inputs of long tasks.
+
+    Attributes:
+        long: the tasks that would hold up the whole run if they began late, or on a slow worker.
+    """
+
+    def __init__(self, long: Collection[TaskState]) -> None:
+        self.long, self._leading, self._bytes = set(long), set(long), 0.0
+        fresh = list(long)
+        while fresh:
+            parents = fresh.pop().dependencies - self._leading
+            self._leading |= parents
+            fresh += parents
+
+    def leads_to_long(self, task: TaskState) -> bool:
+        """Whether it is a long task, or one of their ancestors."""
+        return task in self._leading
+
+    def update(self, sizes: Sizes) -> None:
+        """Sums up the inputs of the long tasks that no worker has yet."""
+        coming = (task for task in self.long if task.state in ("released", "waiting"))
+        self._bytes = sum(map(sizes.high, {parent for task in coming for parent in task.dependencies}))
+
+    def kept_from(self, task: TaskState) -> float:
+        """The bytes that this task must leave free."""
+        return 0 if task in self._leading else self._bytes
+
+
 class Allowance:
     """The results that are in memory because of the plan, or soon will be, and the room for more."""
 
-    def __init__(self, tasks: Sequence[TaskState], given: Mapping[Hashable, float], threads: int) -> None:
-        self.sizes, self._threads = Sizes(given), max(threads, 1)
+    def __init__(self, tasks: Sequence[TaskState], sizes: Sizes, reserve: Reserve, threads: int) -> None:
+        self.sizes, self.reserve, self._threads = sizes, reserve, max(threads, 1)
         self._tasks = set(tasks)
         self._orders = [lifetimes(tasks, self._threads, queued) for queued in (False, True)]
         self._peak, self._news = 0.0, math.inf
@@ -137,7 +166,8 @@ class Allowance:
         if not (more := sum(self._needed(task, worker).values())):
             return True
         peak = self._dasks_peak()
-        if self._total + more > peak:
+        is_short = self._total + more > peak - self.reserve.kept_from(task)
+        if is_short and not self._takes_a_thread_from_dask(task, worker):
             return False
         booked = self._on[worker.address]
         # Dask sends a worker its next task before the last one's result is used, and not every worker alike.
@@ -188,6 +218,14 @@ class Allowance:
         if task in self._guesses:
             self._guessed[self._guesses.pop(task)] -= 1
 
+    def _takes_a_thread_from_dask(self, task: TaskState, worker: WorkerState) -> bool:
+        """A long task that adds nothing, one to a thread, holds only what Dask's own would hold there."""
+        long = self.reserve.long
+        if task not in long or self.sizes.grows(task):
+            return False
+        there = sum(worker.address in self._charges.get(other, ()) for other in self._guesses.keys() & long)
+        return there < worker.nthreads
+
     def _charge(self, task: TaskState, address: str, size: float) -> None:
         self._charges.setdefault(task, {})[address] = size
         self._on[address] += size
@@ -223,4 +261,5 @@ class Allowance:
         if self._news * _MOST_PEAKS >= len(self._tasks):
             sizes = {task: self.sizes.likely(task) for task in self._tasks}
             self._peak, self._news = min(_peak(order, sizes) for order in self._orders), 0
+            self.reserve.update(self.sizes)
         return self._peak
