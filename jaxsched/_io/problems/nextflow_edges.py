@@ -61,7 +61,7 @@ def inferred(graph: ParsedGraph, run: Run) -> Edges:
             rows += [(parent, child, 0.0) for parent in parents.tolist()]
             sizes.check_size(edges=len(rows))
     warnings, reading = [], f"{counted(len(rows), 'edge')} between tasks inferred from the DAG of processes"
-    if np.isnan([run.began, run.ended]).any():
+    if np.isnan(run.began).any() or np.isnan(run.ended).any():
         warnings.append(
             "the inferred edges could not all be checked against the run: that needs the trace's 'submit', "
             "'start' or 'complete', as Nextflow wrote it"

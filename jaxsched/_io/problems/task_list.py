@@ -51,7 +51,7 @@ class _Reader:
         workflow = Workflow(times=self.times, seconds_per_unit=self.seconds or 1.0, warnings=self.warnings)
         workflow.names_unit = bool(self.seconds)
         if layout.of["time"]:
-            for row in np.flatnonzero(np.isnan(self.times))[:1]:
+            for row in np.flatnonzero(np.isnan(self.times))[:1].tolist():
                 raise InputError(f"{self.table.place(row, layout.of['time'][0])} is empty")
             self._place_list(workflow)
         else:
