@@ -73,24 +73,24 @@ class Population:
         self.tables, self.settings, self.arrays = tables, settings, tables.arrays | as_arguments(goal)
         self.name, self._handle = local_search_for(self.arrays), np.zeros(1, np.uint64)
         self._tasks = len(tables.problem.times)
-        self._call("create", kind=LOCAL_SEARCHES.index(self.name), **self.arrays, **settings._asdict())
+        self.call("create", kind=LOCAL_SEARCHES.index(self.name), **self.arrays, **settings._asdict())
         weakref.finalize(self, library.call, "destroy", handle=self._handle).atexit = False
 
     def add(self, placed: Placed) -> Placed:
         """Times and scores the plan in place, and takes it in if it is good enough."""
-        self._call("add", **placed._asdict())
+        self.call("add", **placed._asdict())
         return placed
 
     def advance(self, island: int, seed: np.uint64, generation: Generation) -> float:
         """Runs one island for one generation, and returns the work done. Islands may run side by side."""
         work = np.array([float(generation.work)])
-        self._call("advance", island=island, seed=seed, **generation._asdict() | {"work": work})
+        self.call("advance", island=island, seed=seed, **generation._asdict() | {"work": work})
         return float(work[0])
 
     def select(self, seed: np.uint64, progress: float) -> Placed:
         """Joins the islands once all have advanced, and returns the generation's best plan."""
         best = Placed.blank(self._tasks)
-        self._call("select", seed=seed, progress=float(progress), **best._asdict())
+        self.call("select", seed=seed, progress=float(progress), **best._asdict())
         return best
 
     def members(self, most: int) -> list[Placed]:
@@ -101,15 +101,16 @@ class Population:
     def state(self, most: int = 2**30) -> dict[str, np.ndarray]:
         """All that lasts from one generation to the next."""
         count = np.zeros(1, np.int32)
-        self._call("count", count=count)
+        self.call("count", count=count)
         rows = min(int(count[0]), most)
         state = Placed.blank(rows, self._tasks)._asdict()
         state |= {"penalty": np.zeros(rows), "typical_loss": np.zeros(rows), "spread": np.zeros(1)}
-        self._call("save", count=rows, **state)
+        self.call("save", count=rows, **state)
         return state
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        self._call("restore", **state)
+        self.call("restore", **state)
 
-    def _call(self, function: str, **arguments: Any) -> None:
+    def call(self, function: str, **arguments: Any) -> None:
+        """Runs a function of the library on this population."""
         library.call(function, handle=self._handle, **arguments)

@@ -1,0 +1,94 @@
+// The lanes that run one search: one on a CPU, and the 32 threads of a warp on a GPU.
+//
+// A warp's lanes run in step, so that all compute and write the same values. They differ only where the code
+// asks for their number, as a `dealt` loop does. There, nothing may be called that uses the lanes itself.
+#pragma once
+
+namespace jaxsched {
+
+// A bit for each lane.
+using Votes = unsigned;
+
+struct OneLane {
+    static constexpr int COUNT = 1;
+
+    static int own() { return 0; }
+    // Lets each lane see what the others have written.
+    static void join() {}
+    static Votes vote(bool holds) { return holds; }
+    // The lowest and the highest lane among the votes, which must not be 0.
+    static int first(Votes /*votes*/) { return 0; }
+    static int last(Votes /*votes*/) { return 0; }
+    // The value that one lane has.
+    template <class T> static T of(int /*lane*/, T value) { return value; }
+    // All lanes' values, joined in pairs.
+    template <class T, class Pair> static T fold(T value, Pair /*pair*/) { return value; }
+};
+
+#ifdef __CUDACC_RTC__
+struct Lanes {
+    static constexpr int COUNT = 32;
+    static constexpr Votes ALL = ~0U;
+
+    static int own() { return int(threadIdx.x); }
+    static void join() { __syncwarp(); }
+    static Votes vote(bool holds) { return __ballot_sync(ALL, holds); }
+    static int first(Votes votes) { return __ffs(int(votes)) - 1; }
+    static int last(Votes votes) { return COUNT - 1 - __clz(int(votes)); }
+    template <class T> static T of(int lane, T value) { return __shfl_sync(ALL, value, lane); }
+
+    template <class T, class Pair> static T fold(T value, Pair pair) {
+        for (int apart = COUNT / 2; apart > 0; apart /= 2) value = pair(value, __shfl_xor_sync(ALL, value, apart));
+        return value;
+    }
+};
+
+inline unsigned long long gpu_nanoseconds() {
+    unsigned long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return Lanes::of(0, now);
+}
+#else
+using Lanes = OneLane;
+
+inline unsigned long long gpu_nanoseconds() { return 0; }
+#endif
+
+constexpr bool ON_GPU = Lanes::COUNT > 1;
+
+// The numbers of a loop, dealt out to the lanes, which join before it and after it.
+template <class Number> class Dealt {
+  public:
+    struct Counter {
+        Number value;
+        Number operator*() const { return value; }
+        void operator++() { value += Lanes::COUNT; }
+        bool operator!=(Counter end) const { return value < end.value; }
+    };
+
+    Dealt(Number first, Number last) : first_(first), last_(last) { Lanes::join(); }
+    ~Dealt() { Lanes::join(); }
+
+    Counter begin() const { return {first_ + Lanes::own()}; }
+    Counter end() const { return {last_}; }
+
+  private:
+    Number first_;
+    Number last_;
+};
+
+template <class Number> Dealt<Number> dealt(Number first, Number last) { return {first, last}; }
+template <class Number> Dealt<Number> dealt(Number count) { return {0, count}; }
+
+template <class T> T sum_of_lanes(T value) {
+    return Lanes::fold(value, [](T one, T other) { return one + other; });
+}
+
+template <class T> T largest_of_lanes(T value) {
+    return Lanes::fold(value, [](T one, T other) { return one > other ? one : other; });
+}
+
+// The lowest lane with the least value.
+template <class T> int lane_of_least(T value) { return Lanes::first(Lanes::vote(!(-largest_of_lanes(-value) < value))); }
+
+} // namespace jaxsched
