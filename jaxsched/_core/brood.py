@@ -45,24 +45,30 @@ class Brood:
         working, self._near, self._row, rows_a_warp = map(int, sizes)
         most = min(_MOST_ROW_BYTES // self._row, _MOST_WORKING_BYTES // working)
         self._warps = max(min(warps, most) if warps else min(stream.warps(self._near), most) // sharing, 1)
-        rows = np.zeros(2, np.int32)
-        population.call("widen", warps=self._warps, rows=rows)
+        parents = np.zeros(1, np.int32)
+        population.call("widen", warps=self._warps, parents=parents)
         self._children_bytes = self._row * self._warps * rows_a_warp
-        self._host = stream.pinned(max(self._children_bytes, self._row * int(rows[0])))
+        self._host = stream.pinned(max(self._children_bytes, self._row * int(parents[0])))
         self._parents, self._children = (stream.allocate(self._host.size) for _ in range(2))
 
         self._image, self._arrays = _packed(population.arrays)
         self._model = stream.allocate(self._image.size)
         stream.upload(self._model, self._image)
-        memory = stream.allocate(working * self._warps)
-        addresses = self._image.ctypes.data, self._model, self._host.ctypes.data, self._parents, self._children, memory
+        addresses = {
+            "model_on_host": self._image.ctypes.data,
+            "model_on_gpu": self._model,
+            "rows_on_host": self._host.ctypes.data,
+            "parents": self._parents,
+            "children": self._children,
+            "memory": stream.allocate(working * self._warps),
+        }
         self._number = np.zeros(1, np.int32)
         population.call(
             "attach",
             brood=self._number,
-            addresses=np.array(addresses, np.uint64),
             warps=self._warps,
             near_room=_MOST_NEAR_BYTES,
+            **{name: np.uint64(address) for name, address in addresses.items()},
             **self._arrays,
         )
 

@@ -29,6 +29,25 @@ Population& population_in(Arguments const& in) {
     return *reinterpret_cast<Population*>(std::uintptr_t(in.number<Word>("handle")));
 }
 
+Brood& brood_in(Arguments const& in) {
+    auto const& broods = population_in(in).broods;
+    return *broods[in.indices("brood", 1, Size(broods.size()))[0]];
+}
+
+// What a warp takes, if it may have `near_room` bytes of shared memory.
+Arena measured(Arguments const& in) {
+    Arena arena(nullptr, nullptr, in.number<int>("near_room"));
+    population_in(in).measure(arena);
+    return arena;
+}
+
+// The bytes of a launch, in the words that Python keeps for it.
+Word* launch_in(Arguments const& in) {
+    Span<Word> const words = in.array<Word>("launch");
+    Arguments::require(words.size() * sizeof(Word) >= sizeof(Launch), "launch", "is too short");
+    return words.begin();
+}
+
 } // namespace
 
 // Places one plan, in HEFT's order if `as_heft`, and with machines rented late if that saves money.
@@ -133,5 +152,80 @@ JAXSCHED_EXPORT void jaxsched_restore(Arguments& in) {
             member.typical_loss = in.array<double>("typical_loss", count)[row];
         }
         population.spread = in.number<double>("spread");
+    });
+}
+
+// Writes a warp's bytes in global and in shared memory, the bytes of a row, and the rows that a warp writes.
+JAXSCHED_EXPORT void jaxsched_measure(Arguments& in) {
+    in.guard([&] {
+        Population const& population = population_in(in);
+        Arena const arena = measured(in);
+        Size sizes[] = {arena.used(), arena.used_near(), Rows(population.model.tasks, nullptr).bytes_a_row(), population.policy().anneals ? 2 : 1};
+        in.array<Word>("sizes", 4).assign(Span<Size>(sizes, 4));
+    });
+}
+
+// Makes room for the children of so many warps, and writes how many `parents` they may have.
+JAXSCHED_EXPORT void jaxsched_widen(Arguments& in) {
+    in.guard([&] {
+        Population& population = population_in(in);
+        int const warps = in.indices("warps", 1, 1 << 24, 1)[0];
+        population.widen(warps);
+        in.number<int>("parents") = population.policy().anneals ? warps : population.policy().size;
+    });
+}
+
+// Gives the population an island on a GPU, and writes its number. The model's arrays lie in one block.
+JAXSCHED_EXPORT void jaxsched_attach(Arguments& in) {
+    in.guard([&] {
+        Population& population = population_in(in);
+        Arena const arena = measured(in);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): Python keeps addresses as numbers.
+        auto const address = [&](char const* name) { return reinterpret_cast<char*>(std::uintptr_t(in.number<Word>(name))); };
+        int const tasks = population.model.tasks;
+        Launch const launch{ModelReader(in, in.number<Word>("model_on_gpu") - in.number<Word>("model_on_host")).read(), population.settings().parameters,
+                            Rows(tasks, address("parents")), Rows(tasks, address("children")), address("memory"),
+                            arena.used(), arena.used_near(), in.indices("warps", 1, 1 << 24, 1)[0], population.policy().anneals};
+        in.number<int>("brood") = int(population.broods.size());
+        population.broods.push_back(std::make_unique<Brood>(launch, Rows(tasks, address("rows_on_host"))));
+    });
+}
+
+// Writes a `launch`, and how many `parents` it has. There are none before the first generation has ended.
+JAXSCHED_EXPORT void jaxsched_send(Arguments& in) {
+    in.guard([&] {
+        Population const& population = population_in(in);
+        Policy const& policy = population.policy();
+        Brood& brood = brood_in(in);
+        if (population.spread < 0) return;
+        if (in.number<int>("begins")) brood.take_share(population.members, policy, in.number<int>("anew") != 0);
+        Launch& launch = brood.send();
+        launch.seed = in.number<Word>("seed");
+        launch.nanoseconds = Word(1e9 * in.number<double>("seconds"));
+        launch.first_progress = in.array<double>("progress", 2)[0];
+        launch.last_progress = in.array<double>("progress", 2)[1];
+        launch.run_work = policy.anneals ? in.number<double>("run_work") : population.settings().run_work * population.islands();
+        launch.work = in.number<double>("work");
+        launch.room = in.number<double>("room");
+        std::memcpy(launch_in(in), &launch, sizeof launch);
+        in.number<int>("parents") = launch.parent_count;
+    });
+}
+
+// Takes in the children of a launch, and writes the `work` that they took.
+JAXSCHED_EXPORT void jaxsched_receive(Arguments& in) {
+    in.guard([&] {
+        Population const& population = population_in(in);
+        Time const radius = population.radius(population.spread, in.number<double>("progress"));
+        in.number<double>("work") = double(brood_in(in).receive(population.policy().size, radius));
+    });
+}
+
+// Runs a launch whose addresses are all the host's.
+JAXSCHED_EXPORT void jaxsched_rehearse(Arguments& in) {
+    in.guard([&] {
+        Launch launch;
+        std::memcpy(static_cast<void*>(&launch), launch_in(in), sizeof launch);
+        population_in(in).rehearse(launch);
     });
 }

@@ -55,11 +55,12 @@ struct Context {
     double most_work;           // One call should not take much more.
     Time room;                  // No plan is shorter than the best by more than this.
     int const volatile* signal; // Another thread sets it.
+    Word deadline = 0;          // A GPU hears no signal, and looks at its own clock.
 
     static constexpr int PAUSE = 1;
     static constexpr int STOP = 2;
 
-    bool must_stop() const { return *signal >= STOP; }
+    bool must_stop() const { return ON_GPU ? gpu_nanoseconds() >= deadline : *signal >= STOP; }
     double heat() const { return geometric(parameters.temperature, parameters.final_temperature, progress); }
     Plan const& mate() { return mates[random.below(int(mates.size()))]; }
 };

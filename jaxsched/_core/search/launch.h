@@ -16,6 +16,7 @@ class Rows {
         Size work;  // What the warp that wrote the row has done.
     };
 
+    Rows() = default;
     Rows(int tasks, char* block) : tasks_(tasks), block_(block) {
         Arena counting;
         counting.take<Head>(1);
@@ -44,31 +45,32 @@ class Rows {
     }
 
   private:
-    int tasks_;
-    char* block_;
-    Size bytes_;
+    int tasks_ = 0;
+    char* block_ = nullptr;
+    Size bytes_ = 0;
 };
 
 // The kernel's argument. Its pointers are the GPU's.
 struct Launch {
     Model model;
-    Parameters parameters;
+    Parameters parameters = {};
     Rows parents;
     Rows children;  // A row for each warp. If they anneal, a second holds the best plan that each has met.
-    char* memory;   // It has `bytes` for each warp, and each has `near_bytes` in shared memory too.
-    Size bytes;
-    Size near_bytes;
-    int warps;
-    int parent_count;
-    bool anneals;
-    Score record;   // Only a plan that beats this is worth keeping as a best one.
-    Word seed;
-    Word nanoseconds;
-    double first_progress;
-    double last_progress;
-    double run_work;
-    double work;    // Each warp's, which it does unless its time is up before.
-    Time room;
+    char* memory = nullptr;   // It has `bytes` for each warp, and each has `near_bytes` in shared memory too.
+    Size bytes = 0;
+    Size near_bytes = 0;
+    int warps = 0;
+    bool anneals = false;
+
+    int parent_count = 0;
+    Score record = {};  // Only a plan that beats this is worth keeping as a best one.
+    Word seed = 0;
+    Word nanoseconds = 0;
+    double first_progress = 0;
+    double last_progress = 0;
+    double run_work = 0;
+    double work = 0;    // Each warp's, which it does unless its time is up before.
+    Time room = 0;
 };
 
 template <class LocalSearch> class Breeder {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../score.h"
+#include "brood.h"
 #include "group.h"
 
 namespace jaxsched {
@@ -70,11 +71,26 @@ class Population {
     // Makes the islands' results the new members, and the generation's best plan the `best`.
     virtual void select(Word seed, double progress) = 0;
 
+    // Counts the memory that a warp takes.
+    virtual void measure(Arena& arena) const = 0;
+
+    // Does on the host what a GPU would, so that tests and sanitizers reach that code.
+    virtual void rehearse(Launch const& launch) const = 0;
+
+    // The many children of a GPU need a larger elite.
+    void widen(int warps) {
+        if (!policy_.anneals && settings_.population == 0) policy_.size = larger(policy_.size, smaller(warps / int(KNOB(BCHILDREN, 24)), int(KNOB(BELITE, 128))));
+    }
+
     int islands() const { return settings_.islands; }
+    Settings const& settings() const { return settings_; }
+    Policy const& policy() const { return policy_; }
+    Time radius(Time first_spread, double progress) const { return policy_.radius * first_spread * (1 - progress); }
 
     Model const model;
     Group members;
     Owned<Plan> best;
+    std::vector<std::unique_ptr<Brood>> broods;  // The islands on GPUs.
     Time spread = -1;  // That of the first generation, once there has been one.
 
   protected:
@@ -131,9 +147,20 @@ template <class LocalSearch> class PopulationOf : public Population {
                 policy_.anneals ? members.add(island->own[at]) : members.admit(island->own[at], policy_.size, radius(spread, progress));
         }
         members.sort();
+        for (auto const& brood : broods) brood->hand_over(members, *best, policy_.size, radius(spread, progress));
         int const size = members.size();
         int const copies = smaller(int(policy_.turnover * size + Random(seed).share()), size / 2);
         for (int const at : upto(copies)) members[size - 1 - at].assign(members[at]);
+    }
+
+    void measure(Arena& arena) const override { Breeder<LocalSearch> const unused(model, arena); }
+
+    void rehearse(Launch const& launch) const override {
+        std::vector<char> near(launch.near_bytes);
+        for (int const warp : upto(launch.warps)) {
+            Arena arena(launch.memory + warp * launch.bytes, near.data(), launch.near_bytes);
+            Breeder<LocalSearch>(launch.model, arena).run(launch, warp);
+        }
     }
 
   private:
@@ -151,8 +178,6 @@ template <class LocalSearch> class PopulationOf : public Population {
         explicit Island(Model const& model) : search(model), judge(model), child(model.tasks), best(model.tasks), own(model.tasks) {}
         Size work() { return search->work() + judge->decoder.work(); }
     };
-
-    Time radius(Time first_spread, double progress) const { return policy_.radius * first_spread * (1 - progress); }
 
     // The first generation is the best of the plans that were added, and of some random starts.
     void begin(Island& island, Context& context) {
