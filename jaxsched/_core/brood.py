@@ -40,19 +40,24 @@ class Brood:
     def __init__(self, population: Population, stream: Stream, sharing: int = 1, warps: int = 0) -> None:
         """It has so many `warps`, or else its part of a card that `sharing` broods use at once."""
         self._population, self._stream, self._rate = population, stream, _WORK_A_SECOND
-        sizes = np.zeros(4, np.uint64)
+        sizes, (self._number, parents) = np.zeros(4, np.uint64), np.zeros((2, 1), np.int32)
         population.call("measure", near_room=_MOST_NEAR_BYTES, sizes=sizes)
-        working, self._near, self._row, rows_a_warp = map(int, sizes)
-        most = min(_MOST_ROW_BYTES // self._row, _MOST_WORKING_BYTES // working)
+        self._working, self._near, self._row, rows_a_warp = map(int, sizes)
+        most = min(_MOST_ROW_BYTES // self._row, _MOST_WORKING_BYTES // self._working)
         self._warps = max(min(warps, most) if warps else min(stream.warps(self._near), most) // sharing, 1)
-        parents = np.zeros(1, np.int32)
-        population.call("widen", warps=self._warps, parents=parents)
+        population.call("widen", brood=self._number, warps=self._warps, parents=parents)
         self._children_bytes = self._row * self._warps * rows_a_warp
-        self._host = stream.pinned(max(self._children_bytes, self._row * int(parents[0])))
-        self._parents, self._children = (stream.allocate(self._host.size) for _ in range(2))
+        self._parents_bytes = self._row * int(parents[0])
 
-        self._image, self._arrays = _packed(population.arrays)
-        self._model = stream.allocate(self._image.size)
+    def allocate(self) -> None:
+        """Takes memory and copies the model, unless it has. It takes a while, in which islands may run."""
+        if hasattr(self, "_host"):
+            return
+        stream, (self._image, self._arrays) = self._stream, _packed(self._population.arrays)
+        self._host = stream.pinned(max(self._children_bytes, self._parents_bytes))
+        self._model, self._parents, self._children, memory = map(
+            stream.allocate, (self._image.size, self._parents_bytes, self._children_bytes, self._working * self._warps)
+        )
         stream.upload(self._model, self._image)
         addresses = {
             "model_on_host": self._image.ctypes.data,
@@ -60,21 +65,15 @@ class Brood:
             "rows_on_host": self._host.ctypes.data,
             "parents": self._parents,
             "children": self._children,
-            "memory": stream.allocate(working * self._warps),
+            "memory": memory,
         }
-        self._number = np.zeros(1, np.int32)
-        population.call(
-            "attach",
-            brood=self._number,
-            warps=self._warps,
-            near_room=_MOST_NEAR_BYTES,
-            **{name: np.uint64(address) for name, address in addresses.items()},
-            **self._arrays,
-        )
+        words = {name: np.uint64(one) for name, one in addresses.items()}
+        self._population.call("attach", brood=self._number, warps=self._warps, near_room=_MOST_NEAR_BYTES, **words, **self._arrays)
 
     def advance(self, seed: np.uint64, generation: Generation, seconds: float, run_seconds: float) -> float:
         """Launches for so many `seconds` of a run's, and returns the work done."""
         done, last, count, end = 0.0, 0.0, 0, time.perf_counter() + seconds
+        self.allocate()
         while (left := end - time.perf_counter()) > last / 2 and not (count and generation.signal[0]):
             began = time.perf_counter()
             own = generation._replace(work=1.05 * self._rate * left)
@@ -87,6 +86,7 @@ class Brood:
 
     def advance_once(self, seed: np.uint64, generation: Generation, run_work: float) -> float:
         """Each warp does the generation's `work`. Only the members and the seed decide the result."""
+        self.allocate()
         return self._launch(int(seed), generation, run_work, 1e6, True, True)
 
     def _launch(self, seed: int, generation: Generation, run_work: float, seconds: float, begins: bool, anew: bool) -> float:

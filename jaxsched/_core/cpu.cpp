@@ -29,9 +29,9 @@ Population& population_in(Arguments const& in) {
     return *reinterpret_cast<Population*>(std::uintptr_t(in.number<Word>("handle")));
 }
 
-Brood& brood_in(Arguments const& in) {
-    auto const& broods = population_in(in).broods;
-    return *broods[in.indices("brood", 1, Size(broods.size()))[0]];
+std::unique_ptr<Brood>& brood_in(Arguments const& in) {
+    auto& broods = population_in(in).broods;
+    return broods[in.indices("brood", 1, Size(broods.size()))[0]];
 }
 
 // What a warp takes, if it may have `near_room` bytes of shared memory.
@@ -165,17 +165,19 @@ JAXSCHED_EXPORT void jaxsched_measure(Arguments& in) {
     });
 }
 
-// Makes room for the children of so many warps, and writes how many `parents` they may have.
+// Makes room for an island of so many warps, and writes its number and how many `parents` it may have.
 JAXSCHED_EXPORT void jaxsched_widen(Arguments& in) {
     in.guard([&] {
         Population& population = population_in(in);
         int const warps = in.indices("warps", 1, 1 << 24, 1)[0];
         population.widen(warps);
+        in.number<int>("brood") = int(population.broods.size());
+        population.broods.emplace_back();
         in.number<int>("parents") = population.policy().anneals ? warps : population.policy().size;
     });
 }
 
-// Gives the population an island on a GPU, and writes its number. The model's arrays lie in one block.
+// Gives an island its memory, while others may run. The model's arrays lie in one block.
 JAXSCHED_EXPORT void jaxsched_attach(Arguments& in) {
     in.guard([&] {
         Population& population = population_in(in);
@@ -186,8 +188,7 @@ JAXSCHED_EXPORT void jaxsched_attach(Arguments& in) {
         Launch const launch{ModelReader(in, in.number<Word>("model_on_gpu") - in.number<Word>("model_on_host")).read(), population.settings().parameters,
                             Rows(tasks, address("parents")), Rows(tasks, address("children")), address("memory"),
                             arena.used(), arena.used_near(), in.indices("warps", 1, 1 << 24, 1)[0], population.policy().anneals};
-        in.number<int>("brood") = int(population.broods.size());
-        population.broods.push_back(std::make_unique<Brood>(launch, Rows(tasks, address("rows_on_host"))));
+        brood_in(in) = std::make_unique<Brood>(launch, Rows(tasks, address("rows_on_host")));
     });
 }
 
@@ -196,7 +197,7 @@ JAXSCHED_EXPORT void jaxsched_send(Arguments& in) {
     in.guard([&] {
         Population const& population = population_in(in);
         Policy const& policy = population.policy();
-        Brood& brood = brood_in(in);
+        Brood& brood = *brood_in(in);
         if (population.spread < 0) return;
         if (in.number<int>("begins")) brood.take_share(population.members, policy, in.number<int>("anew") != 0);
         Launch& launch = brood.send();
@@ -217,7 +218,7 @@ JAXSCHED_EXPORT void jaxsched_receive(Arguments& in) {
     in.guard([&] {
         Population const& population = population_in(in);
         Time const radius = population.radius(population.spread, in.number<double>("progress"));
-        in.number<double>("work") = double(brood_in(in).receive(population.policy().size, radius));
+        in.number<double>("work") = double(brood_in(in)->receive(population.policy().size, radius));
     });
 }
 

@@ -22,6 +22,7 @@ from jaxsched._search.config import Config
 from jaxsched._search.evolve import listed
 from jaxsched._solve import arguments
 from jaxsched._solve.devices.cpu import cpu_cores
+from jaxsched._solve.devices.gpus import problems_at_once
 from jaxsched._solve.devices.mesh import DeviceMesh
 from jaxsched._solve.errors import no_schedule_error
 from jaxsched._solve.incumbent import Incumbent
@@ -29,6 +30,7 @@ from jaxsched._solve.loop.checkpoint import fingerprint
 from jaxsched._solve.loop.clock import Clock
 from jaxsched._solve.loop.signals import sigterm_as_ctrl_c
 from jaxsched._solve.methods import METHODS
+from jaxsched._solve.methods.core import CORE_SEARCH, search_together
 from jaxsched._solve.methods.method import first_fit
 from jaxsched._solve.request import Request
 
@@ -145,7 +147,18 @@ def _turns(
 ) -> Iterator[tuple[list[int], Callable[..., None]]]:
     """The numbers of the requests that are searched at the same time, with the search of their incumbents."""
     methods = [first_fit(METHODS[name], request) for request in requests]
-    return (([number], method.run) for number, method in enumerate(methods))
+    chunk: list[int] = []
+    for number, method in enumerate(methods):
+        at_once = problems_at_once(requests[number]) if method is CORE_SEARCH and len(requests) > 1 else 1
+        if at_once == 1:
+            yield [number], method.run
+            continue
+        chunk.append(number)
+        if len(chunk) >= at_once:
+            yield chunk, search_together
+            chunk = []
+    if chunk:
+        yield chunk, search_together
 
 
 def _solved(group: list[Request], search: Callable[..., None], method: str, hurried: bool) -> list[Solution]:

@@ -90,7 +90,7 @@ class Population {
     Model const model;
     Group members;
     Owned<Plan> best;
-    std::vector<std::unique_ptr<Brood>> broods;  // The islands on GPUs.
+    std::vector<std::unique_ptr<Brood>> broods;  // The islands on GPUs, each null until it has its memory.
     Time spread = -1;  // That of the first generation, once there has been one.
 
   protected:
@@ -147,7 +147,8 @@ template <class LocalSearch> class PopulationOf : public Population {
                 policy_.anneals ? members.add(island->own[at]) : members.admit(island->own[at], policy_.size, radius(spread, progress));
         }
         members.sort();
-        for (auto const& brood : broods) brood->hand_over(members, *best, policy_.size, radius(spread, progress));
+        for (auto const& brood : broods)
+            if (brood) brood->hand_over(members, *best, policy_.size, radius(spread, progress));
         int const size = members.size();
         int const copies = smaller(int(policy_.turnover * size + Random(seed).share()), size / 2);
         for (int const at : upto(copies)) members[size - 1 - at].assign(members[at]);

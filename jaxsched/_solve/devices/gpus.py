@@ -1,6 +1,5 @@
 """The GPUs that search beside the host's cores, each as an island. Without one, nothing of CUDA is imported."""
 
-import collections
 import concurrent.futures
 import contextlib
 import ctypes
@@ -59,54 +58,41 @@ def problems_at_once(request: Request) -> int:
 
 
 class Gpus(contextlib.ExitStack):
-    """Those of one request, which may be one of `sharing` that run at once. If one fails, the host goes on.
+    """Those of one request, which is one of `sharing` that run at once. If a GPU fails, the host goes on.
 
     Attributes:
-        cards: the name of each that has searched.
+        is_compiling: whether the latest population waits for its kernel.
+        card: the first one's name, once it has a kernel.
     """
 
     def __init__(self, request: Request, sharing: int = 1) -> None:
         super().__init__()
-        self._request, self._sharing, self._ordinals = request, sharing, ordinals_for(request)
+        self._request, self.sharing, self._ordinals = request, sharing, ordinals_for(request)
         self._broods: dict[Population, list[Brood]] = {}
-        self._has_waited = False
         self._threads = self.enter_context(concurrent.futures.ThreadPoolExecutor(len(self._ordinals) or 1))
         self._running: list[concurrent.futures.Future[float]] = []
-        self._names: list[str] = []
-        self.cards: list[str] = []
+        self._is_first, self.is_compiling, self.card = True, False, ""
 
-    def __str__(self) -> str:
-        counts = collections.Counter(self.cards)
-        return ", ".join(f"{count} x {card}" if self._request.mesh else card for card, count in counts.items())
-
-    def seconds_for(self, population: Population) -> float:
-        """How long a generation must be for the GPUs, or 0 if they take no part in it."""
+    def prepare(self, population: Population) -> float:
+        """Gives a population its islands if it can. Returns the least seconds of a generation with them."""
+        request, is_first, self._is_first, self.is_compiling = self._request, self._is_first, False, False
         seconds = max(_SECONDS_A_TASK[population.name] * int(population.arrays["tasks"]), _LEAST_SECONDS)
-        is_worth_it = seconds <= min(self._request.seconds / _FEWEST_GENERATIONS, _MOST_SECONDS)
-        return seconds if self._ordinals and is_worth_it else 0.0
-
-    def are_compiling(self, population: Population) -> bool:
-        """Whether the population waits for its kernels. Once it has them, it gets its islands."""
-        if population in self._broods or not self.seconds_for(population):
-            return False
         keys = [(ordinal, population.name) for ordinal in self._ordinals]
-        # Many problems are solved by the first generation, and those need not wake a GPU.
-        is_first, self._has_waited = not self._has_waited, True
-        if is_first and self._request.timed and keys[0] not in _kernels:
-            return False
-        loading = [_loading(*key) for key in keys]
-        if self._request.timed and not all(future.done() for future in loading):
-            return True
-        with self._or_the_host(), self._request.clock.compiling():
-            kernels = [future.result() for future in loading]
-            if None in kernels:
-                self._ordinals = []
-                return False
-            warps = 0 if self._request.timed else _UNTIMED_WARPS
-            streams = [self.enter_context(_cuda().Stream(kernel)) for kernel in kernels]
-            self._broods[population] = [Brood(population, one, self._sharing, warps) for one in streams]
-            self._names = [kernel.card for kernel in kernels]
-        return False
+        if not keys or seconds > min(request.seconds / _FEWEST_GENERATIONS, _MOST_SECONDS):
+            return 0.0
+        # The first generation solves many a problem, and those need not wake a GPU.
+        if is_first and request.timed and keys[0] not in _kernels:
+            return 0.0
+        if not all(_loading(*key).done() for key in keys):
+            if request.timed:
+                self.is_compiling = True
+                return 0.0
+            with request.clock.compiling():
+                concurrent.futures.wait([_kernels[key] for key in keys])
+        if population not in self._broods:
+            with self._or_the_host():
+                self._attach(population, [_kernels[key].result() for key in keys])
+        return seconds if self._ordinals else 0.0
 
     def start(self, population: Population, generation: Generation, seed: np.uint64, seconds: float) -> None:
         """Begins a generation of so many `seconds`, if the request has a clock."""
@@ -124,15 +110,21 @@ class Gpus(contextlib.ExitStack):
         running, self._running = self._running, []
         concurrent.futures.wait(running)
         with self._or_the_host():
-            work = sum(future.result() for future in running)
-            self.cards = self._names if work else self.cards
-            return work
+            return sum(future.result() for future in running)
         return 0.0
 
     def __exit__(self, *error: Any) -> None:
         concurrent.futures.wait(self._running)
         with self._or_the_host():
             super().__exit__(None, None, None)
+
+    def _attach(self, population: Population, kernels: list[Any]) -> None:
+        if None in kernels:
+            self._ordinals = []
+            return
+        warps, self.card = 0 if self._request.timed else _UNTIMED_WARPS, kernels[0].card
+        streams = [self.enter_context(_cuda().Stream(kernel)) for kernel in kernels]
+        self._broods[population] = [Brood(population, one, self.sharing, warps) for one in streams]
 
     @contextlib.contextmanager
     def _or_the_host(self) -> Iterator[None]:

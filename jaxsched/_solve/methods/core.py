@@ -1,6 +1,7 @@
 """The core's searches against the clock: the method that `solve` takes unless it has to compile."""
 
 import concurrent.futures
+import contextlib
 import math
 
 import numpy as np
@@ -10,6 +11,7 @@ from jaxsched._core.tables import Placed
 from jaxsched._heuristics.on_host import listed
 from jaxsched._model.features import PORTS, RESOURCES
 from jaxsched._solve.devices.cpu import cpu_cores, cpu_name
+from jaxsched._solve.devices.gpus import Gpus
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop import signals
 from jaxsched._solve.loop.checkpoint import CORE, best_plan_in
@@ -26,11 +28,26 @@ _WORK_A_SECOND = 6e7
 # Without a clock, the result must not depend on the machine. So islands and their work are fixed.
 _UNTIMED_ISLANDS, _UNTIMED_WORK, _UNTIMED_WORK_A_TASK = 4, 2**17, 256
 _SECONDS_BETWEEN_LOOKS = 0.02
+# Python serves one search at a time, so a generation takes this long for each of those that run at once.
+_SECONDS_FOR_PYTHON = 0.003
 # Processes exchange their best plans after this share of the run, but at least once in so many seconds.
 _SHARE_BETWEEN_EXCHANGES, _SECONDS_BETWEEN_EXCHANGES = 0.125, 1.0
 
 
-def _search(incumbent: Incumbent) -> None:
+def search_together(*incumbents: Incumbent) -> None:
+    """Searches for all at once, each with its part of the cores and of the GPUs."""
+    heard: list[int] = []
+    with signals.put_off(heard), concurrent.futures.ThreadPoolExecutor(len(incumbents)) as threads:
+        futures = [threads.submit(_search, one, len(incumbents), heard) for one in incumbents]
+        try:
+            for future in futures:
+                future.result()
+        finally:
+            # An error in one search ends the others.
+            heard.append(0)
+
+
+def _search(incumbent: Incumbent, sharing: int = 1, heard: list[int] | None = None) -> None:
     request, store = incumbent.request, Store(incumbent, CORE)
     if request.mesh:
         request.mesh.require_same(incumbent.history, store.seconds)
@@ -44,7 +61,7 @@ def _search(incumbent: Incumbent) -> None:
     # Processes must all take part in each exchange, whatever their own clocks say.
     if not store.worth_searching() and request.in_one_process:
         return
-    with _Run(incumbent, store) as run:
+    with Gpus(request, sharing) as gpus, _Run(incumbent, store, gpus, [] if heard is None else heard) as run:
         portfolio = Portfolio(incumbent, run.settings)
         if resumes:
             with store.reading() as saved:
@@ -57,24 +74,27 @@ def _search(incumbent: Incumbent) -> None:
 class _Run(concurrent.futures.ThreadPoolExecutor):
     """Runs generations on threads of its own, which a forked process can make as well as its parent."""
 
-    def __init__(self, incumbent: Incumbent, store: Store) -> None:
+    def __init__(self, incumbent: Incumbent, store: Store, gpus: Gpus, heard: list[int]) -> None:
         self._incumbent, self._store, self._request = incumbent, store, incumbent.request
         request, mesh = self._request, self._request.mesh
-        cores = len(mesh.mesh.local_devices) if mesh and mesh.home.platform == "cpu" else cpu_cores()
+        self._gpus, self._heard, is_on_cpus = gpus, heard, mesh is not None and mesh.home.platform == "cpu"
+        share = (len(mesh.mesh.local_devices) if mesh and is_on_cpus else cpu_cores()) / gpus.sharing
+        cores = max(int(share), 1)
         self._work = max(_UNTIMED_WORK, _UNTIMED_WORK_A_TASK * len(request.problem.times))
         self._slice = float(np.clip(request.seconds / _GENERATIONS, *_GENERATION_SECONDS))
+        self._slice = self._own_slice = max(self._slice, _SECONDS_FOR_PYTHON * gpus.sharing)
         by_count = math.inf if request.generations is None else max(request.generations, 1)
         if request.timed:
-            run_work = _WORK_A_SECOND * min(request.seconds, by_count * self._slice)
+            run_work = _WORK_A_SECOND * min(share, 1) * min(request.seconds, by_count * self._slice)
         else:
             run_work = by_count * self._work
         self.settings = _settings(request, cores if request.timed else _UNTIMED_ISLANDS, run_work)
         self._earlier, self._exchanged = store.seconds, (0.0, 0.0)
         # Each population's work in a second, once it has been measured.
         self._rates: dict[Population, float] = {}
-        self._heard: list[int] = []
         threads = min(cores, self.settings.islands)
-        incumbent.record(device=str(mesh) if mesh else cpu_name(threads))
+        self._host = str(mesh) if is_on_cpus else cpu_name(threads)
+        incumbent.record(device=self._host)
         super().__init__(threads)
 
     def to_the_end(self, portfolio: Portfolio) -> None:
@@ -83,7 +103,9 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         try:
             with signals.put_off(self._heard):
                 while self._goes_on(portfolio):
-                    portfolio.advance(self._generation, (self._progress(0), self._progress(1)))
+                    # The cores search while a GPU's kernel compiles, but the clock stands still.
+                    with request.clock.compiling() if self._gpus.is_compiling else contextlib.nullcontext():
+                        portfolio.advance(self._generation, (self._progress(0), self._progress(1)))
                     incumbent.record(history=[incumbent.value])
                     self._store.save(portfolio.snapshot, self._seconds)
         except KeyboardInterrupt:
@@ -122,10 +144,11 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
 
     def _generation(self, population: Population, progress: tuple[float, float], aim: Incumbent) -> Placed:
         """The portfolio's `Run`. `aim` is the incumbent for whose request the population searches."""
+        self._slice = max(self._own_slice, self._gpus.prepare(population))
         request, islands, began = self._request, self.settings.islands, self._seconds
         work, signal = float(self._work), np.zeros(1, np.int32)
+        seconds = max(min(self._slice, request.seconds - began), 1e-3)
         if request.timed:
-            seconds = max(min(self._slice, request.seconds - began), 1e-3)
             work = seconds * self._rates.get(population, _WORK_A_SECOND / 2)
         is_makespan = aim.request.objective.is_makespan
         target = -math.inf if aim.request.objective.is_priced else aim.target - aim.offset
@@ -134,9 +157,10 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         )
         process = request.mesh.index if request.mesh else 0
         seeds = request.random_words(
-            process, len(self._incumbent.history), count=islands + 1, dtype=np.uint64
+            process, len(self._incumbent.history), count=islands + 2, dtype=np.uint64
         )
 
+        self._gpus.start(population, generation, seeds[-2], seconds)
         futures = [self.submit(population.advance, at, seeds[at], generation) for at in range(islands)]
         try:
             self._wait(futures, signal)
@@ -144,9 +168,12 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
             signal[0] = STOP
             raise
         done = [future.result() for future in futures]
+        self._rates[population] = max(done) / max(self._seconds - began, 1e-6)
+        if on_gpus := self._gpus.finish():
+            done.append(on_gpus)
+            self._incumbent.record(device=f"{request.mesh or self._gpus.card} and {self._host}")
         if self._heard and request.in_one_process:
             raise KeyboardInterrupt
-        self._rates[population] = max(done) / max(self._seconds - began, 1e-6)
         self._incumbent.record(sum(done) / len(request.problem.times), search=population.name)
         return population.select(seeds[-1], progress[1])
 
