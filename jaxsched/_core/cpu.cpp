@@ -15,6 +15,7 @@ namespace {
 
 // In the order of `LOCAL_SEARCHES` in `population.py`.
 std::unique_ptr<Population> population_of(int kind, Model const& model, Settings const& settings) {
+    Arguments::require(kind != 2 || model.tasks <= Queues::MOST_TASKS, "tasks", "is too large for the tabu search");
     switch (kind) {
     case 0: return std::make_unique<PopulationOf<Walk>>(model, settings);
     case 1: return std::make_unique<PopulationOf<Windows>>(model, settings);

@@ -38,7 +38,7 @@ class QuantileEstimate {
                 if (last_[mode] != NONE) wait(own, row(finishes_, last_[mode]), 0);
                 last_[mode] = task;
                 Span<float> const times = times_of(task, mode);
-                for (int const run : upto(runs_)) own[run] += times[run];
+                for (int const run : dealt(runs_)) own[run] += times[run];
             }
             if (model_.graph[BACKWARD].arcs(task).size() == 0) wait(ends_, own, 0);
         }
@@ -53,7 +53,7 @@ class QuantileEstimate {
     Span<float> row(Span<float> table, int task) const { return table.slice(Size(task) * runs_, runs_); }
 
     void wait(Span<float> own, Span<float> other, float delay) const {
-        for (int const run : upto(runs_)) own[run] = larger(other[run] + delay, own[run]);
+        for (int const run : dealt(runs_)) own[run] = larger(other[run] + delay, own[run]);
     }
 
     Span<float> times_of(int task, int mode) {
@@ -61,7 +61,7 @@ class QuantileEstimate {
         if (timed_for_[task] == mode) return times;
         timed_for_[task] = mode;
         auto const noise = float(model_.goal.noise(task, mode));
-        for (int const run : upto(runs_))
+        for (int const run : dealt(runs_))
             times[run] = float(model_.time(task, mode)) * expf(noise * (row(draws_, task)[run] - noise / 2));
         return times;
     }

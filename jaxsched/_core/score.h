@@ -80,25 +80,28 @@ class Scorer {
         Goal const& goal = model_.goal;
         if (goal.makespan > 0) {
             Time total = 0;
-            for (Time const finish : plan.finish) total += finish;
-            guide.value += goal.makespan * HASTE * total / model_.tasks;
+            for (int const task : dealt(model_.tasks)) total += plan.finish[task];
+            guide.value += goal.makespan * HASTE * sum_of_lanes(total) / model_.tasks;
         }
         if (goal.is_sum()) {
             double sum = 0;
-            for (int const task : upto(model_.tasks)) {
+            for (int const task : dealt(model_.tasks)) {
                 Time const late = larger(plan.finish[task] - goal.due[task], 0.0);
                 sum += goal.weight[task] * (goal.tardiness * late + goal.flow_time * (plan.finish[task] - goal.released[task]));
             }
+            sum = sum_of_lanes(sum);
             plan.score.value += sum;
             guide.value += sum;
         }
         Time latest = 0;
         Time total = 0;
-        for (int const task : upto(int(goal.deadline.size()))) {
+        for (int const task : dealt(int(goal.deadline.size()))) {
             Time const late = larger(plan.finish[task] - goal.deadline[task], 0.0);
             latest = larger(late, latest);
             total += late;
         }
+        latest = largest_of_lanes(latest);
+        total = sum_of_lanes(total);
         plan.score.excess += latest / goal.time_scale;
         guide.excess += (latest + total / model_.modes) / goal.time_scale;
     }
@@ -108,12 +111,14 @@ class Scorer {
         Tariff const& tariff = model_.tariff;
         double money = 0;
         double energy = 0;
-        for (int const task : upto(model_.tasks)) {
+        for (int const task : dealt(model_.tasks)) {
             int const mode = plan.mode[task];
             Time const busy = tariff.cores[task] * model_.time(task, mode);
             money += tariff.price[mode] * busy + inputs_cost(model_, plan, task, mode);
             energy += tariff.power[mode] * busy;
         }
+        money = sum_of_lanes(money);
+        energy = sum_of_lanes(energy);
         find_leases(model_, plan, leases_);
         if (rents_late()) renting_.shorten(plan, leases_);
         double eased = money;

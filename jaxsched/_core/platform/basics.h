@@ -6,6 +6,8 @@
 #include <math.h>
 #endif
 
+#include "lanes.h"
+
 #ifdef JAXSCHED_CHECKED
 #include <cassert>
 #define JAXSCHED_ASSERT(condition) assert(condition)
@@ -79,14 +81,15 @@ template <class T> class Span {
     }
 
     void fill(T value) const {
-        for (T& item : *this) item = value;
+        T* const target = data_;
+        for (Size const at : dealt(size_)) target[at] = value;
     }
 
     // Copies all of `source`, which lies elsewhere, to the front.
     template <class U> void assign(Span<U> source) const {
         JAXSCHED_ASSERT(source.size() <= size_);
         T* __restrict target = data_;
-        for (Size at = 0; at < source.size(); ++at) target[at] = source[at];
+        for (Size const at : dealt(source.size())) target[at] = source[at];
     }
 
   private:
@@ -98,20 +101,37 @@ template <class T> class Span {
 // must not touch its arrays while it is constructed.
 class Arena {
   public:
-    explicit Arena(char* block = nullptr) : block_(block) {}
+    // A GPU has a second block, which is `near` and small.
+    explicit Arena(char* block = nullptr, char* near = nullptr, Size near_room = 0)
+        : block_(block), near_(near), near_room_(near_room) {}
 
-    template <class T> Span<T> take(Size count) {
-        constexpr Size ALIGNMENT = 16;
-        T* const data = block_ ? reinterpret_cast<T*>(block_ + used_) : nullptr;
-        used_ += (count * Size(sizeof(T)) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-        return {data, count};
+    template <class T> Span<T> take(Size count) { return take_from<T>(block_, used_, count); }
+
+    // For an array that is read all the time, and in no order.
+    template <class T> Span<T> take_near(Size count) {
+        return used_near_ + bytes_of<T>(count) <= near_room_ ? take_from<T>(near_, used_near_, count) : take<T>(count);
     }
 
     Size used() const { return used_; }
+    Size used_near() const { return used_near_; }
 
   private:
+    template <class T> static Size bytes_of(Size count) {
+        constexpr Size ALIGNMENT = 16;
+        return (count * Size(sizeof(T)) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    }
+
+    template <class T> static Span<T> take_from(char* block, Size& used, Size count) {
+        T* const data = block ? reinterpret_cast<T*>(block + used) : nullptr;
+        used += bytes_of<T>(count);
+        return {data, count};
+    }
+
     char* block_;
+    char* near_;
+    Size near_room_;
     Size used_ = 0;
+    Size used_near_ = 0;
 };
 
 } // namespace jaxsched

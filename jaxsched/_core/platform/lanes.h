@@ -19,6 +19,9 @@ struct OneLane {
     // The lowest and the highest lane among the votes, which must not be 0.
     static int first(Votes /*votes*/) { return 0; }
     static int last(Votes /*votes*/) { return 0; }
+    // How many votes there are, and how many of them come from lower lanes.
+    static int count(Votes votes) { return int(votes); }
+    static int below(Votes /*votes*/) { return 0; }
     // The value that one lane has.
     template <class T> static T of(int /*lane*/, T value) { return value; }
     // All lanes' values, joined in pairs.
@@ -35,6 +38,8 @@ struct Lanes {
     static Votes vote(bool holds) { return __ballot_sync(ALL, holds); }
     static int first(Votes votes) { return __ffs(int(votes)) - 1; }
     static int last(Votes votes) { return COUNT - 1 - __clz(int(votes)); }
+    static int count(Votes votes) { return __popc(votes); }
+    static int below(Votes votes) { return __popc(votes & ((1U << own()) - 1)); }
     template <class T> static T of(int lane, T value) { return __shfl_sync(ALL, value, lane); }
 
     template <class T, class Pair> static T fold(T value, Pair pair) {
@@ -79,6 +84,12 @@ template <class Number> class Dealt {
 
 template <class Number> Dealt<Number> dealt(Number first, Number last) { return {first, last}; }
 template <class Number> Dealt<Number> dealt(Number count) { return {0, count}; }
+
+// Whether a step must be taken again, since another lane may have read what this one has changed.
+inline bool any_lane_changed(bool changed) {
+    Lanes::join();
+    return ON_GPU && Lanes::vote(changed) != 0;
+}
 
 template <class T> T sum_of_lanes(T value) {
     return Lanes::fold(value, [](T one, T other) { return one + other; });

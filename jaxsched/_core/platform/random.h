@@ -11,11 +11,14 @@ class Random {
     explicit Random(Word seed) : state_(seed) {}
 
     Word bits() {
-        Word mixed = state_ += 0x9E3779B97F4A7C15ULL;
+        Word mixed = state_ += STEP;
         mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9ULL;
         mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EBULL;
         return mixed ^ (mixed >> 31);
     }
+
+    // The generator as it will be after so many draws. With it, lanes draw side by side.
+    Random after(int draws) const { return Random(state_ + draws * STEP); }
 
     int below(int end) { return int((bits() >> 32) * Word(end) >> 32); }
     int within(Range range) { return range.first + below(range.size()); }
@@ -36,6 +39,8 @@ class Random {
     double threshold(double temperature) { return -temperature * log(share()); }
 
   private:
+    static constexpr Word STEP = 0x9E3779B97F4A7C15ULL;
+
     Word state_;
 };
 

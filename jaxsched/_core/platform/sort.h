@@ -26,8 +26,33 @@ template <class Less> void merge(Span<int> items, Size middle, Span<int> scratch
     }
 }
 
+// A merge sort in which each item finds its own place, so that lanes can work side by side.
+template <class Less> void sort_on_lanes(Span<int> items, Span<int> scratch, Less less) {
+    int const size = int(items.size());
+    bool is_unsorted = false;
+    for (int const at : dealt(1, size)) is_unsorted |= less(items[at], items[at - 1]);
+    if (!Lanes::vote(is_unsorted)) return;
+    Span<int> from = items;
+    Span<int> to = scratch;
+    for (int run = 1; run < size; run *= 2, exchange(from, to))
+        for (int const at : dealt(size)) {
+            int const item = from[at];
+            bool const is_right = at & run;
+            int const other = (at & -run) ^ run;
+            int passed = 0;
+            for (int step = run; step > 0; step /= 2) {
+                if (passed + step > run || other + passed + step > size) continue;
+                int const next = from[other + passed + step - 1];
+                passed += less(is_right ? item : next, is_right ? next : item) != is_right ? step : 0;
+            }
+            to[(at & ~run) + passed] = item;
+        }
+    if (from.begin() != items.begin()) items.assign(from.slice(0, size));
+}
+
 // `scratch` must be as long as `items`.
 template <class Less> void stable_sort(Span<int> items, Span<int> scratch, Less less) {
+    if constexpr (ON_GPU) return sort_on_lanes(items, scratch, less);
     constexpr Size RUN = 128;
     Size const size = items.size();
     for (Size at = 0; at < size; at += RUN) insertion_sort(items.slice(at, smaller(RUN, size - at)), less);
@@ -37,7 +62,7 @@ template <class Less> void stable_sort(Span<int> items, Span<int> scratch, Less 
 }
 
 inline void reverse(Span<int> items) {
-    for (Size at = 0; at < items.size() / 2; ++at) exchange(items[at], items[items.size() - 1 - at]);
+    for (Size const at : dealt(items.size() / 2)) exchange(items[at], items[items.size() - 1 - at]);
 }
 
 } // namespace jaxsched

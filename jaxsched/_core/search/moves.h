@@ -78,7 +78,7 @@ class Moves {
         Time const limit = goal.deadline.empty() ? 2 * plan.makespan : smaller(goal.deadline[last_], 2 * plan.makespan);
         double const stretch = random.chance(0.3) ? 0 : goal.is_bill() ? limit / larger(plan.makespan, 1e-300) : 1;
         Time const slack = stretch == 0 ? 0 : plan.makespan * random.log_uniform(1e-3, KNOB(MSLACK, 0.3));
-        for (int const task : upto(model_.tasks)) charges_.target[task] = smaller(stretch * plan.finish[task] + slack, limit);
+        for (int const task : dealt(model_.tasks)) charges_.target[task] = smaller(stretch * plan.finish[task] + slack, limit);
     }
 
     bool is_closed(int machine) const {

@@ -14,21 +14,25 @@ struct Insertion {
 
 class Queues {
   public:
+    // With such small indices a node is an odd number of words, and so lanes seldom read the same bank of memory.
+    using Index = short;
+    static constexpr int MOST_TASKS = 32'767;
+
     // Each pair has an entry for each direction: the first looks at the past, and the second at the future.
     struct Node {
         Time path[2];   // The longest path up to and with the task: its finish, and its tail.
         Time ready[2];  // The longest that reaches it along an edge.
         Time time;
-        int beside[2];  // The task next to it in its queue. A task that takes no time is in none.
-        int chain[2];   // In a model of chains, its only neighbour in the graph.
+        Index beside[2];  // The task next to it in its queue. A task that takes no time is in none.
+        Index chain[2];   // In a model of chains, its only neighbour in the graph.
         int mode;
         int turn;       // Its position in the order.
     };
 
     Queues(Model const& model, Arena& arena)
-        : none(model.tasks), model_(model), nodes_(arena.take<Node>(model.tasks + 1)),
-          order_(arena.take<int>(model.tasks)), taken_(arena.take<int>(model.tasks)),
-          sinks_(arena.take<int>(model.tasks)), ends_(arena.take<int>(2 * Size(model.modes))) {}
+        : none(model.tasks), model_(model), nodes_(arena.take_near<Node>(model.tasks + 1)),
+          order_(arena.take_near<int>(model.tasks)), taken_(arena.take<int>(model.tasks)),
+          sinks_(arena.take<int>(model.tasks)), ends_(arena.take<Index>(2 * Size(model.modes))) {}
 
     // The task that stands for none. All its times are 0.
     int const none;
@@ -40,7 +44,7 @@ class Queues {
 
     void read(Plan const& plan) {
         order_.assign(plan.order);
-        ends_.fill(none);
+        ends_.fill(Index(none));
         nodes_[none] = {};
         sink_count_ = 0;
         is_chains_ = !model_.graph[FORWARD].has_delays();
@@ -50,7 +54,7 @@ class Queues {
             for (int const direction : upto(2)) {
                 Graph const& graph = model_.graph[direction];
                 Range const arcs = graph.arcs(task);
-                nodes_[task].chain[direction] = arcs.size() > 0 ? graph.neighbour[arcs.first] : none;
+                nodes_[task].chain[direction] = Index(arcs.size() > 0 ? graph.neighbour[arcs.first] : none);
                 is_chains_ &= arcs.size() <= 1 && graph.head.values.size() == 1 && graph.head(0, 0) == 0;
             }
             if (nodes_[task].chain[BACKWARD] == none) sinks_[sink_count_++] = task;
@@ -61,24 +65,30 @@ class Queues {
 
     void write(Plan& plan) const {
         plan.order.assign(order_);
-        for (int const task : upto(model_.tasks)) plan.mode[task] = nodes_[task].mode;
+        for (int const task : dealt(model_.tasks)) plan.mode[task] = nodes_[task].mode;
     }
 
     Time makespan() const {
         Time longest = 0;
-        for (int const task : sinks()) longest = larger(longest, nodes_[task].path[FORWARD]);
-        return longest;
+        for (int const at : dealt(sink_count_)) longest = larger(longest, nodes_[sinks_[at]].path[FORWARD]);
+        return largest_of_lanes(longest);
+    }
+
+    // Calls `visit(neighbour, delay)` for each task that this one would wait for in this mode.
+    template <class Visit> void each_neighbour(Direction direction, int task, int mode, Visit visit) const {
+        if (is_chains_) {
+            if (int const other = nodes_[task].chain[direction]; other != none) visit(other, 0.0);
+            return;
+        }
+        Graph const& graph = model_.graph[direction];
+        for (int const arc : graph.arcs(task)) visit(graph.neighbour[arc], model_.delay(graph, arc, nodes_[graph.neighbour[arc]].mode, mode));
     }
 
     // The longest path that would reach the task along an edge, if it took this mode.
     Time ready(Direction direction, int task, int mode) const {
         if (is_chains_) return nodes_[nodes_[task].chain[direction]].path[direction];
-        Graph const& graph = model_.graph[direction];
-        Time longest = graph.head(task, mode);
-        for (int const arc : graph.arcs(task)) {
-            Node const& other = nodes_[graph.neighbour[arc]];
-            longest = larger(longest, other.path[direction] + model_.delay(graph, arc, other.mode, mode));
-        }
+        Time longest = model_.graph[direction].head(task, mode);
+        each_neighbour(direction, task, mode, [&](int other, Time delay) { longest = larger(longest, nodes_[other].path[direction] + delay); });
         return longest;
     }
 
@@ -96,15 +106,15 @@ class Queues {
     int turn_of(int task, int otherwise) const { return task == none ? otherwise : nodes_[task].turn; }
 
     void join(int mode, int earlier, int later) {
-        (earlier == none ? ends_[2 * mode] : nodes_[earlier].beside[BACKWARD]) = later;
-        (later == none ? ends_[2 * mode + 1] : nodes_[later].beside[FORWARD]) = earlier;
+        (earlier == none ? ends_[2 * mode] : nodes_[earlier].beside[BACKWARD]) = Index(later);
+        (later == none ? ends_[2 * mode + 1] : nodes_[later].beside[FORWARD]) = Index(earlier);
     }
 
     void link(Insertion const& move) {
         Node& node = nodes_[move.task];
         node.mode = move.mode;
         node.time = model_.time(move.task, move.mode);
-        node.beside[FORWARD] = node.beside[BACKWARD] = none;
+        node.beside[FORWARD] = node.beside[BACKWARD] = Index(none);
         if (node.time == 0) return;
         int const earlier = move.before == none ? ends_[2 * move.mode + 1] : nodes_[move.before].beside[FORWARD];
         join(move.mode, earlier, move.task);
@@ -117,37 +127,61 @@ class Queues {
         int const earlier = turn_of(nodes_[task].beside[FORWARD], own);
         int const later = turn_of(nodes_[task].beside[BACKWARD], own);
         Direction const direction = later < own ? BACKWARD : FORWARD;
-        Graph const& graph = model_.graph[direction];
         int const step = direction == FORWARD ? 1 : -1;
         int const length = larger(larger(earlier - own, own - later), 0);
         int write = own;
         int taken = 0;
-        for (int const count : upto(length + 1)) {
-            int const other = order_[own + step * count];
-            // A task that is taken along has no turn for the while.
-            bool goes = count == 0 || nodes_[nodes_[other].beside[direction]].turn == NONE;
-            for (int const arc : graph.arcs(other)) goes |= nodes_[graph.neighbour[arc]].turn == NONE;
-            nodes_[other].turn = goes ? NONE : write;
-            (goes ? taken_[taken++] : order_[write]) = other;
-            write += goes ? 0 : step;
+        for (int base = 0; base <= length; base += Lanes::COUNT) {
+            int const count = base + Lanes::own();
+            bool const is_between = count <= length;
+            int const other = order_[own + step * smaller(count, length)];
+            bool goes = false;
+            for (bool again = true; again;) {
+                bool const went = goes;
+                // A task that is taken along has no turn for the while.
+                goes = other == task || nodes_[nodes_[other].beside[direction]].turn == NONE;
+                each_neighbour(direction, other, 0, [&](int neighbour, Time) { goes |= nodes_[neighbour].turn == NONE; });
+                if (ON_GPU && goes) nodes_[other].turn = NONE;
+                again = any_lane_changed(goes != went);
+            }
+            Votes const going = Lanes::vote(is_between && goes);
+            Votes const staying = Lanes::vote(is_between && !goes);
+            int const turn = write + step * Lanes::below(staying);
+            if (is_between) {
+                nodes_[other].turn = goes ? NONE : turn;
+                (goes ? taken_[taken + Lanes::below(going)] : order_[turn]) = other;
+            }
+            Lanes::join();
+            taken += Lanes::count(going);
+            write += step * Lanes::count(staying);
         }
-        for (int const other : taken_.slice(0, taken)) {
-            nodes_[order_[write] = other].turn = write;
-            write += step;
-        }
+        for (int const at : dealt(taken)) nodes_[order_[write + step * at] = taken_[at]].turn = write + step * at;
     }
 
     // New finishes from the turn `low` on, and new tails up to the turn `high`.
     void retime(int low, int high) {
-        for (int turn = low; turn < model_.tasks; ++turn) retime(FORWARD, order_[turn]);
-        for (int turn = high; turn >= 0; --turn) retime(BACKWARD, order_[turn]);
+        int const last = model_.tasks - 1;
+        for (int turn = low; turn <= last; turn += Lanes::COUNT) retime(FORWARD, order_[smaller(turn + Lanes::own(), last)]);
+        for (int turn = high; turn >= 0; turn -= Lanes::COUNT) retime(BACKWARD, order_[larger(turn - Lanes::own(), 0)]);
         work_ += (model_.tasks - low + high) / 4 + 1;
     }
 
-    void retime(Direction direction, int task) {
+    // The lanes' tasks may wait for each other, so they are timed until none changes.
+    JAXSCHED_INLINE void retime(Direction direction, int task) {
         Node& node = nodes_[task];
-        node.ready[direction] = ready(direction, task, node.mode);
-        node.path[direction] = larger(node.ready[direction], nodes_[node.beside[direction]].path[direction]) + node.time;
+        Time const& chain = nodes_[node.chain[direction]].path[direction];
+        Time const& beside = nodes_[node.beside[direction]].path[direction];
+        Time const time = node.time;
+        Time path = node.path[direction];
+        Time reached = 0;
+        for (bool again = true; again;) {
+            Time const before = path;
+            reached = is_chains_ ? chain : ready(direction, task, node.mode);
+            node.path[direction] = path = larger(reached, beside) + time;
+            again = any_lane_changed(path != before);
+        }
+        node.ready[direction] = reached;
+        Lanes::join();
     }
 
     Model const& model_;
@@ -155,7 +189,7 @@ class Queues {
     Span<int> order_;  // It is topological for the edges and the queues together.
     Span<int> taken_;
     Span<int> sinks_;
-    Span<int> ends_;   // `[m, 2]`, each queue's first and last task.
+    Span<Index> ends_;   // `[m, 2]`, each queue's first and last task.
     int sink_count_ = 0;
     bool is_chains_ = false;  // Whether each task waits for one parent at most, and for nothing else.
     Size work_ = 0;

@@ -10,12 +10,15 @@
 
 namespace jaxsched {
 
+#ifndef HASHBITS
+#define HASHBITS 10
+#endif
 class Tabu {
   public:
     Tabu(Model const& model, Arena& arena)
         : model_(model), decoder_(model, arena), starts_(model, arena), queues_(model, arena),
-          path_(arena.take<int>(model.tasks)), scratch_(arena.take<int>(model.tasks)),
-          weight_(arena.take<double>(model.tasks)), until_(arena.take<int>(1 << HASH_BITS)) {}
+          path_(arena.take_near<int>(model.tasks)), scratch_(arena.take<int>(model.tasks)),
+          weight_(arena.take<double>(model.tasks)), until_(arena.take_near<int>(1 << HASH_BITS)) {}
 
     static Policy policy(Model const& model, double work) {
         double const walks = work / model.tasks / steps_for(model, work);
@@ -38,13 +41,13 @@ class Tabu {
     Size work() const { return decoder_.work() + queues_.work() + work_; }
 
   private:
-    static constexpr int HASH_BITS = 13;
+    static constexpr int HASH_BITS = HASHBITS;
     // No task passes more than this many others, or a step would be quadratic in a long block.
     static constexpr int REACH = 64;
 
-    // What one step knows, and the best move that it has seen.
+    // What one step knows, and the best move that a lane has seen.
     struct Step {
-        Random& random;
+        Random random;
         int number;
         Time makespan;
         Time shortest;  // A tabu move is allowed if it promises to beat this.
@@ -54,6 +57,7 @@ class Tabu {
         Insertion move = {NONE, NONE, NONE};
         int source = NONE;  // For a move in one queue, its two ends in the path.
         int target = NONE;
+        int work = 0;
 
         // A tabu move is a last resort, and a random one.
         bool takes(Time estimate, bool is_tabu, double surcharge = 0) {
@@ -62,6 +66,16 @@ class Tabu {
             bool const is_better = own < score;
             score = smaller(own, score);
             return is_better;
+        }
+
+        // Gives all lanes the best move of any.
+        void agree() {
+            int const best = lane_of_least(score);
+            score = Lanes::of(best, score);
+            move = {Lanes::of(best, move.task), Lanes::of(best, move.mode), Lanes::of(best, move.before)};
+            source = Lanes::of(best, source);
+            target = Lanes::of(best, target);
+            work = sum_of_lanes(work);
         }
     };
 
@@ -102,8 +116,8 @@ class Tabu {
             if (makespan <= shortest) queues_.write(plan);
             shortest = smaller(makespan, shortest);
             if (work() >= end || context.must_stop()) break;
-            Step step{random, number, makespan, shortest, KNOB(TNOISE, 5) * heat * model_.typical_time, bias};
-            choose(step);
+            Step step{Random(random.bits() + Lanes::own()), number, makespan, shortest, KNOB(TNOISE, 5) * heat * model_.typical_time, bias};
+            choose(step, trace_critical_path(makespan, random));
             if (step.score == INFINITE) break;
             forbid(step, number + 1 + int(KNOB(TTENURE, 5)) + random.below(int(KNOB(TTENURE2, 10))));
             queues_.apply(step.move);
@@ -114,44 +128,53 @@ class Tabu {
         context.best.keep_better(plan);
     }
 
-    void choose(Step& step) {
-        int const begin = trace_critical_path(step);
-        for (int first = begin, last = begin; first < model_.tasks; first = ++last) {
-            while (last + 1 < model_.tasks && queues_[path_[last]].beside[BACKWARD] == path_[last + 1]) ++last;
-            for (int at = first + 1; at <= last; ++at) {
-                consider(step, at, first);
-                if (at > first + 1) consider(step, first, at);
-                if (at < last) consider(step, at, last);
-                if (at < last - 1) consider(step, last, at);
+    // The critical path is the end of `path_`, from `begin` on.
+    void choose(Step& step, int begin) {
+        auto const is_joined = [&](int at) { return queues_[path_[at - 1]].beside[BACKWARD] == path_[at]; };
+        int first = begin;
+        int last = NONE;
+        for (int const at : dealt(begin, model_.tasks)) {
+            if (at > last) {
+                for (first = at; first > begin && is_joined(first);) --first;
+                for (last = at; last + 1 < model_.tasks && is_joined(last + 1);) ++last;
             }
+            if (at == first) continue;
+            consider(step, at, first);
+            if (at > first + 1) consider(step, first, at);
+            if (at < last) consider(step, at, last);
+            if (at < last - 1) consider(step, last, at);
         }
-        for (int const task : path_.slice(begin, model_.tasks - begin))
-            for (int const mode : model_.choices(task))
-                if (mode != queues_[task].mode) consider_elsewhere(step, task, mode);
+        for (int const at : dealt(begin, model_.tasks))
+            for (int const mode : model_.choices(path_[at]))
+                if (mode != queues_[path_[at]].mode) consider_elsewhere(step, path_[at], mode);
+        step.agree();
+        work_ += step.work;
     }
 
     // Fills the end of `path_` with a random critical path, and returns where that begins.
-    int trace_critical_path(Step& step) {
-        Graph const& graph = model_.graph[FORWARD];
+    int trace_critical_path(Time makespan, Random& random) {
         int next = NONE;
         int ties = 0;
-        auto const offer = [&](int task) { next = ++ties == 1 || step.random.below(ties) == 0 ? task : next; };
-        for (int const task : queues_.sinks())
-            if (queues_[task].path[FORWARD] == step.makespan) offer(task);
+        auto const offer = [&](int task) { next = ++ties == 1 || random.below(ties) == 0 ? task : next; };
+        Span<int> const sinks = queues_.sinks();
+        for (int base = 0; base < sinks.size(); base += Lanes::COUNT) {
+            int const at = base + Lanes::own();
+            Votes ends = Lanes::vote(at < sinks.size() && queues_[sinks[at]].path[FORWARD] == makespan);
+            for (; ends != 0; ends &= ends - 1) offer(sinks[base + Lanes::first(ends)]);
+        }
         int begin = model_.tasks;
         while (next != NONE && begin > 0) {
-            Queues::Node const& node = queues_[path_[--begin] = next];
+            int const task = path_[--begin] = next;
+            Queues::Node const& node = queues_[task];
             int const before = node.beside[FORWARD];
             Time const start = larger(node.ready[FORWARD], queues_[before].path[FORWARD]);
-            Range const arcs = graph.arcs(next);
             next = NONE;
             ties = 0;
             if (before != queues_.none && queues_[before].path[FORWARD] == start) offer(before);
             if (node.ready[FORWARD] < start) continue;
-            for (int const arc : arcs) {
-                Queues::Node const& parent = queues_[graph.neighbour[arc]];
-                if (parent.path[FORWARD] + model_.delay(graph, arc, parent.mode, node.mode) == start) offer(graph.neighbour[arc]);
-            }
+            queues_.each_neighbour(FORWARD, task, node.mode, [&](int parent, Time delay) {
+                if (queues_[parent].path[FORWARD] + delay == start) offer(parent);
+            });
         }
         work_ += model_.tasks - begin;
         return begin;
@@ -177,7 +200,7 @@ class Tabu {
         if (later) run(queues_[task]);
         int const after = queues_[path_[high]].beside[BACKWARD];
         Time const estimate = larger(longest, finish + queues_[after].path[BACKWARD]);
-        work_ += 1 + passed.size() / 8;
+        step.work += 1 + passed.size() / 8;
         if (estimate >= step.score) return;
 
         bool is_tabu = false;
@@ -191,14 +214,13 @@ class Tabu {
     // Whether a path may join a neighbour of the task to the one that it is to pass. Sums round alike along
     // a path, so both tests hold exactly wherever there is one.
     bool may_close_cycle(int task, int passed, Direction side) const {
-        Graph const& graph = model_.graph[side];
         Queues::Node const& far = queues_[passed];
         bool may = false;
-        for (int const arc : graph.arcs(task)) {
-            Queues::Node const& near = queues_[graph.neighbour[arc]];
-            may |= graph.neighbour[arc] == passed;
+        queues_.each_neighbour(side, task, 0, [&](int other, Time) {
+            Queues::Node const& near = queues_[other];
+            may |= other == passed;
             may |= (near.path[opposite(side)] + far.time <= far.path[opposite(side)]) & (far.path[side] + near.time <= near.path[side]);
-        }
+        });
         return may;
     }
 
@@ -210,12 +232,11 @@ class Tabu {
         Time const rest = queues_.ready(BACKWARD, task, mode);
         Time const time = model_.time(task, mode);
         double const surcharge = step.bias * (time - node.time);
-        ++work_;
+        ++step.work;
         if (ready + time + rest + surcharge >= step.score) return;
 
-        Graph const& graph = model_.graph[FORWARD];
         Time parents = 0;
-        for (int const arc : graph.arcs(task)) parents = larger(parents, queues_[graph.neighbour[arc]].path[FORWARD]);
+        queues_.each_neighbour(FORWARD, task, mode, [&](int other, Time) { parents = larger(parents, queues_[other].path[FORWARD]); });
         int before = queues_.none;
         int after = time > 0 ? queues_.first(mode) : queues_.none;
         for (; after != queues_.none && queues_[after].path[FORWARD] <= parents; after = queues_[after].beside[BACKWARD]) before = after;
@@ -231,7 +252,7 @@ class Tabu {
             least = smaller(estimate, least);
             if (tail <= rest) break;
         }
-        work_ += 2;
+        step.work += 2;
         if (!step.takes(least, until(task, queues_.none + mode) > step.number, surcharge)) return;
         step.move = {task, mode, best};
         step.source = step.target = NONE;
@@ -241,8 +262,8 @@ class Tabu {
     void forbid(Step const& step, int expiry) {
         int const task = step.move.task;
         if (step.source == NONE) until(task, queues_.none + queues_[task].mode) = expiry;
-        for (int at = step.source + 1; at <= step.target; ++at) until(task, path_[at]) = expiry;
-        for (int at = step.target; at < step.source; ++at) until(path_[at], task) = expiry;
+        for (int const at : dealt(step.source + 1, step.target + 1)) until(task, path_[at]) = expiry;
+        for (int const at : dealt(step.target, step.source)) until(path_[at], task) = expiry;
     }
 
     // The step before which `first` may not come before `second` again, or not return to a mode.

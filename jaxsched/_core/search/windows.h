@@ -182,18 +182,18 @@ class Windows {
 
         auto const fold = [&](Span<Time> margins, Graph const& graph, Span<Time> paths) {
             Span<Time> const margin = margins.slice(Size(own) * modes, modes);
-            for (int const mode : upto(modes)) margin[mode] = graph.head(task, mode);
+            for (int const mode : dealt(modes)) margin[mode] = graph.head(task, mode);
             for (int const arc : graph.arcs(task)) {
                 int const other = graph.neighbour[arc];
                 if (inside.first <= position_[other] && position_[other] < inside.last) continue;
-                for (int const mode : upto(modes))
+                for (int const mode : dealt(modes))
                     margin[mode] = larger(paths[other] + model_.delay(graph, arc, plan.mode[other], mode), margin[mode]);
             }
             return margin;
         };
         fold(tail_, model_.graph[opposite(plan.direction)], last_.finish);
         Span<Time> const head = fold(head_, model_.graph[plan.direction], plan.finish);
-        for (int const mode : upto(modes))
+        for (int const mode : dealt(modes))
             if (holds(task, mode)) head[mode] = larger(head[mode], done_[mode]);
     }
 
@@ -247,10 +247,10 @@ class Windows {
         for (int const mode : upto(model_.modes)) longest = larger(longest, larger(ends_[mode], 0.0) + rest_[mode]);
         double const steepness = 1 / softness_;
         double weight = 0;
-        for (int const mode : upto(model_.modes)) weight += halved((longest - larger(ends_[mode], 0.0) - rest_[mode]) * steepness);
-        for (int const own : upto(window_.tasks))
+        for (int const mode : dealt(model_.modes)) weight += halved((longest - larger(ends_[mode], 0.0) - rest_[mode]) * steepness);
+        for (int const own : dealt(window_.tasks))
             weight += halved((longest - plan.finish[own] - window_.graph[FORWARD].tail(own, plan.mode[own])) * steepness);
-        return longest + softness_ * log2(weight);
+        return longest + softness_ * log2(sum_of_lanes(weight));
     }
 
     // Nearly 2 to the power of minus `times`, at a fraction of the cost.

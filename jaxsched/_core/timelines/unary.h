@@ -12,7 +12,7 @@ class UnaryTimelines {
           gaps_(arena.take<Gap>(Size(model.modes) * room_)), last_(arena.take<int>(model.modes)) {}
 
     void clear() {
-        for (int const mode : upto(int(last_.size()))) {
+        for (int const mode : dealt(int(last_.size()))) {
             last_[mode] = 0;
             gaps_of(mode)[0] = {-INFINITE, INFINITE, NONE};
         }
