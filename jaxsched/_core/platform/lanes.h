@@ -85,10 +85,10 @@ template <class Number> class Dealt {
 template <class Number> Dealt<Number> dealt(Number first, Number last) { return {first, last}; }
 template <class Number> Dealt<Number> dealt(Number count) { return {0, count}; }
 
-// Whether a step must be taken again, since another lane may have read what this one has changed.
-inline bool any_lane_changed(bool changed) {
+// Joins the lanes, and says whether it holds on any.
+inline bool any_lane(bool holds) {
     Lanes::join();
-    return ON_GPU && Lanes::vote(changed) != 0;
+    return Lanes::vote(holds) != 0;
 }
 
 template <class T> T sum_of_lanes(T value) {

@@ -136,13 +136,13 @@ class Queues {
             bool const is_between = count <= length;
             int const other = order_[own + step * smaller(count, length)];
             bool goes = false;
-            for (bool again = true; again;) {
+            for (int round = 0; round < Lanes::COUNT; ++round) {
                 bool const went = goes;
                 // A task that is taken along has no turn for the while.
                 goes = other == task || nodes_[nodes_[other].beside[direction]].turn == NONE;
                 each_neighbour(direction, other, 0, [&](int neighbour, Time) { goes |= nodes_[neighbour].turn == NONE; });
                 if (ON_GPU && goes) nodes_[other].turn = NONE;
-                again = any_lane_changed(goes != went);
+                if (!any_lane(goes != went)) break;
             }
             Votes const going = Lanes::vote(is_between && goes);
             Votes const staying = Lanes::vote(is_between && !goes);
@@ -174,11 +174,11 @@ class Queues {
         Time const time = node.time;
         Time path = node.path[direction];
         Time reached = 0;
-        for (bool again = true; again;) {
+        for (int round = 0; round < Lanes::COUNT; ++round) {
             Time const before = path;
             reached = is_chains_ ? chain : ready(direction, task, node.mode);
             node.path[direction] = path = larger(reached, beside) + time;
-            again = any_lane_changed(path != before);
+            if (!any_lane(path != before)) break;
         }
         node.ready[direction] = reached;
         Lanes::join();
