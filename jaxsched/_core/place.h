@@ -75,11 +75,11 @@ class Decoder {
             slot.start = larger(arrival, slot.start);
         }
         if (model.has_ports()) ports_.delay(task, slot);
-        return fitted(model, task, slot, INFINITE);
+        return fitted<Lanes>(model, task, slot, INFINITE);
     }
 
-    // Asks each timeline until none moves the start, or until that is past `latest`.
-    JAXSCHED_INLINE Slot fitted(Model const& model, int task, Slot slot, Time latest) const {
+    // Asks each timeline until none moves the start, or until that is past `latest`. The `Team` does it together.
+    JAXSCHED_INLINE template <class Team> Slot fitted(Model const& model, int task, Slot slot, Time latest) const {
         Resources const& resources = model.resources;
         Time const time = model.time(task, slot.mode);
         int const count = time > 0 ? resources.words + resources.is_exclusive[task] : 0;
@@ -88,7 +88,7 @@ class Decoder {
             if (timeline == resources.words) {
                 unary_.delay(slot, time);
             } else if (Draw const draw = draw_of(resources, resources.need, task, slot.mode, timeline); draw.amount) {
-                resources.grid_length > 0 ? grid_.delay(slot, time, draw) : cumulative_.delay(slot, time, draw, latest);
+                resources.grid_length > 0 ? grid_.delay<Team>(slot, time, draw) : cumulative_.delay<Team>(slot, time, draw, latest);
             }
             if (count == 1 || slot.start >= latest) break;
             agreed = slot.start > before ? 1 : agreed + 1;
@@ -104,11 +104,11 @@ class Decoder {
         if (choices.size() == 1) return choices[0];
         Graph const& graph = model.graph[plan.direction];
         Time* __restrict const ready = ready_.begin();
-        for (int const mode : upto(model.modes)) ready[mode] = graph.head(task, mode);
+        for (int const mode : dealt(model.modes)) ready[mode] = graph.head(task, mode);
         for (int const arc : graph.arcs(task)) {
             int const from = plan.mode[graph.neighbour[arc]];
             Time const finish = plan.finish[graph.neighbour[arc]];
-            for (int const mode : upto(model.modes))
+            for (int const mode : dealt(model.modes))
                 ready[mode] = larger(finish + model.delay(graph, arc, from, mode), ready[mode]);
         }
         int best = choices[0];
@@ -118,14 +118,14 @@ class Decoder {
             double const room = least - choice.charge(model, plan, task, soonest);
             if (!(room > 0)) return;
             Time const latest = soonest.start + 1.000001 * room / choice.slope;
-            Slot const slot = fitted(model, task, soonest, latest);
+            Slot const slot = fitted<OneLane>(model, task, soonest, latest);
             double const charge = slot.start > latest ? INFINITE : choice.charge(model, plan, task, slot);
             best = charge < least ? mode : best;
             least = smaller(charge, least);
         };
-        for (Size at = likely == FREE ? 0 : -1; at < choices.size(); ++at) consider(at < 0 ? likely : choices[at]);
+        for (int const at : dealt(likely == FREE ? 0 : -1, int(choices.size()))) consider(at < 0 ? likely : choices[at]);
         work_ += choices.size() / 2;
-        return best;
+        return Lanes::of(lane_of_least(least), best);
     }
 
     JAXSCHED_INLINE void book(Model const& model, Plan& plan, int task, Slot const& slot) {

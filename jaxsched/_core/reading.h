@@ -1,6 +1,7 @@
 // Makes a model and plans of the arrays that Python passes, and checks every size and every index.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "plan.h"
@@ -11,8 +12,9 @@ namespace jaxsched {
 
 class ModelReader {
   public:
-    explicit ModelReader(Arguments const& arguments)
-        : in_(arguments), n_(in_.number<int>("tasks")), m_(in_.number<int>("modes")), k_(in_.number<int>("machines")) {
+    // With a `shift`, the model is for a copy of the arrays that lies so many bytes further on, as on a GPU.
+    explicit ModelReader(Arguments const& arguments, Word shift = 0)
+        : in_(arguments), shift_(shift), n_(in_.number<int>("tasks")), m_(in_.number<int>("modes")), k_(in_.number<int>("machines")) {
         Arguments::require(n_ > 0 && m_ > 0 && m_ < 46'000 && k_ > 0, "a count", "is out of range");
     }
 
@@ -22,13 +24,13 @@ class ModelReader {
         model.modes = m_;
         model.machines = k_;
         model.times = floats("times", Size(n_) * m_);
-        model.choice = in_.indices("choice", size_of("choice"), m_);
-        model.choice_first = in_.indices("choice_first", n_, model.choice.size());
-        model.choice_count = in_.indices("choice_count", n_, m_ + 1, 1);
-        for (int const task : upto(n_))
+        model.choice = indices("choice", size_of("choice"), m_);
+        model.choice_first = indices("choice_first", n_, model.choice.size());
+        model.choice_count = indices("choice_count", n_, m_ + 1, 1);
+        for (int const task : upto(shift_ == 0 ? n_ : 0))
             Arguments::require(Size(model.choice_first[task]) + model.choice_count[task] <= model.choice.size(), "choice", "is too short");
-        model.machine = in_.indices("machine", m_, k_);
-        model.order = in_.indices("topological", n_, n_);
+        model.machine = indices("machine", m_, k_);
+        model.order = indices("topological", n_, n_);
         model.graph[FORWARD] = graph(FORWARD);
         model.graph[BACKWARD] = graph(BACKWARD);
         model.resources = resources();
@@ -42,7 +44,7 @@ class ModelReader {
         model.typical_delay = number("typical_delay");
         model.least_load = number("least_load");
         model.horizon = number("horizon");
-        if (model.resources.grid_length > 0) require_grid(model);
+        if (model.resources.grid_length > 0 && shift_ == 0) require_grid(model);
         return model;
     }
 
@@ -65,7 +67,15 @@ class ModelReader {
 
     double number(char const* name) const { return in_.number<double>(name); }
     Size size_of(char const* name) const { return in_.array<int>(name).size(); }
-    Span<double const> floats(char const* name, Size size) const { return in_.array<double>(name, size); }
+    Span<double const> floats(char const* name, Size size) const { return shifted(in_.array<double const>(name, size)); }
+    template <class... Sizes> Span<Word const> words_of(char const* name, Sizes... size) const { return shifted(in_.array<Word const>(name, size...)); }
+    Span<int const> indices(char const* name, Size size, Size end, int least = 0) const { return shifted(in_.indices(name, size, end, least)); }
+    int count(char const* name, Size end, int least = 0) const { return in_.indices(name, 1, end, least)[0]; }
+
+    template <class T> Span<T> shifted(Span<T> values) const {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be a GPU's.
+        return {reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(values.begin()) + shift_), values.size()};
+    }
 
     Span<double const> optional(char const* name, Size size) const {
         return floats(name, in_.array<double>(name).empty() ? 0 : size);
@@ -83,8 +93,8 @@ class ModelReader {
         Size const arcs = size_of("neighbour") / 2;
         auto const half = [&](auto both) { return both.slice(direction * (both.size() / 2), both.size() / 2); };
         Graph graph;
-        graph.offsets = half(in_.indices("offsets", 2 * (Size(n_) + 1), arcs + 1));
-        graph.neighbour = half(in_.indices("neighbour", 2 * arcs, n_));
+        graph.offsets = half(indices("offsets", 2 * (Size(n_) + 1), arcs + 1));
+        graph.neighbour = half(indices("neighbour", 2 * arcs, n_));
         graph.data = half(floats("data", 2 * arcs));
         graph.latency = half(optional("latency", 2 * Size(m_) * m_));
         graph.pace = half(floats("pace", 2 * graph.latency.size()));
@@ -95,28 +105,28 @@ class ModelReader {
 
     Resources resources() const {
         Resources resources;
-        resources.is_exclusive = in_.indices("is_exclusive", n_, 2);
+        resources.is_exclusive = indices("is_exclusive", n_, 2);
         resources.share = floats("share", n_);
-        resources.guard = in_.array<Word>("guard");
+        resources.guard = words_of("guard");
         Size const words = resources.words = int(resources.guard.size());
-        resources.need = in_.array<Word>("need", n_ * words);
-        resources.capacity = in_.array<Word>("capacity");
-        resources.limited = in_.array<Word>("limited", resources.capacity.size());
-        resources.profile = in_.indices("profile", m_ * words, resources.capacity.size());
-        resources.running_mode = in_.indices("running_mode", size_of("running_mode"), m_);
+        resources.need = words_of("need", n_ * words);
+        resources.capacity = words_of("capacity");
+        resources.limited = words_of("limited", resources.capacity.size());
+        resources.profile = indices("profile", m_ * words, resources.capacity.size());
+        resources.running_mode = indices("running_mode", size_of("running_mode"), m_);
         resources.running_until = floats("running_until", resources.running_mode.size());
-        resources.running_need = in_.array<Word>("running_need", resources.running_mode.size() * words);
-        resources.gaps = in_.indices("gaps", 1, 1 << 24, 1)[0];
-        resources.stretches = in_.indices("stretches", 1, 1 << 24, 2)[0];
-        resources.grid_length = in_.indices("grid_length", 1, 1 << 24)[0];
+        resources.running_need = words_of("running_need", resources.running_mode.size() * words);
+        resources.gaps = count("gaps", 1 << 24, 1);
+        resources.stretches = count("stretches", 1 << 24, 2);
+        resources.grid_length = count("grid_length", 1 << 24);
         return resources;
     }
 
     Transfers transfers() const {
         Size const items = size_of("item_child");
         if (items == 0) return {};
-        return {in_.indices("item_offsets", n_ + 1, items + 1), in_.indices("item_child", items, n_),
-                in_.array<int>("item_parcel", items), floats("item_size", items), floats("port_pace", k_)};
+        return {indices("item_offsets", n_ + 1, items + 1), indices("item_child", items, n_),
+                shifted(in_.array<int const>("item_parcel", items)), floats("item_size", items), floats("port_pace", k_)};
     }
 
     Tariff tariff() const {
@@ -145,7 +155,7 @@ class ModelReader {
         goal.released = floats("released", n_);
         goal.noise = table("noise");
         goal.deviations = number("deviations");
-        goal.samples = in_.indices("samples", 1, 1 << 24)[0];
+        goal.samples = count("samples", 1 << 24);
         goal.rewards_waiting = in_.number<int>("rewards_waiting") != 0;
         goal.deadline = optional("deadline", n_);
         goal.budget = number("budget");
@@ -156,6 +166,7 @@ class ModelReader {
     }
 
     Arguments const& in_;
+    Word shift_;
     int n_;
     int m_;
     int k_;

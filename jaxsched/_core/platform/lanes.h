@@ -13,9 +13,13 @@ struct OneLane {
     static constexpr int COUNT = 1;
 
     static int own() { return 0; }
+    // This lane's number from `first` on. The lanes that would be past `last` repeat it.
+    static int from(int first, int /*last*/) { return first; }
     // Lets each lane see what the others have written.
     static void join() {}
     static Votes vote(bool holds) { return holds; }
+    // The votes of this lane and the lower ones.
+    static Votes so_far(Votes votes) { return votes; }
     // The lowest and the highest lane among the votes, which must not be 0.
     static int first(Votes /*votes*/) { return 0; }
     static int last(Votes /*votes*/) { return 0; }
@@ -34,8 +38,10 @@ struct Lanes {
     static constexpr Votes ALL = ~0U;
 
     static int own() { return int(threadIdx.x); }
+    static int from(int first, int last) { return min(first + own(), last); }
     static void join() { __syncwarp(); }
     static Votes vote(bool holds) { return __ballot_sync(ALL, holds); }
+    static Votes so_far(Votes votes) { return votes & ((2U << own()) - 1); }
     static int first(Votes votes) { return __ffs(int(votes)) - 1; }
     static int last(Votes votes) { return COUNT - 1 - __clz(int(votes)); }
     static int count(Votes votes) { return __popc(votes); }

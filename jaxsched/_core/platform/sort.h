@@ -69,6 +69,8 @@ class KeySort {
 
     // Nearly all keys lie from `least` to `least + range`.
     void operator()(Span<int> items, Span<double> key, double least, double range) {
+        auto const less = [key](int one, int other) { return key[one] < key[other]; };
+        if constexpr (ON_GPU) return stable_sort(items, scratch_, less);
         double const scale = (DIGITS * DIGITS - 1) / larger(range, 1e-300);
         Span<int> const low = counts_.slice(0, DIGITS);
         Span<int> const high = counts_.slice(DIGITS, DIGITS);
@@ -86,7 +88,7 @@ class KeySort {
         }
         for (int const item : items) scratch_[low[unsigned(rough_[item]) % DIGITS]++] = item;
         for (int const item : scratch_) items[high[unsigned(rough_[item]) / DIGITS]++] = item;
-        stable_sort(items, scratch_, [key](int one, int other) { return key[one] < key[other]; });
+        stable_sort(items, scratch_, less);
     }
 
   private:

@@ -75,7 +75,8 @@ class Packing {
 
     void turn_and_place(Random& random) {
         Direction const direction = opposite(trial_.direction);
-        for (int const task : upto(model_.tasks)) key_[task] = key_of(trial_, task, direction, random.share());
+        for (int const task : dealt(model_.tasks)) key_[task] = key_of(trial_, task, direction, random.after(task).share());
+        random = random.after(model_.tasks);
         trial_.direction = direction;
         reverse(trial_.order);
         sort_by_key(trial_.makespan, true);
@@ -91,8 +92,8 @@ class Packing {
         bool const frees = several && random.chance(KNOB(PFREES, 0.5));
         Time const width = plan.makespan * (several ? KNOB(PWIDTH, 0.3) : KNOB(PWIDTH1, 0.7)) * random.between(0.2, 1.2);
         Time const opens = random.between(-width, plan.makespan) - (direction == BACKWARD ? plan.makespan : 0);
-        for (int const task : upto(model_.tasks)) {
-            double const jitter = random.share();
+        for (int const task : dealt(model_.tasks)) {
+            double const jitter = random.after(task).share();
             Time const own = key_of(plan, task, direction, jitter);
             bool const inside = (opens <= own) & (own < opens + width);
             Time const theirs = clamped(key_of(mate, task, direction, jitter), opens, opens + width);
@@ -102,6 +103,7 @@ class Packing {
             key_[task] = keys[inside];
             trial_.mode[task] = modes[inside];
         }
+        random = random.after(model_.tasks);
         trial_.direction = direction;
         trial_.order.assign(plan.order);
         if (direction == BACKWARD) reverse(trial_.order);
@@ -153,7 +155,7 @@ class Packing {
         plan.assign(trial_);
         plan.score = score_of_length(model_, plan.makespan);
         if (plan.direction == BACKWARD) {
-            for (int const task : upto(model_.tasks)) {
+            for (int const task : dealt(model_.tasks)) {
                 plan.start[task] = plan.makespan - trial_.finish[task];
                 plan.finish[task] = plan.makespan - trial_.start[task];
             }

@@ -132,9 +132,8 @@ class Queues {
         int write = own;
         int taken = 0;
         for (int base = 0; base <= length; base += Lanes::COUNT) {
-            int const count = base + Lanes::own();
-            bool const is_between = count <= length;
-            int const other = order_[own + step * smaller(count, length)];
+            bool const is_between = base + Lanes::own() <= length;
+            int const other = order_[own + step * Lanes::from(base, length)];
             bool goes = false;
             for (int round = 0; round < Lanes::COUNT; ++round) {
                 bool const went = goes;
@@ -161,13 +160,13 @@ class Queues {
     // New finishes from the turn `low` on, and new tails up to the turn `high`.
     void retime(int low, int high) {
         int const last = model_.tasks - 1;
-        for (int turn = low; turn <= last; turn += Lanes::COUNT) retime(FORWARD, order_[smaller(turn + Lanes::own(), last)]);
-        for (int turn = high; turn >= 0; turn -= Lanes::COUNT) retime(BACKWARD, order_[larger(turn - Lanes::own(), 0)]);
+        for (int turn = low; turn <= last; turn += Lanes::COUNT) retime(FORWARD, order_[Lanes::from(turn, last)]);
+        for (int turn = high; turn >= 0; turn -= Lanes::COUNT) retime(BACKWARD, order_[-Lanes::from(-turn, 0)]);
         work_ += (model_.tasks - low + high) / 4 + 1;
     }
 
     // The lanes' tasks may wait for each other, so they are timed until none changes.
-    JAXSCHED_INLINE void retime(Direction direction, int task) {
+    void retime(Direction direction, int task) {
         Node& node = nodes_[task];
         Time const& chain = nodes_[node.chain[direction]].path[direction];
         Time const& beside = nodes_[node.beside[direction]].path[direction];

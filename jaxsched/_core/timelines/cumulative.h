@@ -20,7 +20,7 @@ class CumulativeTimelines {
           size_(arena.take<int>(capacity_.size())) {}
 
     void clear() {
-        for (int const profile : upto(int(capacity_.size()))) {
+        for (int const profile : dealt(int(capacity_.size()))) {
             Span<Stretch> const stretches = stretches_of(profile);
             stretches[0] = {-INFINITE, capacity_[profile], NONE};
             stretches[1] = {INFINITE, capacity_[profile], NONE};
@@ -29,31 +29,43 @@ class CumulativeTimelines {
     }
 
     // Puts the slot's start off until the draw is free for `time`, or until it is past `latest`.
-    void delay(Slot& slot, Time time, Draw const& draw, Time latest) const {
+    template <class Team> void delay(Slot& slot, Time time, Draw const& draw, Time latest) const {
         Span<Stretch> const stretches = stretches_of(draw.profile);
         int const size = size_[draw.profile];
         int at = larger(size - remembered_, 0);
         if (stretches[at].from >= slot.start)
             slot.start = stretches[at].from;
         else
-            at = holding(stretches, size, slot.start);
+            at = holding<Team>(stretches, size, slot.start);
         int const ready = at;
         int first = at;
-        // Whether a stretch fits cannot be foreseen, so nothing branches on it.
-        do {
-            bool const fits = ((stretches[at++].free - draw.amount) & draw.guard) == draw.guard;
-            first += (at - first) & -int(!fits);
+        // Each lane finds where the free run up to its own stretch begins. Whether a stretch fits cannot be
+        // foreseen, so nothing branches on it.
+        for (Votes done = 0; done == 0; at += Team::COUNT) {
+            int const own = Team::from(at, size - 1);
+            Votes const full = Team::so_far(Team::vote(((stretches[own].free - draw.amount) & draw.guard) != draw.guard));
+            first += (smaller(at + Team::last(full), own) + 1 - first) & -int(full != 0);
             slot.start = larger(stretches[first].from, slot.start);
-        } while ((stretches[at].from < slot.start + time) & (slot.start < latest));
+            done = Team::vote((stretches[own + 1].from >= slot.start + time) | (slot.start >= latest));
+            int const lane = done != 0 ? Team::first(done) : Team::COUNT - 1;
+            first = Team::of(lane, first);
+            slot.start = Team::of(lane, slot.start);
+        }
         slot.cause = first > ready ? stretches[first].opener : slot.cause;
     }
 
     void book(int task, Time start, Time finish, Draw const& draw) {
         Span<Stretch> const stretches = stretches_of(draw.profile);
         int& size = size_[draw.profile];
-        int at = holding(stretches, size, start);
+        int at = holding<Lanes>(stretches, size, start);
         if (stretches[at].from < start) split(stretches, size, at++, start);
-        for (; stretches[at + 1].from < finish; ++at) stretches[at].free -= draw.amount;
+        for (int covered = Lanes::COUNT; covered == Lanes::COUNT; at += covered) {
+            int const own = Lanes::from(at, size - 1);
+            bool const is_covered = stretches[own + 1].from < finish;
+            if (is_covered) stretches[own].free -= draw.amount;
+            Lanes::join();
+            covered = Lanes::count(Lanes::vote(is_covered));
+        }
         if (stretches[at + 1].from > finish) split(stretches, size, at, finish);
         stretches[at].free -= draw.amount;
         stretches[at + 1].opener = task;
@@ -74,14 +86,23 @@ class CumulativeTimelines {
     Span<Stretch> stretches_of(int profile) const { return stretches_.slice(Size(profile) * room_, room_); }
 
     // The stretch that holds the moment, by a binary search without branches.
-    static int holding(Span<Stretch> stretches, int size, Time moment) {
+    template <class Team> static int holding(Span<Stretch> stretches, int size, Time moment) {
+        // Lanes look at the latest stretches first, where most tasks start.
+        for (; Team::COUNT > 1 && size > 1; size -= Team::COUNT)
+            if (Votes const begun = Team::vote(stretches[-Team::from(1 - size, 0)].from <= moment)) return size - 1 - Team::first(begun);
         int at = 0;
         for (int half = size / 2; half > 0; size -= half, half = size / 2) at += half & -int(stretches[at + half].from <= moment);
         return at;
     }
 
     static void split(Span<Stretch> stretches, int& size, int at, Time moment) {
-        for (int later = size++; later > at; --later) stretches[later + 1] = stretches[later];
+        for (int later = size++; later > at; later -= Lanes::COUNT) {
+            int const own = -Lanes::from(-later, -at - 1);
+            Stretch const moved = stretches[own];
+            Lanes::join();
+            stretches[own + 1] = moved;
+        }
+        Lanes::join();
         stretches[at + 1] = {moment, stretches[at].free, NONE};
     }
 

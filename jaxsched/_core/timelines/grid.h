@@ -1,5 +1,6 @@
 // Cumulative resources where times and amounts are small whole numbers, as in most projects. What is free is
 // kept in a byte for each resource and unit of time, so that one subtraction tests eight units.
+// On a GPU each lane tests a unit, so there the bytes of a unit lie together.
 #pragma once
 
 #include "cumulative.h"
@@ -14,7 +15,7 @@ class GridTimelines {
 
     GridTimelines(Model const& model, Arena& arena)
         : capacity_(model.resources.capacity), length_(model.resources.grid_length / UNITS + 2 * AT_ONCE),
-          free_(arena.take<Block>(model.resources.grid_length > 0 ? capacity_.size() * length_ : 0)),
+          free_(arena.take_near<Block>(model.resources.grid_length > 0 ? capacity_.size() * length_ : 0)),
           opener_(arena.take<int>(free_.size() * UNITS)), used_(length_) {}
 
     void clear() {
@@ -23,15 +24,15 @@ class GridTimelines {
         used_ = 0;
     }
 
-    void delay(Slot& slot, Time time, Draw const& draw) const {
+    template <class Team> void delay(Slot& slot, Time time, Draw const& draw) const {
         Block const amount = repeated(draw.amount);
         int const ready = int(slot.start);
         int const units = int(time);
         int block = ready / UNITS;
-        Word starts = fitting_starts(draw.profile, block, amount, units) & (~Word(0) << ready % UNITS);
+        Word starts = fitting_starts<Team>(draw.profile, block, amount, units) & (~Word(0) << ready % UNITS);
         while (starts == 0) {
             block += AT_ONCE - (units + UNITS - 2) / UNITS;
-            starts = fitting_starts(draw.profile, block, amount, units);
+            starts = fitting_starts<Team>(draw.profile, block, amount, units);
         }
         int const start = block * UNITS + lowest_bit(starts);
         int const opener = opener_[Size(draw.profile) * length_ * UNITS + start];
@@ -42,17 +43,9 @@ class GridTimelines {
     void book(int task, Time start, Time finish, Draw const& draw) {
         Block const amount = repeated(draw.amount);
         int const end = int(finish);
-        int block = int(start) / UNITS;
-        Word units = ((Word(1) << (end - int(start))) - 1) << int(start) % UNITS;
-        // Two blocks at a time keep the count of steps the same for most tasks, so that it can be foreseen.
-        for (; units != 0; units >>= 2 * UNITS, block += 2)
-            for (int const next : upto(2)) {
-                Block& free = free_[Size(draw.profile) * length_ + block + next];
-                Word const mask = as_bytes(units >> next * UNITS);
-                for (int const at : upto(AMOUNTS)) free.bytes[at] -= amount.bytes[at] & mask;
-            }
+        take(draw.profile, {int(start), end}, amount);
         opener_[Size(draw.profile) * length_ * UNITS + end] = task;
-        used_ = larger(block, used_);
+        used_ = larger(end / UNITS + 1, used_);
     }
 
   private:
@@ -67,7 +60,7 @@ class GridTimelines {
 
     static Block repeated(Word amounts) {
         Block block;
-        for (int const at : upto(AMOUNTS)) block.bytes[at] = (amounts >> 8 * at & 255) * ONES;
+        for (int const at : upto(AMOUNTS)) block.bytes[at] = ON_GPU ? (amounts << 32 | unsigned(amounts)) : (amounts >> 8 * at & 255) * ONES;
         return block;
     }
 
@@ -77,10 +70,31 @@ class GridTimelines {
         return guards - (guards >> 7);
     }
 
+    unsigned* units_of(int profile) const { return reinterpret_cast<unsigned*>(&free_[Size(profile) * length_]); }
+
+    void take(int profile, Range span, Block const& amount) {
+        if constexpr (ON_GPU) {
+            for (int const unit : dealt(span.first, span.last)) units_of(profile)[unit] -= unsigned(amount.bytes[0]);
+            return;
+        }
+        Word units = ((Word(1) << span.size()) - 1) << span.first % UNITS;
+        // Two blocks at a time keep the count of steps the same for most tasks, so that it can be foreseen.
+        for (int block = span.first / UNITS; units != 0; units >>= 2 * UNITS, block += 2)
+            for (int const next : upto(2)) {
+                Block& free = free_[Size(profile) * length_ + block + next];
+                Word const mask = as_bytes(units >> next * UNITS);
+                for (int const at : upto(AMOUNTS)) free.bytes[at] -= amount.bytes[at] & mask;
+            }
+    }
+
     // Bit `i` says whether the amount is free for so many units, from unit `i` of this block on.
-    Word fitting_starts(int profile, int block, Block const& amount, int units) const {
+    template <class Team> Word fitting_starts(int profile, int block, Block const& amount, int units) const {
         Word fits = 0;
-        for (int const next : upto(AT_ONCE)) {
+        for (int unit = 0; ON_GPU && unit < AT_ONCE * UNITS; unit += Team::COUNT) {
+            unsigned const left = units_of(profile)[block * UNITS + unit + Team::own()] - unsigned(amount.bytes[0]);
+            fits |= Word(Team::vote((left & unsigned(GUARDS)) == unsigned(GUARDS))) << unit;
+        }
+        for (int const next : upto(ON_GPU ? 0 : AT_ONCE)) {
             Block const& free = free_[Size(profile) * length_ + block + next];
             Word guards = GUARDS;
             for (int const at : upto(AMOUNTS)) guards &= free.bytes[at] - amount.bytes[at];
