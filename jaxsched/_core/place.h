@@ -79,7 +79,7 @@ class Decoder {
     }
 
     // Asks each timeline until none moves the start, or until that is past `latest`. The `Team` does it together.
-    JAXSCHED_INLINE template <class Team> Slot fitted(Model const& model, int task, Slot slot, Time latest) const {
+    template <class Team> JAXSCHED_INLINE Slot fitted(Model const& model, int task, Slot slot, Time latest) const {
         Resources const& resources = model.resources;
         Time const time = model.time(task, slot.mode);
         int const count = time > 0 ? resources.words + resources.is_exclusive[task] : 0;

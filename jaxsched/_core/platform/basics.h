@@ -24,7 +24,11 @@ using Time = double;
 using Size = long long;
 using Word = unsigned long long;
 
+#ifdef __CUDACC_RTC__
+constexpr double INFINITE = 1.0 / 0.0;
+#else
 constexpr double INFINITE = __builtin_huge_val();
+#endif
 constexpr int NONE = -1;
 
 template <class T> constexpr T larger(T one, T other) { return one > other ? one : other; }
@@ -56,7 +60,7 @@ struct Range {
     struct Counter {
         int value;
         int operator*() const { return value; }
-        void operator++() { ++value; }
+        void operator++() { value = rolled(value) + 1; }
         bool operator!=(Counter end) const { return value < end.value; }
     };
 

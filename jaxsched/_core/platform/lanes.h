@@ -54,6 +54,14 @@ struct Lanes {
     }
 };
 
+// Hides a loop's count from the compilers. Unrolled, the kernels take several times as long to compile.
+inline int rolled(int counter) {
+#ifndef UNROLLED
+    asm("" : "+r"(counter));
+#endif
+    return counter;
+}
+
 inline unsigned long long gpu_nanoseconds() {
     unsigned long long now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
@@ -62,6 +70,7 @@ inline unsigned long long gpu_nanoseconds() {
 #else
 using Lanes = OneLane;
 
+inline int rolled(int counter) { return counter; }
 inline unsigned long long gpu_nanoseconds() { return 0; }
 #endif
 
@@ -73,7 +82,7 @@ template <class Number> class Dealt {
     struct Counter {
         Number value;
         Number operator*() const { return value; }
-        void operator++() { value += Lanes::COUNT; }
+        void operator++() { value = ON_GPU ? rolled(int(value)) + Lanes::COUNT : value + 1; }
         bool operator!=(Counter end) const { return value < end.value; }
     };
 

@@ -1,0 +1,216 @@
+"""The core's islands on GPUs. Without a GPU, the host rehearses each launch on one lane."""
+
+import contextlib
+import ctypes
+import dataclasses
+import functools
+import threading
+import time
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import pytest
+from strategies import random_cluster, random_problem
+
+import jaxsched as js
+from jaxsched._core.brood import Brood
+from jaxsched._core.population import PACKING, TABU, WALK, WINDOWS, Generation, Population, Settings
+from jaxsched._core.tables import Tables
+from jaxsched._solve.devices import gpus
+from jaxsched._timing.replay import replay
+
+HAS_GPU = jax.default_backend() == "gpu"
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+
+
+def shop(choices, data=0):
+    random, tasks = np.random.default_rng(0), np.arange(14 * 10)
+    times, own = np.full((len(tasks), 10), np.inf), random.random((14, 10)).argsort().ravel()
+    for choice in range(choices):
+        times[tasks, (own + choice) % 10] = random.integers(1, 99, len(tasks))
+    return js.Problem.create(times, [(task, task + 1, data) for task in tasks if (task + 1) % 10])
+
+
+def project(unit):
+    random, edges = np.random.default_rng(0), js.generators.layered(90, 1).edges[::3]
+    needs = {name: random.integers(0, 9, 90) for name in "abc"}
+    times = unit * random.integers(1, 10, (90, 1))
+    return js.Problem.create(times, edges, cores=0, needs=needs, pools=dict.fromkeys(needs, 19))
+
+
+GRAPH = js.generators.layered(70, 5, ccr=2)
+# Each has a problem, what replaces parts of its goal, and the search that it gets.
+CASES = {
+    "graph": (GRAPH, {}, WINDOWS),
+    "more processors than lanes": (js.generators.layered(90, 40, ccr=2), {}, WINDOWS),
+    "job shop": (shop(1), {}, TABU),
+    "flexible shop with transfers": (shop(3, data=9), {}, TABU),
+    "project on a grid": (project(1), {}, PACKING),
+    "project on profiles": (project(0.375), {}, PACKING),
+    "cluster": (random_cluster(3, 80, 3), {}, PACKING),
+    "flow time": (random_problem(1, 50, 4, missing_links=False), {"makespan": 0.0, "flow_time": 1.0}, WALK),
+}
+
+
+class Rehearsal(contextlib.ExitStack):
+    """A stream whose GPU is the host. Any population runs a launch of its own kind of search."""
+
+    def __init__(self, kernel):
+        super().__init__()
+        self._blocks, self._population = [], Population(*_model_for(kernel.search), Settings(1, 1.0))
+
+    def warps(self, shared_bytes):
+        return 3
+
+    def pinned(self, size):
+        self._blocks.append(np.full(size, 0xEE, np.uint8))
+        return self._blocks[-1]
+
+    def allocate(self, size):
+        return self.pinned(size).ctypes.data
+
+    def upload(self, address, values):
+        ctypes.memmove(address, values.ctypes.data, values.nbytes)
+
+    def launch(self, argument, warps, shared_bytes):
+        self._population.call("rehearse", launch=argument)
+
+    def download(self, values, address):
+        ctypes.memmove(values.ctypes.data, address, values.nbytes)
+
+
+class Kernel(NamedTuple):
+    search: str
+    card: str = "a rehearsal"
+
+
+@functools.cache
+def _model_for(search):
+    problem, goal, _ = next(case for case in CASES.values() if case[2] == search)
+    return Tables(problem), goal
+
+
+class Driver:
+    """It stands for the module `cuda`. A kernel has compiled once `compiled` is set."""
+
+    Stream, has_gpu = Rehearsal, staticmethod(lambda: True)
+
+    def __init__(self):
+        self.compiled = threading.Event()
+
+    def load(self, ordinal, search):
+        assert self.compiled.wait(60)
+        return Kernel(search)
+
+
+@pytest.fixture
+def driver(monkeypatch):
+    driver = Driver()
+    monkeypatch.setattr(gpus, "_cuda", lambda: driver)
+    monkeypatch.setattr(gpus, "_kernels", {})
+    monkeypatch.setattr(gpus, "ordinals_for", lambda request: [0, 1])
+    monkeypatch.setattr(gpus, "_UNTIMED_WARPS", 3)
+    yield driver
+    driver.compiled.set()
+
+
+@pytest.mark.parametrize("on_gpu", [False, pytest.param(True, marks=needs_gpu)])
+@pytest.mark.parametrize("case", CASES)
+def test_an_island_alone_improves_plans_and_times_them_truly(case, on_gpu):
+    problem, goal, search = CASES[case]
+    tables = Tables(problem)
+    population = Population(tables, goal, Settings(1, 1.0, population=8))
+    assert population.name == search
+    population.add(tables.place())
+    generation = Generation((0.5, 0.5), 1.0, np.zeros(1, np.int32))
+    population.advance(0, np.uint64(0), generation)
+    first = population.select(np.uint64(0), 0.5).rating.value
+    cuda = gpus._cuda() if on_gpu else Driver
+    with cuda.Stream(cuda.load(0, search) if on_gpu and cuda.has_gpu() else Kernel(search)) as stream:
+        brood = Brood(population, stream, warps=256 if on_gpu else 6)
+        for seed in np.arange(4, dtype=np.uint64):
+            assert brood.advance_once(seed, generation._replace(work=1e4), 1e6) > 0
+            # Told to stop, the host's island only hands its members on.
+            population.advance(0, seed, generation._replace(signal=np.array([2], np.int32)))
+            best = population.select(seed, 0.5)
+    assert best.rating.value < 0.995 * first
+    for placed in best, *population.members(8):
+        js.check(problem, plan := tables.schedule(placed))
+        assert tables.place(plan, **goal).rating.value <= placed.rating.value * (1 + 1e-12)
+        assert plan.makespan == pytest.approx(placed.rating.makespan)
+
+
+def test_the_cores_search_while_the_kernel_compiles_and_the_clock_stands_still(driver):
+    shares = []
+
+    def compile_slowly(share, best):
+        shares.append(share)
+        if len(shares) == 130:
+            driver.compiled.set()
+
+    solution = js.solve(GRAPH, seconds=0.4, _progress=compile_slowly)
+    js.check(GRAPH, solution.schedule)
+    # Without the pause, a run has at most 40 generations.
+    assert len(shares) > 130 and solution.history[128] < solution.heft_makespan
+    assert solution.compile_seconds > 0 and solution.device.startswith("a rehearsal and CPU")
+
+
+def test_an_optimal_plan_does_not_wait_for_the_kernel(driver):
+    problem = js.Problem.create(np.array([[3, 3, 2, 2, 2]] * 2).T, [(0, 1)])
+    solution = js.solve(problem, seconds=30)
+    assert solution.optimal and solution.device.startswith("CPU")
+
+
+def test_without_a_clock_the_seed_fixes_the_result_even_through_a_checkpoint(driver, tmp_path):
+    def stop_halfway(share, best):
+        if share >= 0.5:
+            raise KeyboardInterrupt
+
+    driver.compiled.set()
+    assert js.solve(GRAPH, generations=6, checkpoint=tmp_path / "run", _progress=stop_halfway).interrupted
+    resumed, unbroken = js.solve(GRAPH, generations=6, checkpoint=tmp_path / "run"), js.solve(GRAPH, generations=6)
+    np.testing.assert_array_equal(resumed.schedule.start, unbroken.schedule.start)
+    assert resumed.evaluations == unbroken.evaluations and "a rehearsal" in unbroken.device
+
+
+@pytest.mark.parametrize("step", ["allocate", "launch"])
+def test_the_host_goes_on_if_the_gpu_fails(driver, step, monkeypatch):
+    def fail(*arguments):
+        raise RuntimeError("out of memory")
+
+    driver.compiled.set()
+    monkeypatch.setattr(Rehearsal, step, fail)
+    with pytest.warns(UserWarning, match="out of memory"):
+        solution = js.solve(GRAPH, generations=4)
+    assert solution.makespan < solution.heft_makespan and solution.device.startswith("CPU")
+
+
+def test_a_list_is_searched_at_once_and_ctrl_c_keeps_every_plan(driver):
+    problems, searching = [js.generators.layered(60 + seed, 4, ccr=2, seed=seed) for seed in range(3)], set()
+
+    def interrupt_once_all_search(share, best):
+        searching.add(threading.get_ident())
+        if len(searching) == len(problems):
+            raise KeyboardInterrupt
+
+    driver.compiled.set()
+    solutions = js.solve(problems, seconds=600, _progress=interrupt_once_all_search)
+    for problem, solution in zip(problems, solutions, strict=True):
+        js.check(problem, solution.schedule)
+        assert solution.interrupted
+
+
+@needs_gpu
+@pytest.mark.parametrize("case", CASES)
+def test_solve_takes_the_gpu(case):
+    problem, goal, search = CASES[case]
+    solution = js.solve(problem, seconds=0.5, objective="flow_time" if goal else None)
+    assert solution.optimal or solution.device.startswith(jax.devices()[0].device_kind)
+    assert solution.makespan != solution.heft_makespan and search in solution.searches
+
+
+@needs_gpu
+def test_a_gpu_is_left_alone_where_jax_is_told_to():
+    with jax.default_device(jax.devices("cpu")[0]):
+        assert js.solve(GRAPH, seconds=0.5).device.startswith("CPU")
