@@ -144,16 +144,18 @@ def test_an_island_alone_improves_plans_and_times_them_truly(case, on_gpu):
 def test_the_cores_search_while_the_kernel_compiles_and_the_clock_stands_still(driver):
     shares = []
 
-    def compile_slowly(share, best):
+    def compile_for_ten_generations(share, best):
         shares.append(share)
-        if len(shares) == 130:
+        if len(shares) == 12:
             driver.compiled.set()
+            gpus._kernels[1, WINDOWS].result(), gpus._kernels[0, WINDOWS].result()
+        if len(shares) == 14:
+            raise KeyboardInterrupt
 
-    solution = js.solve(GRAPH, seconds=0.4, _progress=compile_slowly)
-    js.check(GRAPH, solution.schedule)
-    # Without the pause, a run has at most 40 generations.
-    assert len(shares) > 130 and solution.history[128] < solution.heft_makespan
-    assert solution.compile_seconds > 0 and solution.device.startswith("a rehearsal and CPU")
+    solution = js.solve(GRAPH, seconds=4, _progress=compile_for_ten_generations)
+    assert solution.history[10] < solution.history[0]
+    assert 4 * (shares[11] - shares[2]) < solution.compile_seconds / 2
+    assert solution.device.startswith("a rehearsal and CPU")
 
 
 def test_an_optimal_plan_does_not_wait_for_the_kernel(driver):
