@@ -49,7 +49,7 @@ CASES = {
     "project on a grid": (project(1), {}, PACKING),
     "project on profiles": (project(0.375), {}, PACKING),
     "cluster": (random_cluster(3, 80, 3), {}, PACKING),
-    "flow time": (random_problem(1, 50, 4, missing_links=False), {"makespan": 0.0, "flow_time": 1.0}, WALK),
+    "flow time": (random_problem(1, 50, 4, missing_links=False), {"makespan": 0.0, "flow_time": 1.0, "weight": np.ones(50)}, WALK),
 }
 
 
