@@ -128,9 +128,10 @@ def test_an_island_alone_improves_plans_and_times_them_truly(case, on_gpu):
     first = population.select(np.uint64(0), 0.5).rating.value
     cuda = gpus._cuda() if on_gpu else Driver
     with cuda.Stream(cuda.load(0, search) if on_gpu and cuda.has_gpu() else Kernel(search)) as stream:
-        brood = Brood(population, stream, warps=256 if on_gpu else 6)
+        brood = Brood(population, stream, fixed=256 if on_gpu else 6)
         for seed in np.arange(4, dtype=np.uint64):
-            assert brood.advance_once(seed, generation._replace(work=1e4), 1e6) > 0
+            brood.take_share(0.5)
+            assert brood.launch(seed, generation._replace(work=1e4), 1e6).work > 0
             # Told to stop, the host's island only hands its members on.
             population.advance(0, seed, generation._replace(signal=np.array([2], np.int32)))
             best = population.select(seed, 0.5)

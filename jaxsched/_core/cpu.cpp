@@ -30,9 +30,9 @@ Population& population_in(Arguments const& in) {
     return *reinterpret_cast<Population*>(std::uintptr_t(in.number<Word>("handle")));
 }
 
-std::unique_ptr<Brood>& brood_in(Arguments const& in) {
-    auto& broods = population_in(in).broods;
-    return broods[in.indices("brood", 1, Size(broods.size()))[0]];
+Brood& brood_in(Arguments const& in) {
+    auto const& broods = population_in(in).broods;
+    return *broods[in.indices("brood", 1, Size(broods.size()))[0]];
 }
 
 // What a warp takes, if it may have `near_room` bytes of shared memory.
@@ -166,47 +166,59 @@ JAXSCHED_EXPORT void jaxsched_measure(Arguments& in) {
     });
 }
 
-// Makes room for an island of so many warps, and writes its number and how many `parents` it may have.
-JAXSCHED_EXPORT void jaxsched_widen(Arguments& in) {
+// Adds an island of so many `warps`, among those `on_card`. Writes its number, and the most `parents` it has.
+JAXSCHED_EXPORT void jaxsched_add_brood(Arguments& in) {
     in.guard([&] {
         Population& population = population_in(in);
-        int const warps = in.indices("warps", 1, 1 << 24, 1)[0];
-        population.widen(warps);
+        population.widen(in.number<int>("on_card"));
+        Policy const& policy = population.policy();
         in.number<int>("brood") = int(population.broods.size());
-        population.broods.emplace_back();
-        in.number<int>("parents") = population.policy().anneals ? warps : population.policy().size;
+        in.number<int>("parents") = policy.anneals ? in.number<int>("warps") : policy.size;
+        population.broods.push_back(std::make_unique<Brood>(population.model.tasks, policy, in.number<int>("lines_last") != 0));
     });
 }
 
-// Gives an island its memory, while others may run. The model's arrays lie in one block.
+// Gives a brood its memory. The model's arrays lie in one block, of which the GPU has a copy.
 JAXSCHED_EXPORT void jaxsched_attach(Arguments& in) {
     in.guard([&] {
-        Population& population = population_in(in);
+        Population const& population = population_in(in);
         Arena const arena = measured(in);
         // NOLINTNEXTLINE(performance-no-int-to-ptr): Python keeps addresses as numbers.
         auto const address = [&](char const* name) { return reinterpret_cast<char*>(std::uintptr_t(in.number<Word>(name))); };
         int const tasks = population.model.tasks;
-        Launch const launch{ModelReader(in, in.number<Word>("model_on_gpu") - in.number<Word>("model_on_host")).read(), population.settings().parameters,
-                            Rows(tasks, address("parents")), Rows(tasks, address("children")), address("memory"),
-                            arena.used(), arena.used_near(), in.indices("warps", 1, 1 << 24, 1)[0], population.policy().anneals};
-        brood_in(in) = std::make_unique<Brood>(launch, Rows(tasks, address("rows_on_host")));
+        brood_in(in).rows = Rows(tasks, address("rows_on_host"));
+        Launch& launch = brood_in(in).launch;
+        launch.model = ModelReader(in, in.number<Word>("model_on_gpu") - in.number<Word>("model_on_host")).read();
+        launch.parameters = population.settings().parameters;
+        launch.parents = Rows(tasks, address("parents"));
+        launch.children = Rows(tasks, address("children"));
+        launch.memory = address("memory");
+        launch.bytes = arena.used();
+        launch.near_bytes = arena.used_near();
+        launch.warps = in.indices("warps", 1, 1 << 24, 1)[0];
+        launch.anneals = population.policy().anneals;
     });
 }
 
-// Writes a `launch`, and how many `parents` it has. There are none before the first generation has ended.
+JAXSCHED_EXPORT void jaxsched_take_share(Arguments& in) {
+    in.guard([&] {
+        Population const& population = population_in(in);
+        if (population.spread < 0) return;
+        brood_in(in).take_share(population.members, population.radius(population.spread, in.number<double>("progress")));
+    });
+}
+
+// Writes a `launch`, and how many `parents` it has.
 JAXSCHED_EXPORT void jaxsched_send(Arguments& in) {
     in.guard([&] {
         Population const& population = population_in(in);
-        Policy const& policy = population.policy();
-        Brood& brood = *brood_in(in);
-        if (population.spread < 0) return;
-        if (in.number<int>("begins")) brood.take_share(population.members, policy, in.number<int>("anew") != 0);
-        Launch& launch = brood.send();
+        Launch& launch = brood_in(in).launch;
+        brood_in(in).send();
         launch.seed = in.number<Word>("seed");
         launch.nanoseconds = Word(1e9 * in.number<double>("seconds"));
         launch.first_progress = in.array<double>("progress", 2)[0];
         launch.last_progress = in.array<double>("progress", 2)[1];
-        launch.run_work = policy.anneals ? in.number<double>("run_work") : population.settings().run_work * population.islands();
+        launch.run_work = launch.anneals ? in.number<double>("run_work") : population.settings().run_work * population.islands();
         launch.work = in.number<double>("work");
         launch.room = in.number<double>("room");
         std::memcpy(launch_in(in), &launch, sizeof launch);
@@ -216,11 +228,7 @@ JAXSCHED_EXPORT void jaxsched_send(Arguments& in) {
 
 // Takes in the children of a launch, and writes the `work` that they took.
 JAXSCHED_EXPORT void jaxsched_receive(Arguments& in) {
-    in.guard([&] {
-        Population const& population = population_in(in);
-        Time const radius = population.radius(population.spread, in.number<double>("progress"));
-        in.number<double>("work") = double(brood_in(in)->receive(population.policy().size, radius));
-    });
+    in.guard([&] { in.number<double>("work") = double(brood_in(in).receive()); });
 }
 
 // Runs a launch whose addresses are all the host's.

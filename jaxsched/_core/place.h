@@ -49,7 +49,7 @@ class Decoder {
     Size work() const { return work_; }
 
   private:
-    template <class Choice> bool place_all(Model const& model, Plan& plan, Choice& choice, Plan const* known) {
+    template <class Choice> JAXSCHED_OUT_OF_LINE bool place_all(Model const& model, Plan& plan, Choice& choice, Plan const* known) {
         Graph const& graph = model.graph[plan.direction];
         // What a task sends depends on its children, which come later.
         bool follows = known != nullptr && !model.has_ports();

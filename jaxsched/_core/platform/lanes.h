@@ -4,6 +4,13 @@
 // asks for their number, as a `dealt` loop does. There, nothing may be called that uses the lanes itself.
 #pragma once
 
+// The decoder's loop stays a function where copies of it would make a kernel slow to compile.
+#if defined(__CUDACC_RTC__) && IN_SHARED && !defined(INLINED)
+#define JAXSCHED_OUT_OF_LINE __noinline__
+#else
+#define JAXSCHED_OUT_OF_LINE
+#endif
+
 namespace jaxsched {
 
 // A bit for each lane.
@@ -56,9 +63,7 @@ struct Lanes {
 
 // Hides a loop's count from the compilers. Unrolled, the kernels take several times as long to compile.
 inline int rolled(int counter) {
-#ifndef UNROLLED
     asm("" : "+r"(counter));
-#endif
     return counter;
 }
 

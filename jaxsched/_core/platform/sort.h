@@ -27,7 +27,7 @@ template <class Less> void merge(Span<int> items, Size middle, Span<int> scratch
 }
 
 // A merge sort in which each item finds its own place, so that lanes can work side by side.
-template <class Less> void sort_on_lanes(Span<int> items, Span<int> scratch, Less less) {
+template <class Less> JAXSCHED_OUT_OF_LINE void sort_on_lanes(Span<int> items, Span<int> scratch, Less less) {
     int const size = int(items.size());
     bool is_unsorted = false;
     for (int const at : dealt(1, size)) is_unsorted |= less(items[at], items[at - 1]);

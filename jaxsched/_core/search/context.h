@@ -16,6 +16,7 @@ struct Individual {
     Plan plan;
     double penalty = 3;       // The weight of the excess, which the general walk adapts.
     double typical_loss = 0;  // By how much a move makes the plan worse, as a geometric mean.
+    bool is_new = false;      // Whether its group has admitted it, and not merely copied it.
 
     Individual(int tasks, Arena& arena) : plan(tasks, arena) {}
 

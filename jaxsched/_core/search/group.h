@@ -12,14 +12,19 @@ namespace jaxsched {
 
 // The sum of the differences of two plans' starts, or some part of it that is over `enough`.
 inline Time distance(Plan const& one, Plan const& other, Time enough = INFINITE) {
-    constexpr Size CHUNK = 16;
+    constexpr Size CHUNK = 32;
+    constexpr Size PARTS = 8;
+    Size const tasks = one.start.size();
     Time sum = 0;
-    for (Size first = 0; first < one.start.size() && sum <= enough; first += CHUNK) {
-        Time part = 0;
-        for (Size task = first; task < smaller(first + CHUNK, one.start.size()); ++task)
-            part += fabs(one.start[task] - other.start[task]);
-        sum += part;
+    Size first = 0;
+    for (; first + CHUNK <= tasks && sum <= enough; first += CHUNK) {
+        // Sums that are kept apart go into one vector.
+        Time parts[PARTS] = {};
+        for (Size task = first; task < first + CHUNK; task += PARTS)
+            for (Size part = 0; part < PARTS; ++part) parts[part] += fabs(one.start[task + part] - other.start[task + part]);
+        sum += ((parts[0] + parts[2]) + (parts[4] + parts[6])) + ((parts[1] + parts[3]) + (parts[5] + parts[7]));
     }
+    for (; first < tasks && sum <= enough; ++first) sum += fabs(one.start[first] - other.start[first]);
     return sum;
 }
 
@@ -34,6 +39,7 @@ class Group {
     // A new last member, whose content is arbitrary. Those that have left lend it their memory.
     Individual& grow() {
         if (size_ == int(members_.size())) members_.push_back(std::make_unique<Owned<Individual>>(tasks_));
+        (*this)[size_].is_new = false;
         return (*this)[size_++];
     }
 
@@ -60,7 +66,18 @@ class Group {
             if (!is_near(at)) std::swap(members_[kept++], members_[at]);
         size_ = smaller(kept, most - 1);
         add(newcomer);
+        (*this)[size_ - 1].is_new = true;
         std::rotate(members_.begin() + place, members_.begin() + size_ - 1, members_.begin() + size_);
+    }
+
+    // The other group began as a copy of this one, so only those that it has admitted since need a look.
+    void admit_news(Group const& other, int most, Time radius) {
+        for (int const at : upto(other.size()))
+            if (other[at].is_new) admit(other[at], most, radius);
+    }
+
+    void forget_news() const {
+        for (int const at : upto(size_)) (*this)[at].is_new = false;
     }
 
     // The mean distance between neighbours.

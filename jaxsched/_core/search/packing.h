@@ -6,6 +6,9 @@
 
 namespace jaxsched {
 
+#ifndef GPUTRIES
+#define GPUTRIES 16
+#endif
 class Packing {
   public:
     Packing(Model const& model, Arena& arena)
@@ -38,7 +41,7 @@ class Packing {
         double const temperature = anneals ? KNOB(PHEAT, 1.44) * context.heat() * smaller(model_.typical_time, context.room) : 0;
         Time const parents = plan.makespan;
         Direction direction = random.coin() ? FORWARD : BACKWARD;
-        int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0, anneals ? 64 : KNOB(PTRIES, 8)));
+        int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0, anneals ? 64 : ON_GPU ? GPUTRIES : KNOB(PTRIES, 8)));
         for (int count = 0; count < tries && !context.must_stop(); ++count) {
             // A child of the elite keeps its first try, and so leaves its parent.
             Time const threshold = !anneals && count == 0 ? INFINITE : plan.makespan + random.threshold(temperature);

@@ -90,7 +90,7 @@ class Population {
     Model const model;
     Group members;
     Owned<Plan> best;
-    std::vector<std::unique_ptr<Brood>> broods;  // The islands on GPUs, each null until it has its memory.
+    std::vector<std::unique_ptr<Brood>> broods;  // The islands on GPUs.
     Time spread = -1;  // That of the first generation, once there has been one.
 
   protected:
@@ -138,17 +138,19 @@ template <class LocalSearch> class PopulationOf : public Population {
     }
 
     void select(Word seed, double progress) override {
-        if (spread < 0) spread = islands_[0]->spread;
+        bool const is_first = spread < 0;
+        if (is_first) spread = islands_[0]->spread;
         best->assign(*islands_[0]->best);
-        members.keep_first(0);
+        if (is_first || policy_.anneals) members.keep_first(0);
         for (auto const& island : islands_) {
             best->keep_better(*island->best);
-            for (int const at : upto(island->own.size()))
-                policy_.anneals ? members.add(island->own[at]) : members.admit(island->own[at], policy_.size, radius(spread, progress));
+            for (int const at : upto(island->own.size())) {
+                if (policy_.anneals) members.add(island->own[at]);
+                else if (is_first || island->own[at].is_new) members.admit(island->own[at], policy_.size, radius(spread, progress));
+            }
         }
         members.sort();
-        for (auto const& brood : broods)
-            if (brood) brood->hand_over(members, *best, policy_.size, radius(spread, progress));
+        for (auto const& brood : broods) brood->hand_over(members, *best);
         int const size = members.size();
         int const copies = smaller(int(policy_.turnover * size + Random(seed).share()), size / 2);
         for (int const at : upto(copies)) members[size - 1 - at].assign(members[at]);

@@ -7,6 +7,7 @@ import functools
 import importlib.util
 import os
 import threading
+import time
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -18,12 +19,16 @@ from jaxsched._core.brood import Brood
 from jaxsched._core.population import PACKING, TABU, WALK, WINDOWS, Generation, Population
 from jaxsched._solve.request import Request
 
-# A warp is far slower than a core, so a generation must last this long for each task, and in all.
+# A warp is far slower than a core, so a launch must last this long for each task, and in all.
 _SECONDS_A_TASK = {WALK: 1e-4, WINDOWS: 1e-4, TABU: 4e-5, PACKING: 4e-5}
 _LEAST_SECONDS = 0.03
-# A problem that would get fewer generations, or longer ones, is left to the host.
-_FEWEST_GENERATIONS, _MOST_SECONDS = 10, 0.5
-# Without a clock, the result must not depend on the card. A warp does this share of an island's work.
+# A run has at most so many launches. One that would have too few, or too long ones, is left to the host.
+_FEWEST_LAUNCHES, _MOST_LAUNCHES, _MOST_SECONDS = 8, 100, 0.5
+# One island's kernel runs while the host takes in another's children.
+_ISLANDS_A_CARD = 2
+# A first guess at what a warp does in a second.
+_WORK_A_SECOND = 1e6
+# Without a clock, the result must not depend on the card. A warp does this share of a host's island's work.
 _UNTIMED_WARPS, _UNTIMED_SHARE = 1024, 1 / 16
 _MOST_PROBLEMS, _MOST_TASKS = 64, 2**14
 
@@ -57,6 +62,60 @@ def problems_at_once(request: Request) -> int:
     return request.mesh.size if request.mesh else 1
 
 
+class _Island:
+    """A brood, and the thread that launches it again and again for as long as its population is advanced."""
+
+    def __init__(self, brood: Brood, seconds: float, request: Request) -> None:
+        self._brood, self._seconds, self._request = brood, seconds, request
+        self._thread = concurrent.futures.ThreadPoolExecutor(1)
+        self._job: concurrent.futures.Future[None] | None = None
+        self._rate, self._until, self._done, self._reported = _WORK_A_SECOND, 0.0, 0.0, 0.0
+
+    def follow(self, generation: Generation, seed: np.random.SeedSequence, seconds: float, left: float) -> None:
+        """Takes part in a generation of so many `seconds`, when so many are `left` of the run."""
+        self._brood.take_share(generation.progress[0])
+        now, (first, last) = time.perf_counter(), generation.progress
+        ahead = min(first + (last - first) * self._seconds / seconds, 1.0)
+        self._generation, self._end = generation._replace(progress=(first, ahead)), now + left
+        self._until = now + 2 * seconds
+        if self._job is None:
+            self._job = self._thread.submit(self._keep_launching, np.random.default_rng(seed))
+
+    def run_once(self, generation: Generation, seed: np.random.SeedSequence, run_work: float) -> None:
+        """Takes part in a generation that has no clock."""
+
+        def launch() -> None:
+            own = generation._replace(work=_UNTIMED_SHARE * generation.work)
+            self._done += self._brood.launch(seed.generate_state(1, np.uint64)[0], own, _UNTIMED_SHARE * run_work).work
+
+        self._brood.take_share(generation.progress[0])
+        self._job = self._thread.submit(launch)
+
+    def report(self, waits: bool) -> float:
+        """The work done since the last report. If it `waits`, the launch that is running is the last."""
+        if self._job and (waits or self._job.done()):
+            job, self._job, self._until = self._job, None, 0.0
+            job.result()
+        earlier, self._reported = self._reported, self._done
+        return self._reported - earlier
+
+    def close(self) -> None:
+        self._until = 0.0
+        self._thread.shutdown()
+
+    def _keep_launching(self, random: np.random.Generator) -> None:
+        taken = 0.0
+        while (now := time.perf_counter()) < self._until and (left := self._end - now) > taken / 2:
+            seconds = min(self._seconds, left)
+            # The warps get a little more than they can do, so that all end at the same moment.
+            generation = self._generation._replace(work=1.05 * self._rate * seconds)
+            seed = random.integers(2**64, dtype=np.uint64)
+            work, taken = self._brood.launch(seed, generation, self._rate * self._request.seconds, seconds)
+            if not work:
+                return
+            self._done, self._rate = self._done + work, work / self._brood.warps / taken
+
+
 class Gpus(contextlib.ExitStack):
     """Those of one request, which is one of `sharing` that run at once. If a GPU fails, the host goes on.
 
@@ -68,63 +127,60 @@ class Gpus(contextlib.ExitStack):
     def __init__(self, request: Request, sharing: int = 1) -> None:
         super().__init__()
         self._request, self.sharing, self._ordinals = request, sharing, ordinals_for(request)
-        self._broods: dict[Population, list[Brood]] = {}
-        self._threads = self.enter_context(concurrent.futures.ThreadPoolExecutor(len(self._ordinals) or 1))
-        self._running: list[concurrent.futures.Future[float]] = []
+        self._islands: dict[Population, list[_Island]] = {}
         self._is_first, self.is_compiling, self.card = True, False, ""
 
-    def prepare(self, population: Population) -> float:
-        """Gives a population its islands if it can. Returns the least seconds of a generation with them."""
-        request, is_first, self._is_first, self.is_compiling = self._request, self._is_first, False, False
-        seconds = max(_SECONDS_A_TASK[population.name] * int(population.arrays["tasks"]), _LEAST_SECONDS)
-        keys = [(ordinal, population.name) for ordinal in self._ordinals]
-        if not keys or seconds > min(request.seconds / _FEWEST_GENERATIONS, _MOST_SECONDS):
-            return 0.0
-        # The first generation solves many a problem, and those need not wake a GPU.
-        if is_first and request.timed and keys[0] not in _kernels:
-            return 0.0
-        if not all(_loading(*key).done() for key in keys):
-            if request.timed:
-                self.is_compiling = True
-                return 0.0
-            with request.clock.compiling():
-                concurrent.futures.wait([_kernels[key] for key in keys])
-        if population not in self._broods:
+    def start(self, population: Population, generation: Generation, seed: np.uint64, seconds: float, left: float) -> None:
+        """Begins a generation of so many `seconds`, when so many are `left`, if the request has a clock."""
+        self.is_compiling = False
+        if population not in self._islands and self._ordinals:
             with self._or_the_host():
-                self._attach(population, [_kernels[key].result() for key in keys])
-        return seconds if self._ordinals else 0.0
-
-    def start(self, population: Population, generation: Generation, seed: np.uint64, seconds: float) -> None:
-        """Begins a generation of so many `seconds`, if the request has a clock."""
-        broods = self._broods.get(population, [])
-        for brood, own in zip(broods, np.random.SeedSequence(int(seed)).generate_state(len(broods), np.uint64), strict=True):
+                self._attach(population)
+        islands = self._islands.get(population, [])
+        for island, own in zip(islands, np.random.SeedSequence(int(seed)).spawn(len(islands)), strict=True):
             if self._request.timed:
-                job = functools.partial(brood.advance, own, generation, seconds, self._request.seconds)
+                island.follow(generation, own, seconds, left)
             else:
-                slow = generation._replace(work=_UNTIMED_SHARE * generation.work)
-                job = functools.partial(brood.advance_once, own, slow, _UNTIMED_SHARE * population.settings.run_work)
-            self._running.append(self._threads.submit(job))
+                island.run_once(generation, own, population.settings.run_work)
 
-    def finish(self) -> float:
-        """Waits for the generation's end, and returns the work done."""
-        running, self._running = self._running, []
-        concurrent.futures.wait(running)
+    def finish(self, population: Population, is_last: bool) -> float:
+        """Returns the work done since the generation before. Against the clock, only the last one waits."""
         with self._or_the_host():
-            return sum(future.result() for future in running)
+            return sum(one.report(is_last or not self._request.timed) for one in self._islands.get(population, []))
         return 0.0
 
-    def __exit__(self, *error: Any) -> None:
-        concurrent.futures.wait(self._running)
+    def close(self) -> None:
         with self._or_the_host():
-            super().__exit__(None, None, None)
+            super().close()
 
-    def _attach(self, population: Population, kernels: list[Any]) -> None:
-        if None in kernels:
+    def _attach(self, population: Population) -> None:
+        """Gives the population its islands, if they are worth it and their kernel is ready."""
+        request, is_first, self._is_first = self._request, self._is_first, False
+        seconds = max(_SECONDS_A_TASK[population.name] * int(population.arrays["tasks"]), _LEAST_SECONDS)
+        keys = [(ordinal, population.name) for ordinal in self._ordinals]
+        if seconds > min(request.seconds / _FEWEST_LAUNCHES, _MOST_SECONDS):
+            return
+        # The first generation solves many a problem, and those need not wake a GPU.
+        if is_first and request.timed and keys[0] not in _kernels:
+            return
+        loading = [_loading(*key) for key in keys]
+        if not all(future.done() for future in loading):
+            if request.timed:
+                self.is_compiling = True
+                return
+            with request.clock.compiling():
+                concurrent.futures.wait(loading)
+        if None in (kernels := [future.result() for future in loading]):
             self._ordinals = []
             return
-        warps, self.card = 0 if self._request.timed else _UNTIMED_WARPS, kernels[0].card
-        streams = [self.enter_context(_cuda().Stream(kernel)) for kernel in kernels]
-        self._broods[population] = [Brood(population, one, self.sharing, warps) for one in streams]
+        seconds = min(max(seconds, request.seconds / _MOST_LAUNCHES), _MOST_SECONDS)
+        count = _ISLANDS_A_CARD if request.timed and self.sharing == 1 else 1
+        self.card, self._islands[population] = kernels[0].card, []
+        for kernel in kernels * count:
+            stream = self.enter_context(_cuda().Stream(kernel))
+            brood = Brood(population, stream, count * self.sharing, 0 if request.timed else _UNTIMED_WARPS)
+            self._islands[population].append(island := _Island(brood, seconds, request))
+            self.callback(island.close)
 
     @contextlib.contextmanager
     def _or_the_host(self) -> Iterator[None]:
@@ -133,7 +189,7 @@ class Gpus(contextlib.ExitStack):
         except RuntimeError as error:
             if self._ordinals:
                 warnings.warn(f"the GPU has failed ({error}), so the search goes on without it", stacklevel=2)
-            self._ordinals, self._broods = [], {}
+            self._ordinals, self._islands = [], {}
 
 
 @functools.cache

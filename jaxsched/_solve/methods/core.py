@@ -62,7 +62,7 @@ def _search(incumbent: Incumbent, sharing: int = 1, heard: list[int] | None = No
     # Processes must all take part in each exchange, whatever their own clocks say.
     if not store.worth_searching() and request.in_one_process:
         return
-    with Gpus(request, sharing) as gpus, _Run(incumbent, store, gpus, [] if heard is None else heard) as run:
+    with contextlib.closing(Gpus(request, sharing)) as gpus, _Run(incumbent, store, gpus, [] if heard is None else heard) as run:
         portfolio = Portfolio(incumbent, run.settings)
         if resumes:
             with store.reading() as saved:
@@ -83,7 +83,7 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         cores = max(int(share), 1)
         self._work = max(_UNTIMED_WORK, _UNTIMED_WORK_A_TASK * len(request.problem.times))
         self._slice = float(np.clip(request.seconds / _GENERATIONS, *_GENERATION_SECONDS))
-        self._slice = self._own_slice = max(self._slice, _SECONDS_FOR_PYTHON * gpus.sharing)
+        self._slice = max(self._slice, _SECONDS_FOR_PYTHON * gpus.sharing)
         by_count = math.inf if request.generations is None else max(request.generations, 1)
         if request.timed:
             run_work = _WORK_A_SECOND * min(share, 1) * min(request.seconds, by_count * self._slice)
@@ -145,7 +145,6 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
 
     def _generation(self, population: Population, progress: tuple[float, float], aim: Incumbent) -> Placed:
         """The portfolio's `Run`. `aim` is the incumbent for whose request the population searches."""
-        self._slice = max(self._own_slice, self._gpus.prepare(population))
         request, islands, began = self._request, self.settings.islands, self._seconds
         work, signal = float(self._work), np.zeros(1, np.int32)
         seconds = max(min(self._slice, request.seconds - began), 1e-3)
@@ -161,7 +160,7 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
             process, len(self._incumbent.history), count=islands + 2, dtype=np.uint64
         )
 
-        self._gpus.start(population, generation, seeds[-2], seconds)
+        self._gpus.start(population, generation, seeds[-2], seconds, request.seconds - began)
         futures = [self.submit(population.advance, at, seeds[at], generation) for at in range(islands)]
         try:
             self._wait(futures, signal)
@@ -170,7 +169,7 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
             raise
         done = [future.result() for future in futures]
         self._rates[population] = max(done) / max(self._seconds - began, 1e-6)
-        if on_gpus := self._gpus.finish():
+        if on_gpus := self._gpus.finish(population, is_last=progress[1] >= 1):
             done.append(on_gpus)
             self._incumbent.record(device=f"{request.mesh or self._gpus.card} and {self._host}")
         if self._heard and request.in_one_process:
