@@ -28,14 +28,12 @@ def test_the_bound_never_passes_the_optimum(problem, equal):
     assert js.lower_bound(problem) <= brute_force(problem)
 
 
-@pytest.mark.parametrize("limit", ["_MOST_LEVELS", "_SMALL_LEVEL"])
-@given(problem=problems())
-def test_the_ways_taken_on_large_graphs_are_true_too(limit, problem):
-    usual = js.lower_bound(problem)
+@given(problems())
+def test_the_plain_paths_of_large_graphs_are_true_too(problem):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(paths, limit, 0)
+        patch.setattr(paths, "_MOST_EDGE_CELLS", 0)
         bound = js.lower_bound(problem)
-    assert bound == usual if limit == "_SMALL_LEVEL" else bound <= brute_force(problem)
+    assert bound <= brute_force(problem)
 
 
 @given(problems())
@@ -122,6 +120,13 @@ def test_shops_bounds_are_near_their_records_and_never_above(data, shops):
     shares = [js.lower_bound(js.read(data / shops / row["file"])) / float(row["upper_bound"]) for row in rows]
     assert np.mean(shares) >= 0.88
     assert max(shares) <= 1
+
+
+def test_a_deep_graph_pays_for_the_transfers_that_it_cannot_avoid():
+    tasks = np.arange(4000)
+    times = np.where(tasks[:, None] % 2 == np.arange(2), 1, np.inf)
+    chain = js.Problem.create(times, np.column_stack([tasks[:-1], tasks[1:], np.full(3999, 2)]))
+    assert js.lower_bound(chain) == 4000 + 2 * 3999
 
 
 def test_a_stack_has_the_bounds_of_its_problems():
