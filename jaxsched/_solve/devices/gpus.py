@@ -133,7 +133,7 @@ class Gpus(contextlib.ExitStack):
     def start(self, population: Population, generation: Generation, seed: np.uint64, seconds: float, left: float) -> None:
         """Begins a generation of so many `seconds`, when so many are `left`, if the request has a clock."""
         self.is_compiling = False
-        if population not in self._islands and self._ordinals:
+        if self._ordinals and population.name in _SECONDS_A_TASK and population not in self._islands:
             with self._or_the_host():
                 self._attach(population)
         islands = self._islands.get(population, [])
