@@ -8,11 +8,13 @@ from jaxsched._bounds.load import bound_at_prices
 from jaxsched._bounds.resources import resource_bound
 from jaxsched._model.arrays import AnyArray, is_traced
 from jaxsched._model.by_site import by_site, possible_times
-from jaxsched._model.padding import unpadded, unstack
+from jaxsched._model.features import require_support
+from jaxsched._model.padding import unpadded
 from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem, require_problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.resources import cores_in_each
+from jaxsched._model.stacking import unstack
 
 
 @standard_promotion
@@ -28,6 +30,7 @@ def lower_bound(problem: Problem) -> AnyArray:
         so call it outside `jit` and `vmap`.
     """
     require_problem(problem)
+    require_support("lower_bound", problem)
     if problem.times.ndim > 2 and not is_traced(problem):
         return np.array([lower_bound(one) for one in unstack(problem)])
     problem = by_site(without_ports(unpadded(problem)))

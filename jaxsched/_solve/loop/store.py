@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from jaxsched._model.errors import InputError
+from jaxsched._model.fingerprint import fingerprint
 from jaxsched._objectives.measure import Measure
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop import checkpoint
@@ -41,7 +42,7 @@ class Store:
         aim += "".join(f" {word} {limit!r}" for word, limit in limits.items() if limit is not None)
         if isinstance(measure := request.objective.measure, Measure):
             aim += f" with the numbers {measure.digest}"
-        self._owner = checkpoint.fingerprint(request.problem), f"{algorithm} for {aim}"
+        self._owner = fingerprint(request.problem), f"{algorithm} for {aim}"
         if loaded := checkpoint.load(request.checkpoint, request.problem, algorithm, aim):
             self.writer, self.saved = loaded
             with self.reading() as saved:

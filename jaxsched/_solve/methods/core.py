@@ -9,7 +9,7 @@ import numpy as np
 from jaxsched._core.population import PAUSE, STOP, Generation, Population, Settings
 from jaxsched._core.tables import Placed
 from jaxsched._heuristics.on_host import listed
-from jaxsched._model.features import PORTS, RESOURCES
+from jaxsched._model.entry_points import SUPPORT
 from jaxsched._solve.devices.cpu import cpu_cores, cpu_name
 from jaxsched._solve.devices.gpus import Gpus
 from jaxsched._solve.incumbent import Incumbent
@@ -58,7 +58,7 @@ def _search(incumbent: Incumbent, sharing: int = 1, heard: list[int] | None = No
         with store.reading() as saved:
             plan = best_plan_in(saved, store.writer, request.problem)
             plans.append(incumbent.offer(listed(request.tables, plan)))
-            plans += [incumbent.offer_sites(plan)] if request.problem._ports else []
+            plans += [incumbent.offer_sites(one) for one in (plan, plans[-1])] if request.problem._ports else []
     # Processes must all take part in each exchange, whatever their own clocks say.
     if not store.worth_searching() and request.in_one_process:
         return
@@ -153,7 +153,7 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         is_makespan = aim.request.objective.is_makespan
         target = -math.inf if aim.request.objective.is_priced else aim.target - aim.offset
         generation = Generation(
-            progress, work, signal, target, aim.value - aim.bound if is_makespan else math.inf
+            progress, work, signal, target, aim.heft_makespan - aim.bound if is_makespan else math.inf
         )
         process = request.mesh.index if request.mesh else 0
         seeds = request.random_words(
@@ -207,5 +207,5 @@ def _settings(request: Request, islands: int, run_work: float) -> Settings:
     )
 
 
-_FEATURES = "edges", "release times", RESOURCES, PORTS, *ANY_OBJECTIVE, LIMITS, INITIAL, CONFIG
+_FEATURES = *SUPPORT["solve"].handled, *ANY_OBJECTIVE, LIMITS, INITIAL, CONFIG
 CORE_SEARCH = Method("auto", _search, _FEATURES)
