@@ -2,10 +2,8 @@
 
 import contextlib
 import ctypes
-import dataclasses
 import functools
 import threading
-import time
 from typing import NamedTuple
 
 import jax
@@ -17,8 +15,8 @@ import jaxsched as js
 from jaxsched._core.brood import Brood
 from jaxsched._core.population import PACKING, TABU, WALK, WINDOWS, Generation, Population, Settings
 from jaxsched._core.tables import Tables
+from jaxsched._solve.devices import driver as drivers
 from jaxsched._solve.devices import gpus
-from jaxsched._timing.replay import replay
 
 HAS_GPU = jax.default_backend() == "gpu"
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
@@ -107,9 +105,9 @@ class Driver:
 @pytest.fixture
 def driver(monkeypatch):
     driver = Driver()
-    monkeypatch.setattr(gpus, "_cuda", lambda: driver)
-    monkeypatch.setattr(gpus, "_kernels", {})
-    monkeypatch.setattr(gpus, "ordinals_for", lambda request: [0, 1])
+    monkeypatch.setattr(drivers, "cuda", lambda: driver)
+    monkeypatch.setattr(drivers, "_kernels", {})
+    monkeypatch.setattr(drivers, "ordinals_for", lambda request: [0, 1])
     monkeypatch.setattr(gpus, "_UNTIMED_WARPS", 3)
     yield driver
     driver.compiled.set()
@@ -126,7 +124,7 @@ def test_an_island_alone_improves_plans_and_times_them_truly(case, on_gpu):
     generation = Generation((0.5, 0.5), 1.0, np.zeros(1, np.int32))
     population.advance(0, np.uint64(0), generation)
     first = population.select(np.uint64(0), 0.5).rating.value
-    cuda = gpus._cuda() if on_gpu else Driver
+    cuda = drivers.cuda() if on_gpu else Driver
     with cuda.Stream(cuda.load(0, search) if on_gpu and cuda.has_gpu() else Kernel(search)) as stream:
         brood = Brood(population, stream, fixed=256 if on_gpu else 6)
         for seed in np.arange(4, dtype=np.uint64):
@@ -149,7 +147,8 @@ def test_the_cores_search_while_the_kernel_compiles_and_the_clock_stands_still(d
         shares.append(share)
         if len(shares) == 12:
             driver.compiled.set()
-            gpus._kernels[1, WINDOWS].result(), gpus._kernels[0, WINDOWS].result()
+            for ordinal in 0, 1:
+                drivers.kernel(ordinal, WINDOWS).result()
         if len(shares) == 14:
             raise KeyboardInterrupt
 

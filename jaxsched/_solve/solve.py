@@ -24,7 +24,7 @@ from jaxsched._search.config import Config
 from jaxsched._search.evolve import listed
 from jaxsched._solve import arguments
 from jaxsched._solve.devices.cpu import cpu_cores
-from jaxsched._solve.devices.gpus import problems_at_once
+from jaxsched._solve.devices.driver import problems_at_once
 from jaxsched._solve.devices.mesh import DeviceMesh
 from jaxsched._solve.errors import no_schedule_error
 from jaxsched._solve.incumbent import Incumbent

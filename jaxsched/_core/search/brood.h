@@ -83,7 +83,7 @@ class Brood {
         }
         rows.write(ranked_.back(), members_[0]);
         rank();
-        int const copies = int(smaller(KNOB(BTURN0, 0.05) + KNOB(BTURN, 4) * policy_.turnover, 0.5) * warps);
+        int const copies = int(KNOB(BTURN, 0.3) * warps);
         for (int const at : upto(copies)) rows.write(ranked_[warps - 1 - at], rows[ranked_[at]]);
     }
 

@@ -1,22 +1,20 @@
-"""The GPUs that search beside the host's cores, each as an island. Without one, nothing of CUDA is imported."""
+"""The GPUs that search beside the host's cores, as islands of the same populations."""
 
 import concurrent.futures
 import contextlib
-import ctypes
-import functools
-import importlib.util
-import os
-import threading
-import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import jax
 import numpy as np
 
 from jaxsched._core.brood import Brood
 from jaxsched._core.population import PACKING, TABU, WALK, WINDOWS, Generation, Population
+from jaxsched._core.tables import Placed
+from jaxsched._solve.devices import driver
+from jaxsched._solve.devices.breeding import Breeding
+from jaxsched._solve.devices.evolving import Evolving
+from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.request import Request
 
 # A warp is far slower than a core, so a launch must last this long for each task, and in all.
@@ -26,117 +24,39 @@ _LEAST_SECONDS = 0.03
 _FEWEST_LAUNCHES, _MOST_LAUNCHES, _MOST_SECONDS = 8, 100, 0.5
 # One island's kernel runs while the host takes in another's children.
 _ISLANDS_A_CARD = 2
-# A first guess at what a warp does in a second.
-_WORK_A_SECOND = 1e6
-# Without a clock, the result must not depend on the card. A warp does this share of a host's island's work.
-_UNTIMED_WARPS, _UNTIMED_SHARE = 1024, 1 / 16
-_MOST_PROBLEMS, _MOST_TASKS = 64, 2**14
-
-# Each GPU's kernel for each local search, or `None` if the GPU is not there. A forked process has none.
-_kernels: dict[tuple[int, str], concurrent.futures.Future[Any]] = {}
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_kernels.clear)
+# Without a clock, the result must not depend on the card.
+_UNTIMED_WARPS = 1024
+# On larger graphs the windows of `evolve` are far ahead, if they have so many seconds.
+_MOST_WINDOW_TASKS, _LEAST_EVOLVING_SECONDS = 128, 0.25
 
 
-def ordinals_for(request: Request) -> list[int]:
-    """The GPUs that may take part. Without a clock only those that the user names do."""
-    default = jax.config.jax_default_device  # type: ignore[attr-defined]
-    if request.mesh:
-        devices = request.mesh.mesh.local_devices
-    elif not request.timed:
-        return []
-    elif isinstance(default, jax.Device):
-        devices = [default]
-    else:
-        platforms = set((default or jax.config.jax_platforms or "gpu").split(","))  # type: ignore[attr-defined]
-        return [0] if platforms & {"gpu", "cuda"} and _has_driver() else []
-    return [one.local_hardware_id for one in devices if one.platform == "gpu" and _has_driver()]
-
-
-def problems_at_once(request: Request) -> int:
-    """How many problems like this one the devices search at the same time."""
-    if not request.timed or not request.in_one_process:
-        return 1
-    if ordinals_for(request) and _cuda().has_gpu():
-        return min(max(_MOST_TASKS // len(request.problem.times), 1), _MOST_PROBLEMS)
-    return request.mesh.size if request.mesh else 1
-
-
-class _Island:
-    """A brood, and the thread that launches it again and again for as long as its population is advanced."""
-
-    def __init__(self, brood: Brood, seconds: float, request: Request) -> None:
-        self._brood, self._seconds, self._request = brood, seconds, request
-        self._thread = concurrent.futures.ThreadPoolExecutor(1)
-        self._job: concurrent.futures.Future[None] | None = None
-        self._rate, self._until, self._done, self._reported = _WORK_A_SECOND, 0.0, 0.0, 0.0
-
-    def follow(self, generation: Generation, seed: np.random.SeedSequence, seconds: float, left: float) -> None:
-        """Takes part in a generation of so many `seconds`, when so many are `left` of the run."""
-        self._brood.take_share(generation.progress[0])
-        now, (first, last) = time.perf_counter(), generation.progress
-        ahead = min(first + (last - first) * self._seconds / seconds, 1.0)
-        self._generation, self._end = generation._replace(progress=(first, ahead)), now + left
-        self._until = now + 2 * seconds
-        if self._job is None:
-            self._job = self._thread.submit(self._keep_launching, np.random.default_rng(seed))
-
-    def run_once(self, generation: Generation, seed: np.random.SeedSequence, run_work: float) -> None:
-        """Takes part in a generation that has no clock."""
-
-        def launch() -> None:
-            own = generation._replace(work=_UNTIMED_SHARE * generation.work)
-            self._done += self._brood.launch(seed.generate_state(1, np.uint64)[0], own, _UNTIMED_SHARE * run_work).work
-
-        self._brood.take_share(generation.progress[0])
-        self._job = self._thread.submit(launch)
-
-    def report(self, waits: bool) -> float:
-        """The work done since the last report. If it `waits`, the launch that is running is the last."""
-        if self._job and (waits or self._job.done()):
-            job, self._job, self._until = self._job, None, 0.0
-            job.result()
-        earlier, self._reported = self._reported, self._done
-        return self._reported - earlier
-
-    def close(self) -> None:
-        self._until = 0.0
-        self._thread.shutdown()
-
-    def _keep_launching(self, random: np.random.Generator) -> None:
-        taken = 0.0
-        while (now := time.perf_counter()) < self._until and (left := self._end - now) > taken / 2:
-            seconds = min(self._seconds, left)
-            # The warps get a little more than they can do, so that all end at the same moment.
-            generation = self._generation._replace(work=1.05 * self._rate * seconds)
-            seed = random.integers(2**64, dtype=np.uint64)
-            work, taken = self._brood.launch(seed, generation, self._rate * self._request.seconds, seconds)
-            if not work:
-                return
-            self._done, self._rate = self._done + work, work / self._brood.warps / taken
-
-
-class Gpus(contextlib.ExitStack):
+class Gpus:
     """Those of one request, which is one of `sharing` that run at once. If a GPU fails, the host goes on.
 
     Attributes:
-        is_compiling: whether the latest population waits for its kernel.
-        card: the first one's name, once it has a kernel.
+        card: the name of one that has searched.
     """
 
-    def __init__(self, request: Request, sharing: int = 1) -> None:
-        super().__init__()
-        self._request, self.sharing, self._ordinals = request, sharing, ordinals_for(request)
-        self._islands: dict[Population, list[_Island]] = {}
-        self._is_first, self.is_compiling, self.card = True, False, ""
+    def __init__(self, request: Request, sharing: int, evolve: Callable[[Incumbent], None]) -> None:
+        self._request, self.sharing, self._evolve = request, sharing, evolve
+        self._ordinals, self._undo = driver.ordinals_for(request), contextlib.ExitStack()
+        self._breeding: dict[Population, list[Breeding]] = {}
+        self._evolving: dict[Population, Evolving] = {}
+        self._awaited: set[concurrent.futures.Future[Any]] = set()
+        self._is_first, self.card = True, ""
+
+    @property
+    def is_compiling(self) -> bool:
+        is_loading = not all(kernel.done() for kernel in self._awaited)
+        return is_loading or any(island.is_compiling for island in self._evolving.values())
 
     def start(self, population: Population, generation: Generation, seed: np.uint64, seconds: float, left: float) -> None:
-        """Begins a generation of so many `seconds`, when so many are `left`, if the request has a clock."""
-        self.is_compiling = False
-        if self._ordinals and population.name in _SECONDS_A_TASK and population not in self._islands:
+        """Begins a generation. Against the clock, it takes so many `seconds` of those that are `left`."""
+        is_new = population not in self._breeding and population not in self._evolving
+        if self._ordinals and population.name in _SECONDS_A_TASK and is_new:
             with self._or_the_host():
-                self._attach(population)
-        islands = self._islands.get(population, [])
+                self._evolve_beside(population, left) if self._evolves(population) else self._breed_beside(population)
+        self._is_first, islands = False, self._breeding.get(population, [])
         for island, own in zip(islands, np.random.SeedSequence(int(seed)).spawn(len(islands)), strict=True):
             if self._request.timed:
                 island.follow(generation, own, seconds, left)
@@ -145,42 +65,61 @@ class Gpus(contextlib.ExitStack):
 
     def finish(self, population: Population, is_last: bool) -> float:
         """Returns the work done since the generation before. Against the clock, only the last one waits."""
+        work, evolving = 0.0, self._evolving.get(population)
         with self._or_the_host():
-            return sum(one.report(is_last or not self._request.timed) for one in self._islands.get(population, []))
-        return 0.0
+            for island in [evolving] if evolving else self._breeding.get(population, []):
+                if done := island.report(is_last or not self._request.timed):
+                    work, self.card = work + done, island.card
+        return work
+
+    def add_plans(self, population: Population) -> list[Placed]:
+        """Gives the population what `evolve` has found, and returns that. The core's islands need no call."""
+        plans = self._evolving[population].new_plans() if population in self._evolving else []
+        return [population.add(population.tables.given(plan)) for plan in plans]
 
     def close(self) -> None:
         with self._or_the_host():
-            super().close()
+            self._undo.close()
 
-    def _attach(self, population: Population) -> None:
-        """Gives the population its islands, if they are worth it and their kernel is ready."""
-        request, is_first, self._is_first = self._request, self._is_first, False
-        seconds = max(_SECONDS_A_TASK[population.name] * int(population.arrays["tasks"]), _LEAST_SECONDS)
-        keys = [(ordinal, population.name) for ordinal in self._ordinals]
+    def _evolves(self, population: Population) -> bool:
+        request, problem = self._request, population.tables.problem
+        is_large = population.name == WINDOWS and len(problem.times) > _MOST_WINDOW_TASKS
+        has_time = request.timed and request.seconds >= _LEAST_EVOLVING_SECONDS
+        return is_large and has_time and not problem._sites and self.sharing == 1
+
+    def _evolve_beside(self, population: Population, left: float) -> None:
+        # The first generation solves many a problem, and those need not wake a GPU.
+        if not self._is_first and left >= _LEAST_EVOLVING_SECONDS / 2:
+            best = population.tables.schedule(population.members(1)[0])
+            self._evolving[population] = Evolving(self._request, population.tables, self._evolve, best, left)
+            self._undo.callback(self._evolving[population].close)
+
+    def _breed_beside(self, population: Population) -> None:
+        """Gives the population its islands, if they are worth it and their kernels are ready."""
+        request, name = self._request, population.name
+        seconds = max(_SECONDS_A_TASK[name] * len(population.tables.problem.times), _LEAST_SECONDS)
         if seconds > min(request.seconds / _FEWEST_LAUNCHES, _MOST_SECONDS):
             return
-        # The first generation solves many a problem, and those need not wake a GPU.
-        if is_first and request.timed and keys[0] not in _kernels:
+        if self._is_first and request.timed and not driver.has_been_asked(self._ordinals[0], name):
             return
-        loading = [_loading(*key) for key in keys]
-        if not all(future.done() for future in loading):
+        loading = [driver.kernel(ordinal, name) for ordinal in self._ordinals]
+        self._awaited.update(loading)
+        if not all(kernel.done() for kernel in loading):
             if request.timed:
-                self.is_compiling = True
                 return
             with request.clock.compiling():
                 concurrent.futures.wait(loading)
-        if None in (kernels := [future.result() for future in loading]):
+        if None in (kernels := [kernel.result() for kernel in loading]):
             self._ordinals = []
             return
         seconds = min(max(seconds, request.seconds / _MOST_LAUNCHES), _MOST_SECONDS)
         count = _ISLANDS_A_CARD if request.timed and self.sharing == 1 else 1
-        self.card, self._islands[population] = kernels[0].card, []
+        islands = self._breeding[population] = []
         for kernel in kernels * count:
-            stream = self.enter_context(_cuda().Stream(kernel))
+            stream = self._undo.enter_context(driver.cuda().Stream(kernel))
             brood = Brood(population, stream, count * self.sharing, 0 if request.timed else _UNTIMED_WARPS)
-            self._islands[population].append(island := _Island(brood, seconds, request))
-            self.callback(island.close)
+            islands.append(Breeding(brood, kernel.card, seconds, request.seconds))
+            self._undo.callback(islands[-1].close)
 
     @contextlib.contextmanager
     def _or_the_host(self) -> Iterator[None]:
@@ -189,36 +128,4 @@ class Gpus(contextlib.ExitStack):
         except RuntimeError as error:
             if self._ordinals:
                 warnings.warn(f"the GPU has failed ({error}), so the search goes on without it", stacklevel=2)
-            self._ordinals, self._islands = [], {}
-
-
-@functools.cache
-def _has_driver() -> bool:
-    """Whether NVIDIA's driver is installed, and with it the extra [cuda]."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-        return importlib.util.find_spec("cuda.bindings") is not None
-    except (OSError, ModuleNotFoundError):
-        return False
-
-
-def _cuda() -> Any:
-    from jaxsched._solve.devices import cuda
-
-    return cuda
-
-
-def _loading(ordinal: int, search: str) -> concurrent.futures.Future[Any]:
-    """Starts the GPU and compiles in the background, once in a process."""
-    future: concurrent.futures.Future[Any] = concurrent.futures.Future()
-
-    def load() -> None:
-        try:
-            future.set_result(_cuda().load(ordinal, search) if _cuda().has_gpu() else None)
-        except Exception as error:
-            future.set_exception(RuntimeError(error))
-
-    if _kernels.setdefault((ordinal, search), future) is future:
-        # The process waits for it at its end, since NVRTC must not be unloaded while it runs.
-        threading.Thread(target=load, daemon=False).start()
-    return _kernels[ordinal, search]
+            self._ordinals, self._breeding, self._evolving = [], {}, {}

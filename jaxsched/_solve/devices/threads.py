@@ -17,3 +17,11 @@ def side_by_side(program: Callable[..., Any], calls: Iterable[Sequence[Any]], wo
     finally:
         # Ctrl-C must not wait for a thread that compiles.
         threads.shutdown(wait=False, cancel_futures=True)
+
+
+def in_background(call: Callable[[], Any]) -> concurrent.futures.Future[Any]:
+    """Runs a call on a new thread. The process waits for it at its end, since no compiler can be cut short."""
+    thread = concurrent.futures.ThreadPoolExecutor(1)
+    future = thread.submit(call)
+    thread.shutdown(wait=False)
+    return future

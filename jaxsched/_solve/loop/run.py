@@ -10,6 +10,9 @@ from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.pace import Pace
 from jaxsched._timing.plan import Plan
 
+# Whoever runs this search as an island takes its plans from the incumbent as it goes.
+_SECONDS_BETWEEN_OFFERS = 0.25
+
 
 class Report(NamedTuple):
     """The best fitness after each generation of a run, and the work done; a row for each request."""
@@ -64,12 +67,13 @@ def _advance_to_the_end(
     offer: Callable[[], None],
     save: Callable[[bool], None],
 ) -> None:
-    request, offered = pace.request, np.inf
+    request, offered, offered_at = pace.request, np.inf, pace.seconds
     while True:
         fitness = np.atleast_1d(runner.best_fitness)
-        if (fitness < offered).any() and all(map(Incumbent.may_be_optimal, incumbents, fitness)):
+        is_due = request.timed and pace.seconds >= offered_at + _SECONDS_BETWEEN_OFFERS
+        if (fitness < offered).any() and (is_due or all(map(Incumbent.may_be_optimal, incumbents, fitness))):
             offer()
-            offered = fitness
+            offered, offered_at = fitness, pace.seconds
         values = (
             min(float(one.in_user_units(own)), one.value)
             for one, own in zip(incumbents, fitness, strict=False)

@@ -16,6 +16,7 @@ from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop import signals
 from jaxsched._solve.loop.checkpoint import CORE, best_plan_in
 from jaxsched._solve.loop.store import Store
+from jaxsched._solve.methods.memetic import MEMETIC
 from jaxsched._solve.methods.method import ANY_OBJECTIVE, Method
 from jaxsched._solve.portfolio import Portfolio
 from jaxsched._solve.request import CONFIG, INITIAL, LIMITS, Request
@@ -62,7 +63,7 @@ def _search(incumbent: Incumbent, sharing: int = 1, heard: list[int] | None = No
     # Processes must all take part in each exchange, whatever their own clocks say.
     if not store.worth_searching() and request.in_one_process:
         return
-    with contextlib.closing(Gpus(request, sharing)) as gpus, _Run(incumbent, store, gpus, [] if heard is None else heard) as run:
+    with contextlib.closing(Gpus(request, sharing, MEMETIC.run)) as gpus, _Run(incumbent, store, gpus, [] if heard is None else heard) as run:
         portfolio = Portfolio(incumbent, run.settings)
         if resumes:
             with store.reading() as saved:
@@ -175,7 +176,8 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         if self._heard and request.in_one_process:
             raise KeyboardInterrupt
         self._incumbent.record(sum(done) / len(request.problem.times), search=population.name)
-        return population.select(seeds[-1], progress[1])
+        best = population.select(seeds[-1], progress[1])
+        return min([best, *self._gpus.add_plans(population)], key=lambda placed: placed.rating)
 
     def _wait(self, futures: list[concurrent.futures.Future[float]], signal: np.ndarray) -> None:
         """Against the clock, the others pause once one island is done, so that no core stands idle."""
