@@ -1,19 +1,16 @@
-"""One full launch of `place`, `slide` and the tabu search's `walk` at each of two sizes, for a profiler.
+"""One full launch of `place` and `slide` at each of two sizes, for a profiler.
 
 export XLA_PYTHON_CLIENT_PREALLOCATE=false  # the profiler saves all allocated memory for its replays
 export JAX_COMPILATION_CACHE_DIR=cache JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0
 python -m experiments.launches  # fills that cache, since compiling can crash under the profiler
-ncu --clock-control none --set full -k regex:'^(place|slide|walk)$' python -m experiments.launches
+ncu --clock-control none --set full -k regex:'^(place|slide)$' python -m experiments.launches
 """
 
 import jax
 import jax.numpy as jnp
 
 import jaxsched as js
-from experiments.shops_parts import instances
 from jaxsched._backend import kernels, launcher
-from jaxsched._search.assignments import Choices
-from jaxsched._search.tabu.walk import TabuOptions, walk
 from jaxsched._search.windows.improve import window_size
 from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
@@ -42,20 +39,6 @@ def launch(tasks, processors, threads, multiprocessors):
     return both(graph_of(problem, gaps=GAPS_IN_SEARCH), jnp.linspace(0, 3, 2**22 // tasks)).min()
 
 
-def launch_walks(shop):
-    @jax.jit
-    def walks(graph, seeds):
-        def one(seed):
-            choices, options = Choices.of(graph), TabuOptions(seed, 1024, tenure=5, noise=10.0, bias=1.0)
-            return walk(graph, choices, choices.processors[:, 0], shop._topology.order, options).makespan
-
-        return jax.vmap(one)(seeds).min()
-
-    return walks(graph_of(shop), jnp.arange(16 * launcher.card().multiprocessors, dtype=jnp.uint32))
-
-
 if __name__ == "__main__":
     for size in (100, 8, 128), (1000, 16, 1024):
         print(size, launch(*size, launcher.card().multiprocessors))
-    for shop in instances.job_shop(20, 15, seed=0), instances.flexible_shop(15, 20, 8, 2.5, 0.1, seed=0):
-        print(shop.times.shape, launch_walks(shop))

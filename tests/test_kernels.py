@@ -1,4 +1,4 @@
-"""Each CUDA kernel against its scan, bit for bit, and the searches that are only kernels."""
+"""Each CUDA kernel against its scan, bit for bit."""
 
 import dataclasses
 
@@ -6,12 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-import reference
 from strategies import padded, random_cluster, random_problem
 
 import jaxsched as js
 from experiments.resources_parts import instances
-from experiments.shops_parts import instances as shops
 from jaxsched._backend import launcher
 from jaxsched._model.problem import labels_of
 from jaxsched._model.sites import Running, sites_of
@@ -153,22 +151,6 @@ def test_pack(kind):
     batch = js.stack([CLUSTERS[kind](seed) for seed in range(2)])
     graph = jax.jit(jax.vmap(graph_of))(batch)
     assert_same_on_both_devices(over_instances_and_keys(random_placement), batch, graph, KEYS[:1, :3])
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_the_tabu_search_finds_the_optimum_of_a_small_shop(seed):
-    for shop in shops.job_shop(3, 3, seed), shops.flexible_shop(3, 3, 3, 1.5, 0.5, seed):
-        result = js.evolve(KEYS[0, 1], shop, js.Config(generations=4, _algorithm="tabu"))
-        js.check(shop, result)
-        assert result.makespan == reference.brute_force(shop)
-
-
-@pytest.mark.parametrize("kind", ["project", "batch"])
-def test_the_packing_search_beats_heft(kind):
-    problem = CLUSTERS[kind](0)
-    result = js.evolve(KEYS[0, 1], problem, js.Config(generations=8, _algorithm="packing"))
-    js.check(problem, result)
-    assert result.makespan < js.heft(problem).makespan
 
 
 def test_a_failed_probe_warns_and_falls_back_on_the_scan(monkeypatch):

@@ -10,8 +10,6 @@ from strategies import padded, random_cluster, random_problem
 import jaxsched as js
 from jaxsched._backend import launcher
 from jaxsched._search.annealing import moves
-from jaxsched._search.packing.walk import walk_kernel
-from jaxsched._search.tabu import walk as tabu
 from jaxsched._search.windows.slide import slide_kernel
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.paths import propagate_kernel
@@ -48,7 +46,6 @@ def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch)
         (place_kernel, graph, 4),
         (functools.partial(slide_kernel, 32, 8), graph, 5),
         (moves.move_kernel, moves.Tables(graph.times, graph.offsets, graph.neighbour, *[row] * 4), 4),
-        (tabu.walk_kernel, (graph, row, row), 7),
         (functools.partial(propagate_kernel, m), (graph.offsets, graph.neighbour, graph.neighbour), 6),
     ]:
         text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))
@@ -61,10 +58,9 @@ def test_kernels_for_resources_compile_within_the_cards_shared_memory(tasks, mon
     monkeypatch.setattr(launcher, "card", lambda: launcher.Card(40, 64 * 1024))
     graph = jax.eval_shape(jax.vmap(graph_of), js.stack([random_cluster(0, tasks, 3)]))
     row = jax.ShapeDtypeStruct((1, 5, tasks), jnp.int32)
-    for kernel, shared, inputs in (place_kernel, graph, 4), (walk_kernel, (graph, row, row), 5):
-        text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))
-        assert ".target sm_75" in text
-        assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= 64 * 1024
+    text = str(jax.make_jaxpr(place_kernel)(graph, (row,) * 4))
+    assert ".target sm_75" in text
+    assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= 64 * 1024
 
 
 @pytest.mark.parametrize(
@@ -73,8 +69,6 @@ def test_kernels_for_resources_compile_within_the_cards_shared_memory(tasks, mon
         (js.Config(population=8), False, "slide"),
         (js.Config(population=8), True, "moves"),
         (js.Config.paper(population=16), False, "paths"),
-        (js.Config(population=8, _algorithm="tabu"), False, "walk"),
-        (js.Config(population=8, _algorithm="packing"), True, "walk"),
     ],
 )
 def test_a_batch_of_searches_lowers_to_the_kernels(cfg, resources, kernel, monkeypatch):

@@ -15,7 +15,7 @@ from jaxsched._objectives.objective import objective_of
 
 PARTS = ("initialisation", "selection", "crossover", "mutation", "survival")
 _LEAVES = ("crossover_rate", "mutation_rate", "temperature", "final_temperature", "deadline")
-_SIZES = ("population", "generations", "sampling_rate", "with_order", "_paper", "_algorithm", "_at_once")
+_SIZES = ("population", "generations", "sampling_rate", "with_order", "_paper", "_at_once")
 
 
 class Tuning(NamedTuple):
@@ -99,8 +99,6 @@ class Config:
     objective: str | Callable[..., Any] = "makespan"
     deadline: Any = None
     _paper: bool = dataclasses.field(default=False, repr=False)
-    # `solve` sets it to "tabu" or "packing", the searches that exist only as CUDA kernels.
-    _algorithm: str | None = dataclasses.field(default=None, repr=False)
     _at_once: int = dataclasses.field(default=8, repr=False)
     _tuning: Tuning = dataclasses.field(default=Tuning(), repr=False)
 

@@ -9,8 +9,6 @@ from jaxsched._search.data import SearchData
 from jaxsched._search.default.recipe import default_recipe
 from jaxsched._search.genetic.paper import paper_recipe, ranked
 from jaxsched._search.loop import Recipe
-from jaxsched._search.packing.recipe import packing_recipe, plain_genes
-from jaxsched._search.tabu.recipe import tabu_recipe
 from jaxsched._timing.genes import decode_genes
 from jaxsched._timing.graph import Graph
 from jaxsched._timing.place import schedule_of
@@ -20,13 +18,9 @@ def recipe_for(search: SearchData, seeds: Array) -> Recipe:
     """The config's recipe, with `[k, length]` genes for its first generation."""
     if search.cfg._paper:
         return paper_recipe(search, seeds)
-    if search.cfg._algorithm:
-        return {"tabu": tabu_recipe, "packing": packing_recipe}[search.cfg._algorithm](search, seeds)
     return default_recipe(search, seeds)
 
 
 def schedule_from(problem: Problem, graph: Graph, cfg: Config, genes: Array) -> Schedule:
     """The schedule that one individual stands for."""
-    if cfg._algorithm == "packing":
-        genes = plain_genes(graph, genes)
     return schedule_of(graph, ranked(problem, graph, genes) if cfg._paper else decode_genes(graph, genes))

@@ -34,7 +34,7 @@ def genes_from(request: Request, cfg: Config, schedules: Sequence[Schedule]) -> 
 
 
 def padded_genes(request: Request, rows: np.ndarray) -> np.ndarray:
-    """`[k, length]` genes from `[k, rows, tasks]`. The paper's have no order, and packing's have more."""
+    """`[k, length]` genes from `[k, rows, tasks]`. The paper's have no order."""
     (count, kinds, _), n = rows.shape, len(request.padded_on_host.times)
     genes = fitted(rows, (count, kinds, n), 0, np.int32)
     if kinds > 1:

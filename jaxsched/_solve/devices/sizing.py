@@ -8,13 +8,7 @@ from jaxsched._backend import kernels, launcher
 from jaxsched._model.problem import Problem
 from jaxsched._objectives.objective import Objective
 from jaxsched._search.config import Config, Tuning
-from jaxsched._search.packing import walk as packing
-from jaxsched._search.tabu import walk as tabu
 from jaxsched._solve.devices.cpu import cpu_cores, cpu_name
-
-_FEWEST_INDIVIDUALS = 8
-# Of the tables of times and links that one device holds at once.
-_MOST_CELLS = 2**25
 
 
 def device_name(cores: int = 1) -> str:
@@ -29,15 +23,15 @@ def islands() -> int:
     return cpu_cores() if jax.default_backend() == "cpu" else 1
 
 
-def config_for(padded: Problem, objective: Objective, sharing: int = 1) -> Config:
-    """For one island, whose device searches `sharing` problems of this padded size."""
+def config_for(padded: Problem, objective: Objective) -> Config:
+    """For one island, on a problem of this padded size."""
     tasks, processors = padded.times.shape
     if not objective.is_makespan:
-        return _annealing_config(tasks, objective, sharing)
-    return fitted_config(tasks, processors, sharing)
+        return _annealing_config(tasks, objective)
+    return fitted_config(tasks, processors)
 
 
-def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
+def fitted_config(tasks: int, processors: int) -> Config:
     """`config_for` the windows."""
     mixing, usual = _mixing(tasks), Config()
     cfg = Config(
@@ -49,11 +43,11 @@ def fitted_config(tasks: int, processors: int, sharing: int = 1) -> Config:
         # A large problem needs depth more than breadth.
         return dataclasses.replace(cfg, population=min(max(768 // tasks, 1), 16), _at_once=1)
     threads = min(max(_power_of_two(2 * tasks), 128), 1024)
-    population = max(launcher.card().multiprocessors * (1024 // threads) // sharing, 1)
+    population = launcher.card().multiprocessors * (1024 // threads)
     return dataclasses.replace(cfg, population=population, _at_once=threads // kernels.lanes_for(processors))
 
 
-def _annealing_config(tasks: int, objective: Objective, sharing: int) -> Config:
+def _annealing_config(tasks: int, objective: Objective) -> Config:
     """Many separate lines are surest on a small problem. A large one needs all its moves in a few."""
     population, rounds, turnover = min(max(40 * 48**3 // tasks**3, 1), 40), 16, 0.02 + 0.1 * _mixing(tasks)
     temperature, final = Config().temperature, Config().final_temperature
@@ -66,7 +60,7 @@ def _annealing_config(tasks: int, objective: Objective, sharing: int) -> Config:
         temperature *= 1.6
     if _has_kernels():
         lines = min(launcher.card().multiprocessors, 2**14 // tasks) * (1 if objective.estimator else 16)
-        population, rounds, turnover = max(lines // sharing, 1), 2, 0.05 + 0.4 * _mixing(4 * tasks)
+        population, rounds, turnover = max(lines, 1), 2, 0.05 + 0.4 * _mixing(4 * tasks)
     return Config(
         population=population,
         crossover_rate=_mixing(tasks) * Config().crossover_rate,
@@ -81,43 +75,6 @@ def _annealing_config(tasks: int, objective: Objective, sharing: int) -> Config:
 def _mixing(tasks: int) -> float:
     """Small problems converge long before the time is up, so their lines of annealing are kept apart."""
     return min(tasks / 400, 1) ** 2
-
-
-def _packing_config(padded: Problem, sharing: int = 1) -> Config:
-    """Children are many and walk a few steps each."""
-    assert padded._sites
-    tasks, several = len(padded.times), padded._sites.count > 1
-    population, rounds = (
-        (min(max(768 // tasks, 1), 8), 16) if several else (min(max(4096 // tasks, 4), 32), 2)
-    )
-    if _has_kernels():
-        population, rounds = _walks(packing.walk_bytes(padded._sites.sizes | {"n": tasks}), 32, sharing), 4
-    return Config(population=population, sampling_rate=1.0, _at_once=40, _tuning=Tuning(rounds=rounds))
-
-
-def _tabu_config(tasks: int, processors: int, sharing: int) -> Config:
-    """A CPU has few children, which walk far."""
-    population, rounds = 8, 64
-    if _has_kernels():
-        population, rounds = _walks(tabu.walk_bytes(tasks, processors), 16, sharing), 16
-    tuning = Tuning(rounds=rounds)
-    return Config(population=population, crossover_rate=1.0, sampling_rate=1.0, _at_once=40, _tuning=tuning)
-
-
-def _walks(walk_bytes: int, most: int, sharing: int) -> int:
-    """As many as the card holds at once, with a warp each, and up to `most` on a multiprocessor."""
-    card = launcher.card()
-    warps = min(max(card.shared_bytes // (walk_bytes + 1024), 2), most)
-    return max(card.multiprocessors * warps // sharing, 1)
-
-
-def problems_a_device(shape: tuple[int, ...], cfg: Config | None) -> int:
-    """How many problems of this padded size one device searches at once: a power of two."""
-    if not _has_kernels():
-        return 1
-    tasks, processors = shape
-    busy = fitted_config(tasks, processors).population // (cfg.population if cfg else _FEWEST_INDIVIDUALS)
-    return _power_of_two(max(min(busy, _MOST_CELLS // (processors * (tasks + processors))), 1))
 
 
 def _has_kernels() -> bool:

@@ -27,11 +27,11 @@ _SHARE_FOR_STARTS = 0.08
 _SECONDS_A_CELL = 5e-7
 
 
-def config_for(request: Request, given: Config | None, sharing: int = 1) -> Config:
-    """The `given` config, or one that fits a device that takes `sharing` such requests at once."""
+def config_for(request: Request, given: Config | None) -> Config:
+    """The `given` config, or one that fits the device."""
     padded, objective = request.padded_on_host, request.objective
     start_accelerator(request.clock)
-    cfg = given or sizing.config_for(padded, objective, sharing)
+    cfg = given or sizing.config_for(padded, objective)
     return dataclasses.replace(cfg, objective=objective.fitted(request.problem, padded.times.shape).given)
 
 

@@ -1,1 +1,0 @@
-"""The search for short plans of tasks that share resources."""

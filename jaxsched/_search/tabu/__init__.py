@@ -1,1 +1,0 @@
-"""Tabu search on the critical path, for tasks that are tied to few processors."""
