@@ -12,11 +12,13 @@ import pytest
 from strategies import random_cluster, random_problem
 
 import jaxsched as js
+from jaxsched._backend import launcher
 from jaxsched._core.brood import Brood
 from jaxsched._core.population import PACKING, TABU, WALK, WINDOWS, Generation, Population, Settings
 from jaxsched._core.tables import Tables
 from jaxsched._solve.devices import driver as drivers
-from jaxsched._solve.devices import gpus
+from jaxsched._solve.devices import evolving, gpus
+from jaxsched._solve.methods import core
 
 HAS_GPU = jax.default_backend() == "gpu"
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
@@ -201,6 +203,36 @@ def test_a_list_is_searched_at_once_and_ctrl_c_keeps_every_plan(driver):
     for problem, solution in zip(problems, solutions, strict=True):
         js.check(problem, solution.schedule)
         assert solution.interrupted
+
+
+def test_a_large_graph_gets_the_plans_of_evolve(driver, monkeypatch):
+    problem = js.generators.layered(150, 4, ccr=2)
+    driver.compiled.set()
+    better = js.solve(problem, generations=30).schedule
+
+    def evolve(incumbent):
+        incumbent.offer(better)
+        incumbent.record(evaluations=1, device="evolve's card")
+        incumbent.request.progress(0.0, incumbent.value)
+
+    def stop_once_it_has_searched(share, best):
+        if evolving._COMPILED and best <= better.makespan:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(core, "MEMETIC", core.MEMETIC._replace(run=evolve))
+    monkeypatch.setattr(launcher, "available", lambda: True)
+    monkeypatch.setattr(evolving, "_COMPILED", set())
+    # A search that only mutates finds nothing by itself.
+    idle = js.Config(population=2, sampling_rate=1e-9, mutation_rate=0.5)
+    solution = js.solve(problem, seconds=5, config=idle, _progress=stop_once_it_has_searched)
+    assert solution.makespan <= better.makespan < solution.history[0]
+    assert solution.device.startswith("evolve's card and CPU")
+
+
+@needs_gpu
+def test_a_large_graph_is_searched_on_the_gpu():
+    solution = js.solve(js.generators.layered(200, 8), seconds=0.5)
+    assert solution.device.startswith(jax.devices()[0].device_kind) and solution.evaluations > 5e6
 
 
 @needs_gpu

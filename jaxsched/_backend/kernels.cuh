@@ -16,10 +16,6 @@ __device__ inline Value across_group(Value value, Combine combine) {
   return value;
 }
 
-__device__ inline float warp_max(float value) {
-  return across_group(value, [](float a, float b) { return fmaxf(a, b); });
-}
-
 // The first shares a loop out over a whole warp, and the second unrolls one.
 #define EACH(index, count) for (int index = lane(); index < (count); index += WARP_LANES)
 #define EACH_OF(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)

@@ -31,21 +31,18 @@ def run(
     dtypes: Sequence[Any],
     block_bytes: int,
     per_block: int,
-    scalars: Sequence[Any] = (),
 ) -> tuple[Array, ...]:
     """Launches a kernel with an `[instances, population, n]` output of each dtype.
 
     Args:
         block_bytes: each block's working memory. If the card has less shared memory, global stands in.
         per_block: the individuals in a block.
-        scalars: the dtypes of more outputs, each `[instances, population]`.
     """
     instances, population, _ = shape = own[0].shape
     blocks, block_bytes = instances * -(-population // per_block), -(-block_bytes // 16) * 16
     in_shared = block_bytes <= launcher.card().shared_bytes
     spill = jax.ShapeDtypeStruct((1, 4) if in_shared else (blocks, block_bytes // 4), jnp.float32)
     outputs = [jax.ShapeDtypeStruct(shape, dtype) for dtype in dtypes]
-    outputs += [jax.ShapeDtypeStruct(shape[:2], dtype) for dtype in scalars]
     results = launcher.launch(
         path,
         sizes | {"POPULATION": population, "BLOCK_BYTES": block_bytes, "IN_SHARED": in_shared},

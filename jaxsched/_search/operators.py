@@ -68,36 +68,6 @@ def fittest(key: Array, parents: Array, children: Array) -> Array:
     return lax.top_k(-jnp.concatenate([parents, children]), len(parents))[1]
 
 
-def far_apart(points: Array, fitness: Array, radius: Array, most: int) -> tuple[Array, Array]:
-    """Survival by distance: the fittest that lie further than `radius` from every fitter one that is kept.
-
-    Args:
-        points: `[candidates, dimensions]`. A distance is the sum of the differences.
-        fitness: `[candidates]`; of equals the first wins.
-
-    Returns:
-        `[most]` indices, the fittest first, and how many of them count.
-    """
-
-    def keep(open_fitness: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
-        best = jnp.int32(open_fitness.argmin())
-        near = jnp.abs(points - points[best][None]).sum(axis=1) <= radius
-        return jnp.where(near, jnp.inf, open_fitness), (best, open_fitness[best] < jnp.inf)
-
-    kept, counts = lax.scan(keep, jnp.minimum(fitness, jnp.finfo(fitness.dtype).max), length=most)[1]
-    return kept, counts.sum(dtype=jnp.int32)
-
-
-def elite_copies(points: Array, fitness: Array, radius: Array, most: int) -> Array:
-    """`[population]` indices into the parents and then the children: copies of those that are `far_apart`.
-
-    `points` and `fitness` have the children first, so that a child wins a tie.
-    """
-    size = len(fitness) // 2
-    kept, count = far_apart(points, fitness, radius, most)
-    return (kept[jnp.arange(size, dtype=jnp.int32) % count] + size) % (2 * size)
-
-
 def cooled(first: ArrayLike, last: ArrayLike, progress: Array) -> Array:
     """From `first` to `last` by equal factors, as the progress goes from 0 to 1."""
     return jnp.float32(first) ** (1 - progress) * jnp.float32(last) ** progress

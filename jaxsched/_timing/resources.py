@@ -39,11 +39,6 @@ class Resources:
     merged: bool = dataclasses.field(metadata={"static": True})
     stretches: int = dataclasses.field(metadata={"static": True})
 
-    @property
-    def reversible(self) -> Array:
-        """Whether a plan that is placed from its end holds. It cannot see the tasks that began earlier."""
-        return ~self.until.any()
-
 
 def resources_in(problem: Problem, sites: Sites, dtype: DTypeLike) -> Resources:
     sites = jax.tree.map(jnp.asarray, sites)
