@@ -1,5 +1,6 @@
 """A real `LocalCluster` on loopback follows our plans."""
 
+import dataclasses
 import io
 import operator
 import pickle
@@ -76,7 +77,7 @@ def clean(client):
     GATE.clear()
 
 
-def test_each_worker_runs_its_tasks_in_the_order_of_the_plan(client):
+def test_each_worker_runs_its_tasks_in_the_order_of_the_plan(client, monkeypatch):
     times = {f"job-{at}": seconds for at, seconds in enumerate([3, 3, 2, 2, 2, 9])}
     tasks, known = [task(name) for name in times], {"client": client, "times": times, "speeds": {1: 2.5}}
     problem, plan = jaxsched.dask.plan(*tasks, **known)
@@ -84,6 +85,7 @@ def test_each_worker_runs_its_tasks_in_the_order_of_the_plan(client):
     assert not LOG
     # Six units on the slow worker and 15 on the fast one is a perfect split.
     assert plan.makespan == pytest.approx(6)
+    monkeypatch.setattr(planning, "planned", lambda *_: plan)
     assert jaxsched.dask.compute(*tasks, **known) == tuple(times)
     for worker in 0, 1:
         planned = [problem.task_names[at] for at in plan.order if plan.processor[at] == worker]
@@ -162,7 +164,6 @@ def test_bad_arguments_are_refused_before_anything_runs(client, bad):
     assert not LOG
 
 
-@pytest.mark.slow
 def test_the_search_runs_when_asked(client):
     tasks = [task("b-1", task("a-1")), *(task(f"c-{at}") for at in range(3))]
     _, plan = jaxsched.dask.plan(*tasks, client=client, times={"a": 3, "b": 3, "c": 4, "c-0": 2}, seconds=0.2)
@@ -228,7 +229,7 @@ def test_a_plan_holds_at_most_twice_what_dask_does(client, always_planned, name,
 
 
 @pytest.mark.parametrize("wanted", [54, 6])
-def test_with_small_results_every_task_runs_where_it_is_planned(client, wanted):
+def test_with_small_results_every_task_runs_where_it_is_planned(client, monkeypatch, wanted):
     (seconds, edges), tasks = models(0), []
     for at in range(len(seconds)):
         parents = (tasks[parent] for parent, child in edges if child == at)
@@ -236,6 +237,8 @@ def test_with_small_results_every_task_runs_where_it_is_planned(client, wanted):
     times = {f"job-{at}": own for at, own in enumerate(seconds)}
     known = {"client": client, "times": times, "speeds": {1: 3}}
     problem, plan = jaxsched.dask.plan(*tasks[-wanted:], **known)
+    # A search against the clock may find another plan each time.
+    monkeypatch.setattr(planning, "planned", lambda *_: plan)
     jaxsched.dask.compute(*tasks[-wanted:], **known)
     assert dict(LOG) == dict(zip(problem.task_names, plan.processor.tolist(), strict=True))
 
@@ -253,6 +256,31 @@ def test_the_long_branch_still_goes_first_when_memory_is_short(client, sizes):
     jaxsched.dask.compute(*uses, client=client, times=times, sizes=sizes)
     # It is in the middle of Dask's order. At the start, Dask may send each worker two of its own choice.
     assert 11 in [name for name, _ in LOG[:6]]
+
+
+@pytest.mark.parametrize("sizes", [{"load": CHUNK, "use": 8}, None])
+def test_a_long_task_gets_the_fast_worker_when_memory_is_short(client, sizes):
+    """Dask would run it beside its inputs, which only the slow worker may load."""
+    loads = [dask.delayed(large)(at, dask_key_name=("load", at)) for at in range(24)]
+    with dask.annotate(workers=[client.cluster.workers[1].address]):
+        loads[10:12] = [dask.delayed(large)(at, dask_key_name=("load", at)) for at in (10, 11)]
+    uses = [
+        dask.delayed(logged)(f"use-{at}", *loads[at : at + 2], seconds=0, dask_key_name=("use", at))
+        for at in range(0, 24, 2)
+    ]
+    times = {"load": 1, "use": 1, ("use", 10): 40}
+    jaxsched.dask.compute(*uses, client=client, times=times, sizes=sizes, speeds={0: 4})
+    assert dict(LOG)["use-10"] == 0
+
+
+def test_ctrl_c_during_the_search_starts_no_task(client, monkeypatch):
+    solve = planning.solve
+    monkeypatch.setattr(
+        planning, "solve", lambda *given, **seed: dataclasses.replace(solve(*given, **seed), interrupted=True)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        jaxsched.dask.compute(task("a-1"), client=client, times={"a": 1}, seconds=1)
+    assert not LOG
 
 
 class Huge:
