@@ -3,6 +3,9 @@
 import contextlib
 import ctypes
 import functools
+import os
+import subprocess
+import sys
 import threading
 from typing import NamedTuple
 
@@ -49,7 +52,11 @@ CASES = {
     "project on a grid": (project(1), {}, PACKING),
     "project on profiles": (project(0.375), {}, PACKING),
     "cluster": (random_cluster(3, 80, 3), {}, PACKING),
-    "flow time": (random_problem(1, 50, 4, missing_links=False), {"makespan": 0.0, "flow_time": 1.0, "weight": np.ones(50)}, WALK),
+    "flow time": (
+        random_problem(1, 50, 4, missing_links=False),
+        {"makespan": 0.0, "flow_time": 1.0, "weight": np.ones(50)},
+        WALK,
+    ),
 }
 
 
@@ -142,6 +149,28 @@ def test_an_island_alone_improves_plans_and_times_them_truly(case, on_gpu):
         assert plan.makespan == pytest.approx(placed.rating.makespan)
 
 
+@pytest.mark.parametrize(
+    "search", [TABU, PACKING, *(pytest.param(one, marks=pytest.mark.slow) for one in (WINDOWS, WALK))]
+)
+def test_the_kernels_compile_for_the_oldest_card(search):
+    nvjitlink = pytest.importorskip("cuda.bindings.nvjitlink")
+    code, linker = drivers.cuda().ptx(search).encode(), nvjitlink.create(2, ["-arch=sm_75", "-O0"])
+    nvjitlink.add_data(linker, nvjitlink.InputType.PTX, code, len(code), "kernel")
+    nvjitlink.complete(linker)
+    nvjitlink.destroy(linker)
+    assert b".entry breed(" in code
+
+
+def test_without_a_gpu_nothing_of_cuda_is_imported_and_no_backend_starts():
+    script = """
+import sys, jax._src.xla_bridge, jaxsched as js
+for tasks in 60, 200:
+    assert js.solve([js.generators.layered(tasks, 4)] * 2, seconds=0.3)[1].device.startswith("CPU")
+assert "cuda.bindings" not in sys.modules and not jax._src.xla_bridge.backends_are_initialized()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | {"JAX_PLATFORMS": "cpu"})
+
+
 def test_the_cores_search_while_the_kernel_compiles_and_the_clock_stands_still(driver):
     shares = []
 
@@ -173,7 +202,10 @@ def test_without_a_clock_the_seed_fixes_the_result_even_through_a_checkpoint(dri
 
     driver.compiled.set()
     assert js.solve(GRAPH, generations=6, checkpoint=tmp_path / "run", _progress=stop_halfway).interrupted
-    resumed, unbroken = js.solve(GRAPH, generations=6, checkpoint=tmp_path / "run"), js.solve(GRAPH, generations=6)
+    resumed, unbroken = (
+        js.solve(GRAPH, generations=6, checkpoint=tmp_path / "run"),
+        js.solve(GRAPH, generations=6),
+    )
     np.testing.assert_array_equal(resumed.schedule.start, unbroken.schedule.start)
     assert resumed.evaluations == unbroken.evaluations and "a rehearsal" in unbroken.device
 
@@ -242,6 +274,24 @@ def test_solve_takes_the_gpu(case):
     solution = js.solve(problem, seconds=0.5, objective="flow_time" if goal else None)
     assert solution.optimal or solution.device.startswith(jax.devices()[0].device_kind)
     assert solution.makespan != solution.heft_makespan and search in solution.searches
+
+
+@needs_gpu
+@pytest.mark.parametrize("objective", ["cost", "quantile", "ports"])
+def test_the_general_walk_minds_bills_noise_and_ports_on_the_gpu(objective):
+    problem, options = (
+        GRAPH.replace(price=np.arange(1.0, 6), rent=np.ones(5)),
+        {"deadline": 1.2 * js.heft(GRAPH).makespan},
+    )
+    if objective == "quantile":
+        problem, options = GRAPH, {"objective": js.objectives.quantile(0, 0.3, 0.95)}
+    if objective == "ports":
+        problem, options = GRAPH.replace(port=np.full(5, 0.3)), {}
+    on_gpu, on_host = (
+        js.solve(problem, generations=12, **options, **more) for more in ({"devices": jax.devices()}, {})
+    )
+    assert WALK in on_gpu.searches and on_gpu.evaluations > 10 * on_host.evaluations
+    assert on_gpu.objective < 1.03 * on_host.objective
 
 
 @needs_gpu

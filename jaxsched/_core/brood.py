@@ -59,14 +59,19 @@ class Brood:
         on_card = min(fixed or stream.warps(self._near), most)
         self.warps = max(on_card // sharing, 1)
         self._call("add_brood", warps=self.warps, on_card=on_card, lines_last=not fixed, parents=parents)
-        self._parents_bytes, self._children_bytes = self._row * int(parents[0]), self._row * self.warps * rows_a_warp
+        self._parents_bytes, self._children_bytes = (
+            self._row * int(parents[0]),
+            self._row * self.warps * rows_a_warp,
+        )
         self._is_attached = False
 
     def take_share(self, progress: float) -> None:
         """Copies the members. It must be called between generations."""
         self._call("take_share", progress=float(progress))
 
-    def launch(self, seed: np.uint64, generation: Generation, run_work: float, seconds: float = 1e9) -> Outcome:
+    def launch(
+        self, seed: np.uint64, generation: Generation, run_work: float, seconds: float = 1e9
+    ) -> Outcome:
         """Each warp does the generation's `work`, for `seconds` at most, and `run_work` over the whole run.
 
         Nothing is done until there has been a generation to take a share of.
@@ -74,7 +79,6 @@ class Brood:
         if not self._is_attached:
             self._attach()
         stream, deadline = self._stream, self._population.arrays["deadline"]
-        t0 = time.perf_counter()  # TEMP
         if not np.array_equal(deadline, self._arrays["deadline"]):
             self._arrays["deadline"][:] = deadline
             stream.upload(self._model, self._image)
@@ -89,7 +93,6 @@ class Brood:
         stream.download(self._rows[: self._children_bytes], self._children)
         taken = time.perf_counter() - began
         self._call("receive", work=work)
-        STATS.append((began - t0, taken, time.perf_counter() - began - taken, work[0], self.warps))  # TEMP
         return Outcome(float(work[0]), taken)
 
     def _attach(self) -> None:
@@ -113,9 +116,6 @@ class Brood:
 
     def _call(self, function: str, **arguments: object) -> None:
         self._population.call(function, brood=self._number, **arguments)
-
-
-STATS = []  # TEMP
 
 
 def _packed(arrays: dict[str, np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray]]:

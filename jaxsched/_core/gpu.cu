@@ -1,5 +1,5 @@
-// The kernel of the local search that the macro LOCAL_SEARCH names. A block is one warp.
-// `_solve/devices/cuda.py` compiles and launches it.
+// The kernel of one local search. A block is one warp. `_solve/devices/cuda.py` launches it, and defines
+// LOCAL_SEARCH, the WARPS that a multiprocessor must have registers for, and IN_REGISTERS.
 
 #include "search/launch.h"
 #include "search/packing.h"
@@ -13,11 +13,12 @@ extern "C" __global__ void __launch_bounds__(Lanes::COUNT, WARPS) breed(__grid_c
     using Own = Breeder<LOCAL_SEARCH>;
     extern __shared__ __align__(16) char near[];
     Arena arena(launch.memory + blockIdx.x * launch.bytes, near, launch.near_bytes);
-#if IN_SHARED
-    // On the stack, each lane would have a copy.
+#if IN_REGISTERS
+    Own(launch.model, arena).run(launch, int(blockIdx.x));
+#else
+    // On the stack, each lane would have a copy of its own.
+    static_assert(sizeof(Own) <= 5 * 1024, "`brood.py` gives the rest of the shared memory to the arena");
     __shared__ __align__(16) char room[sizeof(Own)];
     (new (room) Own(launch.model, arena))->run(launch, int(blockIdx.x));
-#else
-    Own(launch.model, arena).run(launch, int(blockIdx.x));
 #endif
 }

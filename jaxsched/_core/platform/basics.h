@@ -125,6 +125,7 @@ class Arena {
         return used_near_ + bytes_of<T>(count) <= near_room_ ? take_from<T>(near_, used_near_, count) : take<T>(count);
     }
 
+    bool has_near() const { return near_room_ > 0; }
     Size used() const { return used_; }
     Size used_near() const { return used_near_; }
 

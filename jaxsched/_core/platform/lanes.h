@@ -4,8 +4,9 @@
 // asks for their number, as a `dealt` loop does. There, nothing may be called that uses the lanes itself.
 #pragma once
 
-// The decoder's loop stays a function where copies of it would make a kernel slow to compile.
-#if defined(__CUDACC_RTC__) && IN_SHARED && !defined(INLINED)
+// A long loop stays a function, since copies of it would make a kernel slow to compile. A search that is
+// kept in registers can call none.
+#if defined(__CUDACC_RTC__) && !IN_REGISTERS
 #define JAXSCHED_OUT_OF_LINE __noinline__
 #else
 #define JAXSCHED_OUT_OF_LINE

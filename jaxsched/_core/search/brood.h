@@ -73,6 +73,9 @@ class Brood {
     Rows rows;
 
   private:
+    // The lines are many and slow, so this large a share of them gives way in each launch.
+    static constexpr double TURNOVER = 0.3;
+
     // The population's best takes the place of the worst line, and the next worst give way to the best.
     void renew_lines() {
         int const warps = launch.warps;
@@ -83,7 +86,7 @@ class Brood {
         }
         rows.write(ranked_.back(), members_[0]);
         rank();
-        int const copies = int(KNOB(BTURN, 0.3) * warps);
+        int const copies = int(TURNOVER * warps);
         for (int const at : upto(copies)) rows.write(ranked_[warps - 1 - at], rows[ranked_[at]]);
     }
 

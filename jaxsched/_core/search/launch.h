@@ -73,6 +73,7 @@ struct Launch {
     Time room = 0;
 };
 
+// A local search with all that a warp needs beside it.
 template <class LocalSearch> class Breeder {
   public:
     Breeder(Model const& model, Arena& arena)
@@ -85,12 +86,13 @@ template <class LocalSearch> class Breeder {
         best_.plan.score = launch.record;
         best_.plan.makespan = launch.record.makespan;
         child_.assign(launch.parents[launch.anneals ? warp : context.random.below(launch.parent_count)]);
-        for (double done = 0; done < 0.999 && (done == 0 || (launch.anneals && !context.must_stop()));) {
+        double done = 0;
+        do {
             for (Plan& mate : mates_) mate = launch.parents[context.random.below(launch.parent_count)].plan;
             context.progress = launch.first_progress + done * (launch.last_progress - launch.first_progress);
             search_.improve(child_, context);
-            done = larger(double(search_.work()) / launch.work, done + 1e-6);
-        }
+            done = double(search_.work()) / launch.work;
+        } while (launch.anneals && done < 1 && !context.must_stop());
         launch.children.write(warp, child_);
         launch.children.head(warp).work = search_.work();
         if (!launch.anneals) return;
@@ -99,6 +101,7 @@ template <class LocalSearch> class Breeder {
     }
 
   private:
+    // Each call of the search chooses among so many of the parents.
     static constexpr int MATES = 8;
 
     LocalSearch search_;

@@ -6,9 +6,6 @@
 
 namespace jaxsched {
 
-#ifndef GPUTRIES
-#define GPUTRIES 16
-#endif
 class Packing {
   public:
     Packing(Model const& model, Arena& arena)
@@ -41,7 +38,7 @@ class Packing {
         double const temperature = anneals ? KNOB(PHEAT, 1.44) * context.heat() * heat_unit(context) : 0;
         Time const parents = plan.makespan;
         Direction direction = random.coin() ? FORWARD : BACKWARD;
-        int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0, anneals ? 64 : ON_GPU ? GPUTRIES : KNOB(PTRIES, 8)));
+        int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0, anneals ? 64 : ON_GPU ? GPU_TRIES : KNOB(PTRIES, 8)));
         for (int count = 0; count < tries && !context.must_stop(); ++count) {
             // A child of the elite keeps its first try, and so leaves its parent.
             Time const threshold = !anneals && count == 0 ? INFINITE : plan.makespan + random.threshold(temperature);
@@ -63,6 +60,8 @@ class Packing {
     Size work() const { return decoder_.work(); }
 
   private:
+    // The host must take in each child of a GPU, so those are fewer and better.
+    static constexpr int GPU_TRIES = 16;
     // Ties in time are broken by up to this share of each task's own time.
     static constexpr double JITTER = 1.0 / 64;
 

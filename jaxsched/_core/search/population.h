@@ -79,7 +79,10 @@ class Population {
 
     // The many children of a GPU need a larger elite.
     void widen(int warps) {
-        if (!policy_.anneals && settings_.population == 0) policy_.size = larger(policy_.size, smaller(warps / int(KNOB(BCHILDREN, 24)), int(KNOB(BELITE, 128))));
+        constexpr int CHILDREN_A_PARENT = 24;
+        constexpr int WIDEST = 128;
+        if (policy_.anneals || settings_.population > 0) return;
+        policy_.size = larger(policy_.size, smaller(warps / CHILDREN_A_PARENT, WIDEST));
     }
 
     int islands() const { return settings_.islands; }

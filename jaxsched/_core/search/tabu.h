@@ -10,15 +10,12 @@
 
 namespace jaxsched {
 
-#ifndef HASHBITS
-#define HASHBITS 10
-#endif
 class Tabu {
   public:
     Tabu(Model const& model, Arena& arena)
         : model_(model), decoder_(model, arena), starts_(model, arena), queues_(model, arena),
           path_(arena.take_near<int>(model.tasks)), scratch_(arena.take<int>(model.tasks)),
-          weight_(arena.take<double>(model.tasks)), until_(arena.take_near<int>(1 << HASH_BITS)) {}
+          weight_(arena.take<double>(model.tasks)), until_(arena.take_near<int>(1 << (arena.has_near() ? NEAR_HASH_BITS : HASH_BITS))) {}
 
     static Policy policy(Model const& model, double work) {
         double const walks = work / model.tasks / steps_for(model, work);
@@ -41,7 +38,9 @@ class Tabu {
     Size work() const { return decoder_.work() + walked_; }
 
   private:
-    static constexpr int HASH_BITS = HASHBITS;
+    // The tabu list is a hash table. On a GPU a larger one would leave room for fewer warps.
+    static constexpr int HASH_BITS = 13;
+    static constexpr int NEAR_HASH_BITS = 10;
     static constexpr int STEPS_A_PLACEMENT = 3;
     // No task passes more than this many others, or a step would be quadratic in a long block.
     static constexpr int REACH = 64;
@@ -273,7 +272,7 @@ class Tabu {
     // The step before which `first` may not come before `second` again, or not return to a mode.
     int& until(int first, int second) {
         unsigned const mixed = unsigned(first) * 0x9E3779B1U + unsigned(second) * 0x85EBCA6BU;
-        return until_[mixed * 0x9E3779B1U >> (32 - HASH_BITS)];
+        return until_[mixed * 0x9E3779B1U >> (32 - HASH_BITS) & (until_.size() - 1)];
     }
 
     Model const& model_;

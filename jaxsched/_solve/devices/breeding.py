@@ -28,14 +28,16 @@ class Breeding:
         self._job: concurrent.futures.Future[None] | None = None
         self._rate, self._until, self._done, self._reported = _WORK_A_SECOND, 0.0, 0.0, 0.0
 
-    def follow(self, generation: Generation, seed: np.random.SeedSequence, seconds: float, left: float) -> None:
+    def follow(
+        self, generation: Generation, seed: np.random.SeedSequence, seconds: float, left: float
+    ) -> None:
         """Takes part in a generation of so many `seconds`, when so many are `left` of the run."""
         self._brood.take_share(generation.progress[0])
         now, (first, last) = time.perf_counter(), generation.progress
         ahead = min(first + (last - first) * self._seconds / seconds, 1.0)
         self._generation, self._end = generation._replace(progress=(first, ahead)), now + left
         self._until = now + 2 * seconds
-        if self._job is None:
+        if self._job is None or (self._job.done() and not self._job.exception()):
             self._job = self._thread.submit(self._keep_launching, np.random.default_rng(seed))
 
     def run_once(self, generation: Generation, seed: np.random.SeedSequence, run_work: float) -> None:
@@ -43,7 +45,9 @@ class Breeding:
 
         def launch() -> None:
             own = generation._replace(work=_UNTIMED_SHARE * generation.work)
-            self._done += self._brood.launch(seed.generate_state(1, np.uint64)[0], own, _UNTIMED_SHARE * run_work).work
+            self._done += self._brood.launch(
+                seed.generate_state(1, np.uint64)[0], own, _UNTIMED_SHARE * run_work
+            ).work
 
         self._brood.take_share(generation.progress[0])
         self._job = self._thread.submit(launch)

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +10,13 @@ from cuda.bindings import driver
 from jaxsched._backend import launcher
 from jaxsched._core.population import PACKING, TABU, WALK, WINDOWS
 
-# Each search's class, and how many warps a multiprocessor should have registers for.
-KERNELS = {WALK: ("Walk", 16, 1), WINDOWS: ("Windows", 16, 1), TABU: ("Tabu", 12, 0), PACKING: ("Packing", 20, 0)}
-EXTRA = ""  # TEMP
+# The macros of `gpu.cu`: the search's class, the warps on a multiprocessor, and whether it fits their registers.
+KERNELS = {
+    WALK: ("Walk", 16, 0),
+    WINDOWS: ("Windows", 16, 0),
+    TABU: ("Tabu", 12, 1),
+    PACKING: ("Packing", 20, 0),
+}
 _WARP = 32
 
 
@@ -31,10 +34,11 @@ def has_gpu() -> bool:
     return driver.cuInit(0)[0] == driver.CUresult.CUDA_SUCCESS
 
 
-@functools.cache
 def ptx(search: str) -> str:
-    name, warps, shared = KERNELS[search]
-    return launcher.ptx(f'{EXTRA}#define LOCAL_SEARCH {name}\n#define WARPS {warps}\n#define IN_SHARED {shared}\n#include "_core/gpu.cu"')
+    macros = zip(("LOCAL_SEARCH", "WARPS", "IN_REGISTERS"), KERNELS[search], strict=True)
+    return launcher.ptx(
+        "".join(f"#define {name} {value}\n" for name, value in macros) + '#include "_core/gpu.cu"'
+    )
 
 
 def load(ordinal: int, search: str) -> Kernel:
@@ -58,12 +62,18 @@ class Stream(contextlib.ExitStack):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__()
         self._kernel = kernel
-        self._stream = self._own(driver.cuStreamDestroy, driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING.value)
+        self._stream = self._own(
+            driver.cuStreamDestroy, driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING.value
+        )
         # A thread that waits for this event sleeps, and leaves its core to the host's islands.
-        self._event = self._own(driver.cuEventDestroy, driver.cuEventCreate, driver.CUevent_flags.CU_EVENT_BLOCKING_SYNC.value)
+        self._event = self._own(
+            driver.cuEventDestroy, driver.cuEventCreate, driver.CUevent_flags.CU_EVENT_BLOCKING_SYNC.value
+        )
 
     def warps(self, shared_bytes: int) -> int:
-        each = self._call(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor, self._kernel.function, _WARP, shared_bytes)
+        each = self._call(
+            driver.cuOccupancyMaxActiveBlocksPerMultiprocessor, self._kernel.function, _WARP, shared_bytes
+        )
         return each * self._kernel.multiprocessors
 
     def allocate(self, size: int) -> int:
@@ -79,7 +89,9 @@ class Stream(contextlib.ExitStack):
     def launch(self, argument: np.ndarray, warps: int, shared_bytes: int) -> None:
         pointers = np.array([argument.ctypes.data], np.uint64)
         shape = warps, 1, 1, _WARP, 1, 1, shared_bytes
-        self._call(driver.cuLaunchKernel, self._kernel.function, *shape, self._stream, pointers.ctypes.data, 0)
+        self._call(
+            driver.cuLaunchKernel, self._kernel.function, *shape, self._stream, pointers.ctypes.data, 0
+        )
 
     def download(self, values: np.ndarray, address: int) -> None:
         self._call(driver.cuMemcpyDtoHAsync, values.ctypes.data, address, values.nbytes, self._stream)

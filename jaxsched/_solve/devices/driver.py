@@ -55,7 +55,9 @@ def kernel(ordinal: int, search: str) -> concurrent.futures.Future[Any]:
     """Starts the GPU and compiles, in the background and once. The result is `None` if there is no GPU."""
     with _LOCK:
         if (ordinal, search) not in _kernels:
-            _kernels[ordinal, search] = in_background(lambda: cuda().load(ordinal, search) if cuda().has_gpu() else None)
+            _kernels[ordinal, search] = in_background(
+                lambda: cuda().load(ordinal, search) if cuda().has_gpu() else None
+            )
         return _kernels[ordinal, search]
 
 

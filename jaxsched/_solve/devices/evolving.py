@@ -33,10 +33,19 @@ class Evolving:
         card: the GPU's name, once it searches.
     """
 
-    def __init__(self, request: Request, tables: Tables, search: Callable[[Incumbent], None], initial: Schedule, left: float) -> None:
+    def __init__(
+        self,
+        request: Request,
+        tables: Tables,
+        search: Callable[[Incumbent], None],
+        initial: Schedule,
+        left: float,
+    ) -> None:
         """It runs `search` on the tables' problem, for the seconds that are `left` of the request's."""
         default = jax.config.jax_default_device  # type: ignore[attr-defined]
-        devices = request.mesh.mesh.local_devices if request.mesh else [default] * isinstance(default, jax.Device)
+        devices = (
+            request.mesh.mesh.local_devices if request.mesh else [default] * isinstance(default, jax.Device)
+        )
         own = Request(
             problem=tables.problem,
             clock=Clock(),

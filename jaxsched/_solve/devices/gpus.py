@@ -50,12 +50,16 @@ class Gpus:
         is_loading = not all(kernel.done() for kernel in self._awaited)
         return is_loading or any(island.is_compiling for island in self._evolving.values())
 
-    def start(self, population: Population, generation: Generation, seed: np.uint64, seconds: float, left: float) -> None:
+    def start(
+        self, population: Population, generation: Generation, seed: np.uint64, seconds: float, left: float
+    ) -> None:
         """Begins a generation. Against the clock, it takes so many `seconds` of those that are `left`."""
         is_new = population not in self._breeding and population not in self._evolving
         if self._ordinals and population.name in _SECONDS_A_TASK and is_new:
             with self._or_the_host():
-                self._evolve_beside(population, left) if self._evolves(population) else self._breed_beside(population)
+                self._evolve_beside(population, left) if self._evolves(population) else self._breed_beside(
+                    population
+                )
         self._is_first, islands = False, self._breeding.get(population, [])
         for island, own in zip(islands, np.random.SeedSequence(int(seed)).spawn(len(islands)), strict=True):
             if self._request.timed:

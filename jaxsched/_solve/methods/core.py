@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import math
 
+import jax
 import numpy as np
 
 from jaxsched._core.population import PAUSE, STOP, Generation, Population, Settings
@@ -38,11 +39,19 @@ _SHARE_BETWEEN_EXCHANGES, _SECONDS_BETWEEN_EXCHANGES = 0.125, 1.0
 def search_together(*incumbents: Incumbent) -> None:
     """Searches for all at once, each with its part of the cores and of the GPUs."""
     heard: list[int] = []
+    default = jax.config.jax_default_device  # type: ignore[attr-defined]
+
+    def search(incumbent: Incumbent) -> None:
+        with jax.default_device(default):
+            _search(incumbent, len(incumbents), heard)
+
     with signals.put_off(heard), concurrent.futures.ThreadPoolExecutor(len(incumbents)) as threads:
-        futures = [threads.submit(_search, one, len(incumbents), heard) for one in incumbents]
+        futures = [threads.submit(search, one) for one in incumbents]
         try:
             for future in futures:
                 future.result()
+            if heard:
+                raise KeyboardInterrupt
         finally:
             # An error in one search ends the others.
             heard.append(0)
@@ -149,6 +158,9 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         request, islands, began = self._request, self.settings.islands, self._seconds
         work, signal = float(self._work), np.zeros(1, np.int32)
         seconds = max(min(self._slice, request.seconds - began), 1e-3)
+        if self._gpus.sharing > 1 and population not in self._rates:
+            # Generations are few here, and the GPUs can only join in the second.
+            seconds = min(seconds, _GENERATION_SECONDS[0])
         if request.timed:
             work = seconds * self._rates.get(population, _WORK_A_SECOND / 2)
         is_makespan = aim.request.objective.is_makespan
