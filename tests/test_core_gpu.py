@@ -63,19 +63,19 @@ CASES = {
 class Rehearsal(contextlib.ExitStack):
     """A stream whose GPU is the host. Any population runs a launch of its own kind of search."""
 
-    def __init__(self, kernel):
+    def __init__(self, kernel, pins=True):
         super().__init__()
         self._blocks, self._population = [], Population(*_model_for(kernel.search), Settings(1, 1.0))
 
     def warps(self, shared_bytes):
         return 3
 
-    def pinned(self, size):
+    def on_host(self, size):
         self._blocks.append(np.full(size, 0xEE, np.uint8))
         return self._blocks[-1]
 
     def allocate(self, size):
-        return self.pinned(size).ctypes.data
+        return self.on_host(size).ctypes.data
 
     def upload(self, address, values):
         ctypes.memmove(address, values.ctypes.data, values.nbytes)

@@ -1,5 +1,6 @@
 """An island of a population on a GPU. `search/brood.h` is the other side."""
 
+import itertools
 import time
 from typing import NamedTuple, Protocol
 
@@ -22,8 +23,8 @@ class Stream(Protocol):
     def allocate(self, size: int) -> int:
         """The address of so many bytes on the GPU."""
 
-    def pinned(self, size: int) -> np.ndarray:
-        """Bytes on the host, which are copied fast."""
+    def on_host(self, size: int) -> np.ndarray:
+        """So many bytes on the host."""
 
     def upload(self, address: int, values: np.ndarray) -> None: ...
 
@@ -98,9 +99,11 @@ class Brood:
     def _attach(self) -> None:
         """Takes memory and copies the model, which takes a while."""
         stream, (self._image, self._arrays) = self._stream, _packed(self._population.arrays)
-        self._rows = stream.pinned(max(self._children_bytes, self._parents_bytes))
-        sizes = self._image.size, self._parents_bytes, self._children_bytes, self._working * self.warps
-        self._model, self._parents, self._children, memory = map(stream.allocate, sizes)
+        self._rows = stream.on_host(max(self._children_bytes, self._parents_bytes))
+        sizes = self._parents_bytes, self._children_bytes, self._working * self.warps, self._image.size
+        *firsts, end = itertools.accumulate(sizes, initial=0)
+        block = stream.allocate(end)
+        self._parents, self._children, memory, self._model = (block + first for first in firsts)
         stream.upload(self._model, self._image)
         addresses = {
             "model_on_host": self._image.ctypes.data,

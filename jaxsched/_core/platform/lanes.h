@@ -106,10 +106,10 @@ template <class Number> class Dealt {
 template <class Number> Dealt<Number> dealt(Number first, Number last) { return {first, last}; }
 template <class Number> Dealt<Number> dealt(Number count) { return {0, count}; }
 
-// Joins the lanes, and says whether it holds on any.
-inline bool any_lane(bool holds) {
+// Joins the lanes, and says whether none has changed what another may have read.
+inline bool have_settled(bool has_changed) {
     Lanes::join();
-    return Lanes::vote(holds) != 0;
+    return !ON_GPU || Lanes::vote(has_changed) == 0;
 }
 
 template <class T> T sum_of_lanes(T value) {

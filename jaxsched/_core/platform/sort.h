@@ -31,7 +31,7 @@ template <class Less> JAXSCHED_OUT_OF_LINE void sort_on_lanes(Span<int> items, S
     int const size = int(items.size());
     bool is_unsorted = false;
     for (int const at : dealt(1, size)) is_unsorted |= less(items[at], items[at - 1]);
-    if (!any_lane(is_unsorted)) return;
+    if (Lanes::vote(is_unsorted) == 0) return;
     Span<int> from = items;
     Span<int> to = scratch;
     for (int run = 1; run < size; run *= 2, exchange(from, to))

@@ -141,7 +141,7 @@ class Queues {
                 goes = other == task || nodes_[nodes_[other].beside[direction]].turn == NONE;
                 each_neighbour(direction, other, 0, [&](int neighbour, Time) { goes |= nodes_[neighbour].turn == NONE; });
                 if (ON_GPU && goes) nodes_[other].turn = NONE;
-                if (!any_lane(goes != went)) break;
+                if (have_settled(goes != went)) break;
             }
             Votes const going = Lanes::vote(is_between && goes);
             Votes const staying = Lanes::vote(is_between && !goes);
@@ -177,7 +177,7 @@ class Queues {
             Time const before = path;
             reached = is_chains_ ? chain : ready(direction, task, node.mode);
             node.path[direction] = path = larger(reached, beside) + time;
-            if (!any_lane(path != before)) break;
+            if (have_settled(path != before)) break;
         }
         node.ready[direction] = reached;
         Lanes::join();

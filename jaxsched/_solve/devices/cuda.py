@@ -10,7 +10,7 @@ from cuda.bindings import driver
 from jaxsched._backend import launcher
 from jaxsched._core.population import PACKING, TABU, WALK, WINDOWS
 
-# The macros of `gpu.cu`: the search's class, the warps on a multiprocessor, and whether it fits their registers.
+# The macros of `gpu.cu`: the search's class, the warps on a multiprocessor, and whether registers hold it.
 KERNELS = {
     WALK: ("Walk", 16, 0),
     WINDOWS: ("Windows", 16, 0),
@@ -59,9 +59,10 @@ def load(ordinal: int, search: str) -> Kernel:
 class Stream(contextlib.ExitStack):
     """The `Stream` of a `Brood`. Any one thread at a time may use it."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, pins: bool = True) -> None:
+        """Memory that it `pins` is copied faster, but getting it makes all other streams wait."""
         super().__init__()
-        self._kernel = kernel
+        self._kernel, self._pins = kernel, pins
         self._stream = self._own(
             driver.cuStreamDestroy, driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING.value
         )
@@ -79,7 +80,9 @@ class Stream(contextlib.ExitStack):
     def allocate(self, size: int) -> int:
         return int(self._own(driver.cuMemFree, driver.cuMemAlloc, size))
 
-    def pinned(self, size: int) -> np.ndarray:
+    def on_host(self, size: int) -> np.ndarray:
+        if not self._pins:
+            return np.zeros(size, np.uint8)
         address = self._own(driver.cuMemFreeHost, driver.cuMemAllocHost, size)
         return np.frombuffer((ctypes.c_uint8 * size).from_address(address), np.uint8)
 
@@ -94,7 +97,11 @@ class Stream(contextlib.ExitStack):
         )
 
     def download(self, values: np.ndarray, address: int) -> None:
+        self._wait()
         self._call(driver.cuMemcpyDtoHAsync, values.ctypes.data, address, values.nbytes, self._stream)
+        self._wait()
+
+    def _wait(self) -> None:
         self._call(driver.cuEventRecord, self._event, self._stream)
         self._call(driver.cuEventSynchronize, self._event)
 

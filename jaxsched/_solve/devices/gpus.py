@@ -24,6 +24,8 @@ _LEAST_SECONDS = 0.03
 _FEWEST_LAUNCHES, _MOST_LAUNCHES, _MOST_SECONDS = 8, 100, 0.5
 # One island's kernel runs while the host takes in another's children.
 _ISLANDS_A_CARD = 2
+# The driver has this many queues, so further kernels take turns.
+_KERNELS_AT_ONCE = 8
 # Without a clock, the result must not depend on the card.
 _UNTIMED_WARPS = 1024
 # On larger graphs the windows of `evolve` are far ahead, if they have so many seconds.
@@ -120,8 +122,13 @@ class Gpus:
         count = _ISLANDS_A_CARD if request.timed and self.sharing == 1 else 1
         islands = self._breeding[population] = []
         for kernel in kernels * count:
-            stream = self._undo.enter_context(driver.cuda().Stream(kernel))
-            brood = Brood(population, stream, count * self.sharing, 0 if request.timed else _UNTIMED_WARPS)
+            stream = self._undo.enter_context(driver.cuda().Stream(kernel, pins=self.sharing == 1))
+            brood = Brood(
+                population,
+                stream,
+                min(count * self.sharing, _KERNELS_AT_ONCE),
+                0 if request.timed else _UNTIMED_WARPS,
+            )
             islands.append(Breeding(brood, kernel.card, seconds, request.seconds))
             self._undo.callback(islands[-1].close)
 

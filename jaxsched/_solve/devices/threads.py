@@ -20,7 +20,7 @@ def side_by_side(program: Callable[..., Any], calls: Iterable[Sequence[Any]], wo
 
 
 def in_background(call: Callable[[], Any]) -> concurrent.futures.Future[Any]:
-    """Runs a call on a new thread. The process waits for it at its end, since no compiler can be cut short."""
+    """Runs a call on a new thread. The process waits for it at its end, as no compiler can be cut short."""
     thread = concurrent.futures.ThreadPoolExecutor(1)
     future = thread.submit(call)
     thread.shutdown(wait=False)

@@ -72,7 +72,8 @@ def _search(incumbent: Incumbent, sharing: int = 1, heard: list[int] | None = No
     # Processes must all take part in each exchange, whatever their own clocks say.
     if not store.worth_searching() and request.in_one_process:
         return
-    with contextlib.closing(Gpus(request, sharing, MEMETIC.run)) as gpus, _Run(incumbent, store, gpus, [] if heard is None else heard) as run:
+    gpus = Gpus(request, sharing, MEMETIC.run)
+    with contextlib.closing(gpus), _Run(incumbent, store, gpus, [] if heard is None else heard) as run:
         portfolio = Portfolio(incumbent, run.settings)
         if resumes:
             with store.reading() as saved:
