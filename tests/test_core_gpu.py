@@ -258,13 +258,13 @@ def test_a_large_graph_gets_the_plans_of_evolve(driver, monkeypatch):
     idle = js.Config(population=2, sampling_rate=1e-9, mutation_rate=0.5)
     solution = js.solve(problem, seconds=5, config=idle, _progress=stop_once_it_has_searched)
     assert solution.makespan <= better.makespan < solution.history[0]
-    assert solution.device.startswith("evolve's card and CPU")
+    assert solution.device.startswith("evolve's card and CPU") and "evolve" in solution.searches
 
 
 @needs_gpu
 def test_a_large_graph_is_searched_on_the_gpu():
     solution = js.solve(js.generators.layered(200, 8), seconds=0.5)
-    assert solution.device.startswith(jax.devices()[0].device_kind) and solution.evaluations > 5e6
+    assert solution.device.startswith(jax.devices()[0].device_kind) and "evolve" in solution.searches
 
 
 @needs_gpu

@@ -159,14 +159,18 @@ class Queues {
 
     // New finishes from the turn `low` on, and new tails up to the turn `high`.
     void retime(int low, int high) {
-        int const last = model_.tasks - 1;
-        for (int turn = low; turn <= last; turn += Lanes::COUNT) retime(FORWARD, order_[Lanes::from(turn, last)]);
-        for (int turn = high; turn >= 0; turn -= Lanes::COUNT) retime(BACKWARD, order_[-Lanes::from(-turn, 0)]);
+        is_chains_ ? retime<true>(low, high) : retime<false>(low, high);
         work_ += (model_.tasks - low + high) / 4 + 1;
     }
 
+    template <bool IS_CHAINS> void retime(int low, int high) {
+        int const last = model_.tasks - 1;
+        for (int turn = low; turn <= last; turn += Lanes::COUNT) retime<IS_CHAINS>(FORWARD, order_[Lanes::from(turn, last)]);
+        for (int turn = high; turn >= 0; turn -= Lanes::COUNT) retime<IS_CHAINS>(BACKWARD, order_[-Lanes::from(-turn, 0)]);
+    }
+
     // The lanes' tasks may wait for each other, so they are timed until none changes.
-    void retime(Direction direction, int task) {
+    template <bool IS_CHAINS> void retime(Direction direction, int task) {
         Node& node = nodes_[task];
         Time const& chain = nodes_[node.chain[direction]].path[direction];
         Time const& beside = nodes_[node.beside[direction]].path[direction];
@@ -175,7 +179,7 @@ class Queues {
         Time reached = 0;
         for (int round = 0; round < Lanes::COUNT; ++round) {
             Time const before = path;
-            reached = is_chains_ ? chain : ready(direction, task, node.mode);
+            reached = IS_CHAINS ? chain : ready(direction, task, node.mode);
             node.path[direction] = path = larger(reached, beside) + time;
             if (have_settled(path != before)) break;
         }

@@ -14,7 +14,8 @@ from jaxsched._solve.devices.threads import in_background
 from jaxsched._solve.request import Request
 
 # A list is cut into chunks of at most so many problems, and so many tasks in all.
-_MOST_PROBLEMS, _MOST_TASKS = 64, 2**14
+# Python cannot keep more searches going.
+_MOST_PROBLEMS, _MOST_TASKS = 32, 2**14
 
 # By a GPU's ordinal and a local search's name. A forked process cannot use its parent's.
 _kernels: dict[tuple[int, str], concurrent.futures.Future[Any]] = {}

@@ -37,6 +37,7 @@ class Gpus:
 
     Attributes:
         card: the name of one that has searched.
+        search: "evolve" once that has, and until then empty.
     """
 
     def __init__(self, request: Request, sharing: int, evolve: Callable[[Incumbent], None]) -> None:
@@ -45,7 +46,7 @@ class Gpus:
         self._breeding: dict[Population, list[Breeding]] = {}
         self._evolving: dict[Population, Evolving] = {}
         self._awaited: set[concurrent.futures.Future[Any]] = set()
-        self._is_first, self.card = True, ""
+        self._is_first, self.card, self.search = True, "", ""
 
     @property
     def is_compiling(self) -> bool:
@@ -76,6 +77,7 @@ class Gpus:
             for island in [evolving] if evolving else self._breeding.get(population, []):
                 if done := island.report(is_last or not self._request.timed):
                     work, self.card = work + done, island.card
+                    self.search = "evolve" if evolving else self.search
         return work
 
     def add_plans(self, population: Population) -> list[Placed]:

@@ -185,7 +185,8 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         self._rates[population] = max(done) / max(self._seconds - began, 1e-6)
         if on_gpus := self._gpus.finish(population, is_last=progress[1] >= 1):
             done.append(on_gpus)
-            self._incumbent.record(device=f"{request.mesh or self._gpus.card} and {self._host}")
+            device = f"{request.mesh or self._gpus.card} and {self._host}"
+            self._incumbent.record(device=device, search=self._gpus.search)
         if self._heard and request.in_one_process:
             raise KeyboardInterrupt
         self._incumbent.record(sum(done) / len(request.problem.times), search=population.name)
