@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "handle.h"
 #include "reading.h"
 #include "search/loads.h"
 #include "search/packing.h"
@@ -16,6 +17,7 @@ namespace {
 
 // In the order of `LOCAL_SEARCHES` in `population.py`.
 std::unique_ptr<Population> population_of(int kind, Model const& model, Settings const& settings) {
+    Arguments::require(kind != 2 || model.tasks <= Queues::MOST_TASKS, "tasks", "is too large for the tabu search");
     switch (kind) {
     case 0: return std::make_unique<PopulationOf<Walk>>(model, settings);
     case 1: return std::make_unique<PopulationOf<Windows>>(model, settings);
@@ -24,11 +26,6 @@ std::unique_ptr<Population> population_of(int kind, Model const& model, Settings
     case 4: return std::make_unique<PopulationOf<Loads>>(model, settings);
     default: throw std::invalid_argument("kind is out of range");
     }
-}
-
-Population& population_in(Arguments const& in) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): Python keeps the address as a number.
-    return *reinterpret_cast<Population*>(std::uintptr_t(in.number<Word>("handle")));
 }
 
 } // namespace

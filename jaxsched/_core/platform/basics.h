@@ -6,6 +6,8 @@
 #include <math.h>
 #endif
 
+#include "lanes.h"
+
 #ifdef JAXSCHED_CHECKED
 #include <cassert>
 #define JAXSCHED_ASSERT(condition) assert(condition)
@@ -19,7 +21,11 @@ using Time = double;
 using Size = long long;
 using Word = unsigned long long;
 
+#ifdef __CUDACC_RTC__
+constexpr double INFINITE = 1.0 / 0.0;
+#else
 constexpr double INFINITE = __builtin_huge_val();
+#endif
 constexpr int NONE = -1;
 
 template <class T> constexpr T larger(T one, T other) { return one > other ? one : other; }
@@ -51,7 +57,7 @@ struct Range {
     struct Counter {
         int value;
         int operator*() const { return value; }
-        void operator++() { ++value; }
+        void operator++() { value = rolled(value) + 1; }
         bool operator!=(Counter end) const { return value < end.value; }
     };
 
@@ -88,14 +94,15 @@ template <class T> class Span {
     }
 
     void fill(T value) const {
-        for (T& item : *this) item = value;
+        T* const target = data_;
+        for (Size const at : dealt(size_)) target[at] = value;
     }
 
     // Copies all of `source`, which lies elsewhere, to the front.
     template <class U> void assign(Span<U> source) const {
         JAXSCHED_ASSERT(source.size() <= size_);
         T* __restrict target = data_;
-        for (Size at = 0; at < source.size(); ++at) target[at] = source[at];
+        for (Size const at : dealt(source.size())) target[at] = source[at];
     }
 
   private:
@@ -107,20 +114,38 @@ template <class T> class Span {
 // must not touch its arrays while it is constructed.
 class Arena {
   public:
-    explicit Arena(char* block = nullptr) : block_(block) {}
+    // A GPU has a second block, which is `near` and small.
+    explicit Arena(char* block = nullptr, char* near = nullptr, Size near_room = 0)
+        : block_(block), near_(near), near_room_(near_room) {}
 
-    template <class T> Span<T> take(Size count) {
+    template <class T> Span<T> take(Size count) { return take_from<T>(block_, used_, count); }
+
+    // For an array that is read all the time, and in no order.
+    template <class T> Span<T> take_near(Size count) {
+        return used_near_ + bytes_of<T>(count) <= near_room_ ? take_from<T>(near_, used_near_, count) : take<T>(count);
+    }
+
+    bool has_near() const { return near_room_ > 0; }
+    Size used() const { return used_; }
+    Size used_near() const { return used_near_; }
+
+  private:
+    template <class T> static Size bytes_of(Size count) {
         constexpr Size ALIGNMENT = 16;
-        T* const data = block_ ? reinterpret_cast<T*>(block_ + used_) : nullptr;
-        used_ += (count * Size(sizeof(T)) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        return (count * Size(sizeof(T)) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    }
+
+    template <class T> static Span<T> take_from(char* block, Size& used, Size count) {
+        T* const data = block ? reinterpret_cast<T*>(block + used) : nullptr;
+        used += bytes_of<T>(count);
         return {data, count};
     }
 
-    Size used() const { return used_; }
-
-  private:
     char* block_;
+    char* near_;
+    Size near_room_;
     Size used_ = 0;
+    Size used_near_ = 0;
 };
 
 } // namespace jaxsched

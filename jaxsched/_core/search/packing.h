@@ -38,7 +38,7 @@ class Packing {
         double const temperature = anneals ? KNOB(PHEAT, 1.44) * context.heat() * heat_unit(context) : 0;
         Time const parents = plan.makespan;
         Direction direction = random.coin() ? FORWARD : BACKWARD;
-        int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0, anneals ? 64 : KNOB(PTRIES, 8)));
+        int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0, anneals ? 64 : ON_GPU ? GPU_TRIES : KNOB(PTRIES, 8)));
         for (int count = 0; count < tries && !context.must_stop(); ++count) {
             // A child of the elite keeps its first try, and so leaves its parent.
             Time const threshold = !anneals && count == 0 ? INFINITE : plan.makespan + random.threshold(temperature);
@@ -60,6 +60,8 @@ class Packing {
     Size work() const { return decoder_.work(); }
 
   private:
+    // The host must take in each child of a GPU, so those are fewer and better.
+    static constexpr int GPU_TRIES = 16;
     // Ties in time are broken by up to this share of each task's own time.
     static constexpr double JITTER = 1.0 / 64;
 
@@ -81,7 +83,8 @@ class Packing {
 
     void turn_and_place(Random& random) {
         Direction const direction = opposite(trial_.direction);
-        for (int const task : upto(model_.tasks)) key_[task] = key_of(trial_, task, direction, random.share());
+        for (int const task : dealt(model_.tasks)) key_[task] = key_of(trial_, task, direction, random.after(task).share());
+        random = random.after(model_.tasks);
         trial_.direction = direction;
         reverse(trial_.order);
         sort_by_key(trial_.makespan, true);
@@ -97,8 +100,8 @@ class Packing {
         bool const frees = several && random.chance(KNOB(PFREES, 0.5));
         Time const width = plan.makespan * (several ? KNOB(PWIDTH, 0.3) : KNOB(PWIDTH1, 0.7)) * random.between(0.2, 1.2);
         Time const opens = random.between(-width, plan.makespan) - (direction == BACKWARD ? plan.makespan : 0);
-        for (int const task : upto(model_.tasks)) {
-            double const jitter = random.share();
+        for (int const task : dealt(model_.tasks)) {
+            double const jitter = random.after(task).share();
             Time const own = key_of(plan, task, direction, jitter);
             bool const inside = (opens <= own) & (own < opens + width);
             Time const theirs = clamped(key_of(mate, task, direction, jitter), opens, opens + width);
@@ -108,6 +111,7 @@ class Packing {
             key_[task] = keys[inside];
             trial_.mode[task] = modes[inside];
         }
+        random = random.after(model_.tasks);
         trial_.direction = direction;
         trial_.order.assign(plan.order);
         if (direction == BACKWARD) reverse(trial_.order);
@@ -159,7 +163,7 @@ class Packing {
         plan.assign(trial_);
         plan.score = score_of_length(model_, plan.makespan);
         if (plan.direction == BACKWARD) {
-            for (int const task : upto(model_.tasks)) {
+            for (int const task : dealt(model_.tasks)) {
                 plan.start[task] = plan.makespan - trial_.finish[task];
                 plan.finish[task] = plan.makespan - trial_.start[task];
             }
