@@ -33,7 +33,8 @@ JAXSCHED_EXPORT void jaxsched_measure(Arguments& in) {
     in.guard([&] {
         Population const& population = population_in(in);
         Arena const arena = measured(in);
-        Size sizes[] = {arena.used(), arena.used_near(), Rows(population.model.tasks, nullptr).bytes_a_row(), population.policy().anneals ? 2 : 1};
+        Size sizes[] = {arena.used(), arena.used_near(), Rows(population.model.tasks, nullptr).bytes_a_row(),
+                        population.policy().anneals ? 2 : 1};
         in.array<Word>("sizes", 4).assign(Span<Size>(sizes, 4));
     });
 }
@@ -46,7 +47,8 @@ JAXSCHED_EXPORT void jaxsched_add_brood(Arguments& in) {
         Policy const& policy = population.policy();
         in.number<int>("brood") = int(population.broods.size());
         in.number<int>("parents") = policy.anneals ? in.number<int>("warps") : policy.size;
-        population.broods.push_back(std::make_unique<Brood>(population.model.tasks, policy, in.number<int>("lines_last") != 0));
+        population.broods.push_back(
+            std::make_unique<Brood>(population.model.tasks, policy, in.number<int>("lines_last") != 0));
     });
 }
 
@@ -56,11 +58,14 @@ JAXSCHED_EXPORT void jaxsched_attach(Arguments& in) {
         Population const& population = population_in(in);
         Arena const arena = measured(in);
         // NOLINTNEXTLINE(performance-no-int-to-ptr): Python keeps addresses as numbers.
-        auto const address = [&](char const* name) { return reinterpret_cast<char*>(std::uintptr_t(in.number<Word>(name))); };
+        auto const address = [&](char const* name) {
+            return reinterpret_cast<char*>(std::uintptr_t(in.number<Word>(name)));
+        };
         int const tasks = population.model.tasks;
         brood_in(in).rows = Rows(tasks, address("rows_on_host"));
         Launch& launch = brood_in(in).launch;
-        launch.model = ModelReader(in, in.number<Word>("model_on_gpu") - in.number<Word>("model_on_host")).read();
+        launch.model =
+            ModelReader(in, in.number<Word>("model_on_gpu") - in.number<Word>("model_on_host")).read();
         launch.parameters = population.settings().parameters;
         launch.parents = Rows(tasks, address("parents"));
         launch.children = Rows(tasks, address("children"));
@@ -76,7 +81,8 @@ JAXSCHED_EXPORT void jaxsched_take_share(Arguments& in) {
     in.guard([&] {
         Population const& population = population_in(in);
         if (population.spread < 0) return;
-        brood_in(in).take_share(population.members, population.radius(population.spread, in.number<double>("progress")));
+        brood_in(in).take_share(population.members,
+                                population.radius(population.spread, in.number<double>("progress")));
     });
 }
 
@@ -90,7 +96,8 @@ JAXSCHED_EXPORT void jaxsched_send(Arguments& in) {
         launch.nanoseconds = Word(1e9 * in.number<double>("seconds"));
         launch.first_progress = in.array<double>("progress", 2)[0];
         launch.last_progress = in.array<double>("progress", 2)[1];
-        launch.run_work = launch.anneals ? in.number<double>("run_work") : population.settings().run_work * population.islands();
+        launch.run_work = launch.anneals ? in.number<double>("run_work")
+                                         : population.settings().run_work * population.islands();
         launch.work = in.number<double>("work");
         launch.room = in.number<double>("room");
         std::memcpy(launch_in(in), &launch, sizeof launch);

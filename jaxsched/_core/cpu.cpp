@@ -17,7 +17,8 @@ namespace {
 
 // In the order of `LOCAL_SEARCHES` in `population.py`.
 std::unique_ptr<Population> population_of(int kind, Model const& model, Settings const& settings) {
-    Arguments::require(kind != 2 || model.tasks <= Queues::MOST_TASKS, "tasks", "is too large for the tabu search");
+    Arguments::require(kind != 2 || model.tasks <= Queues::MOST_TASKS, "tasks",
+                       "is too large for the tabu search");
     switch (kind) {
     case 0: return std::make_unique<PopulationOf<Walk>>(model, settings);
     case 1: return std::make_unique<PopulationOf<Windows>>(model, settings);
@@ -49,10 +50,11 @@ JAXSCHED_EXPORT void jaxsched_create(Arguments& in) {
         Parameters const parameters{in.number<double>("temperature"), in.number<double>("final_temperature"),
                                     in.number<double>("crossover_rate"), in.number<double>("mutation_rate"),
                                     in.number<double>("sampling_rate")};
-        Settings const settings{parameters, in.indices("islands", 1, 1 << 16, 1)[0], in.number<int>("population"),
-                                in.number<double>("run_work")};
+        Settings const settings{parameters, in.indices("islands", 1, 1 << 16, 1)[0],
+                                in.number<int>("population"), in.number<double>("run_work")};
         Word& handle = in.number<Word>("handle");
-        handle = std::uintptr_t(population_of(in.number<int>("kind"), ModelReader(in).read(), settings).release());
+        handle =
+            std::uintptr_t(population_of(in.number<int>("kind"), ModelReader(in).read(), settings).release());
     });
 }
 
@@ -78,8 +80,13 @@ JAXSCHED_EXPORT void jaxsched_advance(Arguments& in) {
         Span<double> const progress = in.array<double>("progress", 2);
         double& work = in.number<double>("work");
         Arguments::require(population.members.size() > 0, "the population", "is empty");
-        Generation const generation{in.number<Word>("seed"), progress[0], progress[1], work,
-                                    in.number<double>("target"), in.number<double>("room"), &in.number<int>("signal")};
+        Generation const generation{in.number<Word>("seed"),
+                                    progress[0],
+                                    progress[1],
+                                    work,
+                                    in.number<double>("target"),
+                                    in.number<double>("room"),
+                                    &in.number<int>("signal")};
         work = double(population.advance(in.indices("island", 1, population.islands())[0], generation));
     });
 }
@@ -123,7 +130,8 @@ JAXSCHED_EXPORT void jaxsched_restore(Arguments& in) {
             Individual& member = population.members.grow();
             Span<double> const score = in.array<double>("score", 3 * count).slice(3 * row, 3);
             read_plan(in, population.model, member.plan, row, count);
-            for (int const mode : member.plan.mode) Arguments::require(mode != FREE, "mode", "is out of range");
+            for (int const mode : member.plan.mode)
+                Arguments::require(mode != FREE, "mode", "is out of range");
             member.plan.start.assign(in.array<Time>("start", count * tasks).slice(row * tasks, tasks));
             member.plan.finish.assign(in.array<Time>("finish", count * tasks).slice(row * tasks, tasks));
             member.plan.score = {score[0], score[1], score[2]};

@@ -9,7 +9,8 @@
 
 using namespace jaxsched;
 
-extern "C" __global__ void __launch_bounds__(Lanes::COUNT, WARPS) breed(__grid_constant__ Launch const launch) {
+extern "C" __global__ void __launch_bounds__(Lanes::COUNT, WARPS)
+    breed(__grid_constant__ Launch const launch) {
     using Own = Breeder<LOCAL_SEARCH>;
     extern __shared__ __align__(16) char near[];
     Arena arena(launch.memory + blockIdx.x * launch.bytes, near, launch.near_bytes);

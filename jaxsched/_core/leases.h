@@ -55,7 +55,8 @@ class LateRenting {
         plan_.turn_round(scratch_);
         decoder_.place(mirrored_, plan_);
         for (int const machine : upto(model_.machines))
-            if (model_.tariff.rent[machine] > 0 && leases[machine].is_used()) leases[machine].opens = INFINITE;
+            if (model_.tariff.rent[machine] > 0 && leases[machine].is_used())
+                leases[machine].opens = INFINITE;
         for (int const task : upto(model_.tasks)) {
             Time& opens = leases[machine_of(plan, task)].opens;
             if (is_rented(plan, task)) opens = smaller(opens, larger(-plan_.finish[task], plan.start[task]));
@@ -73,7 +74,8 @@ class LateRenting {
                 int const machine = model.machine[mode];
                 if (model.tariff.rent[machine] == 0 || model.time(task, mode) == 0) return -INFINITE;
                 Lease const& lease = leases[machine];
-                return smaller(lease.closes - lease.billed(model.tariff.billing_period[machine]), lease.opens);
+                return smaller(lease.closes - lease.billed(model.tariff.billing_period[machine]),
+                               lease.opens);
             }
         };
         plan_.turn_round(scratch_);

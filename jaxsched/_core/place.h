@@ -12,9 +12,9 @@ namespace jaxsched {
 
 // How free tasks choose their modes. A search derives its own from this one, and hides what it changes.
 struct Preference {
-    double bias = 0;       // How much a task minds its run time.
-    double foresight = 1;  // How much it minds its tail.
-    double slope = 1;      // The least by which the charge grows with the finish.
+    double bias = 0;      // How much a task minds its run time.
+    double foresight = 1; // How much it minds its tail.
+    double slope = 1;     // The least by which the charge grows with the finish.
 
     bool frees(Plan const& plan, int task) const { return plan.mode[task] == FREE; }
     Time release(int /*task*/, int /*mode*/) const { return -INFINITE; }
@@ -49,7 +49,8 @@ class Decoder {
     Size work() const { return work_; }
 
   private:
-    template <class Choice> JAXSCHED_OUT_OF_LINE bool place_all(Model const& model, Plan& plan, Choice& choice, Plan const* known) {
+    template <class Choice>
+    JAXSCHED_OUT_OF_LINE bool place_all(Model const& model, Plan& plan, Choice& choice, Plan const* known) {
         Graph const& graph = model.graph[plan.direction];
         // What a task sends depends on its children, which come later.
         bool follows = known != nullptr && !model.has_ports();
@@ -58,10 +59,11 @@ class Decoder {
         for (int const turn : upto(model.tasks)) {
             int const task = plan.order[turn];
             int mode = plan.mode[task];
-            if (choice.frees(plan, task)) mode = best_mode(model, plan, task, choice, known ? known->mode[task] : FREE);
+            if (choice.frees(plan, task))
+                mode = best_mode(model, plan, task, choice, known ? known->mode[task] : FREE);
             follows = follows && known->order[turn] == task && known->mode[task] == mode;
-            Slot const slot =
-                follows ? known->slot(task) : earliest_start(model, plan, task, mode, choice.release(task, mode));
+            Slot const slot = follows ? known->slot(task)
+                                      : earliest_start(model, plan, task, mode, choice.release(task, mode));
             book(model, plan, task, slot);
             choice.placed(task, slot);
             makespan = larger(makespan, slot.finish + graph.tail(task, mode));
@@ -85,17 +87,20 @@ class Decoder {
         return fitted<Lanes>(model, task, slot, INFINITE);
     }
 
-    // Asks each timeline until none moves the start, or until that is past `latest`. The `Team` does it together.
+    // Asks each timeline until none moves the start, or until that is past `latest`. The `Team` does it
+    // together.
     template <class Team> Slot fitted(Model const& model, int task, Slot slot, Time latest) const {
         Resources const& resources = model.resources;
         Time const time = model.time(task, slot.mode);
         int const count = time > 0 ? resources.words + resources.is_exclusive[task] : 0;
-        for (int timeline = 0, agreed = 0; agreed < count; ) {
+        for (int timeline = 0, agreed = 0; agreed < count;) {
             Time const before = slot.start;
             if (timeline == resources.words) {
                 unary_.delay(slot, time);
-            } else if (Draw const draw = draw_of(resources, resources.need, task, slot.mode, timeline); draw.amount) {
-                resources.grid_length > 0 ? grid_.delay<Team>(slot, time, draw) : cumulative_.delay<Team>(slot, time, draw, latest);
+            } else if (Draw const draw = draw_of(resources, resources.need, task, slot.mode, timeline);
+                       draw.amount) {
+                resources.grid_length > 0 ? grid_.delay<Team>(slot, time, draw)
+                                          : cumulative_.delay<Team>(slot, time, draw, latest);
             }
             if (count == 1 || slot.start >= latest) break;
             agreed = slot.start > before ? 1 : agreed + 1;
@@ -106,7 +111,8 @@ class Decoder {
     }
 
     // The mode of least charge. The `likely` one is tried first, so that most others need no closer look.
-    template <class Choice> int best_mode(Model const& model, Plan const& plan, int task, Choice const& choice, int likely) {
+    template <class Choice>
+    int best_mode(Model const& model, Plan const& plan, int task, Choice const& choice, int likely) {
         Span<int const> const choices = model.choices(task);
         if (choices.size() == 1) return choices[0];
         Graph const& graph = model.graph[plan.direction];
@@ -130,7 +136,8 @@ class Decoder {
             best = charge < least ? mode : best;
             least = smaller(charge, least);
         };
-        for (int const at : dealt(likely == FREE ? 0 : -1, int(choices.size()))) consider(at < 0 ? likely : choices[at]);
+        for (int const at : dealt(likely == FREE ? 0 : -1, int(choices.size())))
+            consider(at < 0 ? likely : choices[at]);
         work_ += choices.size() * (1 + 3 * model.resources.words) / 2;
         return Lanes::of(lane_of_least(least), best);
     }
@@ -146,7 +153,8 @@ class Decoder {
         if (resources.is_exclusive[task]) unary_.book(task, slot);
         for (int const word : upto(resources.words))
             if (Draw const draw = draw_of(resources, resources.need, task, slot.mode, word); draw.amount)
-                resources.grid_length > 0 ? grid_.book(task, slot.start, slot.finish, draw) : cumulative_.book(task, slot.start, slot.finish, draw);
+                resources.grid_length > 0 ? grid_.book(task, slot.start, slot.finish, draw)
+                                          : cumulative_.book(task, slot.start, slot.finish, draw);
     }
 
     void clear(Model const& model, Direction direction) {
@@ -157,7 +165,8 @@ class Decoder {
         if (direction == BACKWARD && !mirrors_running_) return;
         for (int const task : upto(int(resources.running_mode.size())))
             for (int const word : upto(resources.words)) {
-                Draw const draw = draw_of(resources, resources.running_need, task, resources.running_mode[task], word);
+                Draw const draw =
+                    draw_of(resources, resources.running_need, task, resources.running_mode[task], word);
                 Time const until = resources.running_until[task];
                 if (direction == FORWARD) cumulative_.book(NONE, -INFINITE, until, draw);
                 if (direction == BACKWARD) cumulative_.book(NONE, -until, INFINITE, draw);
@@ -166,7 +175,8 @@ class Decoder {
 
     static Draw draw_of(Resources const& resources, Span<Word const> need, int task, int mode, int word) {
         int const profile = resources.profile[mode * resources.words + word];
-        return {profile, need[Size(task) * resources.words + word] & resources.limited[profile], resources.guard[word]};
+        return {profile, need[Size(task) * resources.words + word] & resources.limited[profile],
+                resources.guard[word]};
     }
 
     UnaryTimelines unary_;

@@ -35,12 +35,12 @@ struct Slot {
 // Copying a plan copies the view. `assign` copies the content.
 struct Plan {
     Span<int> mode;
-    Span<int> order;  // It is topological in the plan's direction.
-    Span<int> cause;  // The task that each waited for, or `NONE`.
+    Span<int> order; // It is topological in the plan's direction.
+    Span<int> cause; // The task that each waited for, or `NONE`.
     Span<Time> start;
     Span<Time> finish;
     Direction direction = FORWARD;
-    Time makespan = INFINITE;  // It includes the tails.
+    Time makespan = INFINITE; // It includes the tails.
     Score score;
 
     Plan(int tasks, Arena& arena)

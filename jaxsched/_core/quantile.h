@@ -17,7 +17,8 @@ class QuantileEstimate {
 
     // A search that kept its draws would fit its plan to them. They come in pairs of opposite sign.
     void draw(Random& random) {
-        for (Size at = 0; at < draws_.size(); ++at) draws_[at] = at % 2 ? -draws_[at - 1] : float(random.normal());
+        for (Size at = 0; at < draws_.size(); ++at)
+            draws_[at] = at % 2 ? -draws_[at - 1] : float(random.normal());
         timed_for_.fill(NONE);
     }
 
@@ -68,12 +69,12 @@ class QuantileEstimate {
 
     Model const& model_;
     int runs_;
-    Span<float> draws_;  // These three are `[n, runs]`.
+    Span<float> draws_; // These three are `[n, runs]`.
     Span<float> times_;
     Span<float> finishes_;
     Span<float> ends_;
-    Span<int> timed_for_;  // The mode for which each task's row of times holds.
-    Span<int> last_;       // Each mode's latest task.
+    Span<int> timed_for_; // The mode for which each task's row of times holds.
+    Span<int> last_;      // Each mode's latest task.
 };
 
 } // namespace jaxsched

@@ -14,7 +14,8 @@ class ModelReader {
   public:
     // With a `shift`, the model is for a copy of the arrays that lies so many bytes further on, as on a GPU.
     explicit ModelReader(Arguments const& arguments, Word shift = 0)
-        : in_(arguments), shift_(shift), n_(in_.number<int>("tasks")), m_(in_.number<int>("modes")), k_(in_.number<int>("machines")) {
+        : in_(arguments), shift_(shift), n_(in_.number<int>("tasks")), m_(in_.number<int>("modes")),
+          k_(in_.number<int>("machines")) {
         Arguments::require(n_ > 0 && m_ > 0 && m_ < 46'000 && k_ > 0, "a count", "is out of range");
     }
 
@@ -28,7 +29,9 @@ class ModelReader {
         model.choice_first = indices("choice_first", n_, model.choice.size());
         model.choice_count = indices("choice_count", n_, m_ + 1, 1);
         for (int const task : upto(shift_ == 0 ? n_ : 0))
-            Arguments::require(Size(model.choice_first[task]) + model.choice_count[task] <= model.choice.size(), "choice", "is too short");
+            Arguments::require(Size(model.choice_first[task]) + model.choice_count[task] <=
+                                   model.choice.size(),
+                               "choice", "is too short");
         model.machine = indices("machine", m_, k_);
         model.order = indices("topological", n_, n_);
         model.prices = optional("prices", m_);
@@ -57,25 +60,35 @@ class ModelReader {
         for (int const task : upto(model.tasks)) {
             Time own = 0;
             for (int const mode : model.choices(task)) {
-                head = larger(head, model.graph[FORWARD].head(task, mode) + model.graph[BACKWARD].head(task, mode));
+                head = larger(head,
+                              model.graph[FORWARD].head(task, mode) + model.graph[BACKWARD].head(task, mode));
                 own = larger(own, model.time(task, mode));
             }
             longest += own <= GridTimelines::LONGEST ? own : INFINITE;
         }
-        bool const is_plain = !model.graph[FORWARD].has_delays() && !model.has_ports() && model.resources.running_mode.empty();
-        Arguments::require(is_plain && head + longest < model.resources.grid_length, "grid_length", "does not hold");
+        bool const is_plain =
+            !model.graph[FORWARD].has_delays() && !model.has_ports() && model.resources.running_mode.empty();
+        Arguments::require(is_plain && head + longest < model.resources.grid_length, "grid_length",
+                           "does not hold");
     }
 
     double number(char const* name) const { return in_.number<double>(name); }
     Size size_of(char const* name) const { return in_.array<int>(name).size(); }
-    Span<double const> floats(char const* name, Size size) const { return shifted(in_.array<double const>(name, size)); }
-    template <class... Sizes> Span<Word const> words_of(char const* name, Sizes... size) const { return shifted(in_.array<Word const>(name, size...)); }
-    Span<int const> indices(char const* name, Size size, Size end, int least = 0) const { return shifted(in_.indices(name, size, end, least)); }
+    Span<double const> floats(char const* name, Size size) const {
+        return shifted(in_.array<double const>(name, size));
+    }
+    template <class... Sizes> Span<Word const> words_of(char const* name, Sizes... size) const {
+        return shifted(in_.array<Word const>(name, size...));
+    }
+    Span<int const> indices(char const* name, Size size, Size end, int least = 0) const {
+        return shifted(in_.indices(name, size, end, least));
+    }
     int count(char const* name, Size end, int least = 0) const { return in_.indices(name, 1, end, least)[0]; }
 
     template <class T> Span<T> shifted(Span<T> values) const {
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be a GPU's.
-        return {reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(values.begin()) + shift_), values.size()};
+        return {reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(values.begin()) + shift_),
+                values.size()};
     }
 
     Span<double const> optional(char const* name, Size size) const {
@@ -93,7 +106,9 @@ class ModelReader {
     // Each array holds the forward half and then the backward half.
     Graph graph(Direction direction) const {
         Size const arcs = size_of("neighbour") / 2;
-        auto const half = [&](auto both) { return both.slice(direction * (both.size() / 2), both.size() / 2); };
+        auto const half = [&](auto both) {
+            return both.slice(direction * (both.size() / 2), both.size() / 2);
+        };
         Graph graph;
         graph.offsets = half(indices("offsets", 2 * (Size(n_) + 1), arcs + 1));
         graph.neighbour = half(indices("neighbour", 2 * arcs, n_));
@@ -128,7 +143,8 @@ class ModelReader {
         Size const items = size_of("item_child");
         if (items == 0) return {};
         return {indices("item_offsets", n_ + 1, items + 1), indices("item_child", items, n_),
-                shifted(in_.array<int const>("item_parcel", items)), floats("item_size", items), floats("port_pace", k_)};
+                shifted(in_.array<int const>("item_parcel", items)), floats("item_size", items),
+                floats("port_pace", k_)};
     }
 
     Tariff tariff() const {

@@ -22,7 +22,8 @@ inline double inputs_cost(Model const& model, Plan const& plan, int task, int mo
     Graph const& graph = model.graph[FORWARD];
     double money = 0;
     for (int const arc : graph.arcs(task))
-        money += graph.data[arc] * model.tariff.transfer_price[plan.mode[graph.neighbour[arc]] * model.modes + mode];
+        money += graph.data[arc] *
+                 model.tariff.transfer_price[plan.mode[graph.neighbour[arc]] * model.modes + mode];
     return money;
 }
 
@@ -90,7 +91,8 @@ class Scorer {
             double sum = 0;
             for (int const task : dealt(model_.tasks)) {
                 Time const late = larger(plan.finish[task] - goal.due[task], 0.0);
-                sum += goal.weight[task] * (goal.tardiness * late + goal.flow_time * (plan.finish[task] - goal.released[task]));
+                sum += goal.weight[task] *
+                       (goal.tardiness * late + goal.flow_time * (plan.finish[task] - goal.released[task]));
             }
             sum = sum_of_lanes(sum);
             score.value += sum;
@@ -142,7 +144,8 @@ class Scorer {
     double rent() const {
         double money = 0;
         for (int const machine : upto(model_.machines))
-            money += model_.tariff.rent[machine] * leases_[machine].billed(model_.tariff.billing_period[machine]);
+            money +=
+                model_.tariff.rent[machine] * leases_[machine].billed(model_.tariff.billing_period[machine]);
         return money;
     }
 
@@ -172,7 +175,7 @@ class Scorer {
     Span<int> scratch_;
     bool rents_late_ = false; // Whether the last score counts on that.
     Size work_ = 0;
-    double steepness_ = 16;  // In the guide, a period is paid in full once this part of it is used.
+    double steepness_ = 16; // In the guide, a period is paid in full once this part of it is used.
 };
 
 } // namespace jaxsched

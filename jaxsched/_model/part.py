@@ -1,5 +1,7 @@
 """Some of a problem's tasks as a problem of their own."""
 
+from typing import Any
+
 import numpy as np
 
 from jaxsched._model.display import task_names_of
@@ -29,7 +31,7 @@ def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.nd
                 values = values.compress(kept, at)
         return values
 
-    numbers = mapped(problem, in_part) | tables
+    numbers: dict[str, Any] = mapped(problem, in_part) | tables
     files = files_of(problem)
     files[:, :2] = index[files[:, :2].astype(int)]
     names = task_names_of(problem)

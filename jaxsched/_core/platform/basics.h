@@ -30,7 +30,9 @@ constexpr int NONE = -1;
 
 template <class T> constexpr T larger(T one, T other) { return one > other ? one : other; }
 template <class T> constexpr T smaller(T one, T other) { return one < other ? one : other; }
-template <class T> constexpr T clamped(T value, T least, T most) { return larger(smaller(value, most), least); }
+template <class T> constexpr T clamped(T value, T least, T most) {
+    return larger(smaller(value, most), least);
+}
 
 template <class T> void exchange(T& one, T& other) {
     T const kept = one;
@@ -122,7 +124,8 @@ class Arena {
 
     // For an array that is read all the time, and in no order.
     template <class T> Span<T> take_near(Size count) {
-        return used_near_ + bytes_of<T>(count) <= near_room_ ? take_from<T>(near_, used_near_, count) : take<T>(count);
+        return used_near_ + bytes_of<T>(count) <= near_room_ ? take_from<T>(near_, used_near_, count)
+                                                             : take<T>(count);
     }
 
     bool has_near() const { return near_room_ > 0; }
@@ -149,9 +152,3 @@ class Arena {
 };
 
 } // namespace jaxsched
-#ifndef __CUDACC_RTC__
-#include <stdlib.h>
-#define KNOB(name, value) ([] { static double const v = getenv(#name) ? atof(getenv(#name)) : double(value); return v; }())
-#else
-#define KNOB(name, value) double(value)
-#endif

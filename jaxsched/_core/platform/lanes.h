@@ -57,7 +57,8 @@ struct Lanes {
     template <class T> static T of(int lane, T value) { return __shfl_sync(ALL, value, lane); }
 
     template <class T, class Pair> static T fold(T value, Pair pair) {
-        for (int apart = COUNT / 2; apart > 0; apart /= 2) value = pair(value, __shfl_xor_sync(ALL, value, apart));
+        for (int apart = COUNT / 2; apart > 0; apart /= 2)
+            value = pair(value, __shfl_xor_sync(ALL, value, apart));
         return value;
     }
 };
@@ -121,6 +122,8 @@ template <class T> T largest_of_lanes(T value) {
 }
 
 // The lowest lane with the least value.
-template <class T> int lane_of_least(T value) { return Lanes::first(Lanes::vote(!(-largest_of_lanes(-value) < value))); }
+template <class T> int lane_of_least(T value) {
+    return Lanes::first(Lanes::vote(!(-largest_of_lanes(-value) < value)));
+}
 
 } // namespace jaxsched

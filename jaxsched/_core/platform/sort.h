@@ -65,7 +65,8 @@ template <class Less> void stable_sort(Span<int> items, Span<int> scratch, Less 
 class KeySort {
   public:
     KeySort(int size, Arena& arena)
-        : scratch_(arena.take<int>(size)), rough_(arena.take<int>(size)), counts_(arena.take<int>(2 * DIGITS)) {}
+        : scratch_(arena.take<int>(size)), rough_(arena.take<int>(size)),
+          counts_(arena.take<int>(2 * DIGITS)) {}
 
     // Nearly all keys lie from `least` to `least + range`.
     void operator()(Span<int> items, Span<double> key, double least, double range) {
@@ -75,7 +76,8 @@ class KeySort {
         Span<int> const low = counts_.slice(0, DIGITS);
         Span<int> const high = counts_.slice(DIGITS, DIGITS);
         counts_.fill(0);
-        for (Size item = 0; item < items.size(); ++item) rough_[item] = int(clamped((key[item] - least) * scale, 0.0, DIGITS * DIGITS - 1.0));
+        for (Size item = 0; item < items.size(); ++item)
+            rough_[item] = int(clamped((key[item] - least) * scale, 0.0, DIGITS * DIGITS - 1.0));
         for (unsigned const rough : rough_) {
             ++low[rough % DIGITS];
             ++high[rough / DIGITS];

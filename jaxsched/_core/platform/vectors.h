@@ -16,7 +16,9 @@ inline bool has_avx2() {
     return (b & bit_AVX2) && (b & bit_BMI2);
 }
 
-template <class Body> __attribute__((target("avx2,bmi2"), flatten)) void with_avx2(Body const& body) { body(); }
+template <class Body> __attribute__((target("avx2,bmi2"), flatten)) void with_avx2(Body const& body) {
+    body();
+}
 
 template <class Body> void with_widest_vectors(Body const& body) {
     static bool const is_wide = has_avx2();

@@ -1,5 +1,6 @@
-// The host's side of an island on a GPU. It fills the rows that a launch reads, and takes in those that it wrote.
-// One thread sends and receives, at its own pace, while another begins and ends the population's generations.
+// The host's side of an island on a GPU. It fills the rows that a launch reads, and takes in those that it
+// wrote. One thread sends and receives, at its own pace, while another begins and ends the population's
+// generations.
 #pragma once
 
 #include <mutex>
@@ -15,7 +16,8 @@ class Brood {
   public:
     // Lines that do not last are dealt anew for each launch, so that a checkpoint holds all there is.
     Brood(int tasks, Policy const& policy, bool lines_last)
-        : policy_(policy), lines_last_(lines_last), members_(tasks), spare_(tasks), best_(tasks), leader_(tasks) {}
+        : policy_(policy), lines_last_(lines_last), members_(tasks), spare_(tasks), best_(tasks),
+          leader_(tasks) {}
 
     // Takes a copy of the population's sorted members, and keeps what it has not yet handed over.
     void take_share(Group const& members, Time radius) {
@@ -60,7 +62,8 @@ class Brood {
             std::lock_guard const lock(mutex_);
             work += rows.head(row).work;
             best_->keep_better(rows[row].plan);
-            policy_.anneals ? best_->keep_better(rows[launch.warps + row].plan) : members_.admit(rows[row], policy_.size, radius_);
+            policy_.anneals ? best_->keep_better(rows[launch.warps + row].plan)
+                            : members_.admit(rows[row], policy_.size, radius_);
         }
         std::lock_guard const lock(mutex_);
         leader_->assign(rows[ranked_[0]]);
@@ -68,7 +71,8 @@ class Brood {
         return work;
     }
 
-    // These belong to the thread that sends. The rows are the host's copy of the parents, and then of the children.
+    // These belong to the thread that sends. The rows are the host's copy of the parents, and then of the
+    // children.
     Launch launch;
     Rows rows;
 
@@ -93,21 +97,23 @@ class Brood {
     // `beats` allows for rounding, and so is no order that a sort could rely on.
     void rank() {
         std::vector<std::pair<double, double>> keys(launch.warps);
-        for (int const row : upto(launch.warps)) keys[row] = {rows.head(row).score.excess, rows.head(row).score.value};
+        for (int const row : upto(launch.warps))
+            keys[row] = {rows.head(row).score.excess, rows.head(row).score.value};
         ranked_.resize(launch.warps);
         std::iota(ranked_.begin(), ranked_.end(), 0);
-        std::stable_sort(ranked_.begin(), ranked_.end(), [&](int one, int other) { return keys[one] < keys[other]; });
+        std::stable_sort(ranked_.begin(), ranked_.end(),
+                         [&](int one, int other) { return keys[one] < keys[other]; });
     }
 
     Policy policy_;
     bool lines_last_;
-    std::vector<int> ranked_;  // The rows, the best first.
+    std::vector<int> ranked_; // The rows, the best first.
 
-    std::mutex mutex_;  // It guards all that follows.
+    std::mutex mutex_; // It guards all that follows.
     Group members_;
     Group spare_;
     Owned<Plan> best_;
-    Owned<Individual> leader_;  // The best of the latest children.
+    Owned<Individual> leader_; // The best of the latest children.
     Time radius_ = 0;
     bool has_lines_ = false;
     bool has_news_ = false;

@@ -8,10 +8,10 @@ namespace jaxsched {
 // All charges are in units of time.
 struct Charges : Preference {
     Model const& model;
-    Span<Time> target;   // `[n]`; finishing before this gains a task little.
-    Span<Time> fee;      // `[k]`, for using a machine at all.
-    Span<Lease> paid;    // `[k]`; within these, time on a machine adds no rent.
-    double money = 0;    // The charge for a unit of money.
+    Span<Time> target; // `[n]`; finishing before this gains a task little.
+    Span<Time> fee;    // `[k]`, for using a machine at all.
+    Span<Lease> paid;  // `[k]`; within these, time on a machine adds no rent.
+    double money = 0;  // The charge for a unit of money.
     double energy = 0;
     double crowding = 0; // Time within a lease may push other tasks out, so this share of its rent counts.
 
@@ -29,7 +29,8 @@ struct Charges : Preference {
         Time const busy = tariff.cores[task] * time;
         Time const period = tariff.billing_period[machine];
         Lease const& lease = paid[machine];
-        Time const added = time > 0 ? lease.covering(slot.start, slot.finish).billed(period) - lease.billed(period) : 0;
+        Time const added =
+            time > 0 ? lease.covering(slot.start, slot.finish).billed(period) - lease.billed(period) : 0;
         double const bill = tariff.price[slot.mode] * busy + inputs_cost(model, plan, task, slot.mode) +
                             tariff.rent[machine] * (crowding * busy + (1 - crowding) * added);
         Time const late = larger(slot.finish - target[task], 0.0) + HASTE * slot.finish;

@@ -14,9 +14,9 @@ namespace jaxsched {
 
 struct Individual {
     Plan plan;
-    double penalty = 3;       // The weight of the excess, which the general walk adapts.
-    double typical_loss = 0;  // By how much a move makes the plan worse, as a geometric mean.
-    bool is_new = false;      // Whether its group has admitted it, and not merely copied it.
+    double penalty = 3;      // The weight of the excess, which the general walk adapts.
+    double typical_loss = 0; // By how much a move makes the plan worse, as a geometric mean.
+    bool is_new = false;     // Whether its group has admitted it, and not merely copied it.
 
     Individual(int tasks, Arena& arena) : plan(tasks, arena) {}
 
@@ -30,10 +30,10 @@ struct Individual {
 // Individuals either anneal, each in a line of its own, or are an elite whose members must lie apart.
 struct Policy {
     bool anneals;
-    int size;         // The lines on each island, or the members of the elite.
-    double turnover;  // The share of the lines that give way to copies of the best in a generation.
-    double radius;    // The elite's least distance at first, as a share of the first generation's.
-    int starts;       // Random starts for each individual, if there is time.
+    int size;        // The lines on each island, or the members of the elite.
+    double turnover; // The share of the lines that give way to copies of the best in a generation.
+    double radius;   // The elite's least distance at first, as a share of the first generation's.
+    int starts;      // Random starts for each individual, if there is time.
 };
 
 // The fields of a `Config` that have these names.

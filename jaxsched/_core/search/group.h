@@ -21,8 +21,10 @@ inline Time distance(Plan const& one, Plan const& other, Time enough = INFINITE)
         // Sums that are kept apart go into one vector.
         Time parts[PARTS] = {};
         for (Size task = first; task < first + CHUNK; task += PARTS)
-            for (Size part = 0; part < PARTS; ++part) parts[part] += fabs(one.start[task + part] - other.start[task + part]);
-        sum += ((parts[0] + parts[2]) + (parts[4] + parts[6])) + ((parts[1] + parts[3]) + (parts[5] + parts[7]));
+            for (Size part = 0; part < PARTS; ++part)
+                parts[part] += fabs(one.start[task + part] - other.start[task + part]);
+        sum +=
+            ((parts[0] + parts[2]) + (parts[4] + parts[6])) + ((parts[1] + parts[3]) + (parts[5] + parts[7]));
     }
     for (; first < tasks && sum <= enough; ++first) sum += fabs(one.start[first] - other.start[first]);
     return sum;
@@ -58,7 +60,9 @@ class Group {
         int place = 0;
         while (place < size_ && (*this)[place].plan.score.beats(newcomer.plan.score)) ++place;
         if (place >= most) return;
-        auto const is_near = [&](int at) { return distance((*this)[at].plan, newcomer.plan, radius) <= radius; };
+        auto const is_near = [&](int at) {
+            return distance((*this)[at].plan, newcomer.plan, radius) <= radius;
+        };
         for (int const at : upto(place))
             if (is_near(at)) return;
         int kept = place;
@@ -83,7 +87,8 @@ class Group {
     // The mean distance between neighbours.
     Time spread() const {
         Time sum = 0;
-        for (int const at : Range{1, size_}) sum += distance((*this)[at].plan, (*this)[at - 1].plan) / (size_ - 1);
+        for (int const at : Range{1, size_})
+            sum += distance((*this)[at].plan, (*this)[at - 1].plan) / (size_ - 1);
         return sum;
     }
 

@@ -13,7 +13,7 @@ class Rows {
         Score score;
         double penalty;
         double typical_loss;
-        Size work;  // What the warp that wrote the row has done.
+        Size work; // What the warp that wrote the row has done.
     };
 
     Rows() = default;
@@ -55,21 +55,21 @@ struct Launch {
     Model model;
     Parameters parameters = {};
     Rows parents;
-    Rows children;  // A row for each warp. If they anneal, a second holds the best plan that each has met.
-    char* memory = nullptr;   // It has `bytes` for each warp, and each has `near_bytes` in shared memory too.
+    Rows children; // A row for each warp. If they anneal, a second holds the best plan that each has met.
+    char* memory = nullptr; // It has `bytes` for each warp, and each has `near_bytes` in shared memory too.
     Size bytes = 0;
     Size near_bytes = 0;
     int warps = 0;
     bool anneals = false;
 
     int parent_count = 0;
-    Score record = {};  // Only a plan that beats this is worth keeping as a best one.
+    Score record = {}; // Only a plan that beats this is worth keeping as a best one.
     Word seed = 0;
     Word nanoseconds = 0;
     double first_progress = 0;
     double last_progress = 0;
     double run_work = 0;
-    double work = 0;    // Each warp's, which it does unless its time is up before.
+    double work = 0; // Each warp's, which it does unless its time is up before.
     Time room = 0;
 };
 
@@ -77,12 +77,21 @@ struct Launch {
 template <class LocalSearch> class Breeder {
   public:
     Breeder(Model const& model, Arena& arena)
-        : search_(model, arena), child_(model.tasks, arena), best_(model.tasks, arena), mates_(arena.take<Plan>(MATES)) {}
+        : search_(model, arena), child_(model.tasks, arena), best_(model.tasks, arena),
+          mates_(arena.take<Plan>(MATES)) {}
 
     void run(Launch const& launch, int warp) {
         int const never = 0;
-        Context context{launch.parameters, Random(Random(launch.seed + warp).bits()), mates_, best_.plan, launch.first_progress,
-                        launch.run_work, launch.work, launch.room, &never, gpu_nanoseconds() + launch.nanoseconds};
+        Context context{launch.parameters,
+                        Random(Random(launch.seed + warp).bits()),
+                        mates_,
+                        best_.plan,
+                        launch.first_progress,
+                        launch.run_work,
+                        launch.work,
+                        launch.room,
+                        &never,
+                        gpu_nanoseconds() + launch.nanoseconds};
         best_.plan.score = launch.record;
         best_.plan.makespan = launch.record.makespan;
         child_.assign(launch.parents[launch.anneals ? warp : context.random.below(launch.parent_count)]);

@@ -25,7 +25,7 @@ class Moves {
             busy += plan.finish[task] - plan.start[task];
             if (turn == 0 || plan.finish[task] >= plan.finish[last_]) last_ = task;
         }
-        width_ = int(clamped(KNOB(MWIDTH, 4) * busy / larger(plan.makespan, 1e-300) + 1, 6.0, 1e6));
+        width_ = int(clamped(4 * busy / larger(plan.makespan, 1e-300) + 1, 6.0, 1e6));
         typical_ = busy / model_.tasks;
         scale_ = scale;
         if (model_.goal.minds_bills()) find_leases(model_, plan, leases_);
@@ -36,30 +36,41 @@ class Moves {
         trial.mode.assign(plan.mode);
         trial.order.assign(plan.order);
         draw_charges(plan, random);
-        Draft draft{plan, trial, random, random.chance(KNOB(MCRIT, 0.25)) ? critical_task(plan, random) : any_task(plan, random)};
+        Draft draft{plan, trial, random,
+                    random.chance(CRITICAL) ? critical_task(plan, random) : any_task(plan, random)};
         double kind = model_.choice_count[draft.task] == 1 ? 0 : random.share();
         auto const is = [&](double share) { return (kind -= share) < 0; };
-        if (is(KNOB(MREORDER, 0.18))) return reorder(draft);
-        if (model_.goal.minds_bills() && is(KNOB(MMACHINE, 0.03))) return random.chance(0.6) ? leave_machine(draft) : add_machine(draft);
-        if (is(KNOB(MEXCH, 0.1))) return exchange_modes(draft);
-        if (is(KNOB(MTRADE, 0.22))) return trade(draft);
+        if (is(REORDERS)) return reorder(draft);
+        if (model_.goal.minds_bills() && is(OPENS_OR_CLOSES))
+            return random.chance(0.6) ? leave_machine(draft) : add_machine(draft);
+        if (is(EXCHANGES)) return exchange_modes(draft);
+        if (is(TRADES)) return trade(draft);
         // With ports a task's mode must be known before its parents are placed.
-        if (!model_.has_ports() && is(KNOB(MFREE, 0.25))) {
-            free_around(draft, int(random.log_uniform(1, model_.goal.minds_bills() ? 24 : KNOB(MFREED, 10))));
+        if (!model_.has_ports() && is(FREES)) {
+            free_around(draft, int(random.log_uniform(1, model_.goal.minds_bills() ? 24 : 10)));
             if (random.chance(0.4)) send(draft, draft.task, other_mode(draft));
         } else {
             loosen(draft);
             send(draft, draft.task, other_mode(draft));
         }
-        if (random.chance(KNOB(MSHIFT, 0.5))) shift(trial, position_[draft.task], near(draft));
+        if (random.chance(0.5)) shift(trial, position_[draft.task], near(draft));
     }
 
   private:
+    // The shares of the kinds of move. The rest send a task to another mode.
+    static constexpr double REORDERS = 0.18;
+    static constexpr double OPENS_OR_CLOSES = 0.03;
+    static constexpr double EXCHANGES = 0.1;
+    static constexpr double TRADES = 0.22;
+    static constexpr double FREES = 0.25;
+    // This share of all moves is about a task on a critical chain.
+    static constexpr double CRITICAL = 0.25;
+
     struct Draft {
         Plan const& plan;
         Plan& trial;
         Random& random;
-        int task;  // The one that the move is about.
+        int task; // The one that the move is about.
     };
 
     void draw_charges(Plan const& plan, Random& random) {
@@ -69,27 +80,35 @@ class Moves {
         charges_.fee.fill(0);
         if (!goal.minds_bills()) return;
         double const worth = random.log_uniform(0.01, 10) * plan.makespan;
-        charges_.money = goal.cost > 0 ? worth / scale_ : goal.budget < INFINITE ? worth / larger(goal.budget, 1e-3 * goal.money_scale) : 0;
+        charges_.money = goal.cost > 0            ? worth / scale_
+                         : goal.budget < INFINITE ? worth / larger(goal.budget, 1e-3 * goal.money_scale)
+                                                  : 0;
         charges_.energy = goal.energy > 0 ? worth / scale_ : 0;
         charges_.crowding = random.share();
         charges_.paid.assign(leases_);
         for (int const machine : upto(model_.machines))
             if (is_closed(machine)) charges_.fee[machine] = charges_.prohibitive();
-        Time const limit = goal.deadline.empty() ? 2 * plan.makespan : smaller(goal.deadline[last_], 2 * plan.makespan);
-        double const stretch = random.chance(0.3) ? 0 : goal.is_bill() ? limit / larger(plan.makespan, 1e-300) : 1;
-        Time const slack = stretch == 0 ? 0 : plan.makespan * random.log_uniform(1e-3, KNOB(MSLACK, 0.3));
-        for (int const task : dealt(model_.tasks)) charges_.target[task] = smaller(stretch * plan.finish[task] + slack, limit);
+        Time const limit =
+            goal.deadline.empty() ? 2 * plan.makespan : smaller(goal.deadline[last_], 2 * plan.makespan);
+        double const stretch = random.chance(0.3) ? 0
+                               : goal.is_bill()   ? limit / larger(plan.makespan, 1e-300)
+                                                  : 1;
+        Time const slack = stretch == 0 ? 0 : plan.makespan * random.log_uniform(1e-3, 0.3);
+        for (int const task : dealt(model_.tasks))
+            charges_.target[task] = smaller(stretch * plan.finish[task] + slack, limit);
     }
 
     bool is_closed(int machine) const {
-        return model_.goal.minds_bills() && !leases_[machine].is_used() && charges_.has_standing_charge(machine);
+        return model_.goal.minds_bills() && !leases_[machine].is_used() &&
+               charges_.has_standing_charge(machine);
     }
 
     // In recorded workflows most tasks are tiny, so long ones are drawn more often.
     int any_task(Plan const& plan, Random& random) const {
         int task = random.below(model_.tasks);
         int const tries = random.coin() ? 8 : 0;
-        for (int count = 0; count < tries && plan.finish[task] - plan.start[task] < typical_ * random.share(); ++count)
+        for (int count = 0; count < tries && plan.finish[task] - plan.start[task] < typical_ * random.share();
+             ++count)
             task = random.below(model_.tasks);
         return task;
     }
@@ -101,7 +120,10 @@ class Moves {
         int end = last_;
         for (int count = 0; count < 16 && (has_excess || goal.is_sum()); ++count) {
             int const task = random.below(model_.tasks);
-            if (plan.finish[task] <= (has_excess ? goal.deadline : goal.flow_time > 0 ? goal.released : goal.due)[task]) continue;
+            if (plan.finish[task] <= (has_excess           ? goal.deadline
+                                      : goal.flow_time > 0 ? goal.released
+                                                           : goal.due)[task])
+                continue;
             end = task;
             break;
         }
@@ -114,7 +136,7 @@ class Moves {
     // A turn near that of the move's task, or at times anywhere.
     int near(Draft const& draft) const {
         Random& random = draft.random;
-        int const reach = random.chance(KNOB(MFAR, 0.1)) ? larger(model_.tasks, 1) : width_;
+        int const reach = random.chance(0.1) ? larger(model_.tasks, 1) : width_;
         int const distance = 1 + random.below(1 + random.below(reach));
         return clamped(position_[draft.task] + (random.coin() ? distance : -distance), 0, model_.tasks - 1);
     }
@@ -135,7 +157,9 @@ class Moves {
         Span<int const> const choices = model_.choices(draft.task);
         int mode = draft.plan.mode[random.coin() ? relative(draft.task, random) : draft.task];
         for (int count = 0; count < 8; ++count) {
-            if (mode != draft.plan.mode[draft.task] && (!is_closed(model_.machine[mode]) || random.chance(0.1))) break;
+            if (mode != draft.plan.mode[draft.task] &&
+                (!is_closed(model_.machine[mode]) || random.chance(0.1)))
+                break;
             mode = choices[random.below(int(choices.size()))];
         }
         return mode;
@@ -149,12 +173,14 @@ class Moves {
     void send(Draft const& draft, int task, int mode) const {
         Random& random = draft.random;
         int const old = draft.plan.mode[task];
-        bool const transfers_matter = model_.graph[FORWARD].has_delays() || !model_.tariff.transfer_price.empty();
+        bool const transfers_matter =
+            model_.graph[FORWARD].has_delays() || !model_.tariff.transfer_price.empty();
         pin(draft.trial, task, mode);
-        if (!transfers_matter || !random.chance(KNOB(MHOP, 0.3))) return;
+        if (!transfers_matter || !random.chance(0.3)) return;
         for (int hops = int(random.log_uniform(1, 24)); hops > 0; --hops) {
             int const other = relative(task, random);
-            if (draft.plan.mode[other] == old || draft.plan.mode[other] == mode) pin(draft.trial, task = other, mode);
+            if (draft.plan.mode[other] == old || draft.plan.mode[other] == mode)
+                pin(draft.trial, task = other, mode);
         }
     }
 
@@ -166,7 +192,8 @@ class Moves {
     }
 
     void loosen(Draft const& draft) const {
-        if (!model_.has_ports() && draft.random.chance(KNOB(MLOOSEN, 0.2))) free_around(draft, int(draft.random.log_uniform(1, 8)));
+        if (!model_.has_ports() && draft.random.chance(0.2))
+            free_around(draft, int(draft.random.log_uniform(1, 8)));
     }
 
     // The task passes the one that it waited for, or another that it competes with.
@@ -179,7 +206,8 @@ class Moves {
             to = position_[cause];
         } else {
             int const step = to < at ? -1 : 1;
-            while (to > 0 && to < model_.tasks - 1 && plan.mode[plan.order[to]] != plan.mode[draft.task]) to += step;
+            while (to > 0 && to < model_.tasks - 1 && plan.mode[plan.order[to]] != plan.mode[draft.task])
+                to += step;
         }
         loosen(draft);
         shift(draft.trial, at, to);
@@ -187,7 +215,8 @@ class Moves {
 
     bool is_parent(int parent, int task) const {
         bool found = false;
-        for (int const arc : model_.graph[FORWARD].arcs(task)) found |= model_.graph[FORWARD].neighbour[arc] == parent;
+        for (int const arc : model_.graph[FORWARD].arcs(task))
+            found |= model_.graph[FORWARD].neighbour[arc] == parent;
         return found;
     }
 
@@ -197,7 +226,7 @@ class Moves {
         int const own = plan.mode[draft.task];
         int partner = draft.task;
         Time least = INFINITE;
-        for (int count = 1 + draft.random.below(int(KNOB(MLIKE, 4))); count > 0; --count) {
+        for (int count = 1 + draft.random.below(4); count > 0; --count) {
             int const other = plan.order[near(draft)];
             Time const unlike = fabs(model_.mean_time[other] - model_.mean_time[draft.task]);
             if (plan.mode[other] == own || unlike >= least) continue;
@@ -229,14 +258,19 @@ class Moves {
         Random& random = draft.random;
         int machine = model_.machine[draft.plan.mode[draft.task]];
         for (int count = 0; count < 16; ++count)
-            if (int const other = random.below(model_.machines); leases_[other].is_used() && charges_.has_standing_charge(other)) machine = other;
-        Time const cut = leases_[machine].is_used() ? leases_[machine].opens + random.share() * leases_[machine].length() : 0;
+            if (int const other = random.below(model_.machines);
+                leases_[other].is_used() && charges_.has_standing_charge(other))
+                machine = other;
+        Time const cut = leases_[machine].is_used()
+                             ? leases_[machine].opens + random.share() * leases_[machine].length()
+                             : 0;
         bool const all = random.chance(0.4);
         bool const late = random.chance(0.6);
         double const others = random.coin() ? 2 * random.share() : 0;
         for (int const task : upto(model_.tasks)) {
             bool const leaves = all || (late ? draft.plan.finish[task] > cut : draft.plan.start[task] < cut);
-            if (model_.machine[draft.plan.mode[task]] == machine ? leaves : random.chance(others)) draft.trial.mode[task] = FREE;
+            if (model_.machine[draft.plan.mode[task]] == machine ? leaves : random.chance(others))
+                draft.trial.mode[task] = FREE;
         }
         charges_.fee[machine] = charges_.prohibitive();
     }
@@ -246,10 +280,12 @@ class Moves {
         Random& random = draft.random;
         int const old = random.coin() ? model_.machine[draft.plan.mode[draft.task]] : NONE;
         int machine = random.below(model_.machines);
-        for (int count = 0; count < 16 && !is_closed(machine); ++count) machine = random.below(model_.machines);
+        for (int count = 0; count < 16 && !is_closed(machine); ++count)
+            machine = random.below(model_.machines);
         double const others = 2 * random.share();
         for (int const task : upto(model_.tasks))
-            if (model_.machine[draft.plan.mode[task]] == old || random.chance(others)) draft.trial.mode[task] = FREE;
+            if (model_.machine[draft.plan.mode[task]] == old || random.chance(others))
+                draft.trial.mode[task] = FREE;
         if (old != NONE) charges_.fee[old] = charges_.prohibitive();
         charges_.fee[machine] = 0;
         charges_.paid[machine] = {0, 2 * draft.plan.makespan};
@@ -281,9 +317,9 @@ class Moves {
     Span<int> marked_;
     Span<int> taken_;
     Span<Lease> leases_;
-    int last_ = 0;      // The task that ends last.
-    int width_ = 1;     // A few times as many tasks as run at once.
-    Time typical_ = 0;  // The mean run time.
+    int last_ = 0;     // The task that ends last.
+    int width_ = 1;    // A few times as many tasks as run at once.
+    Time typical_ = 0; // The mean run time.
     double scale_ = 1;
 };
 

@@ -10,13 +10,14 @@ class Packing {
   public:
     Packing(Model const& model, Arena& arena)
         : model_(model), decoder_(model, arena), starts_(model, arena), trial_(model.tasks, arena),
-          sort_(model.tasks, arena), key_(arena.take<Time>(model.tasks)), scratch_(arena.take<int>(model.tasks)) {}
+          sort_(model.tasks, arena), key_(arena.take<Time>(model.tasks)),
+          scratch_(arena.take<int>(model.tasks)) {}
 
     // With one mode only the order is open, and children are many. With several, lines anneal.
     static Policy policy(Model const& model, double work) {
         double const passes = work / model.tasks;
-        if (model.modes > 1) return {true, int(clamped(passes / (KNOB(PLINES, 400) * model.tasks), 1.0, 8.0)), KNOB(PTURN, 0.1), 0, 8};
-        return {false, int(clamped(sqrt(passes) / KNOB(PSIZE, 10), 4.0, 256.0)), 0, KNOB(PRADIUS, 0.28), 1};
+        if (model.modes > 1) return {true, int(clamped(passes / (400 * model.tasks), 1.0, 8.0)), 0.1, 0, 8};
+        return {false, int(clamped(sqrt(passes) / 10, 4.0, 256.0)), 0, 0.28, 1};
     }
 
     void start(Plan& plan, Context& context) {
@@ -35,20 +36,25 @@ class Packing {
         Plan& plan = individual.plan;
         Random& random = context.random;
         bool const anneals = model_.modes > 1;
-        double const temperature = anneals ? KNOB(PHEAT, 1.44) * context.heat() * heat_unit(context) : 0;
+        double const temperature = anneals ? HEAT * context.heat() * heat_unit(context) : 0;
         Time const parents = plan.makespan;
         Direction direction = random.coin() ? FORWARD : BACKWARD;
-        int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0, anneals ? 64 : ON_GPU ? GPU_TRIES : KNOB(PTRIES, 8)));
+        int const tries = int(clamped(context.most_work / (2 * model_.tasks), 1.0,
+                                      double(anneals ? TRIES_A_LINE : TRIES_A_CHILD)));
         for (int count = 0; count < tries && !context.must_stop(); ++count) {
             // A child of the elite keeps its first try, and so leaves its parent.
-            Time const threshold = !anneals && count == 0 ? INFINITE : plan.makespan + random.threshold(temperature);
-            draft(plan, random.chance(anneals ? KNOB(PTURNING, 0.8) : 0.5) ? opposite(direction) : direction, context);
-            Time const promising = smaller(parents, plan.makespan) + (anneals ? KNOB(PSECOND, 0.3) : KNOB(PSECOND1, 0.8)) * model_.typical_time;
+            Time const threshold =
+                !anneals && count == 0 ? INFINITE : plan.makespan + random.threshold(temperature);
+            draft(plan, random.chance(anneals ? 0.8 : 0.5) ? opposite(direction) : direction, context);
+            // Only a try that comes within part of a task of its parents is worth a second pass.
+            Time const promising =
+                smaller(parents, plan.makespan) + (anneals ? 0.3 : 0.8) * model_.typical_time;
             decoder_.place(model_, trial_, Preference{anneals ? random.share() : 0});
             if (trial_.makespan <= promising || threshold == INFINITE) turn_and_place(random);
             if (anneals && trial_.makespan <= smaller(parents, plan.makespan)) turn_and_place(random);
             // Going backward, the tasks that began earlier are not seen.
-            if (trial_.direction == BACKWARD && !model_.resources.running_mode.empty()) turn_and_place(random);
+            if (trial_.direction == BACKWARD && !model_.resources.running_mode.empty())
+                turn_and_place(random);
             if (trial_.makespan > threshold) continue;
             direction = trial_.direction;
             keep(plan);
@@ -60,8 +66,12 @@ class Packing {
     Size work() const { return decoder_.work(); }
 
   private:
+    // The temperature, in typical run times.
+    static constexpr double HEAT = 1.44;
+    static constexpr int TRIES_A_LINE = 64;
+    static constexpr int MOST_CHANGES = 4;
     // The host must take in each child of a GPU, so those are fewer and better.
-    static constexpr int GPU_TRIES = 16;
+    static constexpr int TRIES_A_CHILD = ON_GPU ? 16 : 8;
     // Ties in time are broken by up to this share of each task's own time.
     static constexpr double JITTER = 1.0 / 64;
 
@@ -79,11 +89,14 @@ class Packing {
     }
 
     // The keys are the times of a plan of this length, in the trial's direction or, if `turned`, against it.
-    void sort_by_key(Time makespan, bool turned) { sort_(trial_.order, key_, turned ? -makespan : 0, makespan); }
+    void sort_by_key(Time makespan, bool turned) {
+        sort_(trial_.order, key_, turned ? -makespan : 0, makespan);
+    }
 
     void turn_and_place(Random& random) {
         Direction const direction = opposite(trial_.direction);
-        for (int const task : dealt(model_.tasks)) key_[task] = key_of(trial_, task, direction, random.after(task).share());
+        for (int const task : dealt(model_.tasks))
+            key_[task] = key_of(trial_, task, direction, random.after(task).share());
         random = random.after(model_.tasks);
         trial_.direction = direction;
         reverse(trial_.order);
@@ -96,10 +109,11 @@ class Packing {
         Random& random = context.random;
         bool const several = model_.modes > 1;
         Plan const& mate = context.mate();
-        bool const crosses = random.chance((several ? KNOB(PCROSS, 1) : 2) * context.parameters.crossover_rate);
-        bool const frees = several && random.chance(KNOB(PFREES, 0.5));
-        Time const width = plan.makespan * (several ? KNOB(PWIDTH, 0.3) : KNOB(PWIDTH1, 0.7)) * random.between(0.2, 1.2);
-        Time const opens = random.between(-width, plan.makespan) - (direction == BACKWARD ? plan.makespan : 0);
+        bool const crosses = random.chance((several ? 1 : 2) * context.parameters.crossover_rate);
+        bool const frees = several && random.chance(0.5);
+        Time const width = plan.makespan * (several ? 0.3 : 0.7) * random.between(0.2, 1.2);
+        Time const opens =
+            random.between(-width, plan.makespan) - (direction == BACKWARD ? plan.makespan : 0);
         for (int const task : dealt(model_.tasks)) {
             double const jitter = random.after(task).share();
             Time const own = key_of(plan, task, direction, jitter);
@@ -126,25 +140,20 @@ class Packing {
         double const near = random.share();
         int const reach = smaller(8 + int(2 * near * near * tasks), tasks);
         int const low = clamped(centre - reach / 2, 0, tasks - reach);
-        for (int count = random.below(int(KNOB(PCHANGES, 5))); count > 0; --count) {
+        for (int count = random.below(MOST_CHANGES + 1); count > 0; --count) {
             int const task = trial_.order[low + random.below(reach)];
             int const other = trial_.order[centre];
             Time const own = key_[task];
             trial_.mode[task] = FREE;
             switch (random.below(4)) {
-            case 0:
-                trial_.mode[task] = model_.choices(task)[random.below(model_.choice_count[task])];
-                break;
-            case 1:
-                move_key(task, own + KNOB(PREACH, 3) * model_.typical_time * random.between(-1, 1));
-                break;
+            case 0: trial_.mode[task] = model_.choices(task)[random.below(model_.choice_count[task])]; break;
+            case 1: move_key(task, own + 3 * model_.typical_time * random.between(-1, 1)); break;
             case 2:
                 trial_.mode[other] = FREE;
                 move_key(task, key_[other]);
                 move_key(other, own);
                 break;
-            default:
-                break;
+            default: break;
             }
         }
     }

@@ -37,7 +37,7 @@ struct Generation {
     double first_progress;
     double last_progress;
     double work;
-    double target;  // A value that cannot be beaten.
+    double target; // A value that cannot be beaten.
     Time room;
     int const volatile* signal;
 };
@@ -62,7 +62,8 @@ class Population {
         if (spread < 0) return members.add(newcomer);
         if (!policy_.anneals) return members.admit(newcomer, policy_.size, 0);
         members.sort();
-        if (newcomer.plan.score.beats(members[0].plan.score)) members[members.size() - 1].plan.assign(newcomer.plan);
+        if (newcomer.plan.score.beats(members[0].plan.score))
+            members[members.size() - 1].plan.assign(newcomer.plan);
     }
 
     // Several threads may call this at once, each for another island. Returns the work done.
@@ -88,13 +89,15 @@ class Population {
     int islands() const { return settings_.islands; }
     Settings const& settings() const { return settings_; }
     Policy const& policy() const { return policy_; }
-    Time radius(Time first_spread, double progress) const { return policy_.radius * first_spread * (1 - progress); }
+    Time radius(Time first_spread, double progress) const {
+        return policy_.radius * first_spread * (1 - progress);
+    }
 
     Model const model;
     Group members;
     Owned<Plan> best;
-    std::vector<std::unique_ptr<Brood>> broods;  // The islands on GPUs.
-    Time spread = -1;  // That of the first generation, once there has been one.
+    std::vector<std::unique_ptr<Brood>> broods; // The islands on GPUs.
+    Time spread = -1;                           // That of the first generation, once there has been one.
 
   protected:
     Settings settings_;
@@ -111,16 +114,25 @@ template <class LocalSearch> class PopulationOf : public Population {
         if (!policy_.anneals) policy_ = LocalSearch::policy(model, settings.run_work * settings.islands);
         int const sharing = policy_.anneals ? settings.islands : 1;
         if (settings.population > 0) policy_.size = (settings.population + sharing - 1) / sharing;
-        for (int count = 0; count < settings.islands; ++count) islands_.push_back(std::make_unique<Island>(model));
+        for (int count = 0; count < settings.islands; ++count)
+            islands_.push_back(std::make_unique<Island>(model));
     }
 
     Size advance(int number, Generation const& generation) override {
         Island& island = *islands_[number];
         Size const began = island.work();
-        double const run_work = policy_.anneals ? settings_.run_work / policy_.size : settings_.run_work * islands();
+        double const run_work =
+            policy_.anneals ? settings_.run_work / policy_.size : settings_.run_work * islands();
         double const most_work = generation.work / (policy_.anneals ? policy_.size : 1);
-        Context context{settings_.parameters, Random(generation.seed), {}, *island.best, generation.first_progress,
-                        run_work, most_work, generation.room, generation.signal};
+        Context context{settings_.parameters,
+                        Random(generation.seed),
+                        {},
+                        *island.best,
+                        generation.first_progress,
+                        run_work,
+                        most_work,
+                        generation.room,
+                        generation.signal};
         island.best->score = {};
         island.best->makespan = INFINITE;
         spread < 0 ? begin(island, context) : take_share(number);
@@ -128,12 +140,15 @@ template <class LocalSearch> class PopulationOf : public Population {
         auto const goes_on = [&] {
             double const done = double(island.work() - began) / generation.work;
             Score const& score = island.best->score;
-            context.progress = generation.first_progress + smaller(done, 1.0) * (generation.last_progress - generation.first_progress);
-            return done < 0.999 && *generation.signal == 0 && !(score.excess == 0 && score.value <= generation.target);
+            context.progress = generation.first_progress +
+                               smaller(done, 1.0) * (generation.last_progress - generation.first_progress);
+            return done < 0.999 && *generation.signal == 0 &&
+                   !(score.excess == 0 && score.value <= generation.target);
         };
         do {
             if (policy_.anneals)
-                for (int line = 0; line < island.own.size() && !context.must_stop(); ++line) develop(island, island.own[line], context);
+                for (int line = 0; line < island.own.size() && !context.must_stop(); ++line)
+                    develop(island, island.own[line], context);
             else
                 breed(island, context);
         } while (goes_on());
@@ -148,8 +163,10 @@ template <class LocalSearch> class PopulationOf : public Population {
         for (auto const& island : islands_) {
             best->keep_better(*island->best);
             for (int const at : upto(island->own.size())) {
-                if (policy_.anneals) members.add(island->own[at]);
-                else if (is_first || island->own[at].is_new) members.admit(island->own[at], policy_.size, radius(spread, progress));
+                if (policy_.anneals)
+                    members.add(island->own[at]);
+                else if (is_first || island->own[at].is_new)
+                    members.admit(island->own[at], policy_.size, radius(spread, progress));
             }
         }
         members.sort();
@@ -181,7 +198,8 @@ template <class LocalSearch> class PopulationOf : public Population {
         Group own;
         Time spread = 0;
 
-        explicit Island(Model const& model) : search(model), judge(model), child(model.tasks), best(model.tasks), own(model.tasks) {}
+        explicit Island(Model const& model)
+            : search(model), judge(model), child(model.tasks), best(model.tasks), own(model.tasks) {}
         Size work() { return search->work() + judge->decoder.work(); }
     };
 
@@ -193,7 +211,8 @@ template <class LocalSearch> class PopulationOf : public Population {
         double const end = double(island.work()) + SHARE_FOR_STARTS * settings_.run_work;
         double const a_start = double(model.tasks) * (model.modes + 2);
         int const wanted = policy_.anneals ? policy_.starts * policy_.size : policy_.size / islands() + 2;
-        for (int count = 0; count < wanted && double(island.work()) + a_start < end && !context.must_stop(); ++count) {
+        for (int count = 0; count < wanted && double(island.work()) + a_start < end && !context.must_stop();
+             ++count) {
             island.search->start(island.child->plan, context);
             own.add(*island.child);
             if (!policy_.anneals) continue;
@@ -230,7 +249,8 @@ template <class LocalSearch> class PopulationOf : public Population {
         Random& random = context.random;
         bool const is_sampled = random.chance(parameters.sampling_rate);
         if (parameters.mutation_rate > 0 || !is_sampled) {
-            for (int& mode : individual.plan.mode) mode = random.chance(parameters.mutation_rate) ? FREE : mode;
+            for (int& mode : individual.plan.mode)
+                mode = random.chance(parameters.mutation_rate) ? FREE : mode;
             (*island.judge)(individual.plan);
             context.best.keep_better(individual.plan);
         }

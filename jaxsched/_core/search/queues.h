@@ -14,19 +14,20 @@ struct Insertion {
 
 class Queues {
   public:
-    // With such small indices a node is an odd number of words, and so lanes seldom read the same bank of memory.
+    // With such small indices a node is an odd number of words, and so lanes seldom read the same bank of
+    // memory.
     using Index = short;
     static constexpr int MOST_TASKS = 32'767;
 
     // Each pair has an entry for each direction: the first looks at the past, and the second at the future.
     struct Node {
-        Time path[2];   // The longest path up to and with the task: its finish, and its tail.
-        Time ready[2];  // The longest that reaches it along an edge.
+        Time path[2];  // The longest path up to and with the task: its finish, and its tail.
+        Time ready[2]; // The longest that reaches it along an edge.
         Time time;
-        Index beside[2];  // The task next to it in its queue. A task that takes no time is in none.
-        Index chain[2];   // In a model of chains, its only neighbour in the graph.
+        Index beside[2]; // The task next to it in its queue. A task that takes no time is in none.
+        Index chain[2];  // In a model of chains, its only neighbour in the graph.
         int mode;
-        int turn;       // Its position in the order.
+        int turn; // Its position in the order.
     };
 
     Queues(Model const& model, Arena& arena)
@@ -81,14 +82,17 @@ class Queues {
             return;
         }
         Graph const& graph = model_.graph[direction];
-        for (int const arc : graph.arcs(task)) visit(graph.neighbour[arc], model_.delay(graph, arc, nodes_[graph.neighbour[arc]].mode, mode));
+        for (int const arc : graph.arcs(task))
+            visit(graph.neighbour[arc], model_.delay(graph, arc, nodes_[graph.neighbour[arc]].mode, mode));
     }
 
     // The longest path that would reach the task along an edge, if it took this mode.
     Time ready(Direction direction, int task, int mode) const {
         if (is_chains_) return nodes_[nodes_[task].chain[direction]].path[direction];
         Time longest = model_.graph[direction].head(task, mode);
-        each_neighbour(direction, task, mode, [&](int other, Time delay) { longest = larger(longest, nodes_[other].path[direction] + delay); });
+        each_neighbour(direction, task, mode, [&](int other, Time delay) {
+            longest = larger(longest, nodes_[other].path[direction] + delay);
+        });
         return longest;
     }
 
@@ -99,7 +103,8 @@ class Queues {
         link(move);
         reorder(move.task);
         int const own = nodes_[move.task].turn;
-        retime(smaller(own, turn_of(old.beside[BACKWARD], own)), larger(own, turn_of(old.beside[FORWARD], own)));
+        retime(smaller(own, turn_of(old.beside[BACKWARD], own)),
+               larger(own, turn_of(old.beside[FORWARD], own)));
     }
 
   private:
@@ -116,7 +121,8 @@ class Queues {
         node.time = model_.time(move.task, move.mode);
         node.beside[FORWARD] = node.beside[BACKWARD] = Index(none);
         if (node.time == 0) return;
-        int const earlier = move.before == none ? ends_[2 * move.mode + 1] : nodes_[move.before].beside[FORWARD];
+        int const earlier =
+            move.before == none ? ends_[2 * move.mode + 1] : nodes_[move.before].beside[FORWARD];
         join(move.mode, earlier, move.task);
         join(move.mode, move.task, move.before);
     }
@@ -139,7 +145,8 @@ class Queues {
                 bool const went = goes;
                 // A task that is taken along has no turn for the while.
                 goes = other == task || nodes_[nodes_[other].beside[direction]].turn == NONE;
-                each_neighbour(direction, other, 0, [&](int neighbour, Time) { goes |= nodes_[neighbour].turn == NONE; });
+                each_neighbour(direction, other, 0,
+                               [&](int neighbour, Time) { goes |= nodes_[neighbour].turn == NONE; });
                 if (ON_GPU && goes) nodes_[other].turn = NONE;
                 if (have_settled(goes != went)) break;
             }
@@ -154,7 +161,8 @@ class Queues {
             taken += Lanes::count(going);
             write += step * Lanes::count(staying);
         }
-        for (int const at : dealt(taken)) nodes_[order_[write + step * at] = taken_[at]].turn = write + step * at;
+        for (int const at : dealt(taken))
+            nodes_[order_[write + step * at] = taken_[at]].turn = write + step * at;
     }
 
     // New finishes from the turn `low` on, and new tails up to the turn `high`.
@@ -165,8 +173,10 @@ class Queues {
 
     template <bool IS_CHAINS> void retime(int low, int high) {
         int const last = model_.tasks - 1;
-        for (int turn = low; turn <= last; turn += Lanes::COUNT) retime<IS_CHAINS>(FORWARD, order_[Lanes::from(turn, last)]);
-        for (int turn = high; turn >= 0; turn -= Lanes::COUNT) retime<IS_CHAINS>(BACKWARD, order_[-Lanes::from(-turn, 0)]);
+        for (int turn = low; turn <= last; turn += Lanes::COUNT)
+            retime<IS_CHAINS>(FORWARD, order_[Lanes::from(turn, last)]);
+        for (int turn = high; turn >= 0; turn -= Lanes::COUNT)
+            retime<IS_CHAINS>(BACKWARD, order_[-Lanes::from(-turn, 0)]);
     }
 
     // The lanes' tasks may wait for each other, so they are timed until none changes.
@@ -189,12 +199,12 @@ class Queues {
 
     Model const& model_;
     Span<Node> nodes_;
-    Span<int> order_;  // It is topological for the edges and the queues together.
+    Span<int> order_; // It is topological for the edges and the queues together.
     Span<int> taken_;
     Span<int> sinks_;
-    Span<Index> ends_;   // `[m, 2]`, each queue's first and last task.
+    Span<Index> ends_; // `[m, 2]`, each queue's first and last task.
     int sink_count_ = 0;
-    bool is_chains_ = false;  // Whether each task waits for one parent at most, and for nothing else.
+    bool is_chains_ = false; // Whether each task waits for one parent at most, and for nothing else.
     Size work_ = 0;
 };
 

@@ -15,29 +15,34 @@ class Tabu {
     Tabu(Model const& model, Arena& arena)
         : model_(model), decoder_(model, arena), starts_(model, arena), queues_(model, arena),
           path_(arena.take_near<int>(model.tasks)), scratch_(arena.take<int>(model.tasks)),
-          weight_(arena.take<double>(model.tasks)), until_(arena.take_near<int>(1 << (arena.has_near() ? NEAR_HASH_BITS : HASH_BITS))) {}
+          weight_(arena.take<double>(model.tasks)),
+          until_(arena.take_near<int>(1 << (arena.has_near() ? NEAR_HASH_BITS : HASH_BITS))) {}
 
     static Policy policy(Model const& model, double work) {
         double const walks = work / model.tasks / steps_for(model, work);
-        return {false, int(clamped(sqrt(walks) / KNOB(TSIZE, 1.8), 2.0, 64.0)), 0, KNOB(TRADIUS, 0.4), 1};
+        return {false, int(clamped(sqrt(walks) / 1.8, 2.0, 64.0)), 0, 0.4, 1};
     }
 
     void start(Plan& plan, Context& context) {
         Random& random = context.random;
-        starts_.rank(plan, FORWARD, 1, [&](int task) { return model_.mean_time[task] * random.between(0, 2); });
+        starts_.rank(plan, FORWARD, 1,
+                     [&](int task) { return model_.mean_time[task] * random.between(0, 2); });
         decoder_.place(model_, plan, Preference{random.between(0, 3)});
         plan.sort_by_start(scratch_);
         walk(plan, context);
     }
 
     void improve(Individual& individual, Context& context) {
-        if (context.random.chance(2 * context.parameters.crossover_rate)) cross(individual.plan, context.mate(), context.random);
+        if (context.random.chance(2 * context.parameters.crossover_rate))
+            cross(individual.plan, context.mate(), context.random);
         walk(individual.plan, context);
     }
 
     Size work() const { return decoder_.work() + walked_; }
 
   private:
+    // A move stays tabu for this many steps, and up to twice as many more.
+    static constexpr int TENURE = 5;
     // The tabu list is a hash table. On a GPU a larger one would leave room for fewer warps.
     static constexpr int HASH_BITS = 13;
     static constexpr int NEAR_HASH_BITS = 10;
@@ -50,19 +55,20 @@ class Tabu {
         Random random;
         int number;
         Time makespan;
-        Time shortest;  // A tabu move is allowed if it promises to beat this.
-        Time noise;     // Up to this much is added to each estimate.
-        double bias;    // How much a change of mode minds the run time.
+        Time shortest; // A tabu move is allowed if it promises to beat this.
+        Time noise;    // Up to this much is added to each estimate.
+        double bias;   // How much a change of mode minds the run time.
         double score = INFINITE;
         Insertion move = {NONE, NONE, NONE};
-        int source = NONE;  // For a move in one queue, its two ends in the path.
+        int source = NONE; // For a move in one queue, its two ends in the path.
         int target = NONE;
         int work = 0;
 
         // A tabu move is a last resort, and a random one.
         bool takes(Time estimate, bool is_tabu, double surcharge = 0) {
             bool const barred = is_tabu && estimate >= shortest * (1 - 1e-12);
-            double const own = estimate + surcharge + (barred ? makespan * (4 + random.share()) : noise * random.share());
+            double const own =
+                estimate + surcharge + (barred ? makespan * (4 + random.share()) : noise * random.share());
             bool const is_better = own < score;
             score = smaller(own, score);
             return is_better;
@@ -80,16 +86,17 @@ class Tabu {
     };
 
     static double steps_for(Model const& model, double work) {
-        return clamped(KNOB(TSTEPS, 6) * sqrt(work / model.tasks), 16.0, 1e6);
+        return clamped(6 * sqrt(work / model.tasks), 16.0, 1e6);
     }
 
     // Blends the parents' finishes. Each job, which is all that descends from one task, has its own weight.
     void cross(Plan& plan, Plan const& mate, Random& random) {
         Graph const& graph = model_.graph[FORWARD];
-        double const share = random.between(0, KNOB(TSHARE, 1.6));
+        double const share = random.between(0, 1.6);
         for (int const task : plan.order) {
             Range const arcs = graph.arcs(task);
-            double const weight = arcs.size() > 0 ? weight_[graph.neighbour[arcs.first]] : smaller(share * random.share(), 1.0);
+            double const weight =
+                arcs.size() > 0 ? weight_[graph.neighbour[arcs.first]] : smaller(share * random.share(), 1.0);
             Time blend = (1 - weight) * plan.finish[task] + weight * mate.finish[task];
             for (int const arc : arcs) blend = larger(blend, plan.finish[graph.neighbour[arc]]);
             weight_[task] = weight;
@@ -103,8 +110,9 @@ class Tabu {
     void walk(Plan& plan, Context& context) {
         Random& random = context.random;
         Parameters const& parameters = context.parameters;
-        double const heat = parameters.temperature + context.progress * (parameters.final_temperature - parameters.temperature);
-        double const bias = random.between(0, KNOB(TBIAS, 1));
+        double const heat = parameters.temperature +
+                            context.progress * (parameters.final_temperature - parameters.temperature);
+        double const bias = random.share();
         // The work of a generation is cut into equal walks, so that no island waits for another.
         double const wanted = steps_for(model_, context.run_work) * model_.tasks;
         Size const allowed = Size(context.most_work / ceil(context.most_work / wanted)) + 1;
@@ -118,10 +126,11 @@ class Tabu {
             if (makespan <= shortest) queues_.write(plan);
             shortest = smaller(makespan, shortest);
             if (spent() >= allowed || context.must_stop()) break;
-            Step step{Random(random.bits() + Lanes::own()), number, makespan, shortest, KNOB(TNOISE, 1) * heat * model_.typical_time, bias};
+            Step step{Random(random.bits() + Lanes::own()), number, makespan, shortest,
+                      heat * model_.typical_time,           bias};
             choose(step, trace_critical_path(makespan, random));
             if (step.score == INFINITE) break;
-            forbid(step, number + 1 + int(KNOB(TTENURE, 5)) + random.below(int(KNOB(TTENURE2, 10))));
+            forbid(step, number + 1 + TENURE + random.below(2 * TENURE));
             queues_.apply(step.move);
         }
         walked_ += spent();
@@ -207,7 +216,8 @@ class Tabu {
         if (estimate >= step.score) return;
 
         bool is_tabu = false;
-        for (int const at : passed) is_tabu |= (later ? until(path_[at], task) : until(task, path_[at])) > step.number;
+        for (int const at : passed)
+            is_tabu |= (later ? until(path_[at], task) : until(task, path_[at])) > step.number;
         if (!step.takes(estimate, is_tabu)) return;
         step.move = {task, queues_[task].mode, later ? after : path_[low]};
         step.source = source;
@@ -222,7 +232,8 @@ class Tabu {
         queues_.each_neighbour(side, task, 0, [&](int other, Time) {
             Queues::Node const& near = queues_[other];
             may |= other == passed;
-            may |= (near.path[opposite(side)] + far.time <= far.path[opposite(side)]) & (far.path[side] + near.time <= near.path[side]);
+            may |= (near.path[opposite(side)] + far.time <= far.path[opposite(side)]) &
+                   (far.path[side] + near.time <= near.path[side]);
         });
         return may;
     }
@@ -239,12 +250,18 @@ class Tabu {
         if (ready + time + rest + surcharge >= step.score) return;
 
         Time parents = 0;
-        queues_.each_neighbour(FORWARD, task, mode, [&](int other, Time) { parents = larger(parents, queues_[other].path[FORWARD]); });
+        queues_.each_neighbour(FORWARD, task, mode, [&](int other, Time) {
+            parents = larger(parents, queues_[other].path[FORWARD]);
+        });
         int before = queues_.none;
         int after = time > 0 ? queues_.first(mode) : queues_.none;
-        for (; after != queues_.none && queues_[after].path[FORWARD] <= parents; after = queues_[after].beside[BACKWARD]) before = after;
+        for (; after != queues_.none && queues_[after].path[FORWARD] <= parents;
+             after = queues_[after].beside[BACKWARD])
+            before = after;
         // Only a task too short to show in a sum can end so early and still be a descendant.
-        if (before != queues_.none && node.path[FORWARD] + queues_[before].time <= queues_[before].path[FORWARD]) return;
+        if (before != queues_.none &&
+            node.path[FORWARD] + queues_[before].time <= queues_[before].path[FORWARD])
+            return;
 
         Time least = INFINITE;
         int best = after;

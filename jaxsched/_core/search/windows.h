@@ -26,8 +26,8 @@ class Windows {
     // Small problems converge long before the time is up, so they get many lines, which are kept apart.
     static Policy policy(Model const& model, double work) {
         double const mixing = smaller(model.tasks / 400.0, 1.0);
-        int const lines = int(clamped(work / (KNOB(WLINES, 40) * model.tasks * model.tasks * model.modes), 1.0, 32.0));
-        return {true, lines, KNOB(WTURN, 0.125) * mixing * mixing, 0, 8};
+        int const lines = int(clamped(work / (40 * model.tasks * model.tasks * model.modes), 1.0, 32.0));
+        return {true, lines, 0.125 * mixing * mixing, 0, 8};
     }
 
     void start(Plan& plan, Context& context) {
@@ -48,10 +48,10 @@ class Windows {
         Time const unit = larger(smaller(model_.typical_time + 0.3 * model_.typical_delay, finest), 1e-300);
         // Where processors stand idle, transfers decide, and those need more heat than packing does.
         double const idle = clamped(1 - model_.least_load / larger(plan.makespan, 1e-300), 0.0, 1.0);
-        temperature_ = KNOB(WHEAT, 1.44) * context.heat() * unit * sqrt(2 * idle + 1.0 / model_.modes);
-        softness_ = KNOB(WSOFT, 1) * geometric(0.5, 0.1, context.progress) * unit;
+        temperature_ = HEAT * context.heat() * unit * sqrt(2 * idle + 1.0 / model_.modes);
+        softness_ = geometric(0.5, 0.1, context.progress) * unit;
         double const a_move = model_.tasks * (4 + model_.modes / 4.0);
-        moves_ = int(clamped(context.run_work / (FEWEST_CALLS * a_move), 1.0, KNOB(WMOVES, 40)));
+        moves_ = int(clamped(context.run_work / (FEWEST_CALLS * a_move), 1.0, MOST_MOVES));
 
         slide(plan, context);
         if (plan.makespan < context.best.makespan) {
@@ -67,6 +67,11 @@ class Windows {
     Size work() const { return decoder_.work() + window_decoder_.work(); }
 
   private:
+    // The temperature, in typical run times.
+    static constexpr double HEAT = 1.44;
+    // The most moves in one window, and the most tasks that one of them frees at random.
+    static constexpr double MOST_MOVES = 40;
+    static constexpr int MOST_FREED = 10;
     // A window ends early if it would have more arcs than this for each task that it has room for.
     static constexpr int ARCS_A_TASK = 8;
     static constexpr double FEWEST_CALLS = 25;
@@ -83,7 +88,8 @@ class Windows {
             if (!cascades) return freed;
             int const own = before.mode[task];
             for (int const arc : graph.arcs(task))
-                freed |= (before.mode[graph.neighbour[arc]] == own) & (plan.mode[graph.neighbour[arc]] != own);
+                freed |=
+                    (before.mode[graph.neighbour[arc]] == own) & (plan.mode[graph.neighbour[arc]] != own);
             return freed;
         }
     };
@@ -105,7 +111,7 @@ class Windows {
         last_.finish.assign(plan.finish);
         plan.turn_round(scratch_);
         survey(plan);
-        int const wanted = larger(int(ceil(random.between(KNOB(WNARROW, 0.3), KNOB(WWIDE, 1)) * width_)), 2);
+        int const wanted = larger(int(ceil(random.between(0.3, 1) * width_)), 2);
         for (int fixed = 0, entered = 0; fixed < model_.tasks;) {
             int const left = model_.tasks - fixed;
             int const size = cut(plan, fixed, smaller(wanted, left));
@@ -122,7 +128,8 @@ class Windows {
         }
         plan.makespan = 0;
         for (int const task : upto(model_.tasks))
-            plan.makespan = larger(plan.makespan, plan.finish[task] + model_.graph[plan.direction].tail(task, plan.mode[task]));
+            plan.makespan = larger(
+                plan.makespan, plan.finish[task] + model_.graph[plan.direction].tail(task, plan.mode[task]));
     }
 
     // Notes each task's position, and what remains from the next task in the same mode on.
@@ -138,9 +145,12 @@ class Windows {
         }
     }
 
-    bool holds(int task, int mode) const { return model_.resources.is_exclusive[task] && model_.time(task, mode) > 0; }
+    bool holds(int task, int mode) const {
+        return model_.resources.is_exclusive[task] && model_.time(task, mode) > 0;
+    }
 
-    // Makes `window_` of the `wanted` tasks after the `fixed` ones, or of as many as fit, and returns how many.
+    // Makes `window_` of the `wanted` tasks after the `fixed` ones, or of as many as fit, and returns how
+    // many.
     int cut(Plan const& plan, int fixed, int wanted) {
         Graph const& graph = model_.graph[plan.direction];
         int size = 0;
@@ -153,7 +163,13 @@ class Windows {
         window_.choice_first = choice_first_;
         window_.choice_count = choice_count_;
         window_.resources.is_exclusive = exclusive_;
-        window_.graph[FORWARD] = {offsets_, parent_, data_, graph.latency, graph.pace, {head_, model_.modes, 1}, {tail_, model_.modes, 1}};
+        window_.graph[FORWARD] = {offsets_,
+                                  parent_,
+                                  data_,
+                                  graph.latency,
+                                  graph.pace,
+                                  {head_, model_.modes, 1},
+                                  {tail_, model_.modes, 1}};
         return size;
     }
 
@@ -187,7 +203,8 @@ class Windows {
                 int const other = graph.neighbour[arc];
                 if (inside.first <= position_[other] && position_[other] < inside.last) continue;
                 for (int const mode : dealt(modes))
-                    margin[mode] = larger(paths[other] + model_.delay(graph, arc, plan.mode[other], mode), margin[mode]);
+                    margin[mode] =
+                        larger(paths[other] + model_.delay(graph, arc, plan.mode[other], mode), margin[mode]);
             }
             return margin;
         };
@@ -206,13 +223,18 @@ class Windows {
             trial_.mode.assign(current_.mode.slice(0, size));
             trial_.order.assign(current_.order.slice(0, size));
             is_freed_.fill(false);
-            for (int freed = random.below(int(KNOB(WFREED, 10)) + 1); freed > 0; --freed) is_freed_[random.below(size)] = true;
+            for (int freed = random.below(MOST_FREED + 1); freed > 0; --freed)
+                is_freed_[random.below(size)] = true;
             int const turn = random.below(size);
             is_freed_[trial_.order[turn]] = true;
             if (random.chance(0.75)) hasten(turn, random);
 
             double const bias = random.share();
-            Move move{{8 * bias * bias, random.share()}, window_.graph[FORWARD], current_, is_freed_, random.coin()};
+            Move move{{8 * bias * bias, random.share()},
+                      window_.graph[FORWARD],
+                      current_,
+                      is_freed_,
+                      random.coin()};
             if (window_decoder_.place(window_, trial_, move, &current_)) continue;
             double const threshold = score + random.threshold(temperature_);
             if (trial_.makespan > threshold) continue;
@@ -242,14 +264,18 @@ class Windows {
     double soft_makespan(Plan const& plan) {
         ends_.assign(done_);
         for (int const own : upto(window_.tasks))
-            if (plan.finish[own] > plan.start[own]) ends_[plan.mode[own]] = larger(ends_[plan.mode[own]], plan.finish[own]);
+            if (plan.finish[own] > plan.start[own])
+                ends_[plan.mode[own]] = larger(ends_[plan.mode[own]], plan.finish[own]);
         Time longest = plan.makespan;
-        for (int const mode : upto(model_.modes)) longest = larger(longest, larger(ends_[mode], 0.0) + rest_[mode]);
+        for (int const mode : upto(model_.modes))
+            longest = larger(longest, larger(ends_[mode], 0.0) + rest_[mode]);
         double const steepness = 1 / softness_;
         double weight = 0;
-        for (int const mode : dealt(model_.modes)) weight += halved((longest - larger(ends_[mode], 0.0) - rest_[mode]) * steepness);
+        for (int const mode : dealt(model_.modes))
+            weight += halved((longest - larger(ends_[mode], 0.0) - rest_[mode]) * steepness);
         for (int const own : dealt(window_.tasks))
-            weight += halved((longest - plan.finish[own] - window_.graph[FORWARD].tail(own, plan.mode[own])) * steepness);
+            weight += halved((longest - plan.finish[own] - window_.graph[FORWARD].tail(own, plan.mode[own])) *
+                             steepness);
         return longest + softness_ * log2(sum_of_lanes(weight));
     }
 
@@ -279,7 +305,7 @@ class Windows {
     }
 
     Model const& model_;
-    int width_;  // The most tasks in a window.
+    int width_; // The most tasks in a window.
     Model window_;
     Decoder decoder_;
     Decoder window_decoder_;
@@ -288,14 +314,14 @@ class Windows {
     Plan current_;
     Plan trial_;
     double temperature_ = 0;
-    Time softness_ = 0;  // The difference in length that halves a path's weight.
-    int moves_ = 0;      // In each window.
+    Time softness_ = 0; // The difference in length that halves a path's weight.
+    int moves_ = 0;     // In each window.
 
     Span<int> position_;
     Span<int> scratch_;
     Span<Time> behind_;
-    Span<Time> done_;  // When each mode finishes its final tasks.
-    Span<Time> rest_;  // The time from each mode's first task after the window to the end.
+    Span<Time> done_; // When each mode finishes its final tasks.
+    Span<Time> rest_; // The time from each mode's first task after the window to the end.
     Span<Time> ends_;
 
     // The window's own tables.

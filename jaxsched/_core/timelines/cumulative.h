@@ -43,7 +43,8 @@ class CumulativeTimelines {
         // foreseen, so nothing branches on it.
         for (Votes done = 0; done == 0; at += Team::COUNT) {
             int const own = Team::from(at, size - 1);
-            Votes const full = Team::so_far(Team::vote(((stretches[own].free - draw.amount) & draw.guard) != draw.guard));
+            Votes const full =
+                Team::so_far(Team::vote(((stretches[own].free - draw.amount) & draw.guard) != draw.guard));
             first += (smaller(at + Team::last(full), own) + 1 - first) & -int(full != 0);
             slot.start = larger(stretches[first].from, slot.start);
             done = Team::vote((stretches[own + 1].from >= slot.start + time) | (slot.start >= latest));
@@ -89,9 +90,11 @@ class CumulativeTimelines {
     template <class Team> static int holding(Span<Stretch> stretches, int size, Time moment) {
         // Lanes look at the latest stretches first, where most tasks start.
         for (; Team::COUNT > 1 && size > 1; size -= Team::COUNT)
-            if (Votes const begun = Team::vote(stretches[-Team::from(1 - size, 0)].from <= moment)) return size - 1 - Team::first(begun);
+            if (Votes const begun = Team::vote(stretches[-Team::from(1 - size, 0)].from <= moment))
+                return size - 1 - Team::first(begun);
         int at = 0;
-        for (int half = size / 2; half > 0; size -= half, half = size / 2) at += half & -int(stretches[at + half].from <= moment);
+        for (int half = size / 2; half > 0; size -= half, half = size / 2)
+            at += half & -int(stretches[at + half].from <= moment);
         return at;
     }
 
@@ -107,7 +110,7 @@ class CumulativeTimelines {
     }
 
     Span<Word const> capacity_;
-    int remembered_;  // A profile may miss an earlier gap, but is never overdrawn.
+    int remembered_; // A profile may miss an earlier gap, but is never overdrawn.
     int room_;
     Span<Stretch> stretches_;
     Span<int> size_;

@@ -60,7 +60,8 @@ class GridTimelines {
 
     static Block repeated(Word amounts) {
         Block block;
-        for (int const at : upto(AMOUNTS)) block.bytes[at] = ON_GPU ? (amounts << 32 | unsigned(amounts)) : (amounts >> 8 * at & 255) * ONES;
+        for (int const at : upto(AMOUNTS))
+            block.bytes[at] = ON_GPU ? (amounts << 32 | unsigned(amounts)) : (amounts >> 8 * at & 255) * ONES;
         return block;
     }
 
@@ -70,11 +71,14 @@ class GridTimelines {
         return guards - (guards >> 7);
     }
 
-    unsigned* units_of(int profile) const { return reinterpret_cast<unsigned*>(&free_[Size(profile) * length_]); }
+    unsigned* units_of(int profile) const {
+        return reinterpret_cast<unsigned*>(&free_[Size(profile) * length_]);
+    }
 
     void take(int profile, Range span, Block const& amount) {
         if constexpr (ON_GPU) {
-            for (int const unit : dealt(span.first, span.last)) units_of(profile)[unit] -= unsigned(amount.bytes[0]);
+            for (int const unit : dealt(span.first, span.last))
+                units_of(profile)[unit] -= unsigned(amount.bytes[0]);
             return;
         }
         Word units = ((Word(1) << span.size()) - 1) << span.first % UNITS;
@@ -91,7 +95,8 @@ class GridTimelines {
     template <class Team> Word fitting_starts(int profile, int block, Block const& amount, int units) const {
         Word fits = 0;
         for (int unit = 0; ON_GPU && unit < AT_ONCE * UNITS; unit += Team::COUNT) {
-            unsigned const left = units_of(profile)[block * UNITS + unit + Team::own()] - unsigned(amount.bytes[0]);
+            unsigned const left =
+                units_of(profile)[block * UNITS + unit + Team::own()] - unsigned(amount.bytes[0]);
             fits |= Word(Team::vote((left & unsigned(GUARDS)) == unsigned(GUARDS))) << unit;
         }
         for (int const next : upto(ON_GPU ? 0 : AT_ONCE)) {

@@ -36,7 +36,8 @@ class PortTimelines {
             Port& port = ports_[there];
             if (there == here || port.parcel == transfers.parcel[item]) continue;
             port.parcel = transfers.parcel[item];
-            port.receives_until = larger(port.receives_until, finish) + transfers.size[item] * transfers.pace[there];
+            port.receives_until =
+                larger(port.receives_until, finish) + transfers.size[item] * transfers.pace[there];
             total += transfers.size[item];
         }
         if (total == 0) return;
@@ -48,7 +49,8 @@ class PortTimelines {
             int const there = machine_of(item);
             if (there == here) continue;
             Graph const& graph = model.graph[FORWARD];
-            Time const latency = graph.has_delays() ? graph.latency[plan.mode[task] * model.modes + plan.mode[child]] : 0;
+            Time const latency =
+                graph.has_delays() ? graph.latency[plan.mode[task] * model.modes + plan.mode[child]] : 0;
             Time const time = larger(sent, ports_[there].receives_until) + latency;
             if (time > arrival_[child].time) arrival_[child] = {time, task};
         }
@@ -63,7 +65,7 @@ class PortTimelines {
     struct Port {
         Time sends_until;
         Time receives_until;
-        int parcel;  // The last that came in.
+        int parcel; // The last that came in.
     };
 
     Span<Arrival> arrival_;

@@ -57,10 +57,10 @@ class UnaryTimelines {
 
     Span<Gap> gaps_of(int mode) const { return gaps_.slice(Size(mode) * room_, room_); }
 
-    int remembered_;  // Without a limit, a pass over a very wide graph would take quadratic time.
+    int remembered_; // Without a limit, a pass over a very wide graph would take quadratic time.
     int room_;
     Span<Gap> gaps_;
-    Span<int> last_;  // The gap that never closes.
+    Span<int> last_; // The gap that never closes.
 };
 
 } // namespace jaxsched
