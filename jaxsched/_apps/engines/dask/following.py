@@ -208,9 +208,14 @@ class Follower(distributed.SchedulerPlugin):
         if task.state != "queued":
             # One that has just been left is placed by Dask first.
             return task.state not in ("no-worker", "waiting")
-        if taken := self._fits(task) and not self._is_one_guess_too_many(task):
+        if taken := self._fits(task) and not self._is_one_guess_too_many(task) and self._is_due(task):
             self._plan_or_leave(task)
         return taken
+
+    def _is_due(self, task: TaskState) -> bool:
+        """Dask has meanwhile given the worker other tasks, so it may never get to all that were planned."""
+        worker = self._scheduler.workers[self._steps[task.key].worker]
+        return len(worker.processing) <= worker.nthreads or self._allowance.reserve.leads_to_long(task)
 
     def _resubmit(self, tasks: list[TaskState]) -> None:
         """Has Dask place them anew. It takes them from the end."""
