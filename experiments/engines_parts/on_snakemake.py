@@ -6,6 +6,7 @@ It runs as it is, and with the files between `trim` and `call` marked `temp()`.
 import concurrent.futures
 import pathlib
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -31,9 +32,8 @@ def _most_temp_files(log):
     return np.cumsum([1 if event == "output:" else -1 for event in events]).max()
 
 
-def _measured(folder, scheduler):
+def _measured(folder, scheduler, limits=("--cores", "16", "--resources", "mem_mb=48000")):
     """The seconds and the most files."""
-    limits = "--cores", "16", "--resources", "mem_mb=48000"
     command = [sys.executable, "-m", "snakemake", "--forceall", *limits, "--scheduler", scheduler]
     began = time.perf_counter()
     ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
@@ -43,31 +43,32 @@ def _measured(folder, scheduler):
     return seconds, _most_temp_files(ended.stderr)
 
 
-def _repeat(text, wait):
-    """The first run leaves the benchmark files for the others."""
-    time.sleep(wait)
-    with tempfile.TemporaryDirectory() as folder:
-        pathlib.Path(folder, "Snakefile").write_text(text)
-        order = sorted(WAYS, key=lambda name: not WAYS[name][1])
-        return {name: _measured(folder, WAYS[name][0]) for name in order}
+def _repeat(text, earlier):
+    """The jobs only sleep, so the ways run side by side. Other work on the machine then slows all alike."""
+    with tempfile.TemporaryDirectory() as top, concurrent.futures.ThreadPoolExecutor(len(WAYS)) as pool:
+        runs = {}
+        for at, (name, (scheduler, is_first)) in enumerate(WAYS.items()):
+            (folder := pathlib.Path(top, str(at))).mkdir()
+            if not is_first:
+                shutil.copytree(earlier, folder, dirs_exist_ok=True)
+            (folder / "Snakefile").write_text(text)
+            runs[name] = pool.submit(_measured, folder, scheduler)
+        return {name: one.result() for name, one in runs.items()}
 
 
 def run(options):
-    """The jobs only sleep, so the repeats run at once, a little apart and each in a folder of its own."""
+    """A quick run with ample cores leaves the benchmark files for the others."""
     text = (report.data_folder() / "runs/snakemake/Snakefile").read_text()
     text = re.sub(r"sleep (\S+);", rf"sleep $(awk 'BEGIN {{{{ print {3 * options.stretch} * \1 }}}}');", text)
     texts = {
         "Snakemake": text,
         "Snakemake, with temp() files": re.sub(rf'output: ("\S+\.(?:{_TEMP})")', r"output: temp(\1)", text),
     }
-    waits = 40 * options.stretch * np.arange(options.repeats)
-    with concurrent.futures.ThreadPoolExecutor(len(texts) * options.repeats) as pool:
-        runs = {
-            title: pool.map(_repeat, [text] * options.repeats, waits + 20 * options.stretch * at)
-            for at, (title, text) in enumerate(texts.items())
-        }
-    for title, repeats in runs.items():
-        _print(title, list(repeats))
+    with tempfile.TemporaryDirectory() as earlier:
+        pathlib.Path(earlier, "Snakefile").write_text(text)
+        _measured(earlier, "greedy", ("--cores", "128"))
+        for title, own in texts.items():
+            _print(title, [_repeat(own, earlier) for _ in range(options.repeats)])
 
 
 def _print(title, runs):

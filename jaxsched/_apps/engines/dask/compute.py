@@ -76,7 +76,7 @@ def plan(
     seconds: float | None = None,
     optimize_graph: bool = True,
 ) -> tuple[Problem, Schedule]:
-    """The problem and the checked schedule that `compute` would make. Nothing runs.
+    """The problem, and a checked schedule such as `compute` would make. Nothing runs.
 
     Tasks are named by their keys. A worker is a machine, and each of its threads a processor.
 
