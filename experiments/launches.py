@@ -11,8 +11,8 @@ import jax.numpy as jnp
 
 import jaxsched as js
 from jaxsched._backend import kernels, launcher
-from jaxsched._search.windows.improve import window_size
-from jaxsched._search.windows.slide import PassOptions, slide
+from jaxsched._evolve.windows.improve import window_size
+from jaxsched._evolve.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import GAPS_IN_SEARCH, graph_of
 from jaxsched._timing.place import place
 from jaxsched._timing.step import FREE

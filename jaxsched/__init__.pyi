@@ -8,6 +8,14 @@ from ._apps.simulate.simulate import criticality, simulate
 from ._apps.size import size
 from ._backend.cache import enable_cache
 from ._bounds.makespan import lower_bound
+from ._evolve.config import Config
+from ._evolve.evolve import decode, evolve, init, step
+from ._evolve.fronts.dbea import dbea
+from ._evolve.fronts.pareto import pareto
+from ._evolve.genetic.paper import paper_schedule
+from ._evolve.independent.gpals import gpals
+from ._evolve.loop import State
+from ._evolve.memetic import memetic
 from ._gradients.makespan import makespan
 from ._gradients.relaxed import relaxed_makespan
 from ._heuristics.cpop import cpop
@@ -32,14 +40,6 @@ from ._plot.front import plot_front
 from ._plot.gantt import plot_gantt
 from ._plot.graph import plot_graph
 from ._plot.sizes import plot_sizes
-from ._search.config import Config
-from ._search.evolve import decode, evolve, init, step
-from ._search.fronts.dbea import dbea
-from ._search.fronts.pareto import pareto
-from ._search.genetic.paper import paper_schedule
-from ._search.independent.gpals import gpals
-from ._search.loop import State
-from ._search.memetic import memetic
 from ._solve.solve import solve
 
 __all__ = [

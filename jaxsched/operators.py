@@ -1,6 +1,6 @@
 """Ready-made parts for `Config`."""
 
-from jaxsched._search.operators import (
+from jaxsched._evolve.operators import (
     one_point_crossover,
     roulette,
     tournament,

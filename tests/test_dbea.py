@@ -10,7 +10,7 @@ import pytest
 from jax.tree_util import Partial
 
 import jaxsched as js
-from jaxsched._search.fronts.directions import directions_of
+from jaxsched._evolve.fronts.directions import directions_of
 
 KEY = jax.random.key(0)
 DTLZ = js.generators.dtlz1, js.generators.dtlz2, js.generators.dtlz3, js.generators.dtlz4

@@ -11,8 +11,8 @@ from strategies import padded, problems, random_problem
 
 import jaxsched as js
 from jaxsched._backend import hashing
-from jaxsched._search.genetic.paper import ranked
-from jaxsched._search.windows.slide import PassOptions, slide
+from jaxsched._evolve.genetic.paper import ranked
+from jaxsched._evolve.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.place import by_finish, place, reverse, schedule_of
 

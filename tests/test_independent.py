@@ -10,8 +10,8 @@ from strategies import problems
 import jaxsched as js
 from jaxsched._bounds import load
 from jaxsched._core import tables
-from jaxsched._search.independent import gpals
-from jaxsched._search.independent.exchanges import Bag, Exchange, assignment_of, make
+from jaxsched._evolve.independent import gpals
+from jaxsched._evolve.independent.exchanges import Bag, Exchange, assignment_of, make
 
 KEY = jax.random.key(0)
 BAG = js.generators.etc_range(192, 8, consistency="semi-consistent")

@@ -11,12 +11,12 @@ from strategies import padded, random_cluster, random_problem
 import jaxsched as js
 from experiments.resources_parts import instances
 from jaxsched._backend import launcher
+from jaxsched._evolve.annealing import moves
+from jaxsched._evolve.assignments import Choices
+from jaxsched._evolve.genetic.paper import ranked
+from jaxsched._evolve.windows.slide import PassOptions, slide
 from jaxsched._model.problem import labels_of
 from jaxsched._model.sites import Running, sites_of
-from jaxsched._search.annealing import moves
-from jaxsched._search.assignments import Choices
-from jaxsched._search.genetic.paper import ranked
-from jaxsched._search.windows.slide import PassOptions, slide
 from jaxsched._timing.graph import graph_of, on
 from jaxsched._timing.paths import finishes_in_runs
 from jaxsched._timing.place import by_time, place, reverse

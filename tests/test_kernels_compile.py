@@ -9,8 +9,8 @@ from strategies import padded, random_cluster, random_problem
 
 import jaxsched as js
 from jaxsched._backend import launcher
-from jaxsched._search.annealing import moves
-from jaxsched._search.windows.slide import slide_kernel
+from jaxsched._evolve.annealing import moves
+from jaxsched._evolve.windows.slide import slide_kernel
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.paths import propagate_kernel
 from jaxsched._timing.place import place_kernel

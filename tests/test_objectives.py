@@ -14,8 +14,8 @@ from hypothesis import given
 from strategies import padded, problems, random_cluster, random_problem
 
 import jaxsched as js
-from jaxsched._search.annealing import moves
-from jaxsched._search.assignments import Choices
+from jaxsched._evolve.annealing import moves
+from jaxsched._evolve.assignments import Choices
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.place import place
 

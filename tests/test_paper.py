@@ -10,7 +10,7 @@ from strategies import padded, problems
 
 import jaxsched as js
 from experiments.paper_parts import sorts
-from jaxsched._search import operators
+from jaxsched._evolve import operators
 
 
 @pytest.mark.slow

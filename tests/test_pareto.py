@@ -7,8 +7,8 @@ from money_reference import every_plan, front_of, tiny_cloud
 from released import GRAPH
 
 import jaxsched as js
+from jaxsched._evolve.fronts.seeds import BASELINES, list_schedules
 from jaxsched._objectives.objective import ENERGY, MAKESPAN
-from jaxsched._search.fronts.seeds import BASELINES, list_schedules
 
 KEY = jax.random.key(0)
 

@@ -10,7 +10,7 @@ import jaxsched as js
 from experiments.resources_parts import instances
 from jaxsched._apps.explain import explanation
 from jaxsched._apps.front import survey
-from jaxsched._search.fronts.pareto import FrontOptions
+from jaxsched._evolve.fronts.pareto import FrontOptions
 from jaxsched._solve.methods import METHODS
 
 

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jaxsched as js
+from jaxsched._evolve.data import SearchData
+from jaxsched._evolve.default.starts import random_start
 from jaxsched._model.padding import in_bucket
-from jaxsched._search.data import SearchData
-from jaxsched._search.default.starts import random_start
 from jaxsched._solve.methods import METHODS
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay

@@ -8,9 +8,9 @@ from strategies import random_cluster
 
 import jaxsched as js
 from experiments.resources_parts.instances import project
-from jaxsched._search.annealing.justification import place_justified
-from jaxsched._search.config import Tuning
-from jaxsched._search.metropolis import threshold
+from jaxsched._evolve.annealing.justification import place_justified
+from jaxsched._evolve.config import Tuning
+from jaxsched._evolve.metropolis import threshold
 from jaxsched._timing.graph import graph_of
 from jaxsched._timing.place import schedule_of
 

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 import jaxsched as js
-from jaxsched._search.genetic.paper import TOURNAMENT_SIZE
+from jaxsched._evolve.genetic.paper import TOURNAMENT_SIZE
 
 
 class _Graph(NamedTuple):

@@ -8,6 +8,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsched._evolve.fronts import pareto
+from jaxsched._evolve.fronts.pareto import FrontOptions
 from jaxsched._heuristics.on_host import listed
 from jaxsched._model.by_site import by_site
 from jaxsched._model.check import check
@@ -17,8 +19,6 @@ from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives.objective import Objective
-from jaxsched._search.fronts import pareto
-from jaxsched._search.fronts.pareto import FrontOptions
 from jaxsched._solve.devices.threads import side_by_side
 from jaxsched._solve.loop import signals
 from jaxsched._solve.loop.clock import Clock

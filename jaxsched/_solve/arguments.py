@@ -7,12 +7,12 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsched._evolve.config import Config
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
 from jaxsched._model.padding import trimmed_schedule
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._search.config import Config
 from jaxsched._solve.methods import METHODS
 
 

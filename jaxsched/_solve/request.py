@@ -13,6 +13,7 @@ import numpy as np
 from jaxsched._bounds.load import bound_at_prices
 from jaxsched._bounds.makespan import lower_bound
 from jaxsched._core.tables import Tables
+from jaxsched._evolve.config import Config
 from jaxsched._model.by_site import by_site
 from jaxsched._model.features import features_of
 from jaxsched._model.padding import in_bucket, sited
@@ -20,7 +21,6 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.limits import Limits, limits_of
 from jaxsched._objectives.objective import MAKESPAN, Objective
-from jaxsched._search.config import Config
 from jaxsched._solve.devices.compiling import start_accelerator
 from jaxsched._solve.devices.mesh import DeviceMesh
 from jaxsched._solve.loop.clock import Clock

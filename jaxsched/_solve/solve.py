@@ -10,6 +10,8 @@ from typing import Any, overload
 import jax
 import numpy as np
 
+from jaxsched._evolve.config import Config
+from jaxsched._evolve.evolve import listed
 from jaxsched._model.atomic import ensure_writable
 from jaxsched._model.check import check
 from jaxsched._model.errors import InputError
@@ -20,8 +22,6 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Solution
 from jaxsched._objectives.objective import COST, objective_of
-from jaxsched._search.config import Config
-from jaxsched._search.evolve import listed
 from jaxsched._solve import arguments
 from jaxsched._solve.devices.cpu import cpu_cores
 from jaxsched._solve.devices.driver import problems_at_once

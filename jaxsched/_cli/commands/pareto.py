@@ -13,11 +13,11 @@ from jaxsched._apps.front import DEFAULT_SECONDS, Survey, survey
 from jaxsched._cli import front_report, options, searching, terminal
 from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, Pin, file_option
+from jaxsched._evolve.fronts.pareto import POINTS, FrontOptions
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules.slurm_requests import Submission
 from jaxsched._io.text.values import counted
 from jaxsched._objectives.objective import OBJECTIVES
-from jaxsched._search.fronts.pareto import POINTS, FrontOptions
 
 
 @options.reads_problems

@@ -26,7 +26,9 @@ class Cells(NamedTuple):
     def numbers(self, required: bool = False, signed: bool = False) -> np.ndarray:
         """An empty cell is NaN, unless `required`."""
         result = decimals.parse_all(self.texts, self.place, self.usual_mark)
-        for index in np.flatnonzero(((result < 0) & (not signed)) | (np.isnan(result) & required))[:1].tolist():
+        for index in np.flatnonzero(((result < 0) & (not signed)) | (np.isnan(result) & required))[
+            :1
+        ].tolist():
             text = self.texts[index]
             raise InputError(
                 f"{self.place(index)} is {f'{text}, but must not be negative' if text else 'empty'}"

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxsched._search.advance import advanced
-from jaxsched._search.independent import gpals
-from jaxsched._search.independent.exchanges import Bag, Best, Chain, best_makespan
+from jaxsched._evolve.advance import advanced
+from jaxsched._evolve.independent import gpals
+from jaxsched._evolve.independent.exchanges import Bag, Best, Chain, best_makespan
 from jaxsched._solve.devices.compiling import warm_up
 from jaxsched._solve.loop.checkpoint import Snapshot
 from jaxsched._solve.loop.pace import as_cooling

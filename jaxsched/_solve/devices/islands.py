@@ -8,11 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsched._evolve import programs
+from jaxsched._evolve.config import Config
+from jaxsched._evolve.data import SearchData
 from jaxsched._model.arrays import fitted
 from jaxsched._model.schedule import Schedule
-from jaxsched._search import programs
-from jaxsched._search.config import Config
-from jaxsched._search.data import SearchData
 from jaxsched._solve.devices.compiling import warm_up
 from jaxsched._solve.devices.threads import side_by_side
 from jaxsched._solve.loop.checkpoint import Snapshot

@@ -10,9 +10,9 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh
 
+from jaxsched._evolve import programs
+from jaxsched._evolve.data import SearchData
 from jaxsched._model.schedule import Schedule
-from jaxsched._search import programs
-from jaxsched._search.data import SearchData
 from jaxsched._solve.devices.compiling import warm_up
 from jaxsched._solve.devices.islands import Islands, padded_genes, tuned
 from jaxsched._solve.devices.mesh import AXIS, SPLIT, WHOLE, DeviceMesh

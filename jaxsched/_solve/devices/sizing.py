@@ -5,9 +5,9 @@ import dataclasses
 import jax
 
 from jaxsched._backend import kernels, launcher
+from jaxsched._evolve.config import Config, Tuning
 from jaxsched._model.problem import Problem
 from jaxsched._objectives.objective import Objective
-from jaxsched._search.config import Config, Tuning
 from jaxsched._solve.devices.cpu import cpu_cores, cpu_name
 
 

@@ -5,11 +5,11 @@ import functools
 import jax
 import jax.numpy as jnp
 
+from jaxsched._evolve.independent import gpals
+from jaxsched._evolve.independent.exchanges import bag_of
 from jaxsched._model.entry_points import SUPPORT
 from jaxsched._model.features import reasons_of
 from jaxsched._objectives.objective import MAKESPAN
-from jaxsched._search.independent import gpals
-from jaxsched._search.independent.exchanges import bag_of
 from jaxsched._solve.devices import sizing
 from jaxsched._solve.devices.chains import ChainRunner
 from jaxsched._solve.devices.compiling import run_program

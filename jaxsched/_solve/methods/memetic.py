@@ -6,12 +6,12 @@ import functools
 
 import numpy as np
 
+from jaxsched._evolve import data, programs
+from jaxsched._evolve.config import Config
 from jaxsched._model.entry_points import SUPPORT
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import reasons_of, require_support
 from jaxsched._model.fields import PORTS, RESOURCES
-from jaxsched._search import data, programs
-from jaxsched._search.config import Config
 from jaxsched._solve.devices import sizing
 from jaxsched._solve.devices.compiling import run_program, start_accelerator
 from jaxsched._solve.devices.islands import Islands
