@@ -26,8 +26,6 @@ def main():
     parser.add_argument(
         "--saga-seconds", type=float, default=10, help="for each heuristic; 0 leaves SAGA out"
     )
-    parser.add_argument("--native", metavar="PROGRAM", help="a compiled window search, see peers/native.py")
-    parser.add_argument("--native-seconds", type=float, nargs="*", default=[1])
     parser.add_argument("--plot", default="benchmark.png")
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():

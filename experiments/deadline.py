@@ -49,7 +49,7 @@ def row_for(name, options):
     costs = np.array([js.cost(problem, solution.schedule) for solution in ours])
     figures = deadline, js.cost(problem, heft.schedule), peer["bound"], peer["cost"], costs.mean()
     over = report.spread(100 * (costs / peer["cost"] - 1), "+.1f")
-    return [name, *(f"{figure:.5g}" for figure in figures), over, f"{ours[0].compile_seconds:.1f}"]
+    return [name, *(f"{figure:.5g}" for figure in figures), over]
 
 
 def main():
@@ -66,7 +66,7 @@ def main():
     header = "deadline", "HEFT's cost", "CP-SAT's bound", "CP-SAT's cost", "our cost", "over CP-SAT (%)"
     report.print_table(
         f"ours in {options.seconds:g} s with {options.seeds} seeds, CP-SAT in {options.peer_seconds:g} s",
-        ["graph", *header, "compiling (s)"],
+        ["graph", *header],
         [row_for(name, options) for name in options.names],
     )
 

@@ -31,19 +31,11 @@ def tardiness(options: argparse.Namespace) -> None:
 
             answer = cp_sat.least_tardy(problem, weights, options.cp_sat_seconds, options.workers)
             peer = f"{objective(problem, answer.schedule):,.0f}" + " (optimal)" * answer.proven
-        over, compiling = f"{values.mean() / values.min() - 1:.2%}", f"{found[0].compile_seconds:.0f} s"
+        over = f"{values.mean() / values.min() - 1:.2%}"
         rows.append(
-            [
-                tasks,
-                processors,
-                f"{objective(problem, heft):,.0f}",
-                peer,
-                spread(values, ",.0f"),
-                over,
-                compiling,
-            ]
+            [tasks, processors, f"{objective(problem, heft):,.0f}", peer, spread(values, ",.0f"), over]
         )
-    header = "tasks", "processors", "HEFT", "CP-SAT", "jaxsched", "mean over best", "compiling"
+    header = "tasks", "processors", "HEFT", "CP-SAT", "jaxsched", "mean over best"
     print_table(f"Weighted tardiness, {options.seeds} seeds of {options.seconds:g} s", header, rows)
 
 

@@ -36,13 +36,13 @@ def planted_project(seed):
 
 
 @pytest.mark.parametrize(
-    ("problem", "optimum", "search"),
-    [(planted_graph(0), 200, "windows"), (planted_project(0), 60, "packing")],
+    ("problem", "optimum", "most", "search"),
+    [(planted_graph(0), 200, 207, "windows"), (planted_project(0), 60, 60, "packing")],
 )
-def test_a_planted_optimum_is_all_but_reached(problem, optimum, search):
+def test_a_planted_optimum_is_all_but_reached(problem, optimum, most, search):
     solution = js.solve(problem, generations=32)
     assert solution.searches == (search,)
-    assert optimum <= solution.makespan <= 1.035 * optimum < solution.heft_makespan
+    assert optimum <= solution.makespan <= most < solution.heft_makespan
 
 
 def test_one_machine_reaches_the_least_weighted_flow_time_of_smiths_rule():

@@ -252,7 +252,9 @@ ON_HOST = {
     "write a problem": [lambda p, _, suffix=suffix: text_of(p, suffix) for suffix in (".json", ".dot")],
     "to_networkx": lambda p, _: str((graph := js.to_networkx(p)).graph) + str(graph.edges),
     "write a schedule": [
-        lambda p, _, suffix=suffix: text_of(p, suffix, js.simulate(p, PLAN))
+        lambda p, _, suffix=suffix: text_of(
+            dataclasses.replace(p, machine_names=("a", "b")), suffix, js.simulate(p, PLAN)
+        )
         for suffix in (".json", ".csv", ".trace.json", ".sh")
     ],
 }

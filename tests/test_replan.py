@@ -11,8 +11,6 @@ import jaxsched as js
 from jaxsched._apps.replan.progress import past_of
 from jaxsched._apps.replan.remaining import Remainder
 from jaxsched._model.fields import FIELDS
-from jaxsched._model.padding import bucket
-from jaxsched._solve.loop.clock import Clock
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
 
@@ -56,7 +54,7 @@ def test_the_remainder_has_the_optimum_of_the_whole_with_its_past_pinned(problem
     plan = some_plan(problem, np.random.default_rng(seed))
     started, (n, m) = plan.start < now, problem.times.shape
     assume(not started.all())
-    rest = Remainder(problem, past_of(problem, plan, now, ()), Clock())
+    rest = Remainder(problem, past_of(problem, plan, now, ()))
     elsewhere = started[:, None] & (np.arange(m) != plan.processor[:, None])
     release = np.where(started[:, None], plan.start[:, None], np.maximum(problem.release.reshape(n, -1), now))
     release = np.broadcast_to(release, (n, m)).copy()
@@ -67,14 +65,6 @@ def test_the_remainder_has_the_optimum_of_the_whole_with_its_past_pinned(problem
     pinned = problem.replace(times=np.where(elsewhere, np.inf, problem.times), release=release)
     floor = plan.finish[started].max(initial=0)
     assert max(reference.brute_force(rest.problem), floor) == reference.brute_force(pinned)
-
-
-def test_the_remainder_keeps_one_size_for_a_whole_run():
-    problem = js.generators.layered(48, 4, seed=0)
-    plan = some_plan(problem, np.random.default_rng(0))
-    for now in np.linspace(0, plan.makespan, 8):
-        rest = Remainder(problem, past_of(problem, plan, now, ()), Clock()).problem
-        assert (bucket(len(rest.times), 32), rest.release.ndim) == (48, 2)
 
 
 def test_work_on_a_lost_processor_runs_again_and_finished_work_survives():
@@ -118,7 +108,7 @@ def test_the_remainder_carries_every_field_and_the_objective_is_the_whole_plans(
     rates = {name: 100 + at for at, name in enumerate(FIELDS) if name not in apart}
     problem = DIAMOND.replace(**rates)
     plan = replay(problem, Plan([1, 1, 1, 1], PLAN.order))
-    rest = Remainder(problem, past_of(problem, plan, 1, ()), Clock()).problem
+    rest = Remainder(problem, past_of(problem, plan, 1, ())).problem
     assert {name: set(getattr(rest, name).ravel()) for name in rates} == {k: {v} for k, v in rates.items()}
     result = quickly(problem, plan, 1, objective="cost")
     assert result.objective == js.cost(problem, result.schedule) == js.cost(problem, plan)

@@ -83,6 +83,7 @@ def test_measured_memory_gets_a_margin_within_the_node():
     assert [one.options[-1] for one in requests(problem, measured=True)] == ["--mem=1280M", "--mem=4096M"]
 
 
+@pytest.mark.filterwarnings("default:the times have no unit")
 def test_times_without_a_unit_set_no_limit_that_could_kill_a_job(run):
     pathlib.Path("bare.csv").write_text("task,duration\na,30\n")
     pathlib.Path("seconds.csv").write_text("task,duration (s)\na,30\n")

@@ -1,14 +1,11 @@
 """`dag-suite`: each method's gap to the best known makespans, against time."""
 
-import concurrent.futures
 import functools
 
-import jax
 import numpy as np
 
 import jaxsched as js
 from experiments import report
-from experiments.peers import native
 
 
 def run(options):
@@ -34,22 +31,11 @@ def run(options):
         return 100 * (makespans / reference[None] - 1)
 
     found = {}
-    # Beside a GPU the host's cores are idle, so the one-core peer runs meanwhile; otherwise it runs alone.
-    with concurrent.futures.ThreadPoolExecutor(1 if jax.default_backend() == "cpu" else len(rows)) as cores:
-        pending = {
-            seconds: [cores.submit(native.makespan, options.native, problem, seconds) for problem in problems]
-            for seconds in (options.native_seconds if options.native else ())
-        }
-        if jax.default_backend() == "cpu":
-            cores.shutdown()
-        measure("HEFT", 0, lambda _, problem, seed: js.solve(problem, method="heft").makespan, seeds=1)
-        for seconds in options.seconds:
-            measure("jaxsched", seconds, functools.partial(ours, "auto"))
-        for seconds in options.paper_seconds:
-            measure("Config.paper()", seconds, functools.partial(ours, "paper"))
-    found |= {
-        ("windows in C++", s): np.array([[job.result() for job in jobs]]) for s, jobs in pending.items()
-    }
+    measure("HEFT", 0, lambda _, problem, seed: js.solve(problem, method="heft").makespan, seeds=1)
+    for seconds in options.seconds:
+        measure("jaxsched", seconds, functools.partial(ours, "auto"))
+    for seconds in options.paper_seconds:
+        measure("Config.paper()", seconds, functools.partial(ours, "paper"))
     if options.cp_sat_seconds:
         found |= _cp_sat(problems, options)
 

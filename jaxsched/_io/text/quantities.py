@@ -26,9 +26,8 @@ class Cells(NamedTuple):
     def numbers(self, required: bool = False, signed: bool = False) -> np.ndarray:
         """An empty cell is NaN, unless `required`."""
         result = decimals.parse_all(self.texts, self.place, self.usual_mark)
-        for index in np.flatnonzero(((result < 0) & (not signed)) | (np.isnan(result) & required))[
-            :1
-        ].tolist():
+        is_wrong = ((result < 0) & (not signed)) | (np.isnan(result) & required)
+        for index in np.flatnonzero(is_wrong)[:1].tolist():
             text = self.texts[index]
             raise InputError(
                 f"{self.place(index)} is {f'{text}, but must not be negative' if text else 'empty'}"

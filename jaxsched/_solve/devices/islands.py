@@ -5,7 +5,6 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import numpy as np
 
 from jaxsched._evolve import programs
@@ -93,10 +92,6 @@ class Islands:
 
     def best_plans(self) -> list[Plan]:
         return [Plan.of(programs.decode(self._tuned(), self._best))]
-
-    def present_plan(self, rank: int) -> Schedule:
-        """That of an individual, counted from the fittest and round again."""
-        return jax.device_get(programs.decode(self._tuned(), self._population[rank % len(self._population)]))
 
     def snapshot(self) -> Snapshot:
         """An individual has a row of processors, then unless it is the paper's the order, and so on."""

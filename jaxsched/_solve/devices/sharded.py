@@ -92,10 +92,6 @@ class ShardedIslands(Islands):
         evaluations, history = self._run(*self._advance_call(generation, progress, rounds))
         return Report(np.minimum(history, earlier), evaluations)
 
-    def present_plan(self, rank: int) -> Schedule:
-        """The best, since the population stays on the devices."""
-        return jax.device_get(programs.decode(self._tuned(), self._best))
-
     def snapshot(self) -> Snapshot:
         self._population, self._fitness = self._mesh.get(self._people)
         return super().snapshot()
