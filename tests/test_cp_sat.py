@@ -1,6 +1,5 @@
 """The peer must be right, or what is measured against it means nothing."""
 
-import jax
 import pytest
 import resources_reference
 from hypothesis import assume, given, settings
@@ -35,15 +34,12 @@ def test_the_cumulative_model_proves_the_optimum(problem):
     assert answer.schedule.makespan == answer.bound == resources_reference.brute_force(problem)
 
 
-@pytest.mark.slow
 @settings(max_examples=30)
 @given(st.integers(0, 999), st.integers(1, 3))
 def test_the_search_with_resources_meets_proven_optima(seed, machines):
     problem = random_cluster(seed, 12, machines)
     assume(by_site(problem).times.shape[1] == len(problem.rent))
-    found = replay(
-        problem, js.evolve(jax.random.key(0), padded_cluster(problem), js.Config(population=32)).schedule
-    )
+    found = js.solve(problem, generations=4).schedule
     answer = cumulative.solve(problem, seconds=20, workers=1, ticks=4, first=found)
     assert answer.proven
     assert js.lower_bound(problem) <= answer.bound == found.makespan

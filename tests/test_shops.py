@@ -31,13 +31,13 @@ def test_each_rate_and_the_temperature_change_the_search():
 
     def bred(**changes):
         cfg = js.Config(population=8, sampling_rate=1.0, **{"crossover_rate": 1.0} | changes)
-        return js.step(js.init(KEY, shop, cfg), shop, cfg).population
+        # All begin as HEFT's plan, so mates differ only after a step.
+        return js.step(js.step(js.init(KEY, shop, cfg), shop, cfg), shop, cfg).population
 
     for changes in {"crossover_rate": 0.0}, {"mutation_rate": 0.5}, {"temperature": 5.0}:
         assert (bred(**changes) != bred()).any(), changes
 
 
-@pytest.mark.slow
 def test_a_shop_with_missing_links_gets_a_valid_plan():
     shop = instances.flexible_shop(6, 6, 6, 2.5, 0.5, 0, data=5.0)
     ring = np.abs(np.arange(6)[:, None] - np.arange(6)) != 3
@@ -47,20 +47,18 @@ def test_a_shop_with_missing_links_gets_a_valid_plan():
     assert solution.makespan < solution.heft_makespan
 
 
-@pytest.mark.slow
 def test_an_interrupted_search_of_a_shop_resumes_and_ends_as_the_unbroken_one(tmp_path):
     def stop_halfway(share, best):
         if share >= 0.5:
             raise KeyboardInterrupt
 
-    shop, options = instances.job_shop(6, 6, 3), {"generations": 16, "config": SMALL}
+    shop, options = instances.job_shop(10, 8, 0), {"generations": 16, "config": SMALL}
     stopped = js.solve(shop, checkpoint=tmp_path / "shop.npz", _progress=stop_halfway, **options)
     assert len(stopped.history) == 8
     resumed, unbroken = js.solve(shop, checkpoint=tmp_path / "shop.npz", **options), js.solve(shop, **options)
     np.testing.assert_array_equal(resumed.schedule.start, unbroken.schedule.start)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("file", "optimum"), [("jobshop/ft06.txt", 55), ("flexible-jobshop/mk01.fjs", 40)])
 def test_published_optima_are_found(data, file, optimum):
     assert js.solve(js.read(data / file), generations=16, config=SMALL).makespan == optimum

@@ -57,8 +57,8 @@ JAXSCHED_EXPORT void jaxsched_attach(Arguments& in) {
     in.guard([&] {
         Population const& population = population_in(in);
         Arena const arena = measured(in);
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): Python keeps addresses as numbers.
         auto const address = [&](char const* name) {
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): Python keeps addresses as numbers.
             return reinterpret_cast<char*>(std::uintptr_t(in.number<Word>(name)));
         };
         int const tasks = population.model.tasks;

@@ -66,7 +66,7 @@ class KeySort {
   public:
     KeySort(int size, Arena& arena)
         : scratch_(arena.take<int>(size)), rough_(arena.take<int>(size)),
-          counts_(arena.take<int>(2 * DIGITS)) {}
+          counts_(arena.take<int>(2 * Size(DIGITS))) {}
 
     // Nearly all keys lie from `least` to `least + range`.
     void operator()(Span<int> items, Span<double> key, double least, double range) {

@@ -39,7 +39,7 @@ class Queues {
     int const none;
 
     Node const& operator[](int task) const { return nodes_[task]; }
-    int first(int mode) const { return ends_[2 * mode]; }
+    int first(int mode) const { return ends_[2 * Size(mode)]; }
     Span<int> sinks() const { return sinks_.slice(0, sink_count_); }
     Size work() const { return work_; }
 
@@ -111,7 +111,7 @@ class Queues {
     int turn_of(int task, int otherwise) const { return task == none ? otherwise : nodes_[task].turn; }
 
     void join(int mode, int earlier, int later) {
-        (earlier == none ? ends_[2 * mode] : nodes_[earlier].beside[BACKWARD]) = Index(later);
+        (earlier == none ? ends_[2 * Size(mode)] : nodes_[earlier].beside[BACKWARD]) = Index(later);
         (later == none ? ends_[2 * mode + 1] : nodes_[later].beside[FORWARD]) = Index(earlier);
     }
 

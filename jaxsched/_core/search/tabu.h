@@ -167,7 +167,10 @@ class Tabu {
     int trace_critical_path(Time makespan, Random& random) {
         int next = NONE;
         int ties = 0;
-        auto const offer = [&](int task) { next = ++ties == 1 || random.below(ties) == 0 ? task : next; };
+        auto const offer = [&](int task) {
+            ++ties;
+            next = ties == 1 || random.below(ties) == 0 ? task : next;
+        };
         Span<int> const sinks = queues_.sinks();
         for (int base = 0; base < sinks.size(); base += Lanes::COUNT) {
             int const at = base + Lanes::own();

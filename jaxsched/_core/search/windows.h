@@ -73,7 +73,7 @@ class Windows {
     static constexpr double MOST_MOVES = 40;
     static constexpr int MOST_FREED = 10;
     // A window ends early if it would have more arcs than this for each task that it has room for.
-    static constexpr int ARCS_A_TASK = 8;
+    static constexpr Size ARCS_A_TASK = 8;
     static constexpr double FEWEST_CALLS = 25;
 
     // A move frees some tasks at random, and with them those whose parents leave the mode that they shared.
