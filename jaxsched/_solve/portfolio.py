@@ -219,8 +219,7 @@ class Portfolio:
         if begins < share:
             self._advance_sprint(run, (begins / share, min(progress[1] / share, 1)))
         elif self._misses_deadline():
-            # It cools early, to leave time for the objective.
-            self._advance_sprint(run, (math.sqrt(begins), math.sqrt(progress[1])))
+            self._advance_sprint(run, progress)
         else:
             search = self._first
             while search.stricter and not search.takes_turn(begins):
