@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from typing import NamedTuple
 
 import jax
@@ -101,7 +102,7 @@ def _model_for(search):
 class Driver:
     """It stands for the module `cuda`. A kernel has compiled once `compiled` is set."""
 
-    Stream, has_gpu = Rehearsal, staticmethod(lambda: True)
+    CudaStream, has_gpu = Rehearsal, staticmethod(lambda: True)
 
     def __init__(self):
         self.compiled = threading.Event()
@@ -134,7 +135,7 @@ def test_an_island_alone_improves_plans_and_times_them_truly(case, on_gpu):
     population.advance(0, np.uint64(0), generation)
     first = population.select(np.uint64(0), 0.5).rating.value
     cuda = drivers.cuda() if on_gpu else Driver
-    with cuda.Stream(cuda.load(0, search) if on_gpu and cuda.has_gpu() else Kernel(search)) as stream:
+    with cuda.CudaStream(cuda.load(0, search) if on_gpu and cuda.has_gpu() else Kernel(search)) as stream:
         brood = Brood(population, stream, fixed=256 if on_gpu else 6)
         for seed in np.arange(4, dtype=np.uint64):
             brood.take_share(0.5)
@@ -187,6 +188,20 @@ def test_the_cores_search_while_the_kernel_compiles_and_the_clock_stands_still(d
     assert solution.history[10] < solution.history[0]
     assert 4 * (shares[11] - shares[2]) < solution.compile_seconds / 2
     assert solution.device.startswith("a rehearsal and CPU")
+
+
+def test_a_long_compilation_does_not_use_up_a_short_run(driver):
+    shares = []
+
+    def compile_for_a_while(share, best):
+        shares.append(share)
+        # Python's work between generations is part of the wait too.
+        time.sleep(0 if driver.compiled.is_set() else 0.02)
+        if len(shares) == 60:
+            driver.compiled.set()
+
+    solution = js.solve(GRAPH, seconds=1, _progress=compile_for_a_while)
+    assert len(shares) > 60 and solution.device.startswith("a rehearsal and CPU")
 
 
 def test_an_optimal_plan_does_not_wait_for_the_kernel(driver):

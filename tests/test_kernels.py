@@ -77,7 +77,7 @@ def test_moves(size):
         placed = placed._replace(order=by_time(graph, placed.order, placed.start, placed.finish))
 
         def step(placed, seed):
-            drawn = moves.moved(moves.Tables.of(graph, choices), placed, seed)
+            drawn = moves.moved(moves.MoveTables.of(graph, choices), placed, seed)
             return place(graph, *drawn), drawn
 
         seeds = jax.random.bits(key, (40 if len(graph.times) < 1000 else 2,), jnp.uint32)

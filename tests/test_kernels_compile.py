@@ -45,7 +45,7 @@ def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch)
     for kernel, shared, inputs in [
         (place_kernel, graph, 4),
         (functools.partial(slide_kernel, 32, 8), graph, 5),
-        (moves.move_kernel, moves.Tables(graph.times, graph.offsets, graph.neighbour, *[row] * 4), 4),
+        (moves.move_kernel, moves.MoveTables(graph.times, graph.offsets, graph.neighbour, *[row] * 4), 4),
         (functools.partial(propagate_kernel, m), (graph.offsets, graph.neighbour, graph.neighbour), 6),
     ]:
         text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))

@@ -114,7 +114,7 @@ def walk(problem, seeds):
     graph = graph_of(problem)
 
     def step(placed, seed):
-        order, pins = moves.moved(moves.Tables.of(graph, Choices.of(graph)), placed, seed)
+        order, pins = moves.moved(moves.MoveTables.of(graph, Choices.of(graph)), placed, seed)
         return place(graph, order, pins), (order, pins)
 
     return jax.lax.scan(step, place(graph, problem._topology.order, jnp.full(16, -1)), seeds)[1]

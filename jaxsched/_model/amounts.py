@@ -37,7 +37,7 @@ def in_units(need: np.ndarray, capacity: np.ndarray) -> tuple[np.ndarray, np.nda
     return whole[upward], whole[~upward]
 
 
-class Layout(NamedTuple):
+class WordLayout(NamedTuple):
     """Where `r` resources lie in the `R` rows of a profile, which has `W` words for each stretch of time.
 
     A task draws on one row at each of `L` levels: its site's, its machine's and the pools'. Levels that
@@ -62,7 +62,7 @@ class Layout(NamedTuple):
     mask: AnyArray
 
 
-def layout_of(need: np.ndarray, capacity: np.ndarray, holder: np.ndarray) -> Layout:
+def layout_of(need: np.ndarray, capacity: np.ndarray, holder: np.ndarray) -> WordLayout:
     """For `[n, r]` needs and `[s, r]` capacities. Sites with the same `[s, r]` holder share a resource."""
     holders = [np.unique(column, return_inverse=True)[1] for column in holder.T]
     divisions, level = np.unique(holders, axis=0, return_inverse=True)
@@ -85,4 +85,4 @@ def layout_of(need: np.ndarray, capacity: np.ndarray, holder: np.ndarray) -> Lay
     wanted = np.minimum(np.minimum(wanted, 2 * users + 4), _MOST_STRETCHES)
     room = np.repeat(2 ** np.ceil(np.log2(wanted)), counts).astype(np.int32)
     base = (room.cumsum() - room).astype(np.int32)
-    return Layout(level.astype(np.int32), unit, guard, rows.astype(np.int32), full, base, room - 1)
+    return WordLayout(level.astype(np.int32), unit, guard, rows.astype(np.int32), full, base, room - 1)

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from jaxsched._model import resources
-from jaxsched._model.amounts import Layout, in_units, layout_of
+from jaxsched._model.amounts import WordLayout, in_units, layout_of
 from jaxsched._model.arrays import AnyArray, fitted
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import FIELDS, Labels
@@ -62,7 +62,7 @@ class Sites:
     need: AnyArray
     capacity: AnyArray
     running: Running
-    layout: Layout
+    layout: WordLayout
     merged: bool
     stretches: int
 
@@ -84,7 +84,7 @@ class Sites:
         return Sites(
             **fit(self, site="m", leader="s", width="s", count="", fits="ns", need="nr", capacity="sr"),
             running=Running(**fit(self.running, processor="h", until="h", need="hr")),
-            layout=Layout(**layout, base=base),
+            layout=WordLayout(**layout, base=base),
             merged=bool(sizes["merged"]),
             stretches=sizes["T"],
         )

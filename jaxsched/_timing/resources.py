@@ -14,7 +14,7 @@ from jaxsched._model.sites import Sites
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Resources:
-    """What `Sites` and its `Layout` have under the same names. Kernels take the arrays by position.
+    """What `Sites` and its `WordLayout` have under the same names. Kernels take the arrays by position.
 
     Attributes:
         need: `[n, s, L, W]`, the words that a task takes from each of a site's rows.

@@ -20,7 +20,7 @@ _REASSIGNS, _TRADES, _SHIFTS, _FREES = 3, 6, 9, 14
 _REACH_A_PROCESSOR, _MOST_FREED = 4, 6
 
 
-class Tables(NamedTuple):
+class MoveTables(NamedTuple):
     """What a move reads of a `Graph` and its `Choices`. The kernel takes them by position."""
 
     times: Array
@@ -32,11 +32,11 @@ class Tables(NamedTuple):
     number: Array
 
     @classmethod
-    def of(cls, graph: Graph, choices: Choices) -> "Tables":
+    def of(cls, graph: Graph, choices: Choices) -> "MoveTables":
         return cls(graph.times, graph.offsets, graph.neighbour, graph.tasks, graph.processors, *choices)
 
 
-def moved(tables: Tables, placed: Placement, seed: Array) -> tuple[Array, Array]:
+def moved(tables: MoveTables, placed: Placement, seed: Array) -> tuple[Array, Array]:
     """An `[n]` topological order and `[n]` pins, a small step from a forward placement.
 
     Args:
@@ -45,7 +45,7 @@ def moved(tables: Tables, placed: Placement, seed: Array) -> tuple[Array, Array]
     return _moved(tables, (placed.order, placed.processor, placed.start, seed))
 
 
-def move_scan(tables: Tables, own: Any) -> tuple[Array, Array]:
+def move_scan(tables: MoveTables, own: Any) -> tuple[Array, Array]:
     """`moved` for one individual, in scalar loops."""
     order, pins, start, seed = own
     order, last = _by_start(order, start, tables.tasks), tables.tasks - 1
@@ -120,7 +120,7 @@ def _by_start(order: Array, start: Array, tasks: Array) -> Array:
     return lax.fori_loop(jnp.int32(1), tasks, insert, order)
 
 
-def _destination(tables: Tables, pins: Array, task: Array, seed: Array, follows: Array) -> Array:
+def _destination(tables: MoveTables, pins: Array, task: Array, seed: Array, follows: Array) -> Array:
     """Another processor that the task may use or, if it `follows`, that of a parent or a child."""
     old, last = get(pins, task), get(tables.number, task) - 1
     drawn = get(tables.allowed, task, drawn_below(seed, 4, last))
@@ -132,7 +132,7 @@ def _destination(tables: Tables, pins: Array, task: Array, seed: Array, follows:
     return jnp.where((follows > 0) & (parents + children > 0) & (beside != old), beside, drawn)
 
 
-def _dragged(tables: Tables, order: Array, at: Array, later: Array, distance: Array) -> Array:
+def _dragged(tables: MoveTables, order: Array, at: Array, later: Array, distance: Array) -> Array:
     """Moves a task along the order. Its ancestors in the way go along, or if `later` its descendants."""
     way, zero = 2 * later - 1, jnp.int32(0)
 
@@ -156,7 +156,7 @@ def _dragged(tables: Tables, order: Array, at: Array, later: Array, distance: Ar
     )
 
 
-def move_kernel(tables: Tables, own: Any) -> tuple[Array, ...]:
+def move_kernel(tables: MoveTables, own: Any) -> tuple[Array, ...]:
     """`move_scan` in CUDA, for `[instances, population, ...]` individuals."""
     _, n, m = tables.times.shape
     sizes = {"N": n, "M": m, "ARCS": tables.neighbour.shape[1]}

@@ -10,7 +10,7 @@ from jaxsched._backend.keys import light_key
 from jaxsched._backend.scalars import choose
 from jaxsched._evolve.annealing import justification
 from jaxsched._evolve.annealing.emptying import empty_machine
-from jaxsched._evolve.annealing.moves import Tables, moved
+from jaxsched._evolve.annealing.moves import MoveTables, moved
 from jaxsched._evolve.assignments import Choices
 from jaxsched._evolve.data import SearchData
 from jaxsched._evolve.fitness import fitness, scorer
@@ -83,16 +83,16 @@ def _justifies(search: SearchData) -> bool:
     return search.objective.is_makespan and search.graph.resources is not None
 
 
-def _tables(search: SearchData) -> Tables:
+def _tables(search: SearchData) -> MoveTables:
     """With resources a move chooses among sites, since the processors of one are alike."""
     graph = search.graph
     if graph.resources is None:
-        return Tables.of(graph, search.choices)
+        return MoveTables.of(graph, search.choices)
     sites = Choices.of(graph._replace(times=jnp.where(graph.leading[None], graph.times, jnp.inf)))
-    return Tables.of(graph, sites)._replace(processors=jnp.int32(_AT_ONCE_WITH_RESOURCES))
+    return MoveTables.of(graph, sites)._replace(processors=jnp.int32(_AT_ONCE_WITH_RESOURCES))
 
 
-def _neighbour(search: SearchData, tables: Tables, last: Placement, seed: Array) -> Placement:
+def _neighbour(search: SearchData, tables: MoveTables, last: Placement, seed: Array) -> Placement:
     """Makes one random move, and places the whole plan again."""
     graph, (order, pins) = search.graph, moved(tables, last, seed)
     bias = _MOST_BIAS * hashing.share(seed, _BIAS) ** 2

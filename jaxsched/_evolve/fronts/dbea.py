@@ -83,7 +83,7 @@ def _search(key: Array, fn: Partial, lower: Array, upper: Array, generations: Ar
     shape = len(directions.cone), len(lower)
     start_key, search_key = jax.random.split(light_key(words_of(key)))
 
-    def generation(number: Array, people: selection.Population) -> selection.Population:
+    def generation(number: Array, people: selection.Subproblems) -> selection.Subproblems:
         mate_key, cross_key, mutate_key, new_key = jax.random.split(jax.random.fold_in(search_key, number), 4)
         first, second = people.genes[
             selection.roulette(mate_key, selection.mating_weight(people), (2, shape[0]))

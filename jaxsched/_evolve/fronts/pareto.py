@@ -71,7 +71,7 @@ class FrontOptions(NamedTuple):
 class FrontState(NamedTuple):
     """A search between two generations. `key` is `[2]` uint32."""
 
-    people: selection.Population
+    people: selection.Subproblems
     best: archive.Archive
     key: Array
 

@@ -18,7 +18,7 @@ _LENGTH_OF_EXTREME = 1e-3
 _FAR = 1e12
 
 
-class Population(NamedTuple):
+class Subproblems(NamedTuple):
     """One individual for each of `N` directions.
 
     Attributes:
@@ -38,11 +38,11 @@ class Population(NamedTuple):
     extremes: Array
 
 
-def founded(genes: Array, values: Array) -> Population:
+def founded(genes: Array, values: Array) -> Subproblems:
     """The first generation, in which individuals have their directions by chance."""
     unknown = jnp.full((len(values), len(values)), jnp.inf, values.dtype)
     ideal = values.min(axis=1, keepdims=True)
-    return Population(genes, values, dominance.dominators(values), ideal, jnp.zeros_like(ideal), unknown)
+    return Subproblems(genes, values, dominance.dominators(values), ideal, jnp.zeros_like(ideal), unknown)
 
 
 def roulette(key: Array, weight: Array, shape: tuple[int, ...]) -> Array:
@@ -54,12 +54,12 @@ def roulette(key: Array, weight: Array, shape: tuple[int, ...]) -> Array:
     return jax.lax.optimization_barrier(drawn)
 
 
-def mating_weight(people: Population) -> Array:
+def mating_weight(people: Subproblems) -> Array:
     """`[N]`: the fewer dominate an individual, the more often it mates."""
     return jax.lax.rsqrt(jnp.float32(1 + people.dominators))
 
 
-def replaced(directions: Directions, people: Population, genes: Array, values: Array) -> Population:
+def replaced(directions: Directions, people: Subproblems, genes: Array, values: Array) -> Subproblems:
     """The next generation, given children's `[C, length]` genes and `[M, C]` cleaned objectives.
 
     Each child applies to the nearest direction, by angle, whose parent it beats. Each direction then takes
@@ -94,7 +94,7 @@ def replaced(directions: Directions, people: Population, genes: Array, values: A
     chosen = _least_of_each(target, size, dominators[size:], child_misfit)
     source = jnp.where(chosen < len(genes), size + chosen, jnp.arange(size))
     genes = jnp.concatenate([people.genes, genes])[source]
-    return Population(genes, pool[:, source], dominators[source], ideal, extent, extremes)
+    return Subproblems(genes, pool[:, source], dominators[source], ideal, extent, extremes)
 
 
 def _normalised(values: Array, ideal: Array, scale: Array) -> Array:

@@ -11,7 +11,7 @@ from jaxsched._evolve.windows.moves import Arrangement, Move, no_move, turn_befo
 from jaxsched._timing.timelines.gaps import Timeline
 
 
-class Outcome(NamedTuple):
+class WindowPlan(NamedTuple):
     """A window's `score`, and each member's `processor`, `start` and `finish`."""
 
     score: Array
@@ -26,7 +26,7 @@ def anneal(
     score: Callable[[Arrangement, Move], tuple[Timeline, Array]],
     rounds: Array,
     at_once: int,
-) -> tuple[Arrangement, Outcome]:
+) -> tuple[Arrangement, WindowPlan]:
     """In each round tries `at_once` moves, and accepts the best of them by the Metropolis rule.
 
     Args:
@@ -34,12 +34,12 @@ def anneal(
     """
     max_size = len(plan.sequence)
 
-    def run_round(number: Array, carry: tuple[Arrangement, Outcome]) -> tuple[Arrangement, Outcome]:
+    def run_round(number: Array, carry: tuple[Arrangement, WindowPlan]) -> tuple[Arrangement, WindowPlan]:
         plan, current = carry
         # Round 0 only scores the arrangement that the window came with.
         opening = number == 0
 
-        def attempt(trial: Array, best: tuple[Array, Move, Outcome]) -> tuple[Array, Move, Outcome]:
+        def attempt(trial: Array, best: tuple[Array, Move, WindowPlan]) -> tuple[Array, Move, WindowPlan]:
             move, threshold = draw(plan, number * at_once + trial)
             move = choose(opening, no_move(), move)
             line, value = score(plan, move)
@@ -47,7 +47,9 @@ def anneal(
             # Most moves change nothing, and would crowd out those that do.
             wins = opening | ((merit < best[0]) & (value != current.score))
             return choose(
-                wins, (merit, move, Outcome(value, line.processor, line.closes[:max_size], line.finish)), best
+                wins,
+                (merit, move, WindowPlan(value, line.processor, line.closes[:max_size], line.finish)),
+                best,
             )
 
         trials = jnp.where(opening, 1, at_once).astype(jnp.int32)
@@ -56,7 +58,7 @@ def anneal(
 
     unset = jnp.zeros(max_size, jnp.float32)
     return lax.fori_loop(
-        jnp.int32(0), rounds + 1, run_round, (plan, Outcome(unset[0], plan.processor, unset, unset))
+        jnp.int32(0), rounds + 1, run_round, (plan, WindowPlan(unset[0], plan.processor, unset, unset))
     )
 
 

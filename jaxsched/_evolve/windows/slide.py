@@ -13,7 +13,7 @@ from jaxsched._backend import hashing, kernels
 from jaxsched._backend.batching import Decoder, batched
 from jaxsched._backend.scalars import get, larger, put
 from jaxsched._evolve.metropolis import threshold
-from jaxsched._evolve.windows.anneal import Outcome, anneal
+from jaxsched._evolve.windows.anneal import WindowPlan, anneal
 from jaxsched._evolve.windows.moves import Arrangement, Move, draw_move, try_move
 from jaxsched._evolve.windows.window import ARCS_PER_TASK, Pass, Window, cut_window
 from jaxsched._timing.graph import Graph
@@ -154,7 +154,7 @@ def _survey(graph: Graph, order: Array, processor: Array, remaining: Array) -> t
     return lax.fori_loop(jnp.int32(0), graph.tasks, step_back, first)
 
 
-def _commit(state: Pass, window: Window, plan: Arrangement, outcome: Outcome, count: Array) -> Pass:
+def _commit(state: Pass, window: Window, plan: Arrangement, outcome: WindowPlan, count: Array) -> Pass:
     """Writes the window back in the order of its starts, and makes the first `count` final."""
     start, finish = outcome.start, outcome.finish
     is_member = jnp.arange(len(start)) < window.size

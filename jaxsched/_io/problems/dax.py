@@ -1,6 +1,6 @@
 """Pegasus DAX: XML with jobs, the files that they use, and their parents."""
 
-from jaxsched._io.problems.pegasus import Jobs, Profiles
+from jaxsched._io.problems.pegasus import JobCollector, Profiles
 from jaxsched._io.problems.workflow import Workflow
 from jaxsched._io.text import sizes, xml_tree
 from jaxsched._io.text.xml_tree import Element
@@ -8,7 +8,7 @@ from jaxsched._io.text.xml_tree import Element
 
 def parse(content: bytes) -> Workflow:
     sizes.check_marks(rb"<job\s", content)
-    adag, jobs = xml_tree.parse(content, "adag"), Jobs()
+    adag, jobs = xml_tree.parse(content, "adag"), JobCollector()
     jobs.programs = {program.required("name"): _profiles(program) for program in adag.all("executable")}
     jobs.sizes = {file.attributes.get("name", ""): _size(file) for file in adag.all("file")}
     for job in adag.all("job", "dag", "dax"):

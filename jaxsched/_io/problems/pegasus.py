@@ -16,7 +16,7 @@ from jaxsched._model.errors import InputError
 Profiles = dict[tuple[str, str], Any]
 
 
-class Jobs:
+class JobCollector:
     """Collects jobs one by one, each followed by its files.
 
     Attributes:

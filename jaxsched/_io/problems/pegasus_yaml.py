@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxsched._io.problems.pegasus import Jobs, Profiles
+from jaxsched._io.problems.pegasus import JobCollector, Profiles
 from jaxsched._io.problems.workflow import Workflow
 from jaxsched._io.text import sizes, yaml_text
 from jaxsched._io.text.source import as_text
@@ -13,7 +13,7 @@ _Record = dict[str, Any]
 
 def parse(content: bytes) -> Workflow:
     sizes.check_marks(rb"\btype: [\"']?job\b", content)
-    document, jobs = yaml_text.parse(as_text(content)), Jobs()
+    document, jobs = yaml_text.parse(as_text(content)), JobCollector()
     for program in _catalogue(document, "transformationCatalog", "transformations"):
         sites = records(program, "sites", "a transformation", optional=True)
         name = identifier(program.get("name"), "the name of a transformation")

@@ -6,15 +6,15 @@ import shlex
 import urllib.parse
 import warnings
 
-from jaxsched._io.schedules.slurm_dependencies import Job, jobs_of
-from jaxsched._io.schedules.slurm_requests import Request, Submission, check_names, lost_nodes, requests_of
+from jaxsched._io.schedules.slurm_dependencies import SlurmJob, jobs_of
+from jaxsched._io.schedules.slurm_requests import JobRequest, Submission, check_names, lost_nodes, requests_of
 from jaxsched._model.display import plan_of, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
 
 # A nice value also counts against other users' jobs, so it stays small. Among equals the earlier job wins.
 _MOST_NICE = 100
-_GATE = Request(["--nodes=1", "--cpus-per-task=1", "--mem=100M"], limit=5)
+_GATE = JobRequest(["--nodes=1", "--cpus-per-task=1", "--mem=100M"], limit=5)
 
 
 def dump(problem: Problem, result: Schedule | Result, submission: Submission) -> str:
@@ -49,7 +49,7 @@ def dump(problem: Problem, result: Schedule | Result, submission: Submission) ->
     return "\n".join([*lines, "submit_all", ""])
 
 
-def _line(key: str, name: str, flags: str, request: Request, job: Job, nice: int) -> str:
+def _line(key: str, name: str, flags: str, request: JobRequest, job: SlurmJob, nice: int) -> str:
     """A call of the script's function `job`."""
     numbers = map(str, (request.planned, request.limit, request.release))
     waits = (" ".join(map(str, places)) for places in (job.after_ok, job.after_any))

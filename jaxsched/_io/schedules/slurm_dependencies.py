@@ -20,7 +20,7 @@ MOST_HOLDERS = 50
 _INSTANT = 1e-9
 
 
-class Job(NamedTuple):
+class SlurmJob(NamedTuple):
     """A task's job, or without a task a gate: an empty job that stands for the many that it waits for.
 
     Attributes:
@@ -35,7 +35,7 @@ class Job(NamedTuple):
     holds: bool = False
 
 
-def jobs_of(problem: Problem, schedule: Schedule, submission: Submission) -> list[Job]:
+def jobs_of(problem: Problem, schedule: Schedule, submission: Submission) -> list[SlurmJob]:
     """The most urgent first. Pinned jobs also wait for those whose place they take."""
     order = schedule.order[np.lexsort((schedule.finish[schedule.order], schedule.start[schedule.order]))]
     plan, held = Plan(schedule.processor, order), uncounted(problem)
@@ -49,7 +49,7 @@ def jobs_of(problem: Problem, schedule: Schedule, submission: Submission) -> lis
         handed = np.array([(giver, task) for task, own in givers.items() for giver in own], int)
         arcs = np.concatenate([problem.edges, handed.reshape(-1, 2)])
         order = priority_order(problem, order, arcs, _share_left(schedule, submission.now or 0))
-    jobs: list[Job] = []
+    jobs: list[SlurmJob] = []
     place: dict[int, int] = {}
     # A cancelled job ends before its turn. So a task's units are free only once these gates have succeeded
     # and these jobs have ended, among which are the holders before it.
@@ -60,11 +60,11 @@ def jobs_of(problem: Problem, schedule: Schedule, submission: Submission) -> lis
             gates |= guards[giver][0]
             holders |= guards[giver][1]
         if len(gates) + len(holders) > MOST_HOLDERS:
-            gates, holders = {_append(jobs, Job(None, sorted(gates), sorted(holders)))}, set()
+            gates, holders = {_append(jobs, SlurmJob(None, sorted(gates), sorted(holders)))}, set()
         after_ok = gates | {place[parent] for parent in parents.get(task, ())}
         after_any = (holders | {place[other] for other in turns.get(task, ())}) - after_ok
         holds = any(one.need[task] for one in held)
-        place[task] = _append(jobs, Job(task, sorted(after_ok), sorted(after_any), holds))
+        place[task] = _append(jobs, SlurmJob(task, sorted(after_ok), sorted(after_any), holds))
         guards[task] = gates, holders | {place[task]}
     return jobs
 
@@ -74,12 +74,12 @@ def _share_left(schedule: Schedule, now: float) -> np.ndarray:
     return np.where(schedule.start >= now, 1, np.maximum(schedule.finish - now, 0) / time)
 
 
-def _append(jobs: list[Job], job: Job) -> int:
+def _append(jobs: list[SlurmJob], job: SlurmJob) -> int:
     """Gives the job's place. Gates go before it if it waits for more jobs than one argument can name."""
     ok, ended = job.after_ok, job.after_any
     while len(ok) + len(ended) > MOST_WAITS:
-        gates = [Job(None, ok[at : at + MOST_WAITS], []) for at in range(0, len(ok), MOST_WAITS)]
-        gates += [Job(None, [], ended[at : at + MOST_WAITS]) for at in range(0, len(ended), MOST_WAITS)]
+        gates = [SlurmJob(None, ok[at : at + MOST_WAITS], []) for at in range(0, len(ok), MOST_WAITS)]
+        gates += [SlurmJob(None, [], ended[at : at + MOST_WAITS]) for at in range(0, len(ended), MOST_WAITS)]
         ok, ended = list(range(len(jobs), len(jobs) + len(gates))), []
         jobs += gates
     jobs.append(job._replace(after_ok=ok, after_any=ended))

@@ -42,7 +42,7 @@ class Submission:
     lost: tuple[int, ...] = ()
 
 
-class Request(NamedTuple):
+class JobRequest(NamedTuple):
     """One job's. The script turns all but the `options` into options, since they depend on the cluster.
 
     Attributes:
@@ -101,7 +101,7 @@ def check_names(problem: Problem, submission: Submission) -> None:
         )
 
 
-def requests_of(problem: Problem, schedule: Schedule, submission: Submission) -> Iterator[Request]:
+def requests_of(problem: Problem, schedule: Schedule, submission: Submission) -> Iterator[JobRequest]:
     """One for each task. The problem has no padding."""
     nodes, home = node_names(problem), problem.machine[schedule.processor]
     allowed, restricted = _where(problem)
@@ -126,7 +126,7 @@ def requests_of(problem: Problem, schedule: Schedule, submission: Submission) ->
         usable = may[problem.machine] & np.isfinite(times)
         slowest = times[usable].max() * unit / 60
         release = np.maximum(problem.release[task], problem.available)[usable].min()
-        yield Request(
+        yield JobRequest(
             options,
             math.ceil(times[schedule.processor[task]] * unit / 60),
             math.ceil(max(slowest * _TIME_FACTOR, slowest + _SPARE_MINUTES)) if unit else 0,

@@ -56,7 +56,7 @@ def load(ordinal: int, search: str) -> Kernel:
     )
 
 
-class Stream(contextlib.ExitStack):
+class CudaStream(contextlib.ExitStack):
     """The `Stream` of a `Brood`. Any one thread at a time may use it."""
 
     def __init__(self, kernel: Kernel, pins: bool = True) -> None:

@@ -60,9 +60,10 @@ class Gpus:
         is_new = population not in self._breeding and population not in self._evolving
         if self._ordinals and population.name in _SECONDS_A_TASK and is_new:
             with self._or_the_host():
-                self._evolve_beside(population, left) if self._evolves(population) else self._breed_beside(
-                    population
-                )
+                if self._evolves(population):
+                    self._evolve_beside(population, left)
+                else:
+                    self._breed_beside(population)
         self._is_first, islands = False, self._breeding.get(population, [])
         for island, own in zip(islands, np.random.SeedSequence(int(seed)).spawn(len(islands)), strict=True):
             if self._request.timed:
@@ -124,7 +125,7 @@ class Gpus:
         count = _ISLANDS_A_CARD if request.timed and self.sharing == 1 else 1
         islands = self._breeding[population] = []
         for kernel in kernels * count:
-            stream = self._undo.enter_context(driver.cuda().Stream(kernel, pins=self.sharing == 1))
+            stream = self._undo.enter_context(driver.cuda().CudaStream(kernel, pins=self.sharing == 1))
             brood = Brood(
                 population,
                 stream,

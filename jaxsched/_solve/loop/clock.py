@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import math
 import threading
 import time
 from collections.abc import Iterator
@@ -19,7 +18,9 @@ class Clock:
     """
 
     def __init__(self) -> None:
-        self._pauses: list[tuple[float, float]] = []
+        # Each has its start, its end and the length of all up to it, and none overlap.
+        self._pauses: list[tuple[float, float, float]] = []
+        self._lock = threading.RLock()
         self.held: float | None = None
 
     def __enter__(self) -> Self:
@@ -33,7 +34,7 @@ class Clock:
 
     def _hear(self, event: str, start_time: float, end_time: float, **details: Any) -> None:
         if event.startswith("/jax/core/compile/") and threading.get_ident() == self._thread:
-            self._pauses.append((start_time, end_time))
+            self._pause(start_time, end_time)
 
     def lap(self) -> Self:
         """A clock that starts from 0 now, and stands still whenever this one does."""
@@ -48,15 +49,19 @@ class Clock:
         try:
             yield
         finally:
-            self._pauses.append((began, time.time()))
+            self._pause(began, time.time())
+
+    def _pause(self, start: float, end: float) -> None:
+        with self._lock:
+            while self._pauses and self._pauses[-1][1] > start:
+                first, last, _ = self._pauses.pop()
+                start, end = min(start, first), max(end, last)
+            self._pauses.append((start, end, self.compile_seconds + end - start))
 
     @property
     def compile_seconds(self) -> float:
-        total, covered = 0.0, -math.inf
-        for start, end in sorted(self._pauses):
-            total += max(end - max(start, covered), 0)
-            covered = max(covered, end)
-        return total
+        with self._lock:
+            return self._pauses[-1][2] if self._pauses else 0.0
 
     @property
     def running(self) -> float:

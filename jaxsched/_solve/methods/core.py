@@ -114,11 +114,13 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         incumbent, request = self._incumbent, self._request
         try:
             with signals.put_off(self._heard):
-                while self._goes_on(portfolio):
+                while True:
                     # The cores search while a GPU's kernel compiles, but the clock stands still.
                     with request.clock.compiling() if self._gpus.is_compiling else contextlib.nullcontext():
+                        if not self._goes_on(portfolio):
+                            break
                         portfolio.advance(self._generation, (self._progress(0), self._progress(1)))
-                    incumbent.record(history=[incumbent.value])
+                        incumbent.record(history=[incumbent.value])
                     self._store.save(portfolio.snapshot, self._seconds)
         except KeyboardInterrupt:
             self._heard.append(0)

@@ -11,7 +11,7 @@ import dask
 import distributed
 
 from jaxsched._apps.engines.dask import following, memory, planning, stealing, step
-from jaxsched._apps.engines.dask.graph import Graph
+from jaxsched._apps.engines.dask.graph import TaskGraph
 from jaxsched._apps.engines.dask.measures import Measures, speeds_of, times_and_sizes
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
@@ -101,7 +101,7 @@ def plan(
 
 def _prepared(
     client: Any, times: Any, speeds: Any, sizes: Any, seconds: Any
-) -> tuple[Any, Callable[[Any], tuple[Graph, Problem]], Measures]:
+) -> tuple[Any, Callable[[Any], tuple[TaskGraph, Problem]], Measures]:
     """Validates the arguments. Returns the client, what makes a problem of a graph, and the sizes."""
     arguments.validate(seconds, 0, None, "auto", None)
     try:
@@ -114,8 +114,8 @@ def _prepared(
     speeds = speeds_of(workers, speeds)
     measures = times_and_sizes(times, sizes, speeds)
 
-    def describe(expression: Any) -> tuple[Graph, Problem]:
-        graph = Graph(expression, workers)
+    def describe(expression: Any) -> tuple[TaskGraph, Problem]:
+        graph = TaskGraph(expression, workers)
         return graph, graph.problem(client, *measures, speeds)
 
     return client, describe, measures[1]

@@ -22,7 +22,7 @@ _MOST_CELLS = 2**22
 _PRIORITY_RANGE = 1e-3
 
 
-class Graph:
+class TaskGraph:
     """One computation's tasks, with the workers that may run them.
 
     Attributes:

@@ -12,7 +12,7 @@ from jaxsched._apps.engines.snakemake.cluster import Marks
 from jaxsched._apps.engines.snakemake.jobs import JOB_COUNT, Job, Jobs
 from jaxsched._apps.engines.snakemake.planner import Planner
 from jaxsched._apps.engines.snakemake.temp_files import TempFiles
-from jaxsched._apps.engines.snakemake.times import Times
+from jaxsched._apps.engines.snakemake.times import RunTimes
 from jaxsched._apps.engines.snakemake.writer import Writer
 from jaxsched._model.errors import InputError
 
@@ -35,7 +35,7 @@ class Selector:
         self._logger, self._began, self._files = logger, time.monotonic(), files
         self._marks = Marks(dag.workflow, lambda: self._now)
         self._jobs, needed = Jobs(dag, resources), set(dag.needrun_jobs())
-        self._times = Times(job for job in dag.jobs if job not in needed)
+        self._times = RunTimes(job for job in dag.jobs if job not in needed)
         # The waiting jobs in their order, and whether a search found it.
         self._order: dict[Job, float] = {}
         self._searched, self._ranked_until, self._unsaved = False, 0.0, False

@@ -26,7 +26,7 @@ class _Guess(NamedTuple):
     is_own: bool = False
 
 
-class Times:
+class RunTimes:
     """It must see each job before that begins, since Snakemake then deletes the benchmark file."""
 
     def __init__(self, siblings: Iterable[Any]) -> None:
