@@ -41,7 +41,7 @@ def links(loaded):
         *("Order,ProcessingTime,Weight", "Recipe,baking time,trays", "item,est_hours,profit", "job,pj,dj"),
         *("Activity,Expected Time,Crash Time", "Vorgang,Dauer,Kosten", "Step,Days to complete,Cost"),
         *("name,Sanding (min),Cost ($)", "test,elapsed,threads", "Process,Burst Time,Arrival Time"),
-        *("job,Duration,Remaining Duration", "Task,Effort,Priority", "part,run time,setup time"),
+        *("job,Duration,Waiting Time", "Task,Effort,Priority", "part,run time,time limit"),
     ],
 )
 def test_the_time_is_found_and_the_rest_is_no_processor(table, header):
@@ -55,7 +55,7 @@ def test_the_time_is_found_and_the_rest_is_no_processor(table, header):
         "task,cpu time,gpu time",
         "job,time on M1,time on M2",
         "task,host,device",
-        "task,test,prod",
+        "task,fast,slow",
         "x,Machine A,Machine D",
     ],
 )
@@ -76,6 +76,7 @@ def test_processors_keep_their_names(table, header):
         "job,p,d / a,3,7 / b,4,8",
         "Activity,a,m,b / a,3,7,9 / b,4,8,9",
         "Task,Best case (d),Worst case (d) / a,3,7 / b,4,8",
+        "task,test,prod / a,3,7 / b,4,8",
         "Task,Planned time,Estimated duration / a,3,7 / b,4,8",
     ],
 )
@@ -241,7 +242,7 @@ def test_a_link_between_headings_joins_the_last_tasks_to_the_first(table, header
 @pytest.mark.parametrize(
     ("text", "edges"),
     [
-        ("ID,Name,Time,After / 1,Phase,1 wk, / 2,   a,3 d, / 3,   b,4 d,2 / 4,c,1 d,1", {"2>3", "3>4"}),
+        ("ID,Name,Time,After / 1,Phase,7 d, / 2,   a,3 d, / 3,   b,4 d,2 / 4,c,1 d,1", {"2>3", "3>4"}),
         ("ID,Time,After / 1,7, / 1.1,3, / 1.2,4,1.1 / 2,1,1", {"1.1>1.2", "1.2>2"}),
     ],
 )
@@ -329,16 +330,11 @@ def test_the_columns_may_be_the_platforms_machines(table):
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
-        ("task,time,after,linked / a,1,, / b,1,a, / c,1,,b", "'linked' lists tasks"),
-        ("task,time,Resource Names,after / a,1,Ann, / b,1,Ann,a", "not used: 'Resource Names'"),
-        ("task,,time,after / a,7,1, / b,,1,a", "not used: 2"),
         ("task,time,priority,after / a,1,2, / b,1,3,a", "not used: 'priority'"),
         ("task,time,cpu,after / a,1,95, / b,1,3,a", "not used: 'cpu'"),
-        ("task,time,after / a,1 day, / b,4 hrs,a", "days of 24 hours"),
-        ("task,fast,slow,due / a,1,2,3", "taken for processors"),
     ],
 )
-def test_what_could_change_the_plan_is_a_warning(tmp_path, text, warning):
+def test_numbers_that_are_not_used_get_a_warning(tmp_path, text, warning):
     with pytest.warns(UserWarning) as caught:
         js.read(saved(tmp_path, "t.csv", text.replace(" / ", "\n")), processors=2)
     assert any(warning in str(each.message) for each in caught)
@@ -357,7 +353,7 @@ def test_a_pandas_table_is_read_without_a_word_on_its_index():
 def test_the_summary_says_how_the_table_was_read(run, tmp_path):
     saved(tmp_path, "t.csv", "ID,Name,Days,Predecessors\n1,a,2,\n2,b,3,1\n")
     _, out, err = run("info", "t.csv")
-    assert "run times from 'Days', in days of 24 hours\n" in out
+    assert "run times from 'Days', in days of 8 hours\n" in out
     assert "names from 'ID'; dependencies from 'Predecessors'; 1 column not read: 'Name'\n" in out
     assert not err
     saved(tmp_path, "t.csv", "task,cpu (s),gpu (s)\na,1,2\n")
@@ -372,14 +368,14 @@ def test_in_an_edge_matrix_with_minus_1_a_0_is_an_edge(table, tmp_path):
 def test_a_nextflow_trace(table):
     text = (
         "name,status,cpus,memory,time,realtime,peak_rss / W:TRIM (s),CACHED,2,6 GB,4h,1m 2s,1 GB / "
-        "W:TRIM (s),COMPLETED,4,-,4h,3s,1 GB / W:MAP,ABORTED,1,1 GB,4h,-,-"
+        "W:TRIM (s),COMPLETED,4,-,4h,3s,1 GB"
     )
     loaded = table(
         text, PLATFORM.replace("speed = 2", "cores = 4") + '\ntasks = [{name = "TRIM", only = "node"}]'
     )
     assert loaded.problem.task_names == ("W:TRIM (s) #1", "W:TRIM (s) #2")
     assert loaded.problem.times[:, [0, -1]].tolist() == [[62, INF], [3, INF]]
-    assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([2, 4], [6 * 2**30, 0])
+    assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([2, 4], [6 * 2**30, 2**30])
 
 
 def test_dependencies_may_be_added_to_a_trace(table):

@@ -52,15 +52,17 @@ def test_what_nodes_need(tmp_path):
     ("body", "warning"),
     [
         ("a -> b [label=5]", "labels are numbers"),
-        ("a -> b [transfer=5]", "'transfer' was not used"),
-        ("a -> b [lag=5]", "'lag' was not used"),
-        ("a [machine=gpu] a -> b", "'machine' was not used"),
         ("a [gpu_time=2] a -> b", "'gpu_time' was not used"),
     ],
 )
-def test_what_could_change_the_plan_is_a_warning(tmp_path, body, warning):
+def test_numbers_that_are_not_used_get_a_warning(tmp_path, body, warning):
     [found] = dot(tmp_path, f"node [time=1] {body}").workflow.warnings
     assert warning in found
+
+
+def test_an_edges_transfer_is_not_dropped(tmp_path):
+    with pytest.raises(js.InputError, match="--column data=transfer"):
+        dot(tmp_path, "node [time=1] a -> b [transfer=5]")
 
 
 @pytest.mark.parametrize(

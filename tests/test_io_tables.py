@@ -164,10 +164,9 @@ def test_due_and_release_times_become_seconds_on_a_platform(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"), [("2.5", "2027-01-31", "2027-01-31"), (" (min)", "", "has a unit")]
 )
-def test_due_times_that_cannot_be_placed_are_left_out_with_a_warning(tmp_path, old, new, cause):
-    with pytest.warns(UserWarning, match=f"{cause}.*left out"):
-        problem = js.read(saved(tmp_path, "jobs.csv", WITH_DUE.replace(old, new)), processors=1)
-    assert (problem.due.tolist(), problem.release.ravel().tolist()) == ([np.inf, np.inf], [15, 0])
+def test_deadlines_that_cannot_be_placed_are_refused(tmp_path, old, new, cause):
+    with pytest.raises(js.InputError, match=f"{cause}.*ignore='Deadline"):
+        js.read(saved(tmp_path, "jobs.csv", WITH_DUE.replace(old, new)), processors=1)
 
 
 def test_other_numeric_columns_are_kept_for_the_platform(tmp_path):

@@ -68,6 +68,7 @@ class Reader:
         list[str] | None,
         _reading("ROLE=NAME", "What a column holds: time=Estimate, processors=cpu,gpu, ignore=Notes."),
     ] = None
+    day: Annotated[str | None, _reading("T", "How long a day is in the file's times: 8h or 24h.")] = None
 
     def read(
         self, path: pathlib.Path, processors_needed: bool = True, quiet: bool = False, unlimited: bool = False
@@ -115,7 +116,7 @@ def time_of(loaded: Loaded, text: str | None, option: str) -> float | None:
     if text is None:
         return None
     unit = loaded.workflow.seconds_per_unit if time_terms(text) else 1
-    return amount(text, "time", option) / unit
+    return amount(text, "time", option, loaded.workflow.day) / unit
 
 
 def check_outputs(outputs: Iterable[pathlib.Path | None], inputs: Iterable[pathlib.Path]) -> None:

@@ -162,6 +162,18 @@ _ROWS: tuple[Format, ...] = (
     Format("csv", (".csv", ".tsv"), _is_table, tables.parse, kind="table"),
 )
 FORMATS: dict[str, Format] = {row.name: row for row in _ROWS}
+# These files could pass for one of ours.
+_FOREIGN = {
+    r"\A(PK\x03\x04|\x1f\x8b|\xd0\xcf\x11\xe0)": (
+        "this is a workbook or a compressed file: save it as CSV, or unpack it"
+    ),
+    r"\A# ninja log": "this is a ninja log: make a table of each output and its duration",
+    r"\A\w[^\n|,]*\bElapsed\b.*\n+-+ -+": "this is sacct's table of fixed width: run sacct with -P",
+    r"(?i)\Anumber of jobs.*\n+[\d \t]+\n+processing times": (
+        "this is a flow shop in Taillard's layout, and one order of jobs on all machines cannot be planned "
+        "for. A table with a row for each job and stage can"
+    ),
+}
 
 
 def parse(content: bytes, suffix: str, format: str | None, hints: Hints) -> tuple[Workflow, str]:
@@ -187,8 +199,9 @@ def graph_in(content: bytes, suffix: str) -> ParsedGraph | None:
 
 
 def _recognise(file: Sample) -> Format:
-    if file.head.startswith(("PK\x03\x04", "\x1f\x8b", "\xd0\xcf\x11\xe0")):
-        raise InputError("this is a workbook or a compressed file: save it as CSV, or unpack it")
+    for pattern, refusal in _FOREIGN.items():
+        if re.search(pattern, file.head):
+            raise InputError(refusal)
     name = next((row.name for row in _ROWS if row.recognise(file)), None)
     # Many formats are JSON, so that suffix settles nothing.
     if not name and file.named in (None, "json"):

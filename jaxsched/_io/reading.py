@@ -13,13 +13,14 @@ from jaxsched._io.platforms import platform_file
 from jaxsched._io.platforms.processors import on_own_machines, on_platform, on_unlimited_machine
 from jaxsched._io.problems import attributed, networkx_graphs, nextflow_edges, roles, tables
 from jaxsched._io.problems.workflow import Edges, Hints, Run, Workflow
-from jaxsched._io.text import sheet, sizes
+from jaxsched._io.text import sheet, sizes, units
 from jaxsched._io.text.source import FilePath, blamed_on, read_bytes
 from jaxsched._io.text.values import counted, refuse_broken_text, shown, whole
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
 from jaxsched._model.ports import ports_at_bandwidth
 from jaxsched._model.problem import Problem
+from jaxsched._model.resources import MEMORY
 
 
 @dataclasses.dataclass
@@ -55,6 +56,7 @@ def read(
     columns: roles.Named | None = None,
     memory: float | str | None = None,
     shared_links: bool = False,
+    day: float | str | None = None,
 ) -> Problem:
     """Reads a problem from a file, a NetworkX graph or a pandas table.
 
@@ -74,6 +76,8 @@ def read(
         memory: bytes, or text such as "64 GB". With it, or with a task of several cores, the `processors`
             are the cores of one machine.
         shared_links: gives each machine without a port one as fast as its fastest link to another.
+        day: seconds, or text such as "8h": how long a day of the file's times is. Under 24 hours, a week has
+            five days. By default it is 8 hours in a project planner's table, and 24 in a trace.
 
     Raises:
         InputError: naming the file, the place and the cause.
@@ -88,6 +92,7 @@ def read(
         columns=columns,
         memory=memory,
         shared_links=shared_links,
+        day=day,
     )
     return _warned(source, loaded)
 
@@ -129,6 +134,7 @@ def load(
     columns: roles.Named | None = None,
     memory: float | str | None = None,
     shared_links: bool = False,
+    day: float | str | None = None,
     processors_needed: bool = True,
     unlimited: bool = False,
 ) -> Loaded:
@@ -144,7 +150,10 @@ def load(
         processors = whole(processors, "the processor count", 1)
         sizes.check_size(processors=processors)
     machines = None if platform is None else platform_file.read(platform)
-    hints = Hints(processors, roles.named(columns or {}), machines.names if machines else ())
+    hints = Hints(processors, roles.named(columns or {}), day=None if day is None else _length_of(day))
+    if machines:
+        resources = [name for name in machines.capacity | machines.pools if name != MEMORY]
+        hints = dataclasses.replace(hints, machines=machines.names, resources=resources)
     with blamed_on(source):
         workflow, format = _parse(source, format, hints)
         if not len(workflow.times):
@@ -184,6 +193,12 @@ def load(
             f"{counted(len(workflow.amounts), 'column')} of numbers not used: {unused}{hint}"
         )
     return Loaded(problem, workflow, format, platform is not None, has_processors)
+
+
+def _length_of(day: float | str) -> float:
+    if not 3600 < (seconds := units.amount(day, "time", "the day")) <= units.DAY:
+        raise InputError(f"the day is {shown(day)}, but must be over 1h and at most 24h, such as 8h")
+    return seconds
 
 
 def _cap_measured_cores(workflow: Workflow, most: int | None) -> None:

@@ -1,12 +1,13 @@
 """What a file's tasks hold, matched with what the machines have."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from jaxsched._io.problems import roles
 from jaxsched._io.problems.workflow import Workflow
+from jaxsched._io.text.sheet import heading
 from jaxsched._io.text.units import memory_in
 from jaxsched._io.text.values import counted, shown
 from jaxsched._model import fields
@@ -30,13 +31,12 @@ def need_of(workflow: Workflow, name: str) -> np.ndarray | None:
     """`[n]`, what the file says of a resource, in a column of that name or as one of our own `needs`."""
     if name == MEMORY and workflow.memory is not None and workflow.memory.any():
         return workflow.memory
-    for header in workflow.amounts:
-        named = re.fullmatch(rf"{re.escape(name.lower())}\s*(?:[(\[]\s*(\w+)\s*[)\]])?", header)
-        if named:
-            if (scale := memory_in(named[1]) if named[1] else 1) is None:
-                raise InputError(f"the unit of column {shown(header)} is no size, such as GB")
-            workflow.reading[-1] += f"; {name} from {shown(header)}"
-            return _filled(workflow, name, workflow.amounts.pop(header), 0) * scale
+    found = [header for header in workflow.amounts if roles.resource_key(header) == roles.resource_key(name)]
+    for header in sorted(found, key=lambda header: heading(header)[0] != heading(name)[0])[:1]:
+        if (scale := memory_in(unit) if (unit := heading(header)[1]) else 1) is None:
+            raise InputError(f"the unit of column {shown(header)} is no size, such as GB")
+        workflow.reading[-1] += f"; {name} from {shown(header)}"
+        return _filled(workflow, name, workflow.amounts.pop(header), 0) * scale
     own = workflow.arguments.get("needs", {}).get(name)
     return None if own is None else np.broadcast_to(own, len(workflow.times)).astype(float)
 
@@ -61,6 +61,13 @@ def resource_arguments(
     used = {name: need for name, need in needs.items() if need is not None and need.any()}
     for name in sorted(needs.keys() - used.keys() - {MEMORY}):
         workflow.warnings.append(f"no task needs the platform's {name!r}: a column of that name would say so")
+    if MEMORY in used and workflow.memory_is_bare:
+        most, room = used[MEMORY].max(), np.ravel(capacity.get(MEMORY, pools.get(MEMORY)))
+        if most < 2**20 <= room.max(where=np.isfinite(room), initial=0):
+            raise InputError(
+                f"the tasks' memory of up to {most:g} has no unit, but the machines' is a size: "
+                "write one in the header, as in 'memory (GB)', or after each number"
+            )
     own = workflow.arguments
     if MEMORY not in used and workflow.memory is not None and workflow.memory.any():
         # Recorded runs nearly all have measurements of memory, which few of their users mind.

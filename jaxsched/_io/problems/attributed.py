@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxsched._io.problems import native, roles
+from jaxsched._io.problems import native, roles, unread
 from jaxsched._io.problems.dependencies import Lookup
+from jaxsched._io.problems.layout import option
 from jaxsched._io.problems.workflow import Edges, Hints, Numbering, Workflow, equal_speeds
 from jaxsched._io.text import json_text, quantities, sizes, units
 from jaxsched._io.text.quantities import Cells
@@ -48,14 +49,18 @@ class ParsedGraph:
 def meaningful(attributes: Mapping[Any, Any], hints: Hints) -> Attributes:
     """The attributes that may say something about scheduling, under keys in lower case."""
     lowered = {str(key).lower(): value for key, value in attributes.items()}
-    if not hints.columns:
+    if not hints.columns and not hints.resources:
         return {key: value for key, value in lowered.items() if _has_meaning(key)}
     named = {name.lower(): role for role, names in hints.columns.items() for name in names}
     return {
         key: value
         for key, value in lowered.items()
-        if (named[key] != "ignore" if key in named else _has_meaning(key))
+        if (named[key] != "ignore" if key in named else _has_meaning(key) or _is_resource(key, hints))
     }
+
+
+def _is_resource(key: str, hints: Hints) -> bool:
+    return roles.resource_key(key) in map(roles.resource_key, hints.resources)
 
 
 @functools.lru_cache(maxsize=2**12)
@@ -104,6 +109,18 @@ class _Items:
     def sizes(self, cells: Cells, scale_of: Callable[[str], float | None]) -> tuple[np.ndarray, bool]:
         return (_numbers(cells), False) if cells.are_bare else quantities.sizes(cells, "", scale_of)
 
+    def refuse_unread(self, noun: str, *some_roles: str) -> None:
+        """Those with a role that the user gave to another attribute are settled."""
+        keys = (key for role in some_roles if role not in self.hints.columns for key in self.with_role(role))
+        unread.refuse_what_matters(
+            f"the {noun}' attribute",
+            (
+                unread.Unread(key, roles.of(key).role, [str(each.get(key, "")) for each in self.attributes])
+                for key in keys
+                if key not in self.used
+            ),
+        )
+
     def unused(self, noun: str, *some_roles: str) -> list[str]:
         keys = [
             key for role in some_roles for key in self.with_role(role) if key not in {*self.used, "times"}
@@ -120,10 +137,10 @@ def _numbers(cells: Cells, empty: float = 0.0) -> np.ndarray:
     return np.array([number(text, cells.place(at)) if text else empty for at, text in enumerate(cells.texts)])
 
 
-def _times(cells: Cells, empty: float = 0.0) -> quantities.Times:
+def _times(cells: Cells, day: float | None, empty: float = 0.0) -> quantities.Times:
     if cells.are_bare or not any(map(units.time_terms, cells.texts)):
-        return quantities.Times(_numbers(cells, empty), None, [])
-    times = quantities.times(cells)
+        return quantities.Times(_numbers(cells, empty), None)
+    times = quantities.times(cells, day=day)
     return times._replace(values=np.where(np.isnan(times.values), empty, times.values))
 
 
@@ -153,7 +170,8 @@ def to_workflow(graph: ParsedGraph, hints: Hints) -> Workflow:
     _add_needs(workflow, nodes)
     # Beside a start, the processor belongs to somebody's schedule.
     scheduled = any(key.startswith("start") for key in nodes.keys)
-    workflow.warnings += nodes.unused("tasks", "time", "data", *(() if scheduled else ("machine",)))
+    nodes.refuse_unread("tasks", "memory", "cores", "due", "release", "other", *["machine"] * (not scheduled))
+    workflow.warnings += nodes.unused("tasks", "time", "data")
     return workflow
 
 
@@ -196,9 +214,10 @@ def _add_times(workflow: Workflow, nodes: _Items, names: list[str]) -> None:
             raise _no_time(nodes.title(at), "time, weight or the like; --column time=NAME names another")
         if key and in_flop and key != "size":
             raise InputError(f"{nodes.title(at)} has a {key}, but others only a size, which counts flop")
-    workflow.times, seconds, workflow.warnings = _times(nodes.cells(keys))
+    workflow.times, seconds = _times(nodes.cells(keys), nodes.hints.day)
+    workflow.day = nodes.hints.day or units.DAY
     workflow.seconds_per_unit, workflow.names_unit = seconds or 1.0, bool(seconds)
-    unit = "in flop" if in_flop else units.stated(seconds)
+    unit = "in flop" if in_flop else units.stated(seconds, workflow.day)
     workflow.reading.append(f"run times from the attribute {' or '.join(map(shown, nodes.used))}, {unit}")
     if in_flop:
         workflow.times /= _FLOP_PER_SECOND
@@ -224,16 +243,18 @@ def _add_needs(workflow: Workflow, nodes: _Items) -> None:
         cells = nodes.cells(nodes.first_of(keys))
         try:
             if role == "memory":
-                workflow.memory = nodes.sizes(cells, units.memory_in)[0]
+                workflow.memory, has_unit = nodes.sizes(cells, units.memory_in)
+                workflow.memory_is_bare = not has_unit
             elif role == "cores":
                 workflow.cores = np.maximum(_numbers(cells), 1)
             else:
-                moments, seconds, _ = _times(cells, np.inf if role == "due" else 0.0)
+                moments, seconds = _times(cells, nodes.hints.day, np.inf if role == "due" else 0.0)
                 workflow.arguments[role] = moments * (seconds / workflow.seconds_per_unit if seconds else 1)
         except InputError as error:
-            workflow.warnings.append(f"{error}; so that attribute was left out")
-        else:
-            workflow.reading[-1] += f"; {role} from {shown(keys[0])}"
+            raise InputError(f"{error}. To plan without it, say {option('ignore', keys)}") from None
+        workflow.reading[-1] += f"; {role} from {shown(keys[0])}"
+    for key in [key for key in nodes.keys if key not in nodes.used and _is_resource(key, nodes.hints)]:
+        workflow.amounts[key] = _numbers(nodes.cells(nodes.first_of([key])))
 
 
 def _edges(
@@ -260,7 +281,8 @@ def _edges(
     if simgrid:
         cells = cells._replace(texts=["" if re.fullmatch(r"-1\.?0*", text) else text for text in cells.texts])
     data, counts_bytes = items.sizes(cells, units.data_in)
-    warnings = items.unused("edges", "link", "time", *([] if items.used else ["other"]))
+    items.refuse_unread("edges", "link", "other")
+    warnings = items.unused("edges", "time", *([] if items.used else ["other"]))
     if labelled and not items.used:
         warnings.append(
             "the edges' labels are numbers, and were not used; --column data=label makes them data"

@@ -40,6 +40,11 @@ def parse_identical(content: bytes) -> Workflow:
     """The counts of machines and of tasks, in either order, and then the times. Counts may be missing."""
     words = _words(as_text(content))
     skipped, machines = _counts([word for _, word in words])
+    if skipped == 1 and len({line for line, _ in words}) == len(words):
+        raise InputError(
+            f"the {words[0][1]} on line {words[0][0]} may count the tasks, or be a time: begin the file with "
+            "the counts of machines and of tasks"
+        )
     del words[:skipped]
     sizes.check_size(len(words))
     counts = [

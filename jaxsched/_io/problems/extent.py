@@ -1,5 +1,7 @@
 """Where in a sheet the table of tasks begins and ends."""
 
+import re
+
 from jaxsched._io.problems import grid, roles
 from jaxsched._io.problems.layout import LABELS
 from jaxsched._io.problems.roles import HINTED
@@ -31,7 +33,9 @@ def _evidence(row: Row, hints: Hints) -> int:
     """How much a row looks like the header of a list of tasks; from 2 on it can be one."""
     wanted = {name.casefold() for names in hints.columns.values() for name in names}
     found = {
-        header.role for cell in row.cells if cell[:1].isalpha() and (header := roles.of(cell)).rank < HINTED
+        header.role
+        for cell in row.cells
+        if re.match(r"[^\W\d_]|\(\*", cell) and (header := roles.of(cell)).rank < HINTED
     }
     kinds = LABELS, ("time", "cost", "estimate"), ("predecessors", "parent")
     score = sum(not found.isdisjoint(kind) for kind in kinds)

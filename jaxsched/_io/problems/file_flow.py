@@ -57,12 +57,14 @@ class FileFlow:
 
     def workflow(self, pairs: Iterable[tuple[int, int]], **known: Any) -> Workflow:
         """An edge carries the files that its parent writes and its child reads, at the writer's size."""
+        pairs = list(pairs)
+        added = self.implied(pairs)
         edges: list[tuple[int, int, float]] = []
         files: list[tuple[int, int, int, float]] = []
         numbers: dict[str, int] = {}
         disputed = 0
         delivered: set[tuple[int, str]] = set()
-        for parent, child in dict.fromkeys(pairs):
+        for parent, child in dict.fromkeys(pairs + added):
             written, read = self.writes[parent], self.reads[child]
             shared = written.keys() & read.keys()
             files += [
@@ -85,6 +87,10 @@ class FileFlow:
                     workflow.inputs.append(FileRead(task, file, size))
                 elif (task, file) not in delivered and file not in self.writes[task]:
                     workflow.detours.append(FileRead(task, file, size))
+        if added:
+            workflow.assumptions.append(
+                f"a job waits for its input's writer, as in Pegasus ({counted(len(added), 'edge')} added)"
+            )
         if disputed:
             workflow.assumptions.append(
                 f"a file's size is its writer's, where its reader gives another ({counted(disputed, 'edge')})"

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import re
+import shlex
 from collections.abc import Sequence
 
 from jaxsched._io.problems import grid, roles
@@ -25,12 +26,14 @@ class Layout:
         of: beside the vocabulary's roles, "text" and None have the columns of words and of numbers whose
             names mean nothing to us.
         named: the columns to which the user gave their role.
+        is_trace: whether a program wrote a row for each task, and nothing else.
     """
 
     table: Table
     headers: list[Header]
     of: collections.defaultdict[str | None, list[int]]
     named: set[int]
+    is_trace: bool = False
     warnings: list[str] = dataclasses.field(default_factory=list)
 
     def first(self, role: str) -> int | None:
@@ -42,8 +45,13 @@ class Layout:
 
     def option(self, role: str, columns: Sequence[int]) -> str:
         """What to type to give these columns that role."""
-        names = ",".join(self.table.header.cells[at] for at in columns[:6]) + ",..." * (len(columns) > 6)
-        return f"--column {role}={names if re.fullmatch(r'[A-Za-z0-9_,.]+', names) else shown(names)}"
+        return option(role, [self.table.header.cells[at] for at in columns])
+
+
+def option(role: str, names: Sequence[str]) -> str:
+    """What to type to give the columns or attributes of these names that role."""
+    text = ",".join(names[:12]) + ",..." * (len(names) > 12)
+    return f"--column {role}={shlex.quote(text) if text.isprintable() else shown(text)}"
 
 
 def of_table(table: Table, hints: Hints) -> Layout:
@@ -97,6 +105,12 @@ def _role(table: Table, at: int, header: Header) -> str | None:
     role = header.role
     if role in _NUMERIC and not numeric and (role != "time" or header.rank == HINTED):
         return "text"
+    if (
+        role == "operation"
+        and header.rank == HINTED
+        and not any(one.role == "job" for one in map(roles.of, table.header.cells))
+    ):
+        role = None
     if role in (None, "people") or (role == "task" and header.rank == HINTED):
         return (role or "text") if grid.holds_words(texts) else None
     return role

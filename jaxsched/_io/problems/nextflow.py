@@ -35,17 +35,20 @@ def parse(table: Table, hints: Hints) -> Workflow:
     """The trace does not say which task waits for which: `nextflow_edges` infers that."""
     table, failed = _completed(table)
     _spell_out_units(table)
+    is_measured = _fill_in_memory(table)
     chosen = traces.laid_out(table, _FIELDS, hints)
     if (timed := chosen.first("time")) is None:
         raise InputError("the trace has no run times: they belong in its field 'realtime'")
     chosen.headers[timed] = chosen.headers[timed]._replace(unit=chosen.headers[timed].unit or "s")
     names = dict(zip((row.line for row in table.rows), traces.texts(table, "name"), strict=True))
     if (label := chosen.first("task")) is not None:
-        _number_repeats(table, label)
+        traces.number_repeats(table, label)
     workflow = task_list.parse(chosen, hints)
     workflow.reading[0] = f"a Nextflow trace: {workflow.reading[0]}"
     workflow.counts_bytes = True
-    workflow.memory_measured = not any(traces.texts(table, "memory"))
+    workflow.memory_measured = is_measured
+    if (gpus := traces.field(table, "accelerator")) is not None and not _is_named("accelerator", hints):
+        workflow.amounts["gpus"] = np.nan_to_num(table.numbers([gpus])[:, 0])
     _add_run(workflow, table, [names[row.line] for row in table.rows])
     _add_cores(workflow, table, hints)
     if failed:
@@ -63,6 +66,16 @@ def _completed(table: Table) -> tuple[Table, int]:
     kept = [row for row, end in ends if end.upper() in ("COMPLETED", "CACHED", "0", "")]
     if not kept:
         raise InputError("no task of the trace has completed")
+    # A run goes on after a failure that it retries or ignores.
+    names, done = traces.texts(table, "name"), {row.line for row in kept}
+    completed = {name for name, row in zip(names, rows, strict=True) if row.line in done}
+    for row, name, end in zip(rows, names, traces.texts(table, outcome), strict=True):
+        is_last = row is rows[-1] and row.line not in done and name not in completed
+        if is_last or end.upper() == "ABORTED":
+            raise InputError(
+                f"the run stopped at line {row.line}, so the trace lacks its later tasks: give the trace of "
+                "a whole run, or delete the lines of the tasks that did not complete"
+            )
     return Table(table.header, kept, table.usual_mark), len(rows) - len(kept)
 
 
@@ -76,18 +89,23 @@ def _spell_out_units(table: Table) -> None:
                 row.cells[at] = re.sub(r"(?<=[KMGTP])B$", "iB", row.cells[at])
 
 
-def _number_repeats(table: Table, column: int) -> None:
-    names = table.texts(column)
-    counts, seen = collections.Counter(names), collections.Counter[str]()
-    for row, name in zip(table.rows, names, strict=True):
-        if name and counts[name] > 1:
-            seen[name] += 1
-            row.cells[column] = f"{name} #{seen[name]}"
+def _fill_in_memory(table: Table) -> bool:
+    """A task that asked for no memory needs what it used. Returns whether there is such a task."""
+    asked, used = traces.field(table, "memory"), traces.field(table, "peak_rss")
+    if asked is None or used is None:
+        return asked is None
+    rows = [row for row in table.rows if not row.cell(asked) and row.cell(used)]
+    for row in rows:
+        row.cells[asked] = row.cells[used]
+    return bool(rows)
+
+
+def _is_named(field: str, hints: Hints) -> bool:
+    return any(name.lower() == field for names in hints.columns.values() for name in names)
 
 
 def _add_cores(workflow: Workflow, table: Table, hints: Hints) -> None:
-    taken = {name.lower() for names in hints.columns.values() for name in names}
-    if (column := traces.field(table, "%cpu")) is None or "%cpu" in taken:
+    if (column := traces.field(table, "%cpu")) is None or _is_named("%cpu", hints):
         workflow.assumptions += ["each task holds one core, as the trace has no 'cpus'"] * (
             workflow.cores is None
         )
@@ -105,7 +123,7 @@ def _add_run(workflow: Workflow, table: Table, names: list[str]) -> None:
     """A task's name is that of its process, and then a tag in brackets."""
     parts = [" ".join(name.split()).partition(" (") for name in names]
     process = [own or part[0] for own, part in zip(traces.texts(table, "process"), parts, strict=True)]
-    tags = [own or part[2][:-1] for own, part in zip(traces.texts(table, "tag"), parts, strict=True)]
+    tags = [own or tag for own, tag in zip(traces.texts(table, "tag"), _tags_in(process, parts), strict=True)]
     submit, start, complete = (_moments(table, name) for name in ("submit", "start", "complete"))
     duration, realtime = (_seconds(table, name) for name in ("duration", "realtime"))
     began = _first_known(submit, complete - _least(duration), start, complete - _least(realtime))
@@ -117,6 +135,20 @@ def _add_run(workflow: Workflow, table: Table, names: list[str]) -> None:
     span = _first_known(complete, submit + duration).max() - began.min()
     if np.isfinite(span) and "CACHED" not in map(str.upper, traces.texts(table, "status")):
         workflow.recorded_makespan = round(float(span), 3)
+
+
+def _tags_in(process: list[str], parts: list[tuple[str, str, str]]) -> list[str]:
+    """Without a tag, a process numbers its tasks from 1, and those numbers follow no sample."""
+    tags, sizes = [part[2][:-1] for part in parts], collections.Counter(process)
+    # A failed task that was ignored leaves a gap in the numbers.
+    tagged = {
+        own
+        for own, tag in zip(process, tags, strict=True)
+        if tag.isdecimal() and (tag[0] == "0" or len(tag) > 9 or int(tag) > 2 * sizes[own] + 2)
+    }
+    return [
+        "" if tag.isdecimal() and own not in tagged else tag for own, tag in zip(process, tags, strict=True)
+    ]
 
 
 def _moments(table: Table, name: str) -> np.ndarray:

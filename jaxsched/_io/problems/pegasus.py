@@ -73,21 +73,15 @@ class JobCollector:
         }
         for used, file in self.unsized:
             used[file] = known.get(file, 0.0)
-        pairs = list(pairs)
-        added = self.flow.implied(pairs)
         cores, memory = np.array(self.needs).reshape(-1, 2).T
         workflow = self.flow.workflow(
-            pairs + added,
+            pairs,
             name=name,
             task_names=self.numbering.names,
             kinds=[self.kinds],
             cores=np.maximum(cores, 1),
             memory=memory,
         )
-        if added:
-            workflow.assumptions.append(
-                f"a job waits for its input's writer, as in Pegasus ({counted(len(added), 'edge')} added)"
-            )
         if empty := {file for _, file in self.unsized} - known.keys():
             workflow.assumptions.append(f"no data in {counted(len(empty), 'file')} without a size")
         return workflow

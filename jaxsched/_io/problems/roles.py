@@ -15,7 +15,8 @@ Named: TypeAlias = Mapping[str, str | Sequence[str]]
 # Those that a user can give to a column.
 ROLES = (
     *("task", "time", "processors", "predecessors", "successors", "machine", "job", "operation"),
-    *("level", "wbs", "parent", "data", "memory", "cores", "due", "release", "ignore"),
+    *("level", "wbs", "parent", "data", "memory", "cores", "due", "release", "people", "done", "active"),
+    "ignore",
 )
 # Of several columns with these names, the first that fits names the tasks.
 NAMES = ("id", "task id", "job id", "task", "name", "task name", "job", "job name", "step", "activity")
@@ -44,8 +45,10 @@ _BEFORE = (
     r"|blocked by|vorganger|predecesseurs?|predecesor[ae]?s?)"
 )
 _AFTER = r"(?:successors?|succs?|followed by|precedes|nachfolger|successeurs?)"
+# In a network of arrows, an activity leads from one of these to another.
+EVENT = r"(?:start|end|from|to|head|tail) (?:node|event)"
 _ASIDE = (
-    rf"(?:{_THING}|activities|immediate(?:ly)?|direct|ids?|names?|list|details|first|second|third|other|also"
+    rf"(?:{_THING}|activities|unique|immediate(?:ly)?|direct|ids?|names?|list|details|first|second|third|other|also"
     r"|additional|extra|more|must|come|comes|runs?|starts?|\d+\b)"
 )
 
@@ -62,8 +65,7 @@ def _with(word: str) -> str:
 #   link      a link's type or lag
 #   estimate  one of several guesses at the time
 #   cost      the time, if nothing else can be
-#   other     may bear on a plan, but is not used
-#   people    the same, if it holds words
+#   other     is not used; `unread` says whether that matters
 #   note      has no bearing on a plan
 _VOCABULARY = (
     ("time", SURE, r"duration"),
@@ -73,6 +75,7 @@ _VOCABULARY = (
     ("cost", SURE + 1, r"weight"),
     ("job", SURE, rf"{_JOB}(?: ?{_ID})?"),
     ("operation", SURE, rf"(?:operation|op|step|seq|sequence|arbeitsgang)(?: (?:{_ID}|order|seq|sequence))?"),
+    ("operation", HINTED, rf"stage(?: {_ID})?"),
     ("task", SURE, rf"(?:(?:{_THING}|unique|row|issue) ?)?{_ID}|task|activity|vorgang|aufgabe|tache|tarea"),
     ("task", HINTED, rf"{_THING}|(?:{_THING} )?(?:description|title)|nom|nombre"),
     ("predecessors", SURE, _around(_BEFORE, _ASIDE)),
@@ -83,6 +86,9 @@ _VOCABULARY = (
     ("link", SURE, r"lags?(?: time)?|time lag|relation(?:ship)?"),
     ("link", SURE, r"(?:link|dependency|relation(?:ship)?|predecessor) (?:type|lag)"),
     ("other", SURE, _with(f"{_BEFORE}|{_AFTER}")),
+    ("other", SURE, rf"{EVENT}|(?:(?:n|num|number of|alloc|req) ?)?nodes|node count|{_with('constraints?')}"),
+    ("done", SURE, r"(?:(?:percent|pct|work|activity) )*(?:complete|completed|done|progress)"),
+    ("active", SURE, r"(?:is )?active"),
     ("level", SURE, r"(?:outline|indent|wbs) level|indent|gliederungsebene"),
     ("level", HINTED, r"level"),
     ("wbs", SURE, rf"wbs(?: {_ID})?|outline(?: {_ID})?"),
@@ -119,16 +125,14 @@ _VOCABULARY = (
     (
         "other",
         SURE,
-        r"w ?j|size|count|status|state|progress|machines|processors|gpus|licen[cs]es?|workers|crew",
+        r"w ?j|size|count|status|state|machines|processors|gpus|licen[cs]es?|workers|crew",
     ),
-    (
-        "people",
-        SURE,
-        r"(?:resource|assignee|owner|worker|host|node|server|partition)s?(?: ?(?:names?|list))?",
-    ),
-    ("people", SURE, r"assigned to|responsible|team|who"),
+    ("people", SURE, r"resources?(?: ?(?:names?|list))?"),
+    ("people", HINTED, r"(?:assignee|worker|host|node|server)s?(?: ?(?:names?|list))?|assigned to"),
+    ("note", SURE, r"owners?|responsible|team|who"),
 )
 _PATTERNS = [(role, rank, re.compile(pattern)) for role, rank, pattern in _VOCABULARY]
+_ISSUE_LINKS = {"inward issue link": "predecessors", "outward issue link": "successors"}
 _MONEY = re.compile(r"[$%\u20ac\u00a3\u00a5\u20b9]|\b(?:usd|eur|gbp|chf|inr|dollars?|euros?)\b", re.I)
 _SCALE_OF = dict.fromkeys(("time", "cost", "due", "release", "link"), units.seconds_in)
 _SCALE_OF |= {"memory": units.memory_in, "data": units.data_in}
@@ -147,6 +151,9 @@ class Header(NamedTuple):
 def of(cell: str) -> Header:
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", "no" if cell == "#" else cell[:200])
     name, unit = heading(spaced)
+    # Jira names the type of a link in brackets, and only one type is a dependency.
+    if name in _ISSUE_LINKS:
+        return Header(name, "", _ISSUE_LINKS[name] if unit.lower() == "blocks" else "note", SURE)
     # The unit may be the last word, as in `mem_mb`. A capital letter alone rather names a machine.
     rest, _, last = name.rpartition(" ")
     written = re.split(r"[\W_]+", spaced.strip(" ."))[-1]
@@ -168,6 +175,12 @@ def _look_up(name: str) -> tuple[str | None, int]:
     return next(
         ((role, rank) for role, rank, pattern in _PATTERNS if pattern.fullmatch(name)), (None, HINTED)
     )
+
+
+def resource_key(name: str) -> str:
+    """What two spellings of a resource have in common, such as `gpus` and `num_gpu`."""
+    words = re.sub(r"\b(?:n|num|number of|count|req|requested|required|needed)\b", "", heading(name)[0])
+    return words.replace("licence", "license").strip().removesuffix("s") or name.lower()
 
 
 def named(columns: Named) -> dict[str, list[str]]:

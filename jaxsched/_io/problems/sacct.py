@@ -33,6 +33,12 @@ def parse(table: Table, hints: Hints) -> Workflow:
     """Slurm's accounts hold no dependencies."""
     used = _fold_steps(table)
     warnings = _keep_completed(table)
+    for row, name in zip(table.rows, traces.texts(table, "jobid"), strict=True):
+        if re.fullmatch(r"\d+\+\d+", name):
+            raise InputError(
+                f"line {row.line} is a part of a heterogeneous job, and its parts cannot be made to start "
+                "together: join them into one line"
+            )
     chosen = traces.laid_out(table, _FIELDS, hints)
     if (timed := chosen.first("time")) is None:
         raise InputError(
@@ -56,8 +62,10 @@ def _fold_steps(table: Table) -> dict[str, float]:
     ids, used = traces.texts(table, *_IDS), collections.defaultdict[str, float](float)
     jobs = set(ids)
     owners = [step[1] if (step := _STEP.fullmatch(name)) and step[1] in jobs else name for name in ids]
-    for owner, row, size in zip(owners, table.rows, traces.texts(table, "maxrss"), strict=True):
-        used[owner] = max(used[owner], _bytes(size, row))
+    peaks = zip(owners, table.rows, traces.texts(table, "maxrss"), traces.texts(table, "ntasks"), strict=True)
+    for owner, row, size, ranks in peaks:
+        # MaxRSS is the peak of one of a step's tasks.
+        used[owner] = max(used[owner], _bytes(size, row) * (_bytes(ranks, row) or 1))
     table.rows = [row for row, name, owner in zip(table.rows, ids, owners, strict=True) if name == owner]
     return used
 
@@ -65,12 +73,25 @@ def _fold_steps(table: Table) -> dict[str, float]:
 def _keep_completed(table: Table) -> list[str]:
     """The time of any other job is not how long it takes. Returns a warning if there are any."""
     states = [state.partition(" ")[0].upper() or "COMPLETED" for state in traces.texts(table, "state")]
+    if traces.field(table, "state") is None:
+        _refuse_unfinished(table)
     others = collections.Counter(state for state in states if state != "COMPLETED")
     table.rows = [row for row, state in zip(table.rows, states, strict=True) if state == "COMPLETED"]
     if not table.rows:
         raise InputError("no job has completed")
     counts = ", ".join(f"{count:,} {state}" for state, count in others.items())
     return [f"{counted(others.total(), 'job')} that did not complete left out: {counts}"] if others else []
+
+
+def _refuse_unfinished(table: Table) -> None:
+    """Without states, a job that waits or has no end shows that the list was not of completed jobs."""
+    tres = traces.texts(table, "alloctres")
+    for row, own, end in zip(table.rows, tres, traces.texts(table, "end"), strict=True):
+        if end == "Unknown" or (any(tres) and not own):
+            raise InputError(
+                f"the job on line {row.line} has not ended, and others may not have: add State to sacct's "
+                "--format, or say --state=COMPLETED"
+            )
 
 
 def _spell_out_clocks(table: Table, column: int) -> None:
@@ -84,6 +105,12 @@ def _add_requests(workflow: Workflow, table: Table, used: list[float]) -> None:
     """Cores, memory, GPUs and licences. A TRES cell reads like `cpu=4,mem=16G,gres/gpu=1,node=1`."""
     cells = traces.texts(table, "alloctres", "reqtres")
     tres = [dict(pair.partition("=")[::2] for pair in cell.split(",") if pair) for cell in cells]
+    # A GPU is listed with its type, without it, or in both ways.
+    for own, row in zip(tres, table.rows, strict=True):
+        typed = collections.defaultdict[str, float](float)
+        for name in (name for name in own if name.startswith("gres/") and ":" in name):
+            typed[name.partition(":")[0]] += _count(own, name, row)
+        own |= {name: str(count) for name, count in typed.items() if name not in own}
 
     def counts(name: str, missing: float = 0) -> np.ndarray:
         each = zip(tres, table.rows, strict=True)
@@ -95,7 +122,6 @@ def _add_requests(workflow: Workflow, table: Table, used: list[float]) -> None:
             workflow.reading[-1] + "; cores from the TRES",
         )
     for name in dict.fromkeys(name for own in tres for name in own):
-        # A GPU of some type is listed twice, with its type and without.
         if name.startswith(("gres/", "license/")) and ":" not in name:
             workflow.amounts["gpus" if name == "gres/gpu" else name.removeprefix("gres/").lower()] = counts(
                 name

@@ -15,10 +15,12 @@ from jaxsched._io.text.sheet import Row
 from jaxsched._model.errors import InputError
 
 _TOTAL = re.compile(r"\b(?:(?:sub|grand)?totals?|(?:zwischen)?summe|gesamt|totale)\b")
+# Any other word beside these may be a task's own, as in "Total station survey".
+_OF_TIME = r"(?:(?:all|overall|project|of|run|time|duration|effort|hours|days|tasks?|\([^()]*\)) ?)*"
 # A task may well be called so, and happen to take that long. So these count only where they end the table.
 _STATISTICS: dict[str, Callable[..., np.ndarray]] = {
     r"sum|somme|suma": np.sum,
-    r"(?:.* )?(?:average|avg|mean|mittelwert|moyenne)(?: .*)?": np.mean,
+    rf"{_OF_TIME}(?:average|avg|mean|mittelwert|moyenne) ?{_OF_TIME}": np.mean,
     r"median": np.median,
     r"max(?:imum)?": np.max,
     r"min(?:imum)?": np.min,
@@ -33,6 +35,8 @@ def totals(layout: Layout, times: np.ndarray) -> list[int]:
     Args:
         times: `[rows, columns]`.
     """
+    if layout.is_trace:
+        return []
     table, links = layout.table, layout.of["predecessors"] + layout.of["successors"]
     labels = [at for role in (*LABELS, "text") for at in layout.of[role]]
     linked, numbers = dependencies.cited(table, links), np.nan_to_num(times, posinf=0)
@@ -61,6 +65,9 @@ def totals(layout: Layout, times: np.ndarray) -> list[int]:
     for at, name in enumerate(names):
         if at and name is not None and (_TOTAL.search(name) or (not name and at > 1)):
             results = [before[at] - section, before[at] - left_out, before[at]]
+            # Any task may take as long as the one before it.
+            if not re.fullmatch(_OF_TIME, _TOTAL.sub("", name).strip()) and not name.endswith("total"):
+                results = [result for result in results if not np.allclose(result, numbers[at - 1])]
             results += [numbers[at]] * bool(name and np.isnan(times[at]).all())
         elif at >= end and (measure := statistic(name)) and (at > 1 or measure is np.sum):
             results = [measure(np.delete(numbers[:at], found, axis=0), axis=0)]
@@ -104,9 +111,9 @@ def outline(layout: Layout, lookup: Lookup, times: np.ndarray, pairs: Pairs) -> 
 
 
 def _shown_by_names(layout: Layout, times: np.ndarray, pairs: Pairs) -> tuple[int, list[int]] | None:
-    """An outline of indented names, or of ids such as 1.2. It counts only if its times bear it out."""
+    """An outline of indented names, or of numbers such as 1.2. It counts only if its times bear it out."""
     table = layout.table
-    for column in layout.of["task"]:
+    for column in layout.of["task"] + layout.of[None] + layout.of["text"]:
         cells, indents = table.texts(column), [row.indent(column) // 2 for row in table.rows]
         is_numbered = any("." in cell for cell in cells) and all(
             re.fullmatch(r"[\d.]+", cell) for cell in cells
@@ -114,9 +121,28 @@ def _shown_by_names(layout: Layout, times: np.ndarray, pairs: Pairs) -> tuple[in
         if not is_numbered and not any(indents):
             continue
         above = _by_number(cells) if is_numbered else _by_level(indents)
-        if _branches(above) and _sums_up(above, times, pairs):
+        is_label = column in layout.of["task"]
+        if not _branches(above) or not (is_label or (is_numbered and _counts_on(cells, above))):
+            continue
+        if _sums_up(above, times, pairs):
             return column, above
+        if column not in layout.named and is_numbered and _counts_on(cells, above):
+            raise InputError(
+                f"column {table.title(column)} shows an outline, but its headings do not take as long as "
+                f"their rows: say {layout.option('wbs', [column])} if they are no "
+                f"tasks, and else {layout.option('task' if is_label else 'ignore', [column])}"
+            )
     return None
+
+
+def _counts_on(cells: list[str], above: list[int]) -> bool:
+    """Whether the rows under each heading follow it, and are numbered from 1. Measurements are not."""
+    seen = collections.Counter[int]()
+    for row, head in enumerate(above):
+        seen[head] += 1
+        if head >= 0 and (head > row or cells[row].rstrip(".").rpartition(".")[2] != str(seen[head])):
+            return False
+    return True
 
 
 def _refuse_marked(layout: Layout) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxsched._io.problems import extent, grid, layout, nextflow, roles, sacct, task_list
+from jaxsched._io.problems import benchmarks, extent, grid, layout, nextflow, roles, sacct, task_list
 from jaxsched._io.problems.dependencies import Lookup, plain_links
 from jaxsched._io.problems.workflow import Edges, Hints, Workflow
 from jaxsched._io.text import quantities, sheet, sizes, units
@@ -14,6 +14,7 @@ from jaxsched._model.errors import InputError
 
 _SOURCES = ("source", "from", "src", "u", "from task", "source task", *roles.PREDECESSORS, "parent")
 _TARGETS = ("target", "to", "dst", "dest", "destination", "v", "child", "successor", "task", "to task")
+_LAGS = ("delay", "gap", "offset", "wait")
 _DATA = ("data", "size", "bytes", "weight", "cost")
 
 
@@ -29,6 +30,8 @@ def to_workflow(source: Sheet, hints: Hints) -> Workflow:
     table, warnings = extent.find_table(source, hints)
     if nextflow.is_trace(table):
         workflow = nextflow.parse(table, hints)
+    elif benchmarks.is_benchmark(table):
+        workflow = benchmarks.parse(table, hints)
     elif sacct.is_accounts(table):
         workflow = sacct.parse(table, hints)
     else:
@@ -65,7 +68,9 @@ def edges_of(source: Sheet, names: list[str]) -> Edges:
 
 def _edge_list(table: Table, lookup: Lookup) -> Edges:
     headers = [roles.of(cell) for cell in table.header.cells]
-    plain = plain_links(table, [at for at, header in enumerate(headers) if header.role == "link"])
+    typed = [at for at, header in enumerate(headers) if header.name in ("type", "kind")]
+    links = [at for at, header in enumerate(headers) if header.role == "link" or header.name in _LAGS]
+    plain = plain_links(table, links + [at for at in typed if not any(map(str.isdecimal, table.texts(at)))])
     ends = [column for column in map(table.column, (_SOURCES, _TARGETS)) if column is not None]
     if (sized := table.column(_DATA)) is None:
         sized = next((at for at, header in enumerate(headers) if header.role == "data"), None)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxsched._io.problems import dependencies, operations, summaries
+from jaxsched._io.problems import dependencies, operations, planners, roles, summaries, unread
 from jaxsched._io.problems.dependencies import Lookup
 from jaxsched._io.problems.layout import LABELS, Layout, machines_called
 from jaxsched._io.problems.roles import HINTED, NAMES, SURE
@@ -26,15 +26,19 @@ class _Reader:
     Attributes:
         times: `[rows, columns]`, NaN for an empty cell.
         pairs: the rows that each dependency joins.
+        in_turn: the names of each two operations that follow each other in a job.
         used: the columns that have been read, by what they were taken for.
     """
 
     def __init__(self, layout: Layout, hints: Hints) -> None:
         self.layout, self.table, self.hints = layout, layout.table, hints
-        self.times, self.seconds, self.unit_warnings = run_times(layout)
+        own_day = units.DAY if layout.is_trace else planners.is_project(layout) and planners.WORKING_DAY
+        self.day = hints.day or own_day or None
+        self.times, self.seconds = run_times(layout, self.day)
         self.warnings = layout.warnings
         self.names = [""] * len(self.times)
         self.pairs: Pairs = []
+        self.in_turn: list[tuple[str, str]] = []
         self.used: dict[str, list[int]] = {}
         if not layout.of["predecessors"] and not layout.named & {*layout.of["parent"]}:
             # Beside no other links, a task's parent is what it waits for.
@@ -47,9 +51,11 @@ class _Reader:
         layout = self.layout
         self._leave_out(summaries.totals(layout, self.times), "adds up the rows above it")
         is_named = self._name_and_link()
-        self.warnings += self.unit_warnings
+        self._mind_progress()
         workflow = Workflow(times=self.times, seconds_per_unit=self.seconds or 1.0, warnings=self.warnings)
-        workflow.names_unit = bool(self.seconds)
+        workflow.names_unit, workflow.day = bool(self.seconds), self.day or units.DAY
+        if self.seconds and self.day and self.day < units.DAY and not self.hints.day:
+            workflow.assumptions.append("a day is 8 working hours and a week 5 days, unless --day is given")
         if layout.of["time"]:
             for row in np.flatnonzero(np.isnan(self.times))[:1].tolist():
                 raise InputError(f"{self.table.place(row, layout.of['time'][0])} is empty")
@@ -64,6 +70,7 @@ class _Reader:
         if columns := layout.of["cores"][:1]:
             workflow.cores, self.used["cores"] = self.table.numbers(columns)[:, 0], columns
         self._add_moments(workflow)
+        self._add_people(workflow)
         self._describe(workflow)
         return workflow
 
@@ -79,7 +86,23 @@ class _Reader:
             kept = np.isin(np.arange(len(self.times)), rows, invert=True)
             self._keep(np.flatnonzero(kept).tolist(), (kept.cumsum() - 1).tolist())
             # Those rows may have been the only ones with another unit.
-            self.times, self.seconds, self.unit_warnings = run_times(self.layout)
+            self.times, self.seconds = run_times(self.layout, self.day)
+
+    def _mind_progress(self) -> None:
+        """Strikes the inactive rows, and leaves of each task the time that it still needs."""
+        if (column := self.layout.first("active")) is not None:
+            struck = {*planners.inactive_rows(self.table, column)}
+            self.pairs = [pair for pair in self.pairs if struck.isdisjoint(pair)]
+            self.used["the active rows"] = [column]
+            if len(struck) == len(self.times):
+                raise InputError(f"no task is active in column {self.table.title(column)}")
+            self._leave_out(sorted(struck), "is not active")
+        # If all is done, the table is the record of a run, and its times are what matters.
+        if (column := self.layout.first("done")) is not None:
+            done = planners.shares_done(self.layout, column)
+            if done.min() < 1:
+                self.times = np.multiply(self.times, 1 - done[:, None], self.times, where=self.times < np.inf)
+                self.used["the share that is done"] = [column]
 
     def _label(self) -> tuple[int | None, bool]:
         """The column that names the tasks, and whether it names each once. Links decide between several."""
@@ -109,6 +132,7 @@ class _Reader:
         links = layout.of["predecessors"] + layout.of["successors"]
         if shop := operations.find(layout, label if is_unique else None):
             self.names, self.pairs, self.used["each job's operations in turn"] = shop
+            self._stage_as_machine(shop[2][-1])
         if label is not None and (is_unique or not shop):
             self.names, self.used["names"] = dependencies.names_in(table, label), [label]
         elif not shop:
@@ -118,6 +142,7 @@ class _Reader:
                 )
             self.names = [str(row) for row in range(len(table.rows))]
             return False
+        self.in_turn = [(self.names[u], self.names[v]) for u, v in self.pairs]
         lookup = Lookup(self.names)
         # A column such as "children" may count tasks rather than list them.
         links = [
@@ -130,7 +155,9 @@ class _Reader:
         for column in links:
             found = [
                 (other, row)
-                for row, cell in enumerate(dependencies.listed(table, column, lookup))
+                for row, cell in enumerate(
+                    dependencies.listed(table, column, self._cited_by(column) or lookup)
+                )
                 for other in cell
             ]
             self.pairs += found if column in layout.of["predecessors"] else [pair[::-1] for pair in found]
@@ -145,18 +172,30 @@ class _Reader:
             )
         return True
 
+    def _stage_as_machine(self, step: int) -> None:
+        """In a flow shop each stage is a machine, unless something else gives the machines."""
+        layout, hints = self.layout, self.hints
+        is_stage = layout.headers[step].name.startswith("stage") and bool(layout.of["time"])
+        if is_stage and not (layout.of["machine"] or hints.processors or hints.machines):
+            layout.of["machine"] = [step]
+
+    def _cited_by(self, links: int) -> Lookup | None:
+        """A column such as "Unique ID Predecessors" cites the one that its name begins with."""
+        headers = self.layout.headers
+        own = (at for at in self.layout.of["task"] if headers[links].name.startswith(f"{headers[at].name} "))
+        return next((Lookup(self.table.texts(at)) for at in own if headers[at].name.endswith(" id")), None)
+
     def _look_for_more_links(self, lookup: Lookup, label: int | None) -> None:
         """An unread column that lists other tasks holds dependencies, in a direction that we cannot know."""
         layout = self.layout
+        names = (self.table.texts(at) for at in layout.of["task"] if at != label)
+        lookups = [lookup, *(Lookup(own) for own in names if len({*own}) == len(own))]
         for at in sorted(layout.of[None] + layout.of["text"]):
-            if at != label and dependencies.lists_tasks(self.table, at, lookup):
-                problem = (
+            if at != label and any(dependencies.lists_tasks(self.table, at, one) for one in lookups):
+                raise InputError(
                     f"column {self.table.title(at)} lists tasks: if each row waits for them, say "
                     f"{layout.option('predecessors', [at])}; else {layout.option('ignore', [at])}"
                 )
-                if not self.used["dependencies"]:
-                    raise InputError(problem)
-                self.warnings.append(problem)
 
     def _place_list(self, workflow: Workflow) -> None:
         """One time a task, and perhaps the machines on which it may run."""
@@ -214,30 +253,57 @@ class _Reader:
             self.table.cells([column]), self.layout.headers[column].unit, scale_of
         )
         workflow.counts_bytes |= in_bytes and role == "data"
+        workflow.memory_is_bare = role == "memory" and not in_bytes and not self.layout.is_trace
         self.used[role if in_bytes or role == "data" else "memory in bytes"] = [column]
         return found
 
     def _add_moments(self, workflow: Workflow) -> None:
+        refused: dict[int, str] = {}
         for role, empty in ("due", np.inf), ("release", 0.0):
             if (column := self.layout.first(role)) is None:
                 continue
             try:
                 moments = self._moments(column)
             except InputError as error:
-                self.warnings.append(
-                    f"{error}; so that column was left out: it must count from the plan's start"
-                )
+                cause = f"{error}: it must count from the plan's start"
+                # Without due times only the objectives that need them are refused.
+                is_soft = self.layout.headers[column].name.startswith("due")
+                if not is_soft or any(map(quantities.is_time, self.table.texts(column))):
+                    refused[column] = cause
+                self.warnings.append(f"{cause}, so that column was left out")
                 self.layout.of["ignore"].append(column)
             else:
-                workflow.arguments[role] = np.where(np.isnan(moments), empty, moments)
+                moments = np.where(np.isnan(moments), empty, moments)
+                workflow.arguments[role] = self._once_a_job(moments) if role == "due" else moments
                 self.used[f"{role} times"] = [column]
+        if refused:
+            way_out = self.layout.option("ignore", [*refused])
+            raise InputError(f"{'; '.join(refused.values())}. To plan without that, say {way_out}")
+
+    def _once_a_job(self, due: np.ndarray) -> np.ndarray:
+        """A due time that a job repeats in each row is that of its last operation."""
+        task, own = {name: at for at, name in enumerate(self.names)}, due.copy()
+        for first, second in self.in_turn:
+            if first in task and second in task and due[task[first]] == due[task[second]]:
+                own[task[first]] = np.inf
+        return own
+
+    def _add_people(self, workflow: Workflow) -> None:
+        """Each person is a pool. Of a crew there are as many as its largest task asks for."""
+        layout = self.layout
+        for at in layout.of["people"][:1]:
+            if at in layout.named or layout.headers[at].rank == SURE:
+                needs = planners.people(self.table, at)
+                pools = {name: max(need.max(), 1) for name, need in needs.items()}
+                workflow.arguments |= {"needs": needs, "pools": pools}
+                self.used["people"] = [at]
 
     def _moments(self, column: int) -> np.ndarray:
         """`[n]` times since the plan's start, in the unit of the durations."""
         cells, unit = self.table.cells([column]), self.layout.headers[column].unit
         if any(":" in text for text in cells.texts):
             cells.numbers()  # It may be the time of day, so it is refused as no number.
-        moments, seconds, _ = quantities.times(cells, [units.seconds_in(unit)])
+        moments, seconds = quantities.times(cells, [units.seconds_in(unit)], self.day)
         if not unit and not seconds:
             return moments
         if not seconds or not self.seconds:
@@ -250,7 +316,7 @@ class _Reader:
         """Says what was read, and accounts for every column that was not."""
         layout, table = self.layout, self.table
         timed = layout.of["time"] or layout.of["processors"]
-        unit = units.stated(self.seconds)
+        unit = units.stated(self.seconds, workflow.day)
         what = (
             f"run times from {layout.titles(timed)}"
             if layout.of["time"]
@@ -265,31 +331,30 @@ class _Reader:
             *layout.of["ignore"],
             *(at for columns in self.used.values() for at in columns),
         }
-        unread = [at for at in range(len(layout.headers)) if at not in done and any(table.texts(at))]
-        labels = [at for at in unread if any(at in layout.of[role] for role in LABELS)]
+        left = [at for at in range(len(layout.headers)) if at not in done and any(table.texts(at))]
+        role_of = {at: role for role, columns in layout.of.items() for at in columns}
+        labels = [at for at in left if role_of.get(at) in LABELS]
         workflow.kinds = [table.texts(at) for at in labels]
-        harmless, matters = [], []
-        for at in unread:
-            if table.header.cells[at] and (
-                at in labels or at in layout.of["note"] or at in layout.of["text"]
-            ):
-                harmless.append(at)
-                continue
-            try:
-                numbers = table.numbers([at])[:, 0]
-            except InputError:
-                numbers = None
-            if (
-                numbers is None
-                or not table.header.cells[at]
-                or table.header.cells[at].lower() in workflow.amounts
-            ):
-                matters.append(at)
-            else:
-                workflow.amounts[table.header.cells[at].lower()] = numbers
+        resources = {*map(roles.resource_key, self.hints.resources)}
+        unread.refuse_what_matters(
+            "column",
+            (
+                unread.Unread(name, role_of.get(at), table.texts(at))
+                for at in left
+                if roles.resource_key(name := table.header.cells[at]) not in resources
+                and table.texts(at) != table.texts(timed[0])
+            ),
+            self.hints.machines,
+        )
+        harmless = []
+        for at in left:
+            name = table.header.cells[at].lower()
+            if name and name not in workflow.amounts and role_of.get(at) not in (*LABELS, "note", "done"):
+                try:
+                    workflow.amounts[name] = table.numbers([at])[:, 0]
+                    continue
+                except InputError:
+                    if roles.resource_key(name) in resources:
+                        raise
+            harmless.append(at)
         workflow.reading = [f"{what}, {unit}", *filter(None, ["; ".join(parts + table.unread(harmless))])]
-        if matters:
-            self.warnings.append(
-                f"{counted(len(matters), 'column')} that may bear on the plan not used: "
-                f"{layout.titles(matters)}; --column ROLE=NAME says what a column holds"
-            )

@@ -17,6 +17,11 @@ _LETTERS = (*(({*three},) * 2 for three in ("amb", "omp", ("to", "tm", "tp"))), 
 _HARDWARE = re.compile(
     r"\d|\b(?:[cgtn]pu|fpga|dsp|arm|machine|processor|proc|core|node|host|server|device|worker|cloud|edge|on)\b"
 )
+# These name processors too, but may as well stand beside a list's time.
+_SPEEDS = re.compile(
+    r"[a-z]|fast(?:er)?|slow(?:er)?|big|little|large|medium|small|local|remote|laptop|cluster"
+)
+_STAGE = re.compile(r"\b(?:stage|step|operation|op|phase) ?\d")
 
 
 def choose(layout: Layout, hints: Hints) -> None:
@@ -145,15 +150,16 @@ def _processors(layout: Layout, hints: Hints) -> list[int]:
         raise _two_readings(
             layout, columns, f"would be its own {own}, so it cannot be run on {hints.processors}"
         )
-    look_so = all(_is_hardware(layout, at) for at in columns)
-    numbers = any(decimals.is_number(cell) for at in of["other"] + of["note"] for cell in table.texts(at))
-    if of["machine"] or (not look_so and (numbers or (shared and len(columns) == 1))):
-        raise _two_readings(layout, columns)
-    if not look_so and (shared or sum(_is_hardware(layout, at) for at in columns) > len(columns) / 2):
-        layout.warnings.append(
-            f"the columns {layout.titles(columns)} were taken for processors; "
-            "if one is none, say --column time=NAME or --column ignore=NAME"
+    if any(_STAGE.search(layout.headers[at].name) for at in columns):
+        raise InputError(
+            f"the columns {layout.titles(columns)} may be stages that each job passes in turn: then give a "
+            f"row for each job and stage. If they are choices, say {layout.option('processors', columns)}"
         )
+    look_so = all(_is_hardware(layout, at) for at in columns)
+    may_be = all(_is_hardware(layout, at) or _SPEEDS.fullmatch(layout.headers[at].name) for at in columns)
+    numbers = any(decimals.is_number(cell) for at in of["other"] + of["note"] for cell in table.texts(at))
+    if of["machine"] or not (look_so or (may_be and len(columns) > 1 and not numbers)):
+        raise _two_readings(layout, columns)
     return columns
 
 
@@ -175,10 +181,10 @@ def _unit_of_processor(header: Header) -> float | None:
     return None if len(header.unit) == 1 and header.unit.isupper() else units.seconds_in(header.unit)
 
 
-def run_times(layout: Layout) -> quantities.Times:
+def run_times(layout: Layout, day: float | None) -> quantities.Times:
     """`[rows, columns]`, from the column of the time or from those of the processors."""
     table, columns = layout.table, layout.of["time"] or layout.of["processors"]
-    headers, notes = [layout.headers[at] for at in columns], []
+    headers = [layout.headers[at] for at in columns]
     if layout.of["time"]:
         stated = [units.seconds_in(headers[0].unit)]
         if headers[0].unit and not stated[0]:
@@ -193,14 +199,8 @@ def run_times(layout: Layout) -> quantities.Times:
         endings = [units.seconds_in(header.name.partition(" ")[2].rpartition(" ")[2]) for header in headers]
         stated = endings if all(endings) and not any(stated) else stated
         if any(stated) and not all(stated):
-            known = {*stated} - {None}
-            notes.append("the processors' columns without a unit were taken to have that of the others")
-            if len(known) > 1 or any(
-                header.unit and not unit for header, unit in zip(headers, stated, strict=True)
-            ):
-                raise InputError(
-                    f"column {table.title(columns[stated.index(None)])} needs a unit of time, as others have"
-                )
-            stated = [*known] * len(columns)
-    times = quantities.times(table.cells(columns), stated)
-    return times._replace(values=times.values.reshape(-1, len(columns)), warnings=notes + times.warnings)
+            raise InputError(
+                f"column {table.title(columns[stated.index(None)])} needs a unit of time, as others have"
+            )
+    times = quantities.times(table.cells(columns), stated, day)
+    return times._replace(values=times.values.reshape(-1, len(columns)))

@@ -1,5 +1,6 @@
 """What the readers of Nextflow's and Slurm's tables share. Such a table's fields have fixed names."""
 
+import collections
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
@@ -38,9 +39,19 @@ def laid_out(table: Table, fields: Mapping[str, Sequence[str]], hints: Hints) ->
         if (at := field(table, *(name for name in names if name not in taken))) is not None:
             columns.setdefault(role, [table.header.cells[at]])
     chosen = layout.of_table(table, dataclasses.replace(hints, columns=columns))
+    chosen.is_trace = True
     # Other fields would be misread: Nextflow's `time` is a limit. A user may add these few.
     kept = chosen.named.union(*(chosen.of[role] for role in ("predecessors", "successors", "due", "release")))
     for listed in chosen.of.values():
         listed[:] = [at for at in listed if at in kept]
     chosen.of["ignore"] += [at for at in range(len(table.header.cells)) if at not in kept]
     return chosen
+
+
+def number_repeats(table: Table, column: int) -> None:
+    names = table.texts(column)
+    counts, seen = collections.Counter(names), collections.Counter[str]()
+    for row, name in zip(table.rows, names, strict=True):
+        if name and counts[name] > 1:
+            seen[name] += 1
+            row.cells[column] = f"{name} #{seen[name]}"

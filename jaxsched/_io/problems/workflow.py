@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxsched._io.text import sizes
+from jaxsched._io.text import sizes, units
 from jaxsched._io.text.values import shown
 from jaxsched._model.errors import InputError
 
@@ -44,12 +44,15 @@ class Hints:
 
     Attributes:
         columns: for a role, the headers of the columns that have it.
-        machines: the names of the platform's machines.
+        machines: the names of the platform's machines; likewise its `resources`, and its pools among them.
+        day: the seconds in a day of the file's times.
     """
 
     processors: int | None = None
     columns: Mapping[str, list[str]] = dataclasses.field(default_factory=dict)
     machines: Sequence[str] = ()
+    resources: Sequence[str] = ()
+    day: float | None = None
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -67,6 +70,7 @@ class Workflow:
         cores: `[n]`, those that each declares; NaN for an empty cell. `busy_cores` are those measured.
         cores_measured: whether `cores` are only what the tasks used, so that fewer would do.
         memory_measured: whether any `memory` is only what a task used at most, and no request.
+        memory_is_bare: whether `memory` was written without a unit.
         in_bytes: the resources whose amounts are bytes.
         amounts: `[n]` for each other numeric column of a table, by its header in lower case; NaN where empty.
             Those that are still here when the problem is made are reported as not used.
@@ -75,6 +79,7 @@ class Workflow:
         recorded_machines: the cores of each machine of a recorded run.
         counts_bytes: whether data is in bytes. Time is then in `seconds_per_unit`.
         seconds_per_unit: the unit of `times`, where the file names another than seconds.
+        day: the seconds in one of its days, which are fewer in working time.
         names_unit: whether the file says what unit its times have.
         expects_edges: whether a file of this format without edges is suspect.
         reading: which part of the file was taken for what, a line each.
@@ -95,6 +100,7 @@ class Workflow:
     busy_cores: np.ndarray | None = None
     cores_measured: bool = False
     memory_measured: bool = False
+    memory_is_bare: bool = False
     run: Run | None = None
     in_bytes: set[str] = dataclasses.field(default_factory=set)
     amounts: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
@@ -104,6 +110,7 @@ class Workflow:
     recorded_machines: list[int] = dataclasses.field(default_factory=list)
     counts_bytes: bool = False
     seconds_per_unit: float = 1.0
+    day: float = units.DAY
     names_unit: bool = False
     expects_edges: bool = True
     reading: list[str] = dataclasses.field(default_factory=list)

@@ -14,6 +14,8 @@ from jaxsched._model.fields import LARGEST
 
 _Terms = list[tuple[str, float]]
 _NO_SIZE = {"-", "n/a", "na"}
+# The days of a clock, of ISO 8601 and of MS Project's "edays" have 24 hours.
+_ELAPSED = re.compile(r":|^p|\d\s*(?:edays?|calendar|elapsed)", re.I)
 
 
 class Cells(NamedTuple):
@@ -45,22 +47,22 @@ class Times(NamedTuple):
 
     values: np.ndarray
     seconds: float | None
-    warnings: list[str]
 
 
 def is_time(cell: str) -> bool:
     return decimals.is_number(cell) or bool(units.time_terms(cell, 60.0))
 
 
-def times(cells: Cells, stated: Sequence[float | None] = (None,)) -> Times:
+def times(cells: Cells, stated: Sequence[float | None] = (None,), day: float | None = units.DAY) -> Times:
     """The unit stays if there is only one. Several become seconds.
 
     Args:
         cells: a table, row by row.
         stated: the unit of each column, from its header: for all columns, or for none.
+        day: the seconds in a day. If it is None they are 24 hours, but must not matter.
     """
     if cells.are_bare and len(set(stated)) == 1:
-        return Times(cells.numbers(), stated[0], [])
+        return Times(cells.numbers(), stated[0] and units.in_working_time(stated[0], day or units.DAY))
     found = []
     for index, text in enumerate(cells.texts):
         unit = stated[index % len(stated)]
@@ -72,21 +74,39 @@ def times(cells: Cells, stated: Sequence[float | None] = (None,)) -> Times:
     owner, counts, scales = _counted(cells, found)
     bare = np.isnan(scales)
     if bare.all():
-        return Times(counts, None, [])
+        return Times(counts, None)
     for index in owner[bare & (counts > 0) & np.isfinite(counts)][:1]:
         raise InputError(f"{cells.place(index)} has no unit, though other times have one")
-    used = set(scales[~bare & (counts > 0)].tolist())
-    own = set(stated) if stated[0] else used
-    seconds = (own.pop() if len(own) == 1 else None) or 1.0
-    values = np.bincount(owner, counts * np.where(bare, 1, scales / seconds))
-    # A calendar counts 8 hours to the day and 5 days to the week, and a clock or a log does not.
-    long = {terms[0][1] for terms in found if len(terms) == 1 and terms[0][1] >= units.DAY} & used
-    mixed = [units.time_unit(max(long))] if long and len(used) > 1 else []
-    return Times(
-        values,
-        seconds,
-        [f"units of time are mixed, and were converted with {unit}, not working time" for unit in mixed],
-    )
+    counted = ~bare & (counts > 0)
+    own = set(stated) if stated[0] else set(scales[counted].tolist())
+    if day != units.DAY:
+        _refuse_unclear_days(cells, owner[counted], scales[counted], stated[0], day)
+    lengths = {
+        scale: units.in_working_time(scale, day or units.DAY) for scale in {*scales[~bare], *own} if scale
+    }
+    seconds = lengths[own.pop() or 0] if len(own) == 1 else 1.0
+    scales = np.array([lengths.get(scale, seconds) for scale in scales])
+    return Times(np.bincount(owner, counts * (scales / seconds)), float(seconds))
+
+
+def _refuse_unclear_days(
+    cells: Cells, owner: np.ndarray, scales: np.ndarray, stated: float | None, day: float | None
+) -> None:
+    """A planner counts 8 hours to the day and 5 days to the week, and a clock or a log does not."""
+    long = np.unique(owner[scales >= units.DAY]).tolist()
+    elapsed = [index for index in long if _ELAPSED.search(cells.texts[index])]
+    for index in elapsed[:1] if day else ():
+        raise InputError(
+            f"{cells.place(index)} is {shown(cells.texts[index])}, which runs through nights and weekends, "
+            "but the plan is in working time: write it so, or say --day 24h"
+        )
+    used = {*scales.tolist(), stated} - {None}
+    has_days = len(elapsed) < len(long) or (stated or 0) >= units.DAY
+    if not day and has_days and (len(used) > 1 or elapsed):
+        raise InputError(
+            f"{cells.place(long[0] if long else owner[0])} is among times in several units: "
+            "say --day 24h, or --day 8h for working days in weeks of five"
+        )
 
 
 def sizes(cells: Cells, stated: str, scale_of: Callable[[str], float | None]) -> tuple[np.ndarray, bool]:
@@ -98,10 +118,11 @@ def sizes(cells: Cells, stated: str, scale_of: Callable[[str], float | None]) ->
     scale = scale_of(stated) if stated else 1.0
     if not scale:
         raise InputError(f"a header has the unknown unit {shown(stated)}: use one such as MB or GiB")
-    found, has_unit = [], bool(stated)
+    found, has_unit, bare = [], bool(stated), []
     for index, text in enumerate(cells.texts):
         if _is_bare(text) or text.lower() in _NO_SIZE:
             found.append([("" if text.lower() in _NO_SIZE else text, scale)])
+            bare.append(index)
             continue
         number = text.rstrip("KMGTPBkmgtpbiIyYeEsSn")
         if not (own := scale_of(text[len(number) :])):
@@ -111,6 +132,9 @@ def sizes(cells: Cells, stated: str, scale_of: Callable[[str], float | None]) ->
         found.append([(number.strip(), own)])
         has_unit = True
     _, counts, scales = _counted(cells, found)
+    # Only a large number is surely one of bytes.
+    for index in (index for index in bare if has_unit and not stated and 0 < counts[index] < 2**20):
+        raise InputError(f"{cells.place(index)} has no unit, though other sizes have one")
     return np.nan_to_num(counts, posinf=np.inf) * scales, has_unit
 
 

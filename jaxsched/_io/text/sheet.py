@@ -41,9 +41,10 @@ class Row(NamedTuple):
 
 def heading(cell: str) -> tuple[str, str]:
     """A column's name in plain lower-case words, and the unit in brackets after it."""
-    name, unit = [*re.split(r"[(\[]", cell, maxsplit=1), ""][:2]
+    # Primavera marks the columns that it does not import with a star.
+    name, unit = [*re.split(r"[(\[\uff08]", cell.removeprefix("(*)"), maxsplit=1), ""][:2]
     letters = "".join(part for part in unicodedata.normalize("NFKD", name) if not unicodedata.combining(part))
-    return " ".join(re.findall(r"[^\W_]+", letters.casefold())), unit.strip(" )]")
+    return " ".join(re.findall(r"[^\W_]+", letters.casefold())), unit.strip(" )]\uff09")
 
 
 @dataclasses.dataclass

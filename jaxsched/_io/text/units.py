@@ -53,15 +53,18 @@ def seconds_in(unit: str) -> float | None:
     return _SCALES.get(plain[0] if re.fullmatch(r"[hm]{1,2}(:[ms]{1,2}){1,2}", plain) else plain)
 
 
-def time_unit(seconds: float) -> str:
-    """The name of a unit, and for a day and longer what we take it to be."""
-    length = {DAY: "24 hours", 7 * DAY: "7 days of 24 hours", 30 * DAY: "30 days of 24 hours"}.get(seconds)
-    return _SECONDS[seconds][-1] + (f" of {length}" if length else "")
+def in_working_time(seconds: float, day: float) -> float:
+    """The length of a unit of time. If a day is under 24 hours, a week has 5 days and a month 20."""
+    return {DAY: day, 7 * DAY: 5 * day, 30 * DAY: 20 * day}.get(seconds, seconds) if day < DAY else seconds
 
 
-def stated(seconds: float | None) -> str:
-    """What a summary says of the unit of a file's times."""
-    return f"in {time_unit(seconds)}" if seconds else "with no unit"
+def stated(seconds: float | None, day: float = DAY) -> str:
+    """What a summary says of the unit of a file's times, and how long we take a day or more to be."""
+    if not seconds:
+        return "with no unit"
+    unit = next(scale for scale in _SECONDS if in_working_time(scale, day) == seconds)
+    days = f"{seconds / day:g} days of " * (unit > DAY)
+    return f"in {_SECONDS[unit][-1]}" + f" of {days}{day / 3600:g} hours" * (unit >= DAY)
 
 
 def time_terms(text: str, clock_unit: float | None = None) -> list[tuple[str, float]] | None:
@@ -138,14 +141,14 @@ _KINDS = {
 }
 
 
-def amount(value: Any, kind: str, what: str) -> float:
+def amount(value: Any, kind: str, what: str, day: float = DAY) -> float:
     """An amount of one of the kinds above, in seconds, bytes and watts. A bare number stays as it is."""
     if kind == "rate" and str(value).strip().lower() == "inf":
         return math.inf
     if not isinstance(value, str):
         return number(value, what)
     if kind == "time" and (terms := time_terms(value)):
-        return sum(number(count, what) * scale for count, scale in terms)
+        return sum(number(count, what) * in_working_time(scale, day) for count, scale in terms)
     scale_of, examples = _KINDS[kind]
     match = _AMOUNT.fullmatch(split_currency(value)[0] if kind.startswith("price") else value.strip())
     scale = match and (scale_of(match[2]) if match[2] else 1.0)
