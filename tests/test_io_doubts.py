@@ -111,7 +111,8 @@ def table(folder, text, **options):
 
 def test_an_ordinary_tables_other_columns_stay_harmless(tmp_path):
     header = "id,time,after,Owner,e-mail,Status,Due date,Notes,Release,Setup time,Quantity,Constraint Type"
-    rest = "Ann,ann@example.org,open,2027-01-05,see 3,v2,0,1,As Soon As Possible"
+    header += ",Progress,Active"
+    rest = "Ann,ann@example.org,open,2027-01-05,see 3,v2,0,1,As Soon As Possible,started,3"
     assert js.solve(table(tmp_path, f"{header} / a,2,,{rest} / b,3,a,{rest}").problem).makespan == 5
 
 
@@ -127,7 +128,7 @@ def test_numbers_as_tags_follow_their_samples():
 
 def test_people_may_work_part_time_or_in_crews_and_materials_are_no_people(tmp_path):
     text = 'id,time,Resource Names / a,4,"Ann[50%],Sand[2 t]" / b,4,"ann[50%],Sand[1 t]" / c,1,Crew[300%]'
-    problem = table(tmp_path, f"{text} / d,2,Crew").problem
+    problem = table(tmp_path, f"{text} / d,2,Crew / e,1,n/a / f,1,N/A").problem
     assert ({name: float(size) for name, size in problem.pools.items()}) == {"Ann": 1, "Crew": 3}
     assert js.solve(problem, generations=2).makespan == 4
 

@@ -8,7 +8,7 @@ from jaxsched._io.text.sheet import Table
 from jaxsched._io.text.values import shown
 from jaxsched._model.errors import InputError
 
-_NOTHING = re.compile(r"[-\u2010-\u2015/._]*|#?n[/.]?a\.?|nan|none|nil|null|no|nothing|keine?|0(\.0)?", re.I)
+NOTHING = re.compile(r"[-\u2010-\u2015/._]*|#?n[/.]?a\.?|nan|none|nil|null|no|nothing|keine?|0(\.0)?", re.I)
 _TYPES = {"SS": "start-to-start", "FF": "finish-to-finish", "SF": "start-to-finish"}
 # A task, a type of link, and a lag: 7FS+3 days, A100: SS, 7-FS=P3D.
 _TYPED = re.compile(r"(.{1,200}?)[\s:(-]{0,3}(FS|SS|FF|SF)\s?((?:[+-]\s?|[=> ]P?-?)\d.{0,20}?)?\)?", re.I)
@@ -92,7 +92,7 @@ def plain_links(table: Table, columns: list[int]) -> list[int]:
         odd = [
             (row, cell)
             for row, cell in enumerate(table.texts(column))
-            if not _PLAIN_LINK.fullmatch(cell) and not _NOTHING.fullmatch(cell)
+            if not _PLAIN_LINK.fullmatch(cell) and not NOTHING.fullmatch(cell)
         ]
         for row, cell in odd:
             if _OTHER_LINK.match(cell):
@@ -120,7 +120,7 @@ def _split(cell: str, lookup: Lookup) -> list[int]:
 def _tasks_in(piece: str, lookup: Lookup) -> list[int] | None:
     if (index := lookup.get(piece)) is not None:
         return [index]
-    if _NOTHING.fullmatch(piece):
+    if NOTHING.fullmatch(piece):
         return []
     if len(words := piece.split()) > 1:
         each = [[] if word in ("and", "&") else _link_to(word, lookup) for word in words]

@@ -105,12 +105,10 @@ def _role(table: Table, at: int, header: Header) -> str | None:
     role = header.role
     if role in _NUMERIC and not numeric and (role != "time" or header.rank == HINTED):
         return "text"
-    if (
-        role == "operation"
-        and header.rank == HINTED
-        and not any(one.role == "job" for one in map(roles.of, table.header.cells))
-    ):
-        role = None
+    if role == "operation" and header.rank == HINTED:
+        role = role if any(roles.of(other).role == "job" for other in table.header.cells) else None
+    if role == "active" or (role == "done" and not numeric):
+        role = role if {*map(str.casefold, texts)} <= {*roles.YES, *roles.NO, "", "0", "1"} else None
     if role in (None, "people") or (role == "task" and header.rank == HINTED):
         return (role or "text") if grid.holds_words(texts) else None
     return role

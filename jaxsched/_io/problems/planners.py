@@ -5,14 +5,15 @@ import re
 
 import numpy as np
 
-from jaxsched._io.problems.dependencies import loosely
+from jaxsched._io.problems.dependencies import NOTHING, loosely
 from jaxsched._io.problems.layout import Layout
+from jaxsched._io.problems.roles import NO, YES
 from jaxsched._io.text.sheet import Table
 from jaxsched._io.text.values import number, shown
 from jaxsched._model.errors import InputError
 
 WORKING_DAY = 8 * 3600.0
-_YES, _NO = {"yes", "y", "true", "x", "ja", "oui"}, {"no", "n", "false", "nein", "non"}
+_NOBODY = {"unassigned", "tbd", "tba", "any", "anyone", "?"}
 # A name, and in brackets a share of that person's time or an amount of some material.
 _ASSIGNMENT = re.compile(r"([^,;|\[]+)(?:\[([^\]]*)\])?")
 
@@ -26,14 +27,14 @@ def is_project(layout: Layout) -> bool:
 
 
 def inactive_rows(table: Table, column: int) -> list[int]:
-    return [row for row, cell in enumerate(table.texts(column)) if cell.casefold() in (*_NO, "0")]
+    return [row for row, cell in enumerate(table.texts(column)) if cell.casefold() in (*NO, "0")]
 
 
 def shares_done(layout: Layout, column: int) -> np.ndarray:
     """`[rows]` from 0 to 1. Numbers are per cent, unless none is over 1 and no sign says so."""
     table = layout.table
     texts = [cell.casefold() for cell in table.texts(column)]
-    said = ["100" if text in _YES else "" if text in _NO else text.rstrip("% ") for text in texts]
+    said = ["100" if text in YES else "" if text in NO else text.rstrip("% ") for text in texts]
     way_out = f"; to plan without it, say {layout.option('ignore', [column])}"
     try:
         done = np.nan_to_num(table.cells([column])._replace(texts=said).numbers())
@@ -50,7 +51,8 @@ def people(table: Table, column: int) -> dict[str, np.ndarray]:
     shares: dict[str, dict[int, float]] = collections.defaultdict(dict)
     for row, cell in enumerate(table.texts(column)):
         for name, amount in _ASSIGNMENT.findall(cell):
-            if (name := name.strip(" -")) and (not amount or amount.endswith("%")):
+            is_nobody = NOTHING.fullmatch(name := name.strip()) or loosely(name) in _NOBODY
+            if not is_nobody and (not amount or amount.endswith("%")):
                 share = number(amount[:-1].strip(), table.place(row, column)) / 100 if amount else 1.0
                 shares[spelling.setdefault(loosely(name), name)][row] = share
     return {

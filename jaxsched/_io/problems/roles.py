@@ -24,6 +24,8 @@ PREDECESSORS = (
     *("depends on", "dependson", "dependencies", "dependency", "depends", "deps", "parents"),
     *("predecessors", "predecessor", "preds", "after", "requires", "needs", "prerequisites"),
 )
+YES = {"yes", "y", "true", "x", "ja", "oui"}
+NO = {"no", "n", "false", "nein", "non"}
 # How well a name shows its role: beyond doubt, well, or only as a hint.
 SURE, LIKELY, HINTED = 0, 10, 20
 
@@ -127,8 +129,8 @@ _VOCABULARY = (
         SURE,
         r"w ?j|size|count|status|state|machines|processors|gpus|licen[cs]es?|workers|crew",
     ),
-    ("people", SURE, r"resources?(?: ?(?:names?|list))?"),
-    ("people", HINTED, r"(?:assignee|worker|host|node|server)s?(?: ?(?:names?|list))?|assigned to"),
+    ("people", SURE, r"resources? ?(?:names?|list)"),
+    ("people", HINTED, r"(?:resource|assignee|worker|host|node|server)s?(?: ?(?:names?|list))?|assigned to"),
     ("note", SURE, r"owners?|responsible|team|who"),
 )
 _PATTERNS = [(role, rank, re.compile(pattern)) for role, rank, pattern in _VOCABULARY]

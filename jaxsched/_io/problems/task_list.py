@@ -335,6 +335,12 @@ class _Reader:
         role_of = {at: role for role, columns in layout.of.items() for at in columns}
         labels = [at for at in left if role_of.get(at) in LABELS]
         workflow.kinds = [table.texts(at) for at in labels]
+        known = [
+            table.texts(at)
+            for role in ("time", "cores", "memory")
+            for at in layout.of[role][:1]
+            if at in done
+        ]
         resources = {*map(roles.resource_key, self.hints.resources)}
         unread.refuse_what_matters(
             "column",
@@ -342,7 +348,7 @@ class _Reader:
                 unread.Unread(name, role_of.get(at), table.texts(at))
                 for at in left
                 if roles.resource_key(name := table.header.cells[at]) not in resources
-                and table.texts(at) != table.texts(timed[0])
+                and table.texts(at) not in known
             ),
             self.hints.machines,
         )
