@@ -25,7 +25,8 @@ def worth_planning(problem: Problem) -> bool:
     if problem._sites or np.isinf(problem.times).any():
         return True
     times = np.column_stack([problem.times.min(axis=1), problem.times.max(axis=1)])
-    edges = Waits(*problem.edges.T, 0 * problem.data, np.ones(len(problem.edges), bool))
+    parent, child = problem.edges.T
+    edges = Waits(parent, child, 0 * problem.data, np.ones(len(problem.edges), bool))
     quickest, slowest = (longest_paths(edges, problem._topology.order, times, 0 * times) + times).max(axis=0)
     with np.errstate(divide="ignore"):
         load = 1 / (1 / problem.times.sum(axis=0)).sum()
