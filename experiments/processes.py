@@ -26,7 +26,7 @@ def search(address, count, number, options):
         js.solve(problem, options.seconds, seed=seed, devices=jax.devices()) for seed in range(options.seeds)
     ]
     jax.distributed.shutdown()
-    return np.array([[run.evaluations / run.seconds, run.makespan, run.compile_seconds] for run in runs])
+    return np.array([[run.evaluations / run.seconds, run.makespan] for run in runs])
 
 
 def together(count, options):
@@ -34,7 +34,9 @@ def together(count, options):
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     with concurrent.futures.ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
         jobs = [pool.submit(search, address, count, number, options) for number in range(count)]
-        return jobs[0].result().T
+        runs = np.array([job.result() for job in jobs])
+    # Each process counts its own work, and all have the same plan.
+    return runs[..., 0].sum(axis=0), runs[0, :, 1]
 
 
 def main():
@@ -50,11 +52,10 @@ def main():
             report.spread(rate, ".0f"),
             f"{rate.mean() / results[1][0].mean():.2f}",
             report.spread(makespan, ".1f"),
-            f"{compiling[0]:.0f}",
         ]
-        for count, (rate, makespan, compiling) in results.items()
+        for count, (rate, makespan) in results.items()
     ]
-    header = "processes", "passes a second", "ratio", "makespan", "compiling (s)"
+    header = "processes", "passes a second", "ratio", "makespan"
     report.print_table(
         f"300 tasks on 8 processors, {options.seconds:g} s, {options.seeds} seeds", header, rows
     )

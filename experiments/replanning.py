@@ -13,13 +13,11 @@ import jaxsched as js
 from experiments.report import data_folder, hardware, print_table, spread
 from jaxsched._apps.replan.progress import past_of
 from jaxsched._apps.replan.remaining import Remainder
-from jaxsched._solve.loop.clock import Clock
 
 VARIATION = 0.3
 # When plans are made anew, as shares of the first plan's makespan. The machine is lost at the second.
 MOMENTS = 0.2, 0.4, 0.6, 0.8
 Policy = Callable[[js.Problem, js.Schedule, float, list[int]], js.Schedule]
-compile_seconds: list[float] = []
 
 
 def problems() -> Iterator[tuple[str, js.Problem]]:
@@ -31,13 +29,11 @@ def problems() -> Iterator[tuple[str, js.Problem]]:
 
 
 def by_replan(problem: js.Problem, seen: js.Schedule, now: float, lost: list[int]) -> js.Schedule:
-    solution = js.replan(problem, seen, now, lost, seconds=1)
-    compile_seconds.append(solution.compile_seconds)
-    return solution.schedule
+    return js.replan(problem, seen, now, lost, seconds=1).schedule
 
 
 def by_heft(problem: js.Problem, seen: js.Schedule, now: float, lost: list[int]) -> js.Schedule:
-    rest = Remainder(problem, past_of(problem, seen, now, lost), Clock())
+    rest = Remainder(problem, past_of(problem, seen, now, lost))
     return rest.joined(js.solve(rest.problem, method="heft").schedule)
 
 
@@ -110,7 +106,6 @@ def main() -> None:
     print_table("True makespan, and over that of HEFT again: mean (least to greatest)", header, rows)
     error = np.std(ratios, ddof=1) / np.sqrt(len(ratios))
     print(f"\nAll runs: {np.mean(ratios):.3f}, standard error {error:.3f}.", end=" ")
-    print(f"{sum(s > 0.1 for s in compile_seconds)} calls compiled, for {sum(compile_seconds):.0f} s in all.")
 
 
 if __name__ == "__main__":

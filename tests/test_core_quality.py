@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import jaxsched as js
-from experiments.resources_parts.instances import project
+from experiments.resources_parts.instances import project, workflow
 from experiments.shops_parts.instances import job_shop
 
 GRAPH, SHOP, PROJECT = js.generators.layered(60, 4, seed=1), job_shop(10, 8, seed=0), project(40, seed=0)
@@ -97,6 +97,12 @@ def test_a_budget_is_met_by_renting_a_machine_late():
         billing_period=[12, 5],
     )
     assert js.cost(problem, js.solve(problem, generations=4, budget=290)) <= 288
+
+
+def test_a_workflow_on_many_machines_ends_before_hefts_plan():
+    solution = js.solve(workflow(120, 16, 12, width=8, cores=16), generations=16)
+    assert solution.searches == ("general walk",)
+    assert solution.makespan < 0.99 * solution.heft_makespan
 
 
 def with_licence(problem, size):

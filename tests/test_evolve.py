@@ -53,6 +53,7 @@ def test_new_numbers_of_the_same_shape_do_not_compile_again(cfg, problem, rate):
         js.evolve(KEY, named, dataclasses.replace(cfg, mutation_rate=rate, temperature=rate))
 
 
+@pytest.mark.slow
 def test_a_batch_of_unequal_problems_equals_single_runs():
     singles = [random_problem(seed, 14 - 4 * seed, 4 - seed, missing_links=False) for seed in range(3)]
     keys = jax.random.split(KEY, 3)

@@ -159,6 +159,7 @@ print(objective(problem, js.Schedule(first, np.zeros(1), np.full(1, 10.0), first
     assert value == pytest.approx(10 * np.exp(0.5 * 1.644854 - 0.5**2 / 2), rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_quantile_has_the_derivative_of_a_finite_difference():
     objective, plan = js.objectives.quantile(KEY, 0.4, 0.9), js.heft(CHAIN)
     slope = jax.grad(lambda scale: objective(CHAIN.replace(times=scale * CHAIN.times), plan))(1.0)

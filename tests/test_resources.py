@@ -145,6 +145,7 @@ def test_tasks_that_run_together_hold_different_cores(problem):
         assert sum(np.isin(held[task], held[other]).any() for other in beside) == 1
 
 
+@pytest.mark.slow
 @given(clusters() | clusters(whole=False))
 @settings(max_examples=60)
 def test_the_search_finds_the_optimum_and_the_bound_is_under_it(problem):

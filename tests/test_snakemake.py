@@ -128,6 +128,7 @@ def test_checkpoints_pipes_retries_and_failures(snakemake):
     assert "jaxsched:" not in log
 
 
+@pytest.mark.slow
 def test_after_a_failure_of_ours_snakemake_chooses(snakemake):
     text = """
         from jaxsched._apps.engines.snakemake import dispatch

@@ -42,6 +42,7 @@ def test_forward_backward_improvement_closes_a_hole():
     assert justified(problem).makespan == 5
 
 
+@pytest.mark.slow
 def test_a_search_with_resources_a_bill_and_a_deadline_never_calls_the_host():
     problem = random_cluster(0, 12, 3).replace(price=1.0)
     assert "callback" not in str(

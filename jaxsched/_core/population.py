@@ -18,6 +18,8 @@ PAUSE, STOP = 1, 2
 _MOST_ALTERNATIVES = 600
 # A step of the tabu search times all tasks again, and a move in a window only a few.
 _MOST_TABU_TASKS = 3000
+# On many machines with few tasks each, packing's random changes miss the critical path. The walk follows it.
+_WIDE_MACHINES, _WIDE_TASKS_A_MACHINE = 16, 25
 
 
 class Settings(NamedTuple):
@@ -55,11 +57,13 @@ def local_search_for(arrays: Mapping[str, np.ndarray]) -> str:
     has_limits = arrays["deadline"].size or arrays["budget"] < math.inf
     if not arrays["makespan"] or has_limits or arrays["item_child"].size:
         return WALK
+    tasks, modes = int(arrays["tasks"]), int(arrays["modes"])
     if arrays["guard"].size:
-        return PACKING
+        is_wide = modes >= _WIDE_MACHINES and tasks <= _WIDE_TASKS_A_MACHINE * modes
+        return WALK if is_wide and not arrays["is_exclusive"].any() else PACKING
     if arrays["prices"].size:
         return LOADS
-    tasks, choices = int(arrays["tasks"]), int(arrays["choice_count"].sum())
+    choices = int(arrays["choice_count"].sum())
     is_shop = choices <= max(min(arrays["times"].size / 2, tasks + _MOST_ALTERNATIVES), tasks)
     return TABU if is_shop and tasks <= _MOST_TABU_TASKS and arrays["is_exclusive"].all() else WINDOWS
 
