@@ -34,7 +34,6 @@ class Layout:
     of: collections.defaultdict[str | None, list[int]]
     named: set[int]
     is_trace: bool = False
-    warnings: list[str] = dataclasses.field(default_factory=list)
 
     def first(self, role: str) -> int | None:
         return self.of[role][0] if self.of[role] else None

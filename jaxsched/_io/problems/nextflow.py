@@ -47,7 +47,8 @@ def parse(table: Table, hints: Hints) -> Workflow:
     workflow.reading[0] = f"a Nextflow trace: {workflow.reading[0]}"
     workflow.counts_bytes = True
     workflow.memory_measured = is_measured
-    if (gpus := traces.field(table, "accelerator")) is not None and not _is_named("accelerator", hints):
+    gpus = traces.field(table, "accelerator")
+    if gpus is not None and "accelerator" not in traces.named_by_user(hints):
         workflow.amounts["gpus"] = np.nan_to_num(table.numbers([gpus])[:, 0])
     _add_run(workflow, table, [names[row.line] for row in table.rows])
     _add_cores(workflow, table, hints)
@@ -100,12 +101,8 @@ def _fill_in_memory(table: Table) -> bool:
     return bool(rows)
 
 
-def _is_named(field: str, hints: Hints) -> bool:
-    return any(name.lower() == field for names in hints.columns.values() for name in names)
-
-
 def _add_cores(workflow: Workflow, table: Table, hints: Hints) -> None:
-    if (column := traces.field(table, "%cpu")) is None or _is_named("%cpu", hints):
+    if (column := traces.field(table, "%cpu")) is None or "%cpu" in traces.named_by_user(hints):
         workflow.assumptions += ["each task holds one core, as the trace has no 'cpus'"] * (
             workflow.cores is None
         )

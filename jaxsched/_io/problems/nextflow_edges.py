@@ -117,7 +117,7 @@ def _likely_parents(run: Run, parents: list[int], children: list[int]) -> Iterat
     """For each child, the parents with its tag; or else those whose tag holds its own, or is part of it."""
     whole, holding = collections.defaultdict(list), collections.defaultdict(list)
     for parent in parents:
-        whole[words := _words(run, parent)].append(parent)
+        whole[words := _words(run.tags[parent])].append(parent)
         for part in _parts(words):
             holding[part].append(parent)
 
@@ -126,7 +126,7 @@ def _likely_parents(run: Run, parents: list[int], children: list[int]) -> Iterat
             {*holding[words], *(one for part in _parts(words) for one in whole[part])}
         )
 
-    likely = [related(words) if (words := _words(run, child)) else [] for child in children]
+    likely = [related(words) if (words := _words(run.tags[child])) else [] for child in children]
     if len(parents) == len(children) and not any(likely):
         # A channel is a queue, so without tags the first parent to end feeds the first child to begin.
         children = sorted(children, key=run.began.__getitem__)
@@ -134,8 +134,8 @@ def _likely_parents(run: Run, parents: list[int], children: list[int]) -> Iterat
     return zip(children, likely, strict=True)
 
 
-def _words(run: Run, task: int) -> _Words:
-    return tuple(re.findall(r"[^\W_]+", run.tags[task]))
+def _words(tag: str) -> _Words:
+    return tuple(re.findall(r"[^\W_]+", tag))
 
 
 def _parts(words: _Words) -> set[_Words]:

@@ -179,6 +179,7 @@ def _look_up(name: str) -> tuple[str | None, int]:
     )
 
 
+@functools.lru_cache(maxsize=2**13)
 def resource_key(name: str) -> str:
     """What two spellings of a resource have in common, such as `gpus` and `num_gpu`."""
     words = re.sub(r"\b(?:n|num|number of|count|req|requested|required|needed)\b", "", heading(name)[0])

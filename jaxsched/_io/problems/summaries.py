@@ -114,19 +114,20 @@ def _shown_by_names(layout: Layout, times: np.ndarray, pairs: Pairs) -> tuple[in
     """An outline of indented names, or of numbers such as 1.2. It counts only if its times bear it out."""
     table = layout.table
     for column in layout.of["task"] + layout.of[None] + layout.of["text"]:
-        cells, indents = table.texts(column), [row.indent(column) // 2 for row in table.rows]
+        cells, is_label = table.texts(column), column in layout.of["task"]
+        indents = [row.indent(column) // 2 for row in table.rows] if is_label else []
         is_numbered = any("." in cell for cell in cells) and all(
             re.fullmatch(r"[\d.]+", cell) for cell in cells
         )
         if not is_numbered and not any(indents):
             continue
         above = _by_number(cells) if is_numbered else _by_level(indents)
-        is_label = column in layout.of["task"]
-        if not _branches(above) or not (is_label or (is_numbered and _counts_on(cells, above))):
+        counts_on = is_numbered and _counts_on(cells, above)
+        if not _branches(above) or not (is_label or counts_on):
             continue
         if _sums_up(above, times, pairs):
             return column, above
-        if column not in layout.named and is_numbered and _counts_on(cells, above):
+        if column not in layout.named and counts_on:
             raise InputError(
                 f"column {table.title(column)} shows an outline, but its headings do not take as long as "
                 f"their rows: say {layout.option('wbs', [column])} if they are no "

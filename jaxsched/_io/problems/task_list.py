@@ -35,7 +35,7 @@ class _Reader:
         own_day = units.DAY if layout.is_trace else planners.is_project(layout) and planners.WORKING_DAY
         self.day = hints.day or own_day or None
         self.times, self.seconds = run_times(layout, self.day)
-        self.warnings = layout.warnings
+        self.warnings: list[str] = []
         self.names = [""] * len(self.times)
         self.pairs: Pairs = []
         self.in_turn: list[tuple[str, str]] = []

@@ -32,9 +32,14 @@ def texts(table: Table, *names: str) -> list[str]:
     return [""] * len(table.rows) if (at := field(table, *names)) is None else table.texts(at)
 
 
+def named_by_user(hints: Hints) -> set[str]:
+    """The fields to which the user has given a role, in lower case."""
+    return {name.lower() for names in hints.columns.values() for name in names}
+
+
 def laid_out(table: Table, fields: Mapping[str, Sequence[str]], hints: Hints) -> Layout:
     """Gives each role to the first of its `fields` that is there, unless the user named a column for it."""
-    columns, taken = dict(hints.columns), {name.lower() for names in hints.columns.values() for name in names}
+    columns, taken = dict(hints.columns), named_by_user(hints)
     for role, names in fields.items():
         if (at := field(table, *(name for name in names if name not in taken))) is not None:
             columns.setdefault(role, [table.header.cells[at]])

@@ -81,12 +81,10 @@ def times(cells: Cells, stated: Sequence[float | None] = (None,), day: float | N
     own = set(stated) if stated[0] else set(scales[counted].tolist())
     if day != units.DAY:
         _refuse_unclear_days(cells, owner[counted], scales[counted], stated[0], day)
-    lengths = {
-        scale: units.in_working_time(scale, day or units.DAY) for scale in {*scales[~bare], *own} if scale
-    }
-    seconds = lengths[own.pop() or 0] if len(own) == 1 else 1.0
-    scales = np.array([lengths.get(scale, seconds) for scale in scales])
-    return Times(np.bincount(owner, counts * (scales / seconds)), float(seconds))
+    seconds = units.in_working_time((own.pop() if len(own) == 1 else None) or 1.0, day or units.DAY)
+    distinct, which = np.unique(scales, return_inverse=True)
+    lengths = np.array([units.in_working_time(scale, day or units.DAY) for scale in distinct])[which]
+    return Times(np.bincount(owner, counts * np.where(bare, 1, lengths / seconds)), seconds)
 
 
 def _refuse_unclear_days(
