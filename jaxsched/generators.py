@@ -1,6 +1,7 @@
 """Seeded families of problems. Each is `family(size, processors=8, *, ..., seed=0) -> Problem`.
 
-`__all__` lists them. Beside them, `random_graph` takes a JAX key, and `dtlz1` to `dtlz4` are for `dbea`.
+`__all__` lists them. Beside them, `random_graph`, `random_shop` and `random_project` take a JAX key, and
+`dtlz1` to `dtlz4` are for `dbea`.
 """
 
 from jaxsched._generators.cholesky import cholesky
@@ -16,6 +17,8 @@ from jaxsched._generators.laplace import laplace
 from jaxsched._generators.layered import layered
 from jaxsched._generators.montage import montage
 from jaxsched._generators.random_graph import random_graph as random_graph
+from jaxsched._generators.random_shop import random_project as random_project
+from jaxsched._generators.random_shop import random_shop as random_shop
 from jaxsched._generators.tree import tree
 
 __all__ = [

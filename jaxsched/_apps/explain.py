@@ -11,6 +11,7 @@ from jaxsched._gradients.samples import Samples, sampled_replays
 from jaxsched._model.display import machine_names_of, names_by_machine, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.causes import RESOURCE, causes_of, slack_by_rules
 from jaxsched._timing.replay import slack
 from jaxsched._timing.usage import lacking, usage_of
 from jaxsched._timing.waits import critical_path
@@ -26,7 +27,7 @@ def explanation(problem: Problem, plan: Schedule, variation: float, count: int, 
     A share is the derivative of the logarithm of the mean makespan by that of a duration. The plan must
     be feasible and without needless waiting, as a replay is.
     """
-    samples = (sampled_runs if problem._ports else sampled_replays)(problem, plan, variation, count, seed)
+    samples = (sampled_runs if problem._ports or problem._rules else sampled_replays)(problem, plan, variation, count, seed)
     mean = float(samples.makespans.mean())
     median, high = np.percentile(samples.makespans, [50, 95]).tolist()
     tasks = _tasks(problem, plan, samples, mean or 1.0)
@@ -59,7 +60,7 @@ def _ports(problem: Problem, plan: Schedule) -> list[Row]:
 
 
 def _tasks(problem: Problem, plan: Schedule, samples: Samples, mean: float) -> list[Row]:
-    machines, spare = machine_names_of(problem), slack(problem, plan)
+    machines, spare = machine_names_of(problem), (slack_by_rules if problem._rules else slack)(problem, plan)
     columns = {
         "name": task_names_of(problem),
         "processor": plan.processor.tolist(),
@@ -74,7 +75,12 @@ def _tasks(problem: Problem, plan: Schedule, samples: Samples, mean: float) -> l
 
 
 def _path(problem: Problem, plan: Schedule) -> list[Row]:
-    """Each task with what it waits for: "nothing", its "release", its "processor", "data" or a resource."""
+    """Each task with what it waits for: a resource's name, or one of the words of `causes.py`."""
+    if problem._rules:
+        found, usages, names = causes_of(problem, plan), usage_of(problem, plan), task_names_of(problem)
+        kinds = {task: found[task].kind for task in critical_path(problem, plan)}
+        kinds |= {task: lacking(usages, plan, task) or kind for task, kind in kinds.items() if kind == RESOURCE}
+        return [{"name": names[task], "waits_for": kind} for task, kind in kinds.items()]
     path, names, edges = critical_path(problem, plan), task_names_of(problem), problem.edges.tolist()
     start, first = plan.start[path[0]], plan.processor[path[0]]
     causes = ["nothing" if not start else "processor" if problem.available[first] >= start else "release"]

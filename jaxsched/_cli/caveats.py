@@ -60,7 +60,7 @@ def _shared_links(problem: Problem, plan: Schedule) -> str | None:
     sender, receiver = problem.machine[plan.processor[problem.edges.T]]
     sent = (sender != receiver) & (problem.data > 0)
     pairs = len(np.unique(sender[sent] * len(problem.port) + receiver[sent]))
-    if problem._ports or not 0 < sent.sum() * (pairs + 20) <= _MOST_SIMULATED:
+    if problem._ports or problem._rules or not 0 < sent.sum() * (pairs + 20) <= _MOST_SIMULATED:
         return None
     shared = replay(problem.replace(port=ports_at_bandwidth(problem)), plan).makespan
     if shared <= (1 + _SHARING_MATTERS) * plan.makespan:
@@ -74,7 +74,7 @@ def _shared_links(problem: Problem, plan: Schedule) -> str | None:
 def _cores(loaded: Loaded, plan: Schedule) -> str | None:
     """A recorded run may show that tasks kept more cores busy than they declared."""
     problem, busy = loaded.problem, loaded.workflow.busy_cores
-    if busy is None or not busy.any() or not problem.cores.any():
+    if busy is None or not busy.any() or not problem.cores.any() or problem._rules:
         return None
     (usage,), has = (
         usage_of(dataclasses.replace(problem, cores=busy, needs={}), plan),

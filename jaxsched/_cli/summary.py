@@ -12,9 +12,9 @@ from jaxsched._io.text.values import counted
 from jaxsched._model.display import figure_text, processor_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
-from jaxsched._objectives import money
-from jaxsched._objectives.limits import TIME_ROUNDING
+from jaxsched._objectives import completion, money
 from jaxsched._objectives.objective import FLOW_TIME, objective_of
+from jaxsched._timing.setups import setup_time
 
 Line = tuple[str, str]
 _MOST_TASKS_LISTED = 25
@@ -125,12 +125,17 @@ def _other_measures(loaded: Loaded, solution: Solution, objective: str) -> list[
     if money.has_power(problem):
         energy = money.energy(problem, plan)
         texts["energy"] = in_joules(energy) if loaded.in_seconds else figure_text(energy)
-    if np.isfinite(problem.due).any():
-        late = np.maximum(plan.finish - problem.due * (1 + TIME_ROUNDING), 0)
-        total = f"{time_text(loaded, late.sum())}, over {counted(int(np.count_nonzero(late)), 'task')}"
-        texts["tardiness"] = total if late.any() else "none: every task ends by its due time"
+    noun = "task" if problem.job is None else "job"
+    if not completion.lacks_due_times(problem):
+        late = int(np.count_nonzero(completion.lateness(problem, plan)))
+        total = f"{time_text(loaded, completion.tardiness(problem, plan))}, over {counted(late, noun)}"
+        texts["tardiness"] = total if late else f"none: every {noun} ends by its due time"
+    if problem.setups is not None:
+        texts["setup_time"] = time_text(loaded, setup_time(problem, plan))
     if objective == FLOW_TIME.name:
-        texts[objective] = f"{time_text(loaded, solution.objective)} from release to finish, over all tasks"
+        texts[objective] = f"{time_text(loaded, solution.objective)} from release to finish, over all {noun}s"
+    if not objective_of(objective).is_makespan:
+        texts.setdefault(objective, figure_text(solution.objective))
     return [
         (name, text + " (optimal)" * (solution.optimal and name == objective)) for name, text in texts.items()
     ]
@@ -140,10 +145,11 @@ def _show_tasks(problem: Problem, solution: Solution) -> None:
     processors = processor_names_of(problem)
     rows = sorted(write.rows_of(problem, solution), key=lambda row: (row["start"], -row["priority"]))
     cells = [
-        (row["name"], processors[row["processor"]], figure_text(row["start"]), figure_text(row["finish"]))
+        (row["name"], processors[row["processor"]], figure_text(row["start"]), figure_text(row["finish"]), str(row.get("mode")))
         for row in rows
     ]
-    terminal.show_table([("task", "processor", "start", "finish"), *cells], right=(2, 3))
+    header = "task", "processor", "start", "finish", "mode"
+    terminal.show_table([row[: 5 if problem.modes else 4] for row in (header, *cells)], right=(2, 3, 4))
     terminal.say()
 
 

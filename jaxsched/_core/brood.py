@@ -9,9 +9,9 @@ import numpy as np
 from jaxsched._core.population import Generation, Population
 
 # Any card gives a block this much shared memory beside the kernel's own.
-_MOST_NEAR_BYTES = 43 * 2**10
+_MOST_NEAR_BYTES = 40 * 2**10
 _MOST_ROW_BYTES, _MOST_WORKING_BYTES = 2**25, 2**30
-_LAUNCH_WORDS = 256
+_LAUNCH_WORDS = 512
 
 
 class Stream(Protocol):

@@ -4,6 +4,7 @@
 
 #include "handle.h"
 #include "reading.h"
+#include "search/jobs.h"
 #include "search/loads.h"
 #include "search/packing.h"
 #include "search/population.h"
@@ -19,12 +20,15 @@ namespace {
 std::unique_ptr<Population> population_of(int kind, Model const& model, Settings const& settings) {
     Arguments::require(kind != 2 || model.tasks <= Queues::MOST_TASKS, "tasks",
                        "is too large for the tabu search");
+    Arguments::require(kind != 5 || !model.line.task.empty(), "line_task", "is empty");
+    Arguments::require(kind == 0 || kind == 5 || !model.has_rules(), "kind", "knows no rules");
     switch (kind) {
     case 0: return std::make_unique<PopulationOf<Walk>>(model, settings);
     case 1: return std::make_unique<PopulationOf<Windows>>(model, settings);
     case 2: return std::make_unique<PopulationOf<Tabu>>(model, settings);
     case 3: return std::make_unique<PopulationOf<Packing>>(model, settings);
     case 4: return std::make_unique<PopulationOf<Loads>>(model, settings);
+    case 5: return std::make_unique<PopulationOf<Jobs>>(model, settings);
     default: throw std::invalid_argument("kind is out of range");
     }
 }
@@ -38,7 +42,10 @@ JAXSCHED_EXPORT void jaxsched_place(Arguments& in) {
         Owned<Plan> plan(model.tasks);
         Owned<Judge> judge(model);
         read_plan(in, model, *plan);
-        if (in.number<int>("as_heft")) Owned<Starts>(model)->rank_as_heft(*plan);
+        if (in.number<int>("as_heft")) {
+            Owned<Starts>(model)->rank_as_heft(*plan);
+            if (model.rules.patience > 0) judge->decoder.groups().gather(model.rules, *plan);
+        }
         (*judge)(*plan);
         judge->scorer.put_off(*plan);
         write_plan(in, *plan);
@@ -136,6 +143,7 @@ JAXSCHED_EXPORT void jaxsched_restore(Arguments& in) {
             member.plan.finish.assign(in.array<Time>("finish", count * tasks).slice(row * tasks, tasks));
             member.plan.score = {score[0], score[1], score[2]};
             member.plan.makespan = score[2];
+            member.plan.breach = {in.array<Time>("breach", count)[row], 0, NONE};
             member.penalty = in.array<double>("penalty", count)[row];
             member.typical_loss = in.array<double>("typical_loss", count)[row];
         }

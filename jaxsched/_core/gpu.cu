@@ -1,5 +1,5 @@
 // The kernel of one local search. A block is one warp. `_solve/devices/cuda.py` launches it, and defines
-// LOCAL_SEARCH, the WARPS that a multiprocessor must have registers for, and IN_REGISTERS.
+// LOCAL_SEARCH, the WARPS that a multiprocessor must have registers for, IN_REGISTERS and WITH_RULES.
 
 #include "search/launch.h"
 #include "search/packing.h"
@@ -18,7 +18,7 @@ extern "C" __global__ void __launch_bounds__(Lanes::COUNT, WARPS)
     Own(launch.model, arena).run(launch, int(blockIdx.x));
 #else
     // On the stack, each lane would have a copy of its own.
-    static_assert(sizeof(Own) <= 5 * 1024, "`brood.py` gives the rest of the shared memory to the arena");
+    static_assert(sizeof(Own) <= 8 * 1024, "`brood.py` gives the rest of the shared memory to the arena");
     __shared__ __align__(16) char room[sizeof(Own)];
     (new (room) Own(launch.model, arena))->run(launch, int(blockIdx.x));
 #endif

@@ -16,9 +16,8 @@ struct Lease {
 
     // The time that is paid for. An overrun by rounding begins no period.
     Time billed(Time period) const {
-        constexpr double ROUNDING = 8e-16;
         if (!is_used() || period == 0) return length();
-        return period * larger(ceil((length() - ROUNDING * closes) / period), 1.0);
+        return period * larger(ceil((length() - 2 * ROUNDING * closes) / period), 1.0);
     }
 };
 
@@ -92,6 +91,7 @@ class LateRenting {
 
     static Model in_any_time(Model model) {
         model.transfers = {};
+        model.rules = {};
         model.resources.grid_length = 0;
         return model;
     }
@@ -103,7 +103,7 @@ class LateRenting {
     }
 
     Model const& model_;
-    Model mirrored_;
+    Model mirrored_; // It has no rules, so it is not for a model that has.
     Decoder decoder_;
     Plan plan_;
     Span<int> scratch_;

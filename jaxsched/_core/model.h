@@ -1,44 +1,17 @@
-// A problem as the core reads it: `n` tasks, each of which runs in one of `m` modes. Today a mode is a
-// processor, or the processors of a machine that are alike. `tables.py` makes the arrays, and owns them.
+// A problem as the core reads it: `n` tasks, each of which runs in one of `m` modes. A mode is a
+// processor, or the processors of a machine that are alike, and with rules also a way to do the task. `tables.py` makes the arrays, and owns them.
 #pragma once
 
-#include "platform/basics.h"
+#include "rules.h"
 
 namespace jaxsched {
-
-enum Direction : int { FORWARD = 0, BACKWARD = 1 };
-
-inline Direction opposite(Direction direction) { return direction == FORWARD ? BACKWARD : FORWARD; }
-
-// `[n, m]` numbers. A step of 0 repeats one row or one column.
-struct Table {
-    Span<double const> values;
-    Size task_step = 0;
-    Size mode_step = 0;
-
-    double operator()(int task, int mode) const { return values[task * task_step + mode * mode_step]; }
-};
-
-// The precedences in one direction of time. Going backward, a task waits for its children.
-struct Graph {
-    Span<int const> offsets;   // `[n + 1]`, where each task's arcs begin.
-    Span<int const> neighbour; // The task that each arc waits for.
-    Span<double const> data;   // What each arc carries.
-    Span<Time const> latency;  // `[m, m]`, from the neighbour's mode; empty if no arc takes time.
-    Span<Time const> pace;     // `[m, m]`, the time for a unit of data.
-    Table head;                // The soonest start.
-    Table tail;                // The time that must follow the finish.
-
-    Range arcs(int task) const { return {offsets[task], offsets[task + 1]}; }
-    bool has_delays() const { return !latency.empty(); }
-};
 
 // What tasks hold while they run. A unary resource serves one task at a time. A cumulative one has several
 // amounts in one word, each with a guard bit above it, which subtracting too much clears.
 struct Resources {
     Span<int const> is_exclusive; // `[n]`, whether the task holds its mode's unary resource.
     int words = 0;                // How many cumulative resources a mode draws on.
-    Span<Word const> need;        // `[n, words]`.
+    Span<Word const> need;        // `[n, ways, words]`.
     Span<double const> share;     // `[n]`, the most that each task holds of any capacity.
     Span<Word const> guard;       // `[words]`.
     Span<int const> profile;      // `[m, words]`, which one that is.
@@ -65,7 +38,7 @@ struct Transfers {
 
 // The fields of a `Problem` that have these names.
 struct Tariff {
-    Span<double const> cores;
+    Span<double const> cores; // `[n, ways]`.
     Span<double const> price;
     Span<double const> power;
     Span<double const> rent;
@@ -82,10 +55,16 @@ struct Goal {
     double energy = 0;
     double tardiness = 0;
     double flow_time = 0;
+    double late_jobs = 0;
+    double max_lateness = 0;
+    double setup_time = 0;
     double quantile = 0;
-    Span<double const> weight; // `[n]`, of each task in the tardiness and the flow time.
-    Span<Time const> due;      // `[n]`, from which tardiness counts.
-    Span<Time const> released; // `[n]`, from which flow time counts.
+    Lists jobs; // The tasks that can end each job. A task that counts on its own is a job too.
+    Span<double const> job_weight;      // Of its lateness.
+    Span<double const> job_flow_weight; // Of the time from its release to its end.
+    Span<Time const> job_due;
+    Span<Time const> job_release;
+    Span<Time const> due; // `[n]`, from which each task's finish costs something. It only steers the search.
     Table noise;               // The spread of the logarithm of each run time.
     double deviations = 0;     // How many standard deviations the quantile lies above the mean.
     int samples = 0;
@@ -100,7 +79,22 @@ struct Goal {
     bool is_bill() const { return cost > 0 || energy > 0; }
     bool minds_money() const { return cost > 0 || budget < INFINITE; }
     bool minds_bills() const { return minds_money() || energy > 0; }
-    bool is_sum() const { return tardiness > 0 || flow_time > 0; }
+    bool minds_lateness() const { return tardiness > 0 || late_jobs > 0 || max_lateness > 0; }
+    bool is_sum() const { return minds_lateness() || flow_time > 0; }
+
+    int last_of(int job, Span<Time> finish) const {
+        int last = jobs[job][0];
+        for (int const task : jobs[job]) last = finish[task] > finish[last] ? task : last;
+        return last;
+    }
+};
+
+// A flow shop, in which all jobs go through the same machines. It is empty if the problem is none.
+struct Line {
+    int stages = 1;
+    Span<int const> task; // `[jobs, stages]`.
+    Span<int const> job;  // Each one's among the goal's, or `NONE`. It is empty for the makespan.
+    bool never_waits = false;
 };
 
 struct Model {
@@ -119,7 +113,10 @@ struct Model {
     Transfers transfers;
     Tariff tariff;
     Goal goal;
+    Rules rules;
+    Line line;
 
+    Span<Time const> urgency;   // `[n]`, the time after each task that its deadline or its lags ask for.
     Span<Time const> mean_time; // `[n]`, over each task's modes.
     Time mean_latency = 0;
     Time mean_pace = 0;
@@ -132,6 +129,13 @@ struct Model {
     bool allows(int task, int mode) const { return time(task, mode) < INFINITE; }
     Span<int const> choices(int task) const { return choice.slice(choice_first[task], choice_count[task]); }
     bool has_ports() const { return !transfers.offsets.empty(); }
+    bool has_rules() const { return MAY_HAVE_RULES && rules.any; }
+    // The row of a task's needs.
+    Size row(int task, int mode) const { return has_rules() ? Size(task) * rules.ways + rules.way[mode] : task; }
+    // The arcs along which every order runs.
+    Graph const& precedence(Direction direction) const {
+        return has_rules() ? rules.precedence[direction] : graph[direction];
+    }
 
     // How long an arc's data takes from its neighbour's mode to its task's.
     Time delay(Graph const& along, int arc, int from, int to) const {

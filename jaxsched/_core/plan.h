@@ -32,6 +32,19 @@ struct Slot {
     Time finish;
 };
 
+// By how much a plan breaks the rules, as a time, and the task that does so most.
+struct Breach {
+    Time time = 0;
+    Time most = 0;
+    int task = NONE;
+
+    void add(Time amount, int culprit) {
+        time += amount;
+        task = amount > most ? culprit : task;
+        most = larger(amount, most);
+    }
+};
+
 // Copying a plan copies the view. `assign` copies the content.
 struct Plan {
     Span<int> mode;
@@ -41,6 +54,8 @@ struct Plan {
     Span<Time> finish;
     Direction direction = FORWARD;
     Time makespan = INFINITE; // It includes the tails.
+    Time setup_time = 0;
+    Breach breach;
     Score score;
 
     Plan(int tasks, Arena& arena)
@@ -57,6 +72,8 @@ struct Plan {
         finish.assign(other.finish);
         direction = other.direction;
         makespan = other.makespan;
+        setup_time = other.setup_time;
+        breach = other.breach;
         score = other.score;
     }
 
@@ -81,5 +98,14 @@ struct Plan {
         direction = opposite(direction);
     }
 };
+
+// Sorts a plan by its starts wherever it is then placed no worse, since moves go by nearness in the order.
+inline void put_in_order(Model const& model, Plan const& plan, Span<int> scratch) {
+    if (!model.has_rules()) return plan.sort_by_start(scratch);
+    Rules const& rules = model.rules;
+    if (rules.patience > 0 || rules.has_one_order || (plan.breach.time > 0 && !rules.fixed.empty())) return;
+    // A task may start with the one that it follows, and end sooner.
+    stable_sort(plan.order, scratch, [&plan](int one, int other) { return plan.start[one] < plan.start[other]; });
+}
 
 } // namespace jaxsched

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsched._core import library
+from jaxsched._core.lines import line_of
 from jaxsched._core.tables import Arrays, Placed, Tables, as_arguments
 
-LOCAL_SEARCHES = "general walk", "windows", "tabu search", "packing", "loads"
-WALK, WINDOWS, TABU, PACKING, LOADS = LOCAL_SEARCHES
+LOCAL_SEARCHES = "general walk", "windows", "tabu search", "packing", "loads", "whole jobs"
+WALK, WINDOWS, TABU, PACKING, LOADS, JOBS = LOCAL_SEARCHES
+# On a GPU, the walk for a problem with rules is a kernel of its own.
+WALK_BY_RULES = "general walk with rules"
 # A thread that has done its work tells the others to pause. To stop is to drop everything.
 PAUSE, STOP = 1, 2
 # Beyond this many second and further choices, the windows find the processors sooner than tabu search.
@@ -20,6 +23,7 @@ _MOST_ALTERNATIVES = 600
 _MOST_TABU_TASKS = 3000
 # On many machines with few tasks each, packing's random changes miss the critical path. The walk follows it.
 _WIDE_MACHINES, _WIDE_TASKS_A_MACHINE = 16, 25
+_SUMMED = "cost", "energy", "tardiness", "flow_time", "late_jobs", "max_lateness", "setup_time"
 
 
 class Settings(NamedTuple):
@@ -55,7 +59,7 @@ class Generation(NamedTuple):
 def local_search_for(arrays: Mapping[str, np.ndarray]) -> str:
     """The general walk handles every model. The others are faster, and mind the makespan alone."""
     has_limits = arrays["deadline"].size or arrays["budget"] < math.inf
-    if not arrays["makespan"] or has_limits or arrays["item_child"].size:
+    if not arrays["makespan"] or has_limits or arrays["item_child"].size or arrays["has_rules"] or any(arrays[name] for name in _SUMMED):
         return WALK
     tasks, modes = int(arrays["tasks"]), int(arrays["modes"])
     if arrays["guard"].size:
@@ -76,13 +80,24 @@ class Population:
         name: one of the `LOCAL_SEARCHES`.
     """
 
-    def __init__(self, tables: Tables, goal: Arrays, settings: Settings) -> None:
+    def __init__(self, tables: Tables, goal: Arrays, settings: Settings, by_jobs: bool = False) -> None:
+        """With `by_jobs` it moves whole jobs, which the model must allow: see `has_line`."""
         self.tables, self.settings, self.arrays = tables, settings, tables.arrays | as_arguments(goal)
         self.arrays["prices"] = tables.prices
-        self.name, self._handle = local_search_for(self.arrays), np.zeros(1, np.uint64)
+        self.arrays |= as_arguments(line_of(tables.problem, self.arrays))
+        self.name, self._handle = JOBS if by_jobs else local_search_for(self.arrays), np.zeros(1, np.uint64)
         self._tasks = len(tables.problem.times)
         self.call("create", kind=LOCAL_SEARCHES.index(self.name), **self.arrays, **settings._asdict())
         weakref.finalize(self, library.call, "destroy", handle=self._handle).atexit = False
+
+    @property
+    def kernel(self) -> str:
+        return WALK_BY_RULES if self.name == WALK and self.arrays["has_rules"] else self.name
+
+    @property
+    def has_line(self) -> bool:
+        """Whether the model is a flow shop."""
+        return bool(self.arrays["line_task"].size)
 
     def add(self, placed: Placed) -> Placed:
         """Times and scores the plan in place, and takes it in if it is good enough."""

@@ -1,23 +1,17 @@
 // Makes a model and plans of the arrays that Python passes, and checks every size and every index.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "plan.h"
-#include "platform/arguments.h"
+#include "reading_rules.h"
 #include "timelines/grid.h"
 
 namespace jaxsched {
 
-class ModelReader {
+class ModelReader : Reader {
   public:
-    // With a `shift`, the model is for a copy of the arrays that lies so many bytes further on, as on a GPU.
-    explicit ModelReader(Arguments const& arguments, Word shift = 0)
-        : in_(arguments), shift_(shift), n_(in_.number<int>("tasks")), m_(in_.number<int>("modes")),
-          k_(in_.number<int>("machines")) {
-        Arguments::require(n_ > 0 && m_ > 0 && m_ < 46'000 && k_ > 0, "a count", "is out of range");
-    }
+    using Reader::Reader;
 
     Model read() const {
         Model model;
@@ -37,10 +31,13 @@ class ModelReader {
         model.prices = optional("prices", m_);
         model.graph[FORWARD] = graph(FORWARD);
         model.graph[BACKWARD] = graph(BACKWARD);
-        model.resources = resources();
+        model.rules = RulesReader(in_, shift_).read();
+        model.resources = resources(model.rules.ways);
         model.transfers = transfers();
-        model.tariff = tariff();
+        model.tariff = tariff(model.rules.ways);
         model.goal = goal();
+        model.line = line(model.goal);
+        model.urgency = floats("urgency", n_);
         model.mean_time = floats("mean_time", n_);
         model.mean_latency = number("mean_latency");
         model.mean_pace = number("mean_pace");
@@ -67,66 +64,34 @@ class ModelReader {
             longest += own <= GridTimelines::LONGEST ? own : INFINITE;
         }
         bool const is_plain =
-            !model.graph[FORWARD].has_delays() && !model.has_ports() && model.resources.running_mode.empty();
+            !model.graph[FORWARD].has_delays() && !model.has_ports() && model.resources.running_mode.empty() &&
+            (!model.has_rules() || model.rules.is_reversible);
         Arguments::require(is_plain && head + longest < model.resources.grid_length, "grid_length",
                            "does not hold");
     }
 
-    double number(char const* name) const { return in_.number<double>(name); }
-    Size size_of(char const* name) const { return in_.array<int>(name).size(); }
-    Span<double const> floats(char const* name, Size size) const {
-        return shifted(in_.array<double const>(name, size));
-    }
-    template <class... Sizes> Span<Word const> words_of(char const* name, Sizes... size) const {
-        return shifted(in_.array<Word const>(name, size...));
-    }
-    Span<int const> indices(char const* name, Size size, Size end, int least = 0) const {
-        return shifted(in_.indices(name, size, end, least));
-    }
-    int count(char const* name, Size end, int least = 0) const { return in_.indices(name, 1, end, least)[0]; }
-
-    template <class T> Span<T> shifted(Span<T> values) const {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be a GPU's.
-        return {reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(values.begin()) + shift_),
-                values.size()};
-    }
-
-    Span<double const> optional(char const* name, Size size) const {
-        return floats(name, in_.array<double>(name).empty() ? 0 : size);
-    }
-
-    // It holds one number, one for each task, one for each mode, or all `[n, m]`.
-    Table table(char const* name) const {
-        Size const size = in_.array<double>(name).size();
-        if (size == 1 || size == n_) return {floats(name, size), size == 1 ? 0 : 1, 0};
-        if (size == m_) return {floats(name, size), 0, 1};
-        return {floats(name, Size(n_) * m_), m_, 1};
-    }
-
-    // Each array holds the forward half and then the backward half.
     Graph graph(Direction direction) const {
         Size const arcs = size_of("neighbour") / 2;
-        auto const half = [&](auto both) {
-            return both.slice(direction * (both.size() / 2), both.size() / 2);
-        };
+        auto const half = [&](auto both) { return Reader::half(both, direction); };
         Graph graph;
         graph.offsets = half(indices("offsets", 2 * (Size(n_) + 1), arcs + 1));
         graph.neighbour = half(indices("neighbour", 2 * arcs, n_));
         graph.data = half(floats("data", 2 * arcs));
         graph.latency = half(optional("latency", 2 * Size(m_) * m_));
         graph.pace = half(floats("pace", 2 * graph.latency.size()));
+        Arguments::require(m_ < 46'000 || !graph.has_delays(), "modes", "are too many for a table of links");
         graph.head = table(direction == FORWARD ? "head" : "tail");
         graph.tail = table(direction == FORWARD ? "tail" : "head");
         return graph;
     }
 
-    Resources resources() const {
+    Resources resources(Size ways) const {
         Resources resources;
         resources.is_exclusive = indices("is_exclusive", n_, 2);
         resources.share = floats("share", n_);
         resources.guard = words_of("guard");
         Size const words = resources.words = int(resources.guard.size());
-        resources.need = words_of("need", n_ * words);
+        resources.need = words_of("need", n_ * ways * words);
         resources.capacity = words_of("capacity");
         resources.limited = words_of("limited", resources.capacity.size());
         resources.profile = indices("profile", m_ * words, resources.capacity.size());
@@ -147,9 +112,9 @@ class ModelReader {
                 floats("port_pace", k_)};
     }
 
-    Tariff tariff() const {
+    Tariff tariff(Size ways) const {
         Tariff tariff;
-        tariff.cores = floats("cores", n_);
+        tariff.cores = floats("cores", n_ * ways);
         tariff.price = floats("price", m_);
         tariff.power = floats("power", m_);
         tariff.rent = floats("rent", k_);
@@ -168,9 +133,17 @@ class ModelReader {
         goal.tardiness = number("tardiness");
         goal.flow_time = number("flow_time");
         goal.quantile = number("quantile");
-        goal.weight = floats("weight", n_);
+        goal.late_jobs = number("late_jobs");
+        goal.max_lateness = number("max_lateness");
+        goal.setup_time = number("setup_time");
+        goal.job_weight = floats("job_weight");
+        Size const jobs = goal.job_weight.size();
+        Arguments::require(jobs > 0 || !goal.is_sum(), "job_weight", "is empty");
+        goal.jobs = lists("job_offsets", "job_tasks", jobs, n_);
+        goal.job_flow_weight = floats("job_flow_weight", jobs);
+        goal.job_due = floats("job_due", jobs);
+        goal.job_release = floats("job_release", jobs);
         goal.due = floats("due", n_);
-        goal.released = floats("released", n_);
         goal.noise = table("noise");
         goal.deviations = number("deviations");
         goal.samples = count("samples", 1 << 24);
@@ -183,11 +156,12 @@ class ModelReader {
         return goal;
     }
 
-    Arguments const& in_;
-    Word shift_;
-    int n_;
-    int m_;
-    int k_;
+    Line line(Goal const& goal) const {
+        Size const tasks = size_of("line_task");
+        int const stages = count("line_stages", n_ + 1, 1);
+        Arguments::require(tasks == 0 || (tasks == n_ && n_ % stages == 0), "line_task", "has the wrong size");
+        return {stages, indices("line_task", tasks, n_), indices("line_job", goal.is_sum() ? tasks / stages : 0, goal.jobs.size(), NONE), flag("never_waits")};
+    }
 };
 
 // Reads the modes and the order of the plan in row `row` of `rows`. A task is free where its mode cannot be.
@@ -199,8 +173,8 @@ inline void read_plan(Arguments const& in, Model const& model, Plan& plan, Size 
     std::vector<bool> has_come(tasks);
     for (int const task : plan.order) {
         Arguments::require(0 <= task && task < tasks && !has_come[task], "order", "is no permutation");
-        for (int const arc : model.graph[FORWARD].arcs(task))
-            Arguments::require(has_come[model.graph[FORWARD].neighbour[arc]], "order", "is not topological");
+        for (int const arc : model.precedence(FORWARD).arcs(task))
+            Arguments::require(has_come[model.precedence(FORWARD).neighbour[arc]], "order", "is not topological");
         has_come[task] = true;
         int& mode = plan.mode[task];
         if (mode < 0 || mode >= model.modes || !model.allows(task, mode)) mode = FREE;
@@ -217,7 +191,9 @@ inline void write_plan(Arguments const& out, Plan const& plan, Size row = 0, Siz
     write("order", plan.order);
     write("start", plan.start);
     write("finish", plan.finish);
+    Time breach = plan.breach.time;
     write("score", Span<double>(score, 3));
+    write("breach", Span<Time>(&breach, 1));
 }
 
 } // namespace jaxsched

@@ -48,8 +48,8 @@ class Scorer {
     // Sets the score of a plan that was placed forward.
     Guide operator()(Plan& plan) {
         Goal const& goal = model_.goal;
-        double const broken = missing_links(model_, plan.makespan);
-        plan.score = {broken, goal.makespan * plan.makespan, plan.makespan};
+        double const broken = missing_links(model_, plan.makespan) + plan.breach.time / goal.time_scale;
+        plan.score = {broken, goal.makespan * plan.makespan + goal.setup_time * plan.setup_time, plan.makespan};
         Guide guide{broken, plan.score.value};
         work_ += Size(model_.tasks) * (goal.minds_bills() + goal.samples / 32);
         rents_late_ = false;
@@ -80,24 +80,18 @@ class Scorer {
     // In the guide, this share of the rent goes by the time used, and not by the periods billed.
     static constexpr double UNBILLED = 0.3;
 
+    static constexpr double HINT = 0.5;
+    // In float64, a job that ends at 0.1 + 0.2 is not late for 0.3.
+    static constexpr double LATE_ROUNDING = 1e-14;
+
     void add_finishes(Plan const& plan, Score& score, Guide& guide) const {
         Goal const& goal = model_.goal;
         if (goal.makespan > 0) {
             Time total = 0;
             for (int const task : dealt(model_.tasks)) total += plan.finish[task];
-            guide.value += goal.makespan * HASTE * sum_of_lanes(total) / model_.tasks;
+            guide.value += goal.makespan * (model_.has_rules() ? KNOB("HASTE", 0.1) : HASTE) * sum_of_lanes(total) / model_.tasks;
         }
-        if (goal.is_sum()) {
-            double sum = 0;
-            for (int const task : dealt(model_.tasks)) {
-                Time const late = larger(plan.finish[task] - goal.due[task], 0.0);
-                sum += goal.weight[task] *
-                       (goal.tardiness * late + goal.flow_time * (plan.finish[task] - goal.released[task]));
-            }
-            sum = sum_of_lanes(sum);
-            score.value += sum;
-            guide.value += sum;
-        }
+        if (goal.is_sum()) add_jobs(plan, score, guide);
         Time latest = 0;
         Time total = 0;
         for (int const task : dealt(int(goal.deadline.size()))) {
@@ -111,6 +105,28 @@ class Scorer {
         guide.excess += (latest + total / model_.modes) / goal.time_scale;
     }
 
+    void add_jobs(Plan const& plan, Score& score, Guide& guide) const {
+        Goal const& goal = model_.goal;
+        double tardiness = 0;
+        double flow_time = 0;
+        double late_jobs = 0;
+        double greatest = 0;
+        for (int const job : dealt(goal.jobs.size())) {
+            Time const finish = plan.finish[goal.last_of(job, plan.finish)];
+            double const late = goal.job_weight[job] * larger(finish - goal.job_due[job], 0.0);
+            tardiness += late;
+            flow_time += goal.job_flow_weight[job] * (finish - goal.job_release[job]);
+            late_jobs += finish * (1 - LATE_ROUNDING) > goal.job_due[job] ? goal.job_weight[job] : 0;
+            greatest = larger(late, greatest);
+        }
+        tardiness = sum_of_lanes(tardiness);
+        double const sum = goal.tardiness * tardiness + goal.flow_time * sum_of_lanes(flow_time) +
+                           goal.late_jobs * sum_of_lanes(late_jobs) + goal.max_lateness * largest_of_lanes(greatest);
+        score.value += sum;
+        // A count and a greatest value give no hint of how near a job is to being in time.
+        guide.value += sum + HINT * tardiness * (goal.late_jobs / goal.time_scale + goal.max_lateness / goal.jobs.size());
+    }
+
     void add_bills(Plan& plan, Guide& guide) {
         Goal const& goal = model_.goal;
         Tariff const& tariff = model_.tariff;
@@ -118,14 +134,14 @@ class Scorer {
         double energy = 0;
         for (int const task : dealt(model_.tasks)) {
             int const mode = plan.mode[task];
-            Time const busy = tariff.cores[task] * model_.time(task, mode);
+            Time const busy = tariff.cores[model_.row(task, mode)] * model_.time(task, mode);
             money += tariff.price[mode] * busy + inputs_cost(model_, plan, task, mode);
             energy += tariff.power[mode] * busy;
         }
         money = sum_of_lanes(money);
         energy = sum_of_lanes(energy);
         find_leases(model_, plan, leases_);
-        if (tariff.has_rent && (goal.cost > 0 || money + rent() > goal.budget)) rent_late(plan);
+        if (tariff.has_rent && !model_.has_rules() && (goal.cost > 0 || money + rent() > goal.budget)) rent_late(plan);
         double eased = money;
         money += rent();
         for (int const machine : upto(model_.machines)) {

@@ -1,5 +1,6 @@
 """A problem as the core reads it. `model.h` says what each array means, and `reading.h` checks it."""
 
+import dataclasses
 import functools
 from typing import Any, NamedTuple
 
@@ -8,18 +9,22 @@ import numpy as np
 from jaxsched._bounds.prices import prices_for
 from jaxsched._bounds.reachability import linked_cells
 from jaxsched._core import library
+from jaxsched._core.lines import NO_LINE
+from jaxsched._core.resource_tables import only_processors, rule_resources, site_resources, unary_resource
+from jaxsched._core.rule_tables import fixed_starts, rule_arrays
 from jaxsched._model.by_site import possible_times
 from jaxsched._model.ports import bandwidth_of
 from jaxsched._model.problem import Problem
+from jaxsched._model.rules.modes import by_mode
+from jaxsched._model.rules.plain import times_by_mode
 from jaxsched._model.schedule import Schedule
-from jaxsched._model.sites import Sites
-from jaxsched._timing.cores import with_cores
-from jaxsched._timing.graph import GAPS_IN_ONE_PASS, GAPS_IN_SEARCH
+from jaxsched._model.topology import parents_first
+from jaxsched._timing.cores import with_cores, with_first_cores
+from jaxsched._timing.graph import GAPS_IN_ONE_PASS
+from jaxsched._timing.margins import urgency_of, waits_of_rules
 from jaxsched._timing.plan import Plan
 
 Arrays = dict[str, Any]
-# A profile remembers at least this many stretches, and more while a pass takes under so many steps.
-_FEWEST_STRETCHES, _STEPS_A_PASS = 64, 2**22
 # A grid holds four amounts of a byte each, tasks of up to this time, and so many units of time in all.
 _BYTE_GUARDS, _LONGEST_IN_GRID, _MOST_GRID_CELLS = 0x80808080, 32, 2**15
 _NONE = np.zeros(0)
@@ -34,19 +39,22 @@ class Score(NamedTuple):
 
 
 class Placed(NamedTuple):
-    """A plan as the core has timed and scored it, in its own modes and from its own origin. All are `[n]`."""
+    """A plan as the core has timed and scored it, in its own modes and from its own origin. All are `[n]`,
+    but for the `[3]` score and the `[1]` time by which it breaks the rules.
+    """
 
     mode: np.ndarray
     order: np.ndarray
     start: np.ndarray
     finish: np.ndarray
     score: np.ndarray
+    breach: np.ndarray
 
     @classmethod
     def blank(cls, *shape: int) -> "Placed":
         """Arrays for the core to write into: `[n]`, or `[count, n]` for many plans."""
         (mode, order), (start, finish) = np.zeros((2, *shape), np.int32), np.zeros((2, *shape))
-        return cls(mode, order, start, finish, np.zeros((*shape[:-1], 3)))
+        return cls(mode, order, start, finish, np.zeros((*shape[:-1], 3)), np.zeros((*shape[:-1], 1)))
 
     @property
     def rating(self) -> Score:
@@ -54,7 +62,7 @@ class Placed(NamedTuple):
 
 
 class Tables:
-    """A mode is a site if the problem has sites, and else a processor.
+    """A mode is a site if the problem has sites, and else a processor. With rules a site has one for each way.
 
     Attributes:
         problem: without padding.
@@ -63,16 +71,28 @@ class Tables:
     """
 
     def __init__(self, problem: Problem, origin: float = 0.0) -> None:
-        self.problem, self.origin, sites = problem, origin, problem._sites
+        self.problem, self.origin, sites, rules = problem, origin, problem._sites, problem._rules
         processors = np.arange(len(problem.machine), dtype=np.int32)
         self._leader: np.ndarray = sites.leader if sites else processors
         self._mode: np.ndarray = sites.site if sites else processors
-        times = self.by_mode(possible_times(problem))
-        if (cells := linked_cells(problem)) is not None:
+        self._ways = rules.need.shape[1] if rules else 1
+        if rules:
+            leader, site = np.unique(rules.leader, return_inverse=True)
+            self._leader, self._mode = leader.repeat(self._ways), site * self._ways
+            times = times_by_mode(problem)[..., leader].swapaxes(1, 2).reshape(len(problem.times), -1)
+        else:
+            times = self.by_mode(possible_times(problem))
+        if not problem.modes and not problem._begun and (cells := linked_cells(problem)) is not None:
             times = np.where(self.by_mode(cells), times, np.inf)
-        arrays = _resources(sites, origin) if sites else _only_processors(len(times))
+        arrays = site_resources(sites, origin) if sites else only_processors(len(times))
         head = self._heads(times, arrays["is_exclusive"])
         arrays |= _choices(times) | self._graph(times, head) | self._transfers() | self._tariff()
+        arrays |= {"has_rules": False, "urgency": urgency_of(problem, times.min(axis=1), origin)} | NO_LINE
+        if rules:
+            arrays |= rule_arrays(problem, self._leader, times, arrays["horizon"])
+            arrays |= rule_resources(rules, self._leader, arrays["horizon"], not (rules.rewinds or len(arrays["fixed"])))
+            # Lags alone may put a task off, which the decoder need not find out by going back.
+            self._own_head, head = head, np.maximum(head, rules.head[:, None]) if problem.lags else head
         arrays |= {"tasks": len(times), "modes": len(self._leader), "machines": len(problem.rent)}
         arrays |= {"times": times, "head": head, "tail": 0.0, "machine": problem.machine[self._leader]}
         arrays["grid_length"] = _grid_length(arrays)
@@ -84,19 +104,24 @@ class Tables:
         arrays = self.arrays
         times, head = arrays["times"], np.atleast_2d(arrays["head"])
         shares = arrays["guard"].size or not arrays["is_exclusive"].all()
-        if arrays["neighbour"].size or shares or (head != head[0]).any():
+        if arrays["neighbour"].size or arrays["has_rules"] or shares or (head != head[0]).any():
             return _NONE
         return prices_for(times, np.broadcast_to(head[0], times.shape[1]))
 
     def by_mode(self, table: np.ndarray) -> np.ndarray:
         """The columns of the processors that stand for modes."""
-        return table if len(self._leader) == table.shape[-1] else table[..., self._leader]
+        return table if len(self._leader) == table.shape[-1] and self._ways == 1 else table[..., self._leader]
 
     def given(self, plan: Plan | Schedule) -> Placed:
         """A plan of the problem for the core to time. A task whose processor is -1 is free."""
         placed = Placed.blank(len(plan.order))
         placed.mode[:] = np.where(plan.processor < 0, -1, self._mode[plan.processor])
         placed.order[:] = plan.order
+        if rules := self.problem._rules:
+            way = np.asarray(getattr(plan, "mode", 0))
+            placed.mode[:] = np.where((placed.mode < 0) | (way >= self._ways), -1, placed.mode + way)
+            pairs = np.column_stack([rules.earlier, rules.later])[rules.earlier != rules.later]
+            placed.order[:] = parents_first(pairs, placed.order)
         return placed
 
     def place(self, plan: Plan | Schedule | None = None, **goal: Any) -> Placed:
@@ -108,11 +133,43 @@ class Tables:
         return placed
 
     def schedule(self, placed: Placed) -> Schedule:
-        """The core's plan on the problem's processors. Only its replay is exact."""
+        """The core's plan on the problem's processors. Without rules, only its replay is exact."""
+        if self.problem._rules:
+            return self._schedule_by_rules(placed, placed.breach[0] == 0 and placed.finish.max() < self.arrays["horizon"])
         order = placed.order[np.lexsort((placed.finish[placed.order], placed.start[placed.order]))]
         start, finish = placed.start + self.origin, placed.finish + self.origin
         schedule = Schedule(placed.mode, start, finish, order, finish.max())
         return with_cores(self.problem, schedule) if len(self._leader) < len(self._mode) else schedule
+
+    def retime(self, plan: Schedule, stretch: np.ndarray | float = 1.0, judges: bool = False) -> Schedule:
+        """`replay` for a problem with rules. With greatest lags, no task starts before the plan says.
+
+        Unless it `judges`, the makespan is finite even if windows or greatest lags break.
+        """
+        arrays, plan = self.arrays, dataclasses.replace(plan, order=np.asarray(plan.order))
+        times, head = arrays["times"] * np.reshape(stretch, (-1, 1)), self._own_head
+        if arrays["patience"]:
+            head = np.maximum(head, np.where(fixed_starts(self.problem) < np.inf, 0, plan.start)[:, None])
+        changes = {"times": times, "head": head, "lead": 0 * arrays["lead"], "appends": 0 * arrays["appends"] + 1}
+        changes |= {"has_one_order": False, "grid_length": 0, "horizon": np.inf, "gaps": GAPS_IN_ONE_PASS}
+        placed = self.given(plan)
+        library.call("place", **arrays | changes | placed._asdict(), as_heft=False)
+        schedule = self._schedule_by_rules(placed, not (judges and placed.breach[0]))
+        is_kept = (placed.mode == self.given(plan).mode).all() and placed.finish.max() < arrays["horizon"] * np.max(stretch, initial=1)
+        return schedule if is_kept else dataclasses.replace(schedule, makespan=np.inf)
+
+    def _schedule_by_rules(self, placed: Placed, is_feasible: bool) -> Schedule:
+        problem, (processor, way) = self.problem, (self._leader[placed.mode], placed.mode % self._ways)
+        start, finish = placed.start.copy(), placed.finish.copy()
+        if begun := problem._begun:
+            processor, finish = np.where(begun.stay, [begun.processor], processor)[0], np.where(begun.stay, begun.finish, finish)
+        order = parents_first(problem.edges, placed.order[np.lexsort((finish[placed.order], start[placed.order]))])
+        schedule = Schedule(processor.astype(np.int32), start, finish, order, finish.max() if is_feasible else np.inf, way)
+        if len(self._leader) == len(self._mode) * self._ways:
+            return schedule
+        assert problem._rules
+        cores = by_mode(problem)["cores"][np.arange(len(way)), way]
+        return with_first_cores(schedule, problem._rules.leader, cores)
 
     def _heads(self, times: np.ndarray, is_exclusive: np.ndarray) -> np.ndarray:
         """The soonest starts: one number, `[n, 1]`, `[1, m]` or `[n, m]`."""
@@ -123,21 +180,26 @@ class Tables:
         if len(release) != len(available) and (release == release[0]).all():
             release = release[:1]
         head = np.maximum(release, available[None] if np.ptp(available) else available[0])
-        if sites and (resource := _unary_resource(sites)) is not None and sites.running.until.any():
+        if sites and (resource := unary_resource(sites)) is not None and sites.running.until.any():
             busy_until, running = np.zeros(len(self._leader)), sites.running
             np.maximum.at(
                 busy_until, self._mode[running.processor], running.until * running.need[:, resource]
             )
             head = np.maximum(head, busy_until * (is_exclusive[:, None] & (times > 0)))
+        if problem._rules and (is_fixed := (fixed := fixed_starts(problem)) < np.inf).any():
+            # A fixed task that is not yet released breaks its latest start, but one that has begun cannot.
+            head = np.where(problem._begun.stay[:, None], 0, head) if problem._begun else head
+            head = np.maximum(head, np.where(is_fixed, fixed, 0)[:, None])
         head = np.maximum(head - self.origin, 0)
         return head if np.ptp(head) else head[0, 0]
 
     def _links(self, table: np.ndarray, local: float) -> np.ndarray:
         """`[m, m]` between modes. Cores are handed out afterwards, so a site's own link always counts."""
-        links, second = table[np.ix_(self._leader, self._leader)].astype(float), self._leader.copy()
-        np.maximum.at(second, self._mode, np.arange(len(self._mode), dtype=second.dtype))
-        np.fill_diagonal(links, np.where(second > self._leader, table[self._leader, second], local))
-        return links
+        leader = self._leader[:: self._ways]
+        links, second = table[np.ix_(leader, leader)].astype(float), leader.copy()
+        np.maximum.at(second, self._mode // self._ways, np.arange(len(self._mode), dtype=second.dtype))
+        np.fill_diagonal(links, np.where(second > leader, table[leader, second], local))
+        return links if self._ways == 1 else links.repeat(self._ways, 0).repeat(self._ways, 1)
 
     def _graph(self, times: np.ndarray, head: np.ndarray) -> Arrays:
         """The arcs and links in both directions, and the means by which tasks are ranked."""
@@ -145,7 +207,8 @@ class Tables:
         (inward, outward), allowed = topology.edge_index, times < np.inf
         latency = pace = np.zeros((0, 0))
         missing = np.zeros((0, 0), bool)
-        if len(problem.edges):
+        is_free = not problem.latency.any() and not problem.data.any() and problem.bandwidth.all()
+        if len(problem.edges) and not is_free:
             bandwidth = self._links(bandwidth_of(problem), np.inf)
             missing = bandwidth == 0
             latency = np.where(missing, 0, self._links(problem.latency, 0))
@@ -159,6 +222,7 @@ class Tables:
         slowest = np.maximum(pace.max(initial=0), (1 / problem.port).max())
         delays = len(problem.edges) * latency.max(initial=0) + problem.data.sum() * slowest
         running = problem._sites.running.until.max() if problem._sites else 0
+        running += waits_of_rules(problem)
         horizon = (
             2 * (np.max(head) + times.max(axis=1, where=allowed, initial=0).sum() + delays + running) + 1
         )
@@ -196,9 +260,9 @@ class Tables:
 
     def _tariff(self) -> Arrays:
         problem = self.problem
-        transfer_price = self._links(problem.transfer_price, 0) if problem.data.any() else _NONE
+        transfer_price = self._links(problem.transfer_price, 0) if problem.data.any() and problem.transfer_price.any() else _NONE
         return {
-            "cores": problem.cores,
+            "cores": by_mode(problem)["cores"] if problem.modes else problem.cores,
             "price": self.by_mode(problem.price),
             "power": self.by_mode(problem.power),
             "rent": problem.rent,
@@ -217,7 +281,9 @@ def as_arguments(arrays: Arrays) -> dict[str, np.ndarray]:
 def _shortest(tasks: int) -> Arrays:
     """The goal that is the makespan alone."""
     goal: Arrays = dict.fromkeys(("cost", "energy", "tardiness", "flow_time", "quantile"), 0.0)
-    goal |= dict.fromkeys(("weight", "due", "released"), np.zeros(tasks))
+    goal |= dict.fromkeys(("late_jobs", "max_lateness", "setup_time"), 0.0) | {"due": np.zeros(tasks)}
+    goal |= dict.fromkeys(("job_weight", "job_flow_weight", "job_due", "job_release"), _NONE)
+    goal |= {"job_offsets": [0], "job_tasks": _NONE.astype(np.int32)}
     goal |= {"makespan": 1.0, "noise": 0.0, "deviations": 0.0, "samples": 0, "rewards_waiting": False}
     return goal | {"deadline": _NONE, "budget": np.inf, "least": 0.0, "time_scale": 1.0, "money_scale": 1.0}
 
@@ -226,6 +292,8 @@ def _grid_length(arrays: Arrays) -> int:
     """How long a grid must be to stand in for the profiles, or 0 if none can."""
     guards = arrays["guard"].tolist()
     is_in_bytes = guards and all(guard & _BYTE_GUARDS == guard for guard in guards)
+    if arrays["has_rules"] and not arrays["is_reversible"]:
+        return 0
     if not is_in_bytes or any(len(arrays[name]) for name in ("latency", "item_child", "running_mode")):
         return 0
     times, head = np.where(arrays["times"] < np.inf, arrays["times"], 0), arrays["head"]
@@ -244,91 +312,3 @@ def _choices(times: np.ndarray) -> Arrays:
         "choice_first": np.where(own > 0, modes + own.cumsum() - own, 0),
         "choice_count": count,
     }
-
-
-def _only_processors(tasks: int) -> Arrays:
-    """The resources of a problem in which each task has a processor to itself, and needs nothing else."""
-    arrays: Arrays = dict.fromkeys(
-        ("guard", "need", "capacity", "limited", "running_need"), _NONE.astype("u8")
-    )
-    arrays |= dict.fromkeys(("profile", "running_mode"), _NONE.astype(np.int32)) | {"running_until": _NONE}
-    return arrays | {
-        "is_exclusive": np.ones(tasks, bool),
-        "share": np.ones(tasks),
-        "gaps": GAPS_IN_SEARCH,
-        "stretches": 2,
-    }
-
-
-def _holders(sites: Sites) -> np.ndarray:
-    """`[s, r]`. Sites with the same number in a column share that resource."""
-    return sites.layout.rows[:, sites.layout.level]
-
-
-def _is_per_site(sites: Sites) -> np.ndarray:
-    """`[r]`, whether each site has its own."""
-    return np.array([len(np.unique(column)) == len(column) for column in _holders(sites).T])
-
-
-def _unary_resource(sites: Sites) -> int | None:
-    """The first resource of which each site has exactly one."""
-    found = np.flatnonzero(_is_per_site(sites) & (sites.capacity == 1).all(axis=0))
-    return int(found[0]) if len(found) else None
-
-
-def _resources(sites: Sites, origin: float) -> Arrays:
-    """One unary resource if there is one, and the others in words, each with a profile for each holder."""
-    tasks, running = len(sites.need), sites.running
-    is_running = running.until > origin
-    need, arrays = np.vstack([sites.need, running.need[is_running]]), _only_processors(tasks)
-    unary = _unary_resource(sites)
-    is_exclusive = np.zeros(len(need), bool) if unary is None else need[:, unary] > 0
-    arrays["is_exclusive"] = is_exclusive[:tasks]
-    # What a site has to itself cannot run short among tasks that have the site to themselves.
-    can_bind = ~_is_per_site(sites) | need[~is_exclusive].any(axis=0)
-    if not (words := _words(sites, np.flatnonzero(can_bind & need.any(axis=0)))):
-        return arrays
-
-    capacity: list[np.uint64] = []
-    amounts, guards, profiles, limits = [], [], [], []
-    at_once = 0
-    for word in words:
-        columns, shifts, bits = (np.array(values, np.uint64) for values in zip(*word, strict=True))
-        _, first, holder = np.unique(_holders(sites)[:, columns[0]], return_index=True, return_inverse=True)
-        has, takes = sites.capacity[first][:, columns].astype(np.uint64), need[:, columns].astype(np.uint64)
-        guards.append((np.uint64(1) << shifts + bits).sum())
-        profiles.append(len(capacity) + holder)
-        capacity += list((has << shifts).sum(axis=1) + guards[-1])
-        limits += list(((has > 0) * ((np.uint64(1) << bits) - np.uint64(1)) << shifts).sum(axis=1))
-        amounts.append((takes << shifts).sum(axis=1))
-        fitting = np.sort(takes[takes.any(axis=1)], axis=0).cumsum(axis=0) <= has.max(axis=0)
-        at_once = max(at_once, int(fitting.sum(axis=0).min()))
-    # A plan in the order of its starts must not be held up by what a profile has forgotten.
-    stretches = max(_FEWEST_STRETCHES + 2 * at_once, _STEPS_A_PASS // (tasks * len(sites.leader)))
-    return arrays | {
-        "share": np.maximum((sites.need / np.maximum(sites.capacity.max(axis=0), 1)).max(axis=1), 1e-3),
-        "guard": np.array(guards),
-        "need": np.transpose(amounts)[:tasks],
-        "profile": np.transpose(profiles),
-        "capacity": capacity,
-        "limited": limits,
-        "running_mode": sites.site[running.processor[is_running]],
-        "running_until": running.until[is_running] - origin,
-        "running_need": np.transpose(amounts)[tasks:],
-        "stretches": min(stretches, 2 * len(need) + 2),
-    }
-
-
-def _words(sites: Sites, resources: np.ndarray) -> list[list[tuple[int, int, int]]]:
-    """For each word, its resources with their first bits and their widths. They have the same holders."""
-    words: list[list[tuple[int, int, int]]] = []
-    used, level = 0, None
-    for resource in sorted(resources.tolist(), key=sites.layout.level.__getitem__):
-        # Small amounts get a byte each, as a grid needs them.
-        bits = max(int(sites.capacity[:, resource].max()).bit_length(), 7)
-        if sites.layout.level[resource] != level or used + bits >= 64:
-            used, level = 0, sites.layout.level[resource]
-            words.append([])
-        words[-1].append((resource, used, bits))
-        used += bits + 1
-    return words

@@ -75,8 +75,8 @@ class Config:
         survival: `(key, parents' fitness, children's fitness) -> [population]` indices into both.
         with_order: if true, your parts' `genes` are `[2, n]`: the processors, and each task's turn in the
             order. Turns may be any integers; the lowest is placed first, but after its parents.
-        objective: "makespan", "cost", "energy", "tardiness", "flow_time", one of `jaxsched.objectives`, or
-            `(problem, solution) -> number`, to be made small.
+        objective: "makespan", "cost", "energy", "tardiness", "flow_time", "late_jobs", "max_lateness",
+            "setup_time", one of `jaxsched.objectives`, or `(problem, solution) -> number`, to be made small.
         deadline: the time by which all tasks must end. Their `due` times then count as limits too, except
             for a tardiness, and in `evolve` for the makespan.
             If `evolve` finds no such plan, its makespan and objective are `inf`.
@@ -161,8 +161,12 @@ class Config:
     @property
     def _reads_problem(self) -> bool:
         """Whether a user's function sees the problem or its genes, and so must not meet our padding."""
+        return objective_of(self.objective).is_users or self._has_own_genes
+
+    @property
+    def _has_own_genes(self) -> bool:
         parts = self.initialisation, self.crossover, self.mutation, self.neighbourhoods
-        return objective_of(self.objective).is_users or any(part is not None for part in parts)
+        return any(part is not None for part in parts)
 
 
 _DATA, _STATIC = (*_LEAVES, "_tuning"), (*_SIZES, *PARTS, "neighbourhoods")

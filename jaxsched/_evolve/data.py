@@ -9,7 +9,9 @@ from jaxsched._evolve.assignments import Choices
 from jaxsched._evolve.config import Config
 from jaxsched._heuristics.heft import mean_costs
 from jaxsched._model.arrays import AnyArray
+from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
+from jaxsched._objectives.completion import due_of_tasks
 from jaxsched._objectives.limits import Limits
 from jaxsched._objectives.objective import Objective, objective_of
 from jaxsched._timing.graph import GAPS_IN_SEARCH, Graph, graph_of
@@ -41,6 +43,8 @@ class SearchData(NamedTuple):
 
     @classmethod
     def of(cls, problem: Problem, cfg: Config) -> "SearchData":
+        if problem.modes and cfg._has_own_genes:
+            raise InputError("your own parts see a processor for each task, and so cannot plan for modes")
         graph = graph_of(problem, jnp.float32, GAPS_IN_SEARCH)
         time, delay = mean_costs(problem, graph)
         typical = time.sum() / graph.tasks, delay.sum() / jnp.maximum(problem._topology.edges, 1)
@@ -58,7 +62,7 @@ class SearchData(NamedTuple):
     @property
     def uses_windows(self) -> bool:
         """Whether the default algorithm improves by windows, which know only processors and the makespan."""
-        is_plain = self.limits is None and self.graph.resources is None
+        is_plain = all(one is None for one in (self.limits, self.graph.resources, self.graph.rules, self.graph.deadline))
         return self.objective.is_makespan and is_plain and not self.cfg.neighbourhoods
 
 
@@ -67,7 +71,7 @@ def limits_in(problem: Problem, cfg: Config) -> Limits | None:
     if cfg.deadline is None:
         return None
     objective = objective_of(cfg.objective)
-    due = jnp.minimum(problem.due, cfg.deadline)
+    due = jnp.minimum(due_of_tasks(problem), cfg.deadline)
     due = due if objective.due_is_limit and not objective.is_makespan else jnp.full_like(due, cfg.deadline)
     scale = jnp.where(cfg.deadline < jnp.inf, jnp.maximum(cfg.deadline, 1e-9), 1.0)
     return Limits(due, jnp.inf, scale, 1.0)

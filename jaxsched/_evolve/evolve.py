@@ -126,7 +126,7 @@ def _seeded_recipe(search: SearchData, initial: Initial) -> Recipe:
         if cfg._paper:
             return jnp.maximum(seed.processor, 0)
         # The order may be of another graph, and only a topological one can be decoded.
-        return genes_in_order(search, seed.processor, jnp.argsort(seed.order))
+        return genes_in_order(search, graph.option_of(seed.processor, seed.mode), jnp.argsort(seed.order))
 
     rows = [genes(seed) for seed in listed(initial)]
     if not cfg._paper:

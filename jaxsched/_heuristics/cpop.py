@@ -11,6 +11,7 @@ from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.by_rules import any_mode
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.paths import propagate
 from jaxsched._timing.place import place, schedule_of
@@ -33,6 +34,8 @@ def cpop(problem: Problem) -> Schedule:
     critical = _critical_path(problem, graph, upward, delay)
     chosen = jnp.minimum(graph.times, graph.horizon).sum(axis=0, where=critical[:, None]).argmin()
     pins = jnp.where(critical & jnp.isfinite(graph.times[:, chosen]), chosen, FREE)
+    if graph.rules:
+        pins = jnp.where(pins < 0, FREE, any_mode(pins // graph.rules.ways))
     return schedule_of(graph, place(graph, ready_list_order(graph, upward + downward), pins))
 
 

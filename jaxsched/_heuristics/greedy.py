@@ -40,7 +40,7 @@ def min_min(problem: Problem) -> Schedule:
     require_support("min_min", problem)
     graph = graph_of(problem)
     independent = (problem._topology.edges == 0) & ~jnp.any(problem.release)
-    if graph.resources:
+    if graph.resources or graph.rules:
         return schedule_of(
             graph, place(graph, *_most_urgent_first(graph, lambda finish: -finish.min(axis=1)))
         )
@@ -118,7 +118,7 @@ def _most_urgent_first(
             lax.fori_loop(graph.offsets[1, task], graph.offsets[1, task + 1], send, inputs),
             free.at[chosen].max(busy_until),
             order.at[count].set(jnp.int32(task)),
-            processor.at[task].set(FREE if resources else jnp.int32(chosen)),
+            processor.at[task].set(FREE if resources or graph.rules else jnp.int32(chosen)),
         )
 
     inputs = _Inputs(graph.margin[0], jnp.where(graph.real, jnp.diff(graph.offsets[0]), -1))

@@ -2,7 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxsched._heuristics.timed import fully_timed
@@ -11,8 +11,10 @@ from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.by_rules import any_mode
 from jaxsched._timing.graph import Graph, graph_of
 from jaxsched._timing.links import table_delay
+from jaxsched._timing.margins import urgency_of
 from jaxsched._timing.paths import by_rank, inherited, propagate
 from jaxsched._timing.place import Placement, place, schedule_of
 from jaxsched._timing.step import FREE
@@ -32,7 +34,8 @@ def mean_costs(problem: Problem, graph: Graph) -> tuple[Array, Array]:
 
 def mean_rank(problem: Problem, graph: Graph) -> Array:
     """`[n]`, `upward_rank` on a graph that is already laid out."""
-    return propagate(problem, graph, *mean_costs(problem, graph), backward=1)[1]
+    urgency = lax.stop_gradient(urgency_of(problem, graph.times.min(axis=1)))
+    return propagate(problem, graph, *mean_costs(problem, graph), backward=1, earliest=urgency)[1]
 
 
 def place_heft(problem: Problem, graph: Graph) -> Placement:
@@ -61,7 +64,7 @@ def heft(problem: Problem) -> Schedule:
 
 @standard_promotion
 def evaluate(
-    problem: Problem, processor: ArrayLike | None = None, priority: ArrayLike | None = None
+    problem: Problem, processor: ArrayLike | None = None, priority: ArrayLike | None = None, mode: ArrayLike | None = None
 ) -> Schedule:
     """The schedule that follows from an assignment and priorities. With neither it is HEFT's.
 
@@ -70,12 +73,14 @@ def evaluate(
             is sent where it cannot run, or an edge over a missing link.
         priority: `[n]`, any real numbers, the highest placed first; by default the upward rank. A task
             inherits the priority of a descendant with a higher one. With a NaN the makespan is `inf`.
+        mode: `[n]`, for the tasks that are given a processor; by default the one in which each ends first.
     """
     require_support("evaluate", problem)
     return _evaluate(
         problem,
         None if processor is None else one_for_each_task(problem, "processor", processor, whole=True),
         None if priority is None else one_for_each_task(problem, "priority", priority),
+        None if mode is None else one_for_each_task(problem, "mode", mode, whole=True),
     )
 
 
@@ -91,11 +96,15 @@ def one_for_each_task(problem: Problem, name: str, given: ArrayLike, whole: bool
 
 @jax.jit
 @fully_timed
-def _evaluate(problem: Problem, processor: Array | None, priority: Array | None) -> Schedule:
+def _evaluate(problem: Problem, processor: Array | None, priority: Array | None, mode: Array | None) -> Schedule:
     graph = graph_of(problem)
     rank = mean_rank(problem, graph) if priority is None else inherited(problem, graph, priority)
     pins = jnp.full(len(rank), FREE) if processor is None else jnp.where(graph.real, processor, FREE)
+    known, ways = (pins >= FREE) & (pins < problem._topology.processors), graph.rules.ways if graph.rules else 1
+    known &= True if mode is None else (mode >= 0) & (mode < ways)
+    if graph.rules:
+        pins = graph.option_of(pins, 0 if mode is None else mode)
+        pins = jnp.where(pins < 0, FREE, any_mode(pins // ways)) if mode is None else pins
     placed = place(graph, by_rank(problem, graph, rank), pins)
-    known = (pins >= FREE) & (pins < graph.processors)
     known &= True if priority is None else ~(jnp.isnan(priority) & graph.real)
     return schedule_of(graph, placed._replace(finish=jnp.where(known, placed.finish, jnp.inf)))

@@ -13,6 +13,7 @@ from jaxsched._io.problems import (
     dot,
     durations,
     etc,
+    flow_shops,
     gxl,
     native,
     networkx_files,
@@ -146,6 +147,10 @@ _ROWS: tuple[Format, ...] = (
         "psplib", (".sm", ".mm"), lambda file: file.has("(?m)^PRECEDENCE RELATIONS"), projects.parse_psplib
     ),
     Format("patterson", (".rcp",), lambda file: False, projects.parse_patterson),
+    Format("rcpsp-max", (".sch",), lambda file: projects.has_lags(file.head), projects.parse_with_lags),
+    Format("flowshop", (), lambda file: flow_shops.is_taillards(file.head), flow_shops.parse_flow_shop),
+    Format("permutation-flowshop", (), lambda file: False, functools.partial(flow_shops.parse_flow_shop, same_order=True)),
+    Format("openshop", (), lambda file: flow_shops.is_taillards_open_shop(file.head), flow_shops.parse_open_shop),
     Format("stg", (".stg",), lambda file: stg.begins(file.numbers), stg.parse),
     Format("tgff", (".tgff",), lambda file: file.has(r"(?m)^@\w+ +\d+ *\{"), tgff.parse),
     Format("jobshop", (), lambda file: not file.named and shops.is_job_shop(file.head), shops.parse_job_shop),
@@ -169,10 +174,6 @@ _FOREIGN = {
     ),
     r"\A# ninja log": "this is a ninja log: make a table of each output and its duration",
     r"\A\w[^\n|,]*\bElapsed\b.*\n+-+ -+": "this is sacct's table of fixed width: run sacct with -P",
-    r"(?i)\Anumber of jobs.*\n+[\d \t]+\n+processing times": (
-        "this is a flow shop in Taillard's layout, and one order of jobs on all machines cannot be planned "
-        "for. A table with a row for each job and stage can"
-    ),
 }
 
 

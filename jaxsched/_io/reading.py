@@ -11,7 +11,7 @@ import numpy as np
 from jaxsched._io import formats
 from jaxsched._io.platforms import platform_file
 from jaxsched._io.platforms.processors import on_own_machines, on_platform, on_unlimited_machine
-from jaxsched._io.problems import attributed, networkx_graphs, nextflow_edges, roles, tables
+from jaxsched._io.problems import attributed, networkx_graphs, nextflow_edges, pyjobshop_data, roles, tables
 from jaxsched._io.problems.workflow import Edges, Hints, Run, Workflow
 from jaxsched._io.text import sheet, sizes, units
 from jaxsched._io.text.source import FilePath, blamed_on, read_bytes
@@ -63,7 +63,7 @@ def read(
     Whatever had to be changed or left out is told in a `UserWarning`.
 
     Args:
-        source: a path, a `networkx.DiGraph` or a `pandas.DataFrame`.
+        source: a path, a `networkx.DiGraph`, a `pandas.DataFrame` or a `pyjobshop.ProblemData`.
         processors: this many equal processors, for a source with one run time a task.
         platform: the path of a TOML file that describes the machines instead.
         bandwidth: between any two processors: a number, text such as "1 Gbit/s", or a matrix in a CSV
@@ -173,9 +173,7 @@ def load(
             arguments = on_own_machines(workflow, processors, bandwidth, memory)
         else:
             arguments = on_platform(workflow, platform)
-        problem = Problem.create(
-            edges=workflow.edges, name=workflow.name, task_names=workflow.task_names, **arguments
-        )
+        problem = problem_of(workflow, arguments)
         sizes.check_size(edges=len(problem.edges))
         refuse_broken_text(problem)
     if shared_links:
@@ -193,6 +191,12 @@ def load(
             f"{counted(len(workflow.amounts), 'column')} of numbers not used: {unused}{hint}"
         )
     return Loaded(problem, workflow, format, platform is not None, has_processors)
+
+
+def problem_of(workflow: Workflow, arguments: dict[str, Any] | None = None) -> Problem:
+    """The workflow with these arguments for its processors, and by default on its own."""
+    arguments = arguments or workflow.arguments | {"times": workflow.times}
+    return Problem.create(edges=workflow.edges, name=workflow.name, task_names=workflow.task_names, **arguments)
 
 
 def _length_of(day: float | str) -> float:
@@ -225,10 +229,12 @@ def _parse(source: Any, format: str | None, hints: Hints) -> tuple[Workflow, str
         return formats.parse(content, pathlib.PurePath(source).suffix, format and str(format).lower(), hints)
     if hasattr(source, "is_directed"):
         return attributed.to_workflow(networkx_graphs.parsed(source, hints), hints), "networkx"
+    if hasattr(source, "task2modes"):
+        return pyjobshop_data.translated(source).workflow, "pyjobshop"
     if hasattr(source, "columns"):
         return tables.to_workflow(sheet.load(source), hints), "pandas"
     raise InputError(
-        f"cannot read a {type(source).__name__}: give a path, a NetworkX graph or a pandas table"
+        f"cannot read a {type(source).__name__}: give a path, a NetworkX graph, a pandas table or PyJobShop's data"
     )
 
 

@@ -69,6 +69,7 @@ def write_file(
     if schedule is None:
         text = writer_for(path, PROBLEM_WRITERS)(problem)
     elif is_script(path):
+        require_support("write a script", problem)
         text = sbatch.dump(problem, schedule, submission)
     else:
         text = writer_for(path, SCHEDULE_WRITERS)(problem, schedule)

@@ -13,7 +13,9 @@ from jaxsched._model.features import require_support
 from jaxsched._model.fields import LARGEST
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem, labels_of
-from jaxsched._model.resources import TOLERANCE, has_resources, resources_of
+from jaxsched._model.resources import CORES, TOLERANCE, Resource, has_resources, resources_of
+from jaxsched._model.rules.check import absences, broken_rules
+from jaxsched._model.rules.modes import each_mode, in_modes
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 
 _ROUNDINGS = 4
@@ -39,13 +41,13 @@ def check(problem: Problem, schedule: Schedule | Result, now: float | None = Non
     padded_tasks = len(problem.times)
     problem = unpadded(problem)
     tasks = len(problem.times)
-    arrays = {name: np.asarray(getattr(schedule, name)) for name in ("processor", "start", "finish", "order")}
+    arrays = {name: np.asarray(getattr(schedule, name)) for name in ("processor", "start", "finish", "order", "mode")}
     for name, values in arrays.items():
         if values.shape not in ((tasks,), (padded_tasks,)):
             raise InvalidScheduleError(f"{name} has shape {values.shape}, but the problem has {tasks} tasks")
     dtype = arrays["finish"].dtype
     slack = _ROUNDINGS * float(np.finfo(dtype if dtype.kind == "f" else np.float64).eps)
-    plan = _Plan(problem, slack, now, *(values[:tasks].astype(np.float64) for values in arrays.values()))
+    plan = Judged(problem, slack, now, *(values[:tasks].astype(np.float64) for values in arrays.values()))
 
     # Each group of rules relies on the groups before it.
     for faults in plan.bad_indices(), plan.bad_places(), plan.bad_times(float(schedule.makespan)):
@@ -64,12 +66,16 @@ def as_moment(now: object) -> float:
     return float(value)
 
 
-class _Plan:
+class Judged:
     """A schedule beside its problem. Each method yields one sentence a fault."""
 
     def __init__(self, problem: Problem, slack: float, now: float, *columns: np.ndarray) -> None:
+        self.given_processor, self.start, self.finish, self.order, self.mode = columns
+        self.known_mode = np.isin(self.mode, np.arange(1 + (problem.modes.cores.shape[1] if problem.modes else 0)))
+        # A core counts if any mode can use it.
+        self.cores = next(resources_of(each_mode(problem) if problem.modes else problem)).capacity
+        problem = in_modes(problem, np.where(self.known_mode, self.mode, 0).astype(int))
         self.problem, self.slack, self.labels = problem, slack, labels_of(problem)
-        self.given_processor, self.start, self.finish, self.order = columns
         self.tasks = np.arange(len(self.start))
         self.known = np.isin(self.given_processor, np.arange(problem.times.shape[1]))
         self.processor = np.where(self.known, self.given_processor, 0).astype(int)
@@ -77,9 +83,16 @@ class _Plan:
         self.source, self.target = problem.edges.T
         self.link = self.processor[self.source], self.processor[self.target]
         self.remote = self.link[0] != self.link[1]
-        self.ahead = ~(self.start < now)
+        self.now, self.ahead = now, ~(self.start < now)
         self.unfinished = self.ahead | (self.finish > now)
         self.holds = np.where(self.ahead, self.duration > 0, self.unfinished)
+        self.pauses = (self.duration > 0) & (problem.closed is not None and problem.pauses is not None and problem.pauses > 0)
+
+    def capacity_of(self, resource: str, machine: int) -> float:
+        """That of a machine's cores, or with -1 for the machine that of a pool."""
+        if machine < 0:
+            return float(self.problem.pools.get(resource, np.inf))
+        return max(self.problem.capacity.get(CORES, self.cores)[machine], 1)
 
     def before(self, time: np.ndarray, limit: np.ndarray, judged: np.ndarray | bool = True) -> np.ndarray:
         """The judged indices at which `time` is before `limit` by more than rounding."""
@@ -89,13 +102,16 @@ class _Plan:
     def bad_indices(self) -> Iterator[str]:
         for task in np.flatnonzero(~self.known):
             yield f"{self.labels.task(task)} is on the unknown processor {self.given_processor[task]:g}"
+        for task in np.flatnonzero(~self.known_mode):
+            yield f"{self.labels.task(task)} is in the unknown mode {self.mode[task]:g}"
         for task in np.setdiff1d(self.tasks, self.order):
             yield f"{self.labels.task(task)} is missing from the order"
 
     def bad_places(self) -> Iterator[str]:
         name, processor = self.labels.task, self.labels.processor
         for task in np.flatnonzero(np.isinf(self.duration) & self.unfinished):
-            yield f"{name(task)} cannot run on {processor(self.processor[task])}"
+            mode = f" in mode {self.mode[task]:g}" if self.mode[task] else ""
+            yield f"{name(task)} cannot run on {processor(self.processor[task])}{mode}"
         for edge in np.flatnonzero(
             self.remote & self.ahead[self.target] & (self.problem.bandwidth[self.link] == 0)
         ):
@@ -112,7 +128,7 @@ class _Plan:
         for task in self.before(finish, start, ~self.unfinished):
             yield f"{name(task)} ends at {finish[task]:.10g}, before it starts at {start[task]:.10g}"
         for task in np.union1d(
-            self.before(finish, end, self.unfinished), self.before(end, finish, self.ahead)
+            self.before(finish, end, self.unfinished), self.before(end, finish, self.ahead & ~self.pauses)
         ):
             given, needed = finish[task] - start[task], self.duration[task]
             yield f"{name(task)} is given {given:.10g}, but takes {needed:.10g}"
@@ -126,7 +142,8 @@ class _Plan:
             yield f"{name(task)} starts at {start[task]:.10g}, before {where} is available"
         yield from self._early_children()
         yield from self._overlaps()
-        yield from self._overdrafts() if has_resources(problem) else ()
+        yield from self._overdrafts() if has_resources(problem) or problem.closed else ()
+        yield from broken_rules(self)
         if not abs(makespan - finish.max()) <= self.slack * finish.max():
             yield f"the makespan is given as {makespan:.10g}, but the last task ends at {finish.max():.10g}"
 
@@ -166,22 +183,39 @@ class _Plan:
 
     def _overdrafts(self) -> Iterator[str]:
         """When a task starts, it and those that still run must together hold no more than there is."""
-        start, name = self.start, self.labels.task
-        gone = self.finish - self.slack * np.abs(self.finish)
-        for resource in resources_of(self.problem):
-            holder = resource.holder(self.problem.machine[self.processor])
-            users = np.flatnonzero(self.holds & (resource.need > 0))
-            users = users[np.lexsort((self.finish[users], start[users], holder[users]))]
+        tasks = len(self.tasks)
+
+        def name(user: int) -> str:
+            return self.labels.task(user) if user < tasks else "a closure"
+
+        cores, *others = resources_of(self.problem)
+        for resource in cores._replace(capacity=self.cores), *others:
+            own_columns = resource.holder(self.problem.machine[self.processor]), self.start, self.finish, resource.need * self.holds
+            holder, start, finish, need = map(np.concatenate, zip(own_columns, *self._partly_away(resource), strict=True))
+            gone, ahead = np.minimum(finish, LARGEST) * (1 - self.slack * np.sign(finish)), ~(start < self.now)
+            users = np.flatnonzero(need > 0)
+            users = users[np.lexsort((finish[users], start[users], holder[users]))]
             held, beside = np.zeros(len(users)), np.zeros((len(users), 3), np.int32)
-            columns = {"holder": holder, "start": start, "gone": gone, "need": resource.need}
+            columns = {"holder": holder, "start": start, "gone": gone, "need": need}
             own = {key: column[users] for key, column in columns.items()}
             library.call("held_at_starts", **own, held=held, beside=beside)
             has = resource.capacity[holder[users]]
-            for at in np.flatnonzero((held > has * (1 + TOLERANCE)) & self.ahead[users]):
+            for at in np.flatnonzero((held > has * (1 + TOLERANCE)) & ahead[users]):
                 task, running = users[at], users[beside[at][beside[at] >= 0]]
-                others = [name(one) for one in running[:2]] + ["more"] * (len(running) > 2)
+                # What has begun is taken as it stands, even if it runs into a closure.
+                if task >= tasks and not (ahead & (holder == holder[task]) & (need > 0) & (start <= start[task]) & (gone > start[task]))[:tasks].any():
+                    continue
+                rest = [name(one) for one in running[:2]] + ["more"] * (len(running) > 2)
                 where = "the pool" if resource.is_pool else self.labels.machine(holder[task])
                 yield (
-                    f"{' and '.join([name(task), *others])} hold{'s' * (not others)} {held[at]:,.15g} "
+                    f"{' and '.join([name(task), *rest])} hold{'s' * (not rest)} {held[at]:,.15g} "
                     f"{resource.name} at {start[task]:.10g}, but {where} has {has[at]:,.15g}"
                 )
+
+    def _partly_away(self, resource: Resource) -> Iterator[tuple[np.ndarray, ...]]:
+        """Closures that leave something over, as tasks: their holders, starts, finishes and amounts."""
+        if (closed := self.problem.closed) and (resource.is_pool or resource.name == CORES):
+            for machine in [-1] if resource.is_pool else np.unique(closed.machine[closed.machine >= 0]):
+                begins, ends, gone = absences(self, resource.name, machine)
+                partly = gone < min(self.capacity_of(resource.name, machine), 1e30) * (1 - TOLERANCE)
+                yield np.full(partly.sum(), max(machine, 0)), begins[partly], ends[partly], gone[partly]

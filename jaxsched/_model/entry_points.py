@@ -7,7 +7,8 @@ made from these rows, and `tests/test_features.py` holds the functions to them.
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from jaxsched._model.fields import AVAILABLE, DUE, EDGES, PORTS, POWER, PRICES, RELEASE, RESOURCES
+from jaxsched._model import fields
+from jaxsched._model.fields import AVAILABLE, DEADLINES, DUE, EDGES, JOBS, MODES, PORTS, POWER, PRICES, RELEASE, RESOURCES
 
 
 class Support(NamedTuple):
@@ -33,7 +34,10 @@ class Support(NamedTuple):
 # A new feature belongs in one of these groups only once every row that uses the group handles it.
 _WAITS = EDGES, RELEASE, AVAILABLE
 _TIMING = *_WAITS, RESOURCES, PORTS
-_GOALS = DUE, PRICES, POWER
+_GOALS = DUE, PRICES, POWER, JOBS
+_RULES = fields.LAGS, fields.SETUPS, fields.CLOSURES, MODES, fields.HOLDS, fields.STARTS, fields.SAME_ORDER
+RULES = DEADLINES, *_RULES
+_BUT_MODES = tuple(rule for rule in RULES if rule != MODES)
 
 _SIMULATED = "their makespan is simulated, by jaxsched.simulate"
 _ON_HOST = "their schedules are simulated on the host, outside the XLA program. Use jaxsched.solve"
@@ -48,51 +52,85 @@ _SPREAD = (
     "gradient of a plan with resources"
 )
 
+
+
+def _no_rules(reason: str) -> dict[str, str]:
+    return dict.fromkeys(RULES, reason)
+
+
+_USE_SOLVE = _no_rules("its decoder knows only edges, processors and resources. Use jaxsched.solve or evolve")
+
 ROWS = (
-    Support(("solve",), _TIMING + _GOALS),
-    Support(("replan",), _TIMING + _GOALS),
-    Support(("evolve", "init", "step", "decode"), (*_WAITS, RESOURCES, *_GOALS), reasons={PORTS: _ON_HOST}),
-    Support(("Config.paper",), (*_WAITS, PORTS, *_GOALS), reasons={RESOURCES: _ONE_QUEUE}),
-    Support(("paper_schedule",), (*_WAITS, PORTS), _GOALS, {RESOURCES: _ONE_QUEUE}),
+    Support(("solve",), _TIMING + _GOALS + RULES),
+    Support(("replan",), _TIMING + _GOALS + RULES),
+    Support(("evolve", "init", "step", "decode"), (*_WAITS, RESOURCES, *_GOALS, *RULES), reasons={PORTS: _ON_HOST}),
+    Support(("Config.paper",), (*_WAITS, PORTS, *_GOALS), reasons=_no_rules(_ONE_QUEUE) | {RESOURCES: _ONE_QUEUE}),
+    Support(("paper_schedule",), (*_WAITS, PORTS), _GOALS, _no_rules(_ONE_QUEUE) | {RESOURCES: _ONE_QUEUE}),
     Support(
         ("pareto",),
         (*_WAITS, RESOURCES, *_GOALS),
-        reasons={PORTS: "solve with each of some deadlines or budgets instead"},
+        reasons=dict.fromkeys((PORTS, *RULES), "solve with each of some deadlines or budgets instead"),
     ),
     Support(
         ("gpals",),
         (AVAILABLE,),
         _GOALS,
-        {EDGES: _INDEPENDENT, RELEASE: _INDEPENDENT, RESOURCES: _LOADS, PORTS: _LOADS},
+        {EDGES: _INDEPENDENT, RELEASE: _INDEPENDENT, RESOURCES: _LOADS, PORTS: _LOADS} | _no_rules(_LOADS),
     ),
-    Support(("heft", "cpop", "peft", "mct", "min_min", "max_min", "sufferage", "evaluate"), _TIMING, _GOALS),
-    Support(("upward_rank",), (EDGES, RESOURCES, PORTS), (RELEASE, AVAILABLE, *_GOALS)),
-    Support(("lower_bound",), _TIMING, _GOALS),
-    Support(("check",), _TIMING, _GOALS),
-    Support(("simulate", "criticality"), _TIMING, _GOALS),
-    Support(("objectives.quantile",), _WAITS, _GOALS, {RESOURCES: _FIXED_WAITS, PORTS: _FIXED_WAITS}),
-    Support(("makespan",), (*_WAITS, RESOURCES), _GOALS, {PORTS: _SIMULATED}),
-    Support(("relaxed_makespan",), _WAITS, _GOALS, {RESOURCES: _SPREAD, PORTS: _SIMULATED}),
+    Support(("heft", "cpop", "peft", "mct", "min_min", "max_min", "sufferage", "evaluate"), _TIMING + RULES, _GOALS),
+    Support(
+        ("upward_rank",),
+        (EDGES, RESOURCES, PORTS, DEADLINES, fields.LAGS, MODES),
+        (RELEASE, AVAILABLE, *_GOALS, fields.SETUPS, fields.CLOSURES, fields.HOLDS, fields.STARTS, fields.SAME_ORDER),
+    ),
+    Support(("lower_bound",), _TIMING + _RULES[:-1], (*_GOALS, DEADLINES, fields.SAME_ORDER)),
+    Support(("check",), _TIMING + RULES, _GOALS),
+    Support(("simulate", "criticality"), _TIMING + _RULES[:-1], (*_GOALS, DEADLINES, fields.SAME_ORDER)),
+    Support(
+        ("objectives.quantile",),
+        _WAITS,
+        (*_GOALS, DEADLINES),
+        dict.fromkeys((RESOURCES, PORTS, *_RULES), _FIXED_WAITS),
+    ),
+    Support(("makespan",), (*_WAITS, RESOURCES, *RULES), _GOALS, {PORTS: _SIMULATED}),
+    Support(("relaxed_makespan",), _WAITS, _GOALS, {RESOURCES: _SPREAD, PORTS: _SIMULATED} | _no_rules(_SPREAD)),
     Support(
         ("invest",),
         (*_WAITS, RESOURCES),
         _GOALS,
-        {PORTS: "it needs gradients; `jaxsched explain` says which port to speed up"},
+        {PORTS: "it needs gradients; `jaxsched explain` says which port to speed up"}
+        | _no_rules("it needs a smooth makespan; `jaxsched explain` says what to speed up"),
     ),
     # It plans on a machine of its own, and leaves the problem's processors aside.
-    Support(("size",), (EDGES, RELEASE, RESOURCES), (AVAILABLE, PORTS, *_GOALS)),
+    Support(
+        ("size",),
+        (EDGES, RELEASE, RESOURCES),
+        (AVAILABLE, PORTS, *_GOALS),
+        _no_rules("it sizes one machine for a workflow. Solve the problem on each size instead"),
+    ),
     Support(
         ("env.reset", "env.step"),
         (*_WAITS, RESOURCES),
         _GOALS,
-        {PORTS: "a task's finish there depends on later choices"},
+        {PORTS: "a task's finish there depends on later choices"} | _USE_SOLVE,
     ),
-    Support(("features",), _TIMING, _GOALS),
-    Support(("regret",), _TIMING, _GOALS),
-    Support(("cost",), (RESOURCES, PRICES), (*_WAITS, PORTS, DUE, POWER)),
-    Support(("energy",), (RESOURCES, POWER), (*_WAITS, PORTS, DUE, PRICES)),
-    Support(("metrics",), (EDGES, RESOURCES, PORTS), (RELEASE, AVAILABLE, *_GOALS)),
-    Support(("write a problem", "to_networkx"), _TIMING + _GOALS),
-    Support(("write a schedule",), _TIMING, _GOALS),
+    Support(("features",), _TIMING, _GOALS, _no_rules("they describe only times, edges and resources")),
+    Support(("regret",), _TIMING, _GOALS, _no_rules("a plan for predicted times may break them in the true ones")),
+    Support(("cost",), (RESOURCES, PRICES, MODES), (*_WAITS, PORTS, DUE, POWER, JOBS, *_BUT_MODES)),
+    Support(("energy",), (RESOURCES, POWER, MODES), (*_WAITS, PORTS, DUE, PRICES, JOBS, *_BUT_MODES)),
+    Support(
+        ("metrics",),
+        (EDGES, RESOURCES, PORTS),
+        (RELEASE, AVAILABLE, *_GOALS, *_BUT_MODES),
+        {MODES: "each is defined for one time on each processor"},
+    ),
+    Support(("write a problem", "to_networkx"), _TIMING + _GOALS + RULES),
+    Support(("write a schedule",), _TIMING + _RULES[:-1], (*_GOALS, DEADLINES, fields.SAME_ORDER)),
+    Support(
+        ("write a script",),
+        _TIMING,
+        (*_GOALS, DEADLINES),
+        dict.fromkeys(_RULES, "Slurm starts a job when it can, and would not keep to them"),
+    ),
 )
 SUPPORT = {name: row for row in ROWS for name in row.names}

@@ -5,6 +5,10 @@ class InputError(ValueError):
     """An argument or a file that does not describe what it should."""
 
 
+class ImpossibleError(InputError):
+    """A problem whose rules cannot all hold, as is plain without any search."""
+
+
 class InvalidScheduleError(ValueError):
     """A schedule that breaks the rules of its problem."""
 

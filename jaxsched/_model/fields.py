@@ -13,6 +13,8 @@ import numpy as np
 
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.errors import InputError
+from jaxsched._model.records import Closures, Lags, Modes, Record
+from jaxsched._model.rules.names import Names
 
 if TYPE_CHECKING:
     from jaxsched._model.problem import Problem
@@ -29,6 +31,15 @@ RESOURCES = "tasks that hold several cores, or share memory or other resources"
 PORTS = "transfers that share ports"
 PRICES = "prices"
 POWER = "power"
+JOBS = "jobs"
+DEADLINES = "tasks with deadlines"
+LAGS = "lags"
+SETUPS = "setups"
+CLOSURES = "closures"
+MODES = "modes"
+HOLDS = "tasks that hold several machines"
+STARTS = "fixed or latest starts"
+SAME_ORDER = "one order of jobs on several machines"
 
 
 class Field(NamedTuple):
@@ -37,11 +48,12 @@ class Field(NamedTuple):
     Attributes:
         feature: what a problem has if it uses the field; `None` if every problem does.
         shapes: the accepted shapes, a letter an axis: `n` tasks, `m` processors, `e` edges,
-            `k` machines. A scalar is broadcast to the first.
+            `k` machines, `j` jobs, `f` families. A scalar is broadcast to the first.
         default: the value that changes nothing, which padding holds too.
         infinite: whether `inf` has a meaning.
         kind: "numbers" are one array, and "amounts" one for each resource's name. "indices" point to tasks
-            or machines, so whatever renumbers those needs code of its own for them.
+            or machines, so whatever renumbers those needs code of its own for them. An "optional" array and
+            a "record" are `None` unless they are given, so that `jit` can see whether they are.
         version: the first version of our JSON that has the field.
     """
 
@@ -49,12 +61,17 @@ class Field(NamedTuple):
     shapes: tuple[str, ...] = ()
     default: float = 0.0
     infinite: bool = False
-    kind: Literal["numbers", "amounts", "indices"] = "numbers"
+    kind: Literal["numbers", "amounts", "indices", "optional", "record"] = "numbers"
     version: int = 1
+    dtype: type = np.float64
 
     def axes(self, values: Any) -> str:
         """The shape that this whole array has."""
         return next(axes for axes in self.shapes if len(axes) == np.ndim(values))
+
+
+def _optional(feature: str, axes: str, default: float = 0.0, dtype: type = np.float64) -> Field:
+    return Field(feature, (axes,), default, default == np.inf, "optional", 4, dtype)
 
 
 TABLE = {
@@ -79,14 +96,35 @@ TABLE = {
     "transfer_price": Field(PRICES, ("mm",)),
     "power": Field(POWER, ("m",)),
     "idle_power": Field(POWER, ("k",)),
+    "job": _optional(JOBS, "n", -1, np.int32),
+    "job_weight": _optional(JOBS, "j", 1.0),
+    "job_release": _optional(JOBS, "j"),
+    "job_due": _optional(JOBS, "j", np.inf),
+    "deadline": _optional(DEADLINES, "n", np.inf),
+    "lags": Field(LAGS, kind="record", version=4, dtype=Lags),
+    "setups": _optional(SETUPS, "kff"),
+    "first_setup": _optional(SETUPS, "kf"),
+    "family": _optional(SETUPS, "n", -1, np.int32),
+    "closed": Field(CLOSURES, kind="record", version=4, dtype=Closures),
+    "pauses": _optional(CLOSURES, "n", 0, np.int32),
+    "modes": Field(MODES, kind="record", version=4, dtype=Modes),
+    "stocks": Field(MODES, ("",), np.inf, infinite=True, kind="amounts", version=4),
+    "holds": _optional(HOLDS, "nk", 0, np.int32),
+    "latest_start": _optional(STARTS, "n", np.inf),
+    "fixed_start": _optional(STARTS, "n", np.inf),
+    "same_order": _optional(SAME_ORDER, "k", 0, np.int32),
 }
 FIELDS = {name: field for name, field in TABLE.items() if field.kind == "numbers"}
 AMOUNTS = {name: field for name, field in TABLE.items() if field.kind == "amounts"}
+OPTIONAL = {name: field for name, field in TABLE.items() if field.kind == "optional"}
+RECORDS: dict[str, Any] = {name: field.dtype for name, field in TABLE.items() if field.kind == "record"}
 FEATURES = tuple(dict.fromkeys(field.feature for field in TABLE.values() if field.feature))
 
 
 def is_set(problem: "Problem", name: str) -> bool:
     """Whether a field holds anything but its default. A traced array counts as not set."""
+    if name in OPTIONAL or name in RECORDS:
+        return getattr(problem, name) is not None
     arrays = jax.tree.leaves(getattr(problem, name))
     return any(not is_traced(values) and np.any(values != TABLE[name].default) for values in arrays)
 
@@ -97,10 +135,23 @@ def mapped(problem: "Problem", change: Callable[[np.ndarray, str, Field], Any]) 
     def changed(values: np.ndarray, field: Field) -> Any:
         return change(values, field.axes(values), field)
 
-    return {name: changed(getattr(problem, name), field) for name, field in FIELDS.items()} | {
+    arrays = FIELDS | {name: field for name, field in OPTIONAL.items() if is_set(problem, name)}
+    return {name: changed(getattr(problem, name), field) for name, field in arrays.items()} | {
         name: {key: changed(values, field) for key, values in getattr(problem, name).items()}
         for name, field in AMOUNTS.items()
     }
+
+
+def records_in(problem: "Problem") -> dict[str, Record]:
+    """Those that the problem has, its layout of the rules among them."""
+    return {name: getattr(problem, name) for name in (*RECORDS, "_rules") if getattr(problem, name)}
+
+
+def machine_names_in(problem: "Problem") -> Sequence[str] | None:
+    """`[k]`. If each machine is one processor, they may go by the processors' names."""
+    if problem.machine_names or not problem.processor_names or len({*problem.machine}) < len(problem.machine):
+        return problem.machine_names
+    return [problem.processor_names[at] for at in np.argsort(problem.machine)]
 
 
 def sizes_of(problem: "Problem") -> dict[str, int]:
@@ -140,7 +191,7 @@ class Labels:
 
 
 def labels_of(problem: "Problem") -> Labels:
-    return Labels(problem.task_names, problem.processor_names, problem.edges, problem.machine_names)
+    return Labels(problem.task_names, problem.processor_names, problem.edges, machine_names_in(problem))
 
 
 def as_floats(name: str, value: Any) -> np.ndarray:
@@ -182,7 +233,7 @@ def validate_range(name: str, values: np.ndarray, axes: str, labels: Labels, inf
         np.fill_diagonal(allowed, True)
     if not allowed.all():
         index = tuple(np.argwhere(~allowed)[0].tolist()) if values.ndim else ()
-        where = f" for {labels.cell(axes, index)}" if index else ""
+        where = f" for {labels.cell(axes, index)}" if index and axes else ""
         value = values[index]
         if not np.isfinite(value) and (name == "cores" or "[" in name):
             raise InputError(f"{name}{where} is missing or infinite, but must be an amount, 0 or more")
@@ -208,6 +259,14 @@ def validate_values(name: str, values: np.ndarray, axes: str, labels: Labels) ->
 
 def split_edges(edges: Any, tasks: int, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     """Splits `(u, v, data)` or `(u, v)` rows into `[e, 2]` indices and `[e]` data."""
+    if labels.task_names and isinstance(edges, list | tuple):
+        names = Names("task", tasks, labels.task_names)
+        edges = [
+            [*(names.find(end, f"edge {at}") if isinstance(end, str) else end for end in row[:2]), *row[2:]]
+            if isinstance(row, list | tuple) and str in map(type, row[:2])
+            else row
+            for at, row in enumerate(edges)
+        ]
     rows = as_floats("edges", edges)
     rows = rows.reshape(0, 3) if rows.shape == (0,) else rows
     if rows.ndim != 2 or rows.shape[1] not in (2, 3):
@@ -227,14 +286,14 @@ def split_edges(edges: Any, tasks: int, labels: Labels) -> tuple[np.ndarray, np.
     return indices, rows[:, 2].copy() if rows.shape[1] == 3 else np.zeros(len(rows))
 
 
-def as_names(field: str, names: Iterable[object] | None, count: int) -> tuple[str, ...] | None:
-    """`count` different names, as text."""
+def as_names(field: str, names: Iterable[object] | None, count: int | None = None) -> tuple[str, ...] | None:
+    """`count` different names, or any number of them, as text."""
     if names is None:
         return None
     if isinstance(names, str | dict) or not isinstance(names, Iterable):
         raise InputError(f"{field} must be a list of names")
     texts = tuple(str(name) for name in names)
-    if len(texts) != count:
+    if count not in (None, len(texts)):
         raise InputError(f"{field} has {len(texts)} names, but must have {count}")
     repeated = [name for name, times in collections.Counter(texts).items() if times > 1]
     if repeated:

@@ -9,12 +9,16 @@ import numpy as np
 
 from jaxsched._model.arrays import fitted, is_traced
 from jaxsched._model.errors import InputError
-from jaxsched._model.fields import FIELDS, Field, labels_of, mapped, sizes_of
+from jaxsched._model.fields import FIELDS, Field, labels_of, mapped, records_in, sizes_of
+from jaxsched._model.rules.layout import rules_of
 from jaxsched._model.schedule import Schedule
 from jaxsched._model.sites import sites_of
 
 if TYPE_CHECKING:
     from jaxsched._model.problem import Problem
+
+
+_SHIFTED = "deadline", "job_release", "job_due"
 
 
 def resize(problem: "Problem", sizes: dict[str, int]) -> "Problem":
@@ -27,9 +31,10 @@ def resize(problem: "Problem", sizes: dict[str, int]) -> "Problem":
     tasks, processors = int(topology.tasks), int(topology.processors)
 
     def fit(values: np.ndarray, axes: str, field: Field) -> np.ndarray:
-        return fitted(values, [sizes[axis] for axis in axes], field.default, np.float64)
+        shape = [sizes.get(axis, size) for axis, size in zip(axes, np.shape(values), strict=True)]
+        return fitted(values, shape, field.default, field.dtype)
 
-    arrays = mapped(problem, fit)
+    arrays = mapped(problem, fit) | {name: one._resized(sizes) for name, one in records_in(problem).items()}
     # A padded task takes no time, so that whatever places it changes nothing.
     arrays["times"][tasks:, :processors] = 0.0
     n, m, e = sizes["n"], sizes["m"], sizes["e"]
@@ -65,8 +70,12 @@ def unpadded(problem: "Problem") -> "Problem":
         problem, extras=jax.tree.map(functools.partial(_cut, sizes["n"], real["n"]), problem.extras)
     )
     if ports := problem._ports:
-        real |= {"f": int(ports.offsets[-1])}
-    return resize(problem, real | ({"s": int(problem._sites.count)} if problem._sites else {}))
+        real |= {"i": int(ports.offsets[-1])}
+    problem = resize(problem, real | ({"s": int(problem._sites.count)} if problem._sites else {}))
+    if not problem._rules:
+        return problem
+    # The closures are spelt out anew, since a device has rounded them in float32.
+    return dataclasses.replace(problem, _rules=rules_of(dataclasses.replace(problem, _rules=None)))
 
 
 def _cut(padded: int, tasks: int, leaf: Any) -> Any:
@@ -93,6 +102,8 @@ def in_bucket(problem: "Problem", origin: float) -> "Problem":
         needs={},
         capacity={},
         pools={},
+        stocks={},
+        **{name: getattr(problem, name) - origin for name in _SHIFTED if getattr(problem, name) is not None},
     )
     sizes, more = sizes_of(problem), {}
     if sites := problem._sites:
@@ -102,7 +113,7 @@ def in_bucket(problem: "Problem", origin: float) -> "Problem":
         more["h"] = bucket(len(running.until), 64) if running.until.any() else 1
     n = bucket(sizes["n"], 32)
     if ports := problem._ports:
-        more["f"] = bucket(len(ports.edge), 4 * n)
+        more["i"] = bucket(len(ports.edge), 4 * n)
     # Padded edges cost next to nothing, so their buckets are wide.
     e = max(4 * n, 512, 1 << max(sizes["e"] - 1, 0).bit_length())
     return resize(shifted, {"n": n, "m": bucket(sizes["m"], 4), "e": e} | more)

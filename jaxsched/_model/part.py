@@ -32,6 +32,14 @@ def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.nd
         return values
 
     numbers: dict[str, Any] = mapped(problem, in_part) | tables
+    if problem.holds is not None:
+        numbers["holds"] = np.argwhere(numbers["holds"])
+    if problem.same_order is not None:
+        numbers["same_order"] = np.flatnonzero(problem.same_order)
+    if (lags := problem.lags) and len(own := np.flatnonzero(np.minimum(index[lags.before], index[lags.after]) >= 0)):
+        numbers["lags"] = lags.replace(before=index[lags.before], after=index[lags.after])._taken("l", own)
+    if problem.modes:
+        numbers["modes"] = problem.modes._taken("n", tasks)._resized({"n": len(tasks) + spare})
     files = files_of(problem)
     files[:, :2] = index[files[:, :2].astype(int)]
     names = task_names_of(problem)
@@ -44,5 +52,8 @@ def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.nd
         task_names=[*(names[task] for task in tasks), *(f"{prefix}{number}" for number in range(spare))],
         processor_names=problem.processor_names,
         machine_names=problem.machine_names,
+        job_names=problem.job_names,
+        family_names=problem.family_names,
+        closed=problem.closed,
         **numbers,
     )

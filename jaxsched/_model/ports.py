@@ -21,11 +21,11 @@ class Ports(NamedTuple):
     """A problem with ports, as the simulation needs it.
 
     A *parcel* is the files of one parent that the same children read, or what an edge carries beside such
-    files. It goes to a machine once. Each of its edges is one of `f` items, which are in the parents' order.
+    files. It goes to a machine once. Each of its edges is one of `i` items, which are in the parents' order.
 
     Attributes:
         offsets: `[n + 1]`. Task `t` sends the items from `offsets[t]` up to `offsets[t + 1]`.
-        edge: `[f]`; the item is the `share` of that edge's data. Its `parcel` is the index of the first.
+        edge: `[i]`; the item is the `share` of that edge's data. Its `parcel` is the index of the first.
     """
 
     offsets: AnyArray
@@ -35,12 +35,12 @@ class Ports(NamedTuple):
 
     @property
     def sizes(self) -> dict[str, int]:
-        return {"f": len(self.edge)}
+        return {"i": len(self.edge)}
 
     def resized(self, sizes: Mapping[str, int]) -> "Ports":
-        """A NumPy copy that is padded or cut to `n` tasks and, if `sizes` names it, `f` items."""
+        """A NumPy copy that is padded or cut to `n` tasks and, if `sizes` names it, `i` items."""
         offsets = fitted(self.offsets, [sizes["n"] + 1], np.asarray(self.offsets)[-1])
-        return Ports(offsets, *(fitted(items, [sizes.get("f", len(self.edge))], 0) for items in self[1:]))
+        return Ports(offsets, *(fitted(items, [sizes.get("i", len(self.edge))], 0) for items in self[1:]))
 
 
 def has_ports(problem: "Problem") -> bool:

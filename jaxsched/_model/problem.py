@@ -13,10 +13,15 @@ from jaxsched._model.arrays import AnyArray, is_traced, namespace
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import labels_of, sizes_of
 from jaxsched._model.padding import unpadded
+from jaxsched._model.records import Closures, Lags, Modes
+from jaxsched._model.rules.layout import TIMING_FIELDS, Begun, Rules, has_rules, rules_of
+from jaxsched._model.rules.stating import stated
 from jaxsched._model.sites import ALIKE, Sites, sites_of
 from jaxsched._model.topology import Topology, build_topology
 
-NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
+NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names", "job_names", "family_names")
+# Under `jit` these take new numbers, since the layout of the rules does not depend on them.
+_TRACEABLE = "deadline", "job_weight", "job_release", "job_due", "lags", "setups", "first_setup", "modes", "latest_start", "fixed_start"
 
 
 @functools.partial(
@@ -24,15 +29,18 @@ NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names")
     data_fields=[
         *fields.FIELDS,
         *fields.AMOUNTS,
+        *fields.OPTIONAL,
+        *fields.RECORDS,
         "edges",
         "machine",
         "extras",
         "_topology",
         "_sites",
         "_ports",
+        "_rules",
     ],
     meta_fields=[],
-    drop_fields=(*NAME_FIELDS, "_files"),
+    drop_fields=(*NAME_FIELDS, "_files", "_begun"),
 )
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Problem:
@@ -67,6 +75,26 @@ class Problem:
     needs: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
     capacity: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
     pools: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
+    stocks: dict[str, AnyArray] = dataclasses.field(default_factory=dict)
+    job: AnyArray = None
+    job_weight: AnyArray = None
+    job_release: AnyArray = None
+    job_due: AnyArray = None
+    deadline: AnyArray = None
+    lags: Lags | None = None
+    family: AnyArray = None
+    setups: AnyArray = None
+    first_setup: AnyArray = None
+    closed: Closures | None = None
+    pauses: AnyArray = None
+    modes: Modes | None = None
+    holds: AnyArray = None
+    latest_start: AnyArray = None
+    fixed_start: AnyArray = None
+    same_order: AnyArray = None
+    # It is `None` without rules that bear on the timing. With them it takes the place of `_sites`.
+    _rules: Rules | None = None
+    _begun: Begun | None = None
     # It is `None` where a processor for each task is all that can be short.
     _sites: Sites | None = None
     # It is `None` where no transfer can meet a port. The files count only through it.
@@ -76,6 +104,8 @@ class Problem:
     task_names: tuple[str, ...] | None = None
     processor_names: tuple[str, ...] | None = None
     machine_names: tuple[str, ...] | None = None
+    job_names: tuple[str, ...] | None = None
+    family_names: tuple[str, ...] | None = None
 
     @classmethod
     def create(
@@ -101,13 +131,34 @@ class Problem:
         transfer_price: Any = 0.0,
         power: Any = 0.0,
         idle_power: Any = 0.0,
+        lags: Any = None,
+        family: Any = None,
+        setups: Any = None,
+        first_setup: Any = None,
+        closed: Any = None,
+        pauses: Any = None,
+        modes: Any = None,
+        stocks: Mapping[str, Any] | None = None,
+        holds: Any = None,
+        deadline: Any = None,
+        latest_start: Any = None,
+        fixed_start: Any = None,
+        job: Any = None,
+        job_weight: Any = None,
+        job_release: Any = None,
+        job_due: Any = None,
+        same_order: Any = None,
         task_names: Iterable[object] | None = None,
         processor_names: Iterable[object] | None = None,
         machine_names: Iterable[object] | None = None,
+        job_names: Iterable[object] | None = None,
+        family_names: Iterable[object] | None = None,
         name: str | None = None,
         extras: Any = None,
     ) -> "Problem":
         """Validates a problem. Apart from `times` and `edges`, one number may stand for a whole array.
+
+        Where a row or a key stands for a task, a machine, a job or a family, it is its name or its number.
 
         Args:
             times: `[n, m]` run times. `inf` forbids the processor; 0 is a real time.
@@ -136,7 +187,25 @@ class Problem:
                 The diagonal is never read.
             power: `[m]`, energy per unit of time in which the processor is busy.
             idle_power: `[k]`, energy per unit of the makespan, for a machine that runs anything.
-            task_names: `n` different names; likewise `processor_names` and `machine_names`.
+            lags: `(before, after, kind, least, most)` rows. The kind is "FS", "SS", "FF" or "SF": from the
+                first task's finish or start to the second's. The defaults are "FS", 0 and `inf`.
+            family: `[n]` names or numbers; `None` for a task without setups.
+            setups: `{(from, to): time}` or `[f, f]`, between neighbours on a processor; or a list or a
+                mapping of one such for each machine.
+            first_setup: likewise `{family: time}` or `[f]`, before a processor's first task.
+            closed: for a machine or a pool, `(from, until, amount, every)` rows. By default all of it is
+                away, and once.
+            pauses: `[n]`, whether the task stops while something that it needs is closed, and then goes on.
+            modes: `(task, time, needs, machines)` rows, each one more way to do the task. The time may be
+                `[m]` times. It needs only what `needs` names, which may be "cores", and `holds` the machines.
+            stocks: for a resource's name, how much all tasks together may use up.
+            holds: `(task, machine)` rows, for machines that a task holds beside its own processor.
+            deadline: `[n]` or `{task: time}`, by which the task must end; likewise its `latest_start` and
+                its `fixed_start`. `inf` is none.
+            job: `[n]` names or numbers; `None` for a task that stands alone. A job ends with its last task.
+            job_weight: `[j]` or `{job: number}`; likewise `job_release` and `job_due`.
+            same_order: `True`, or a list of machines, if they must all take the jobs in one order.
+            task_names: `n` different names; likewise those of processors, machines, jobs and families.
             name: the problem's own name.
             extras: any pytree, for a user's objective.
 
@@ -152,9 +221,14 @@ class Problem:
             "cores": cores,
             "port": port,
         }
-        amounts = {"needs": needs, "capacity": capacity, "pools": pools}
+        amounts = {"needs": needs, "capacity": capacity, "pools": pools, "stocks": stocks}
+        rules = {"lags": lags, "family": family, "setups": setups, "first_setup": first_setup}
+        rules |= {"closed": closed, "pauses": pauses, "modes": modes, "holds": holds, "deadline": deadline}
+        rules |= {"latest_start": latest_start, "fixed_start": fixed_start, "same_order": same_order}
+        rules |= {"job": job, "job_weight": job_weight, "job_release": job_release, "job_due": job_due}
+        rules = {key: value for key, value in rules.items() if value is not None}
         named = [value for one in amounts.values() if isinstance(one, Mapping) for value in one.values()]
-        if is_traced([one for one in (times, edges, *numbers.values(), *named) if hasattr(one, "shape")]):
+        if is_traced([one for one in (times, edges, *numbers.values(), *named, *rules.values()) if hasattr(one, "shape")]):
             raise InputError("Problem.create needs concrete values: under jit or grad, use problem.replace")
         times = fields.as_floats("times", times)
         if times.shape[:1] == (0,):
@@ -185,20 +259,25 @@ class Problem:
             task_names=task_names,
             processor_names=processor_names,
             machine_names=machine_names,
+            job_names=fields.as_names("job_names", job_names),
+            family_names=fields.as_names("family_names", family_names),
             data=data,
             _files=ports.as_files(files, data, labels),
             **arrays,
         )
-        return with_ports(_with_sites(problem))
+        if rules:
+            problem = _released_with_jobs(dataclasses.replace(problem, **stated(problem, rules)))
+        return with_ports(laid_out(problem))
 
     def replace(self, **changes: Any) -> "Problem":
         """The same graph with new numbers or `extras`. Traceable; one number stands for a whole array.
 
         Names stay, and so do forbidden processors and missing links, whatever is given for them. `cores`,
         `needs`, `capacity` and `pools` can be replaced only outside `jit`, `vmap` and `grad`, and so can
-        `port` if there are no ports yet.
+        `port` if there are no ports yet. Rules are given as to `create`, and `None` takes one away. Under
+        `jit`, the lags, setups, modes' times, windows and jobs' numbers that a problem has take new arrays.
         """
-        known = *fields.FIELDS, *fields.AMOUNTS
+        known = *fields.FIELDS, *fields.AMOUNTS, *fields.OPTIONAL, *fields.RECORDS
         if unknown := changes.keys() - {*known, "extras"}:
             raise InputError(
                 f"replace takes {', '.join(known)} and extras; for {min(unknown)} use Problem.create"
@@ -212,6 +291,7 @@ class Problem:
         if "port" in changes and not self._ports and is_traced(self, changes):
             raise InputError("under jit, vmap or grad, port can be replaced only in a problem that has ports")
         sizes, labels = sizes_of(self), labels_of(self)
+        rules = {key: changes.pop(key) for key in (*fields.OPTIONAL, *fields.RECORDS) if key in changes}
         new = {
             key: value if key == "extras" else _full(key, value, sizes, labels)
             for key, value in changes.items()
@@ -223,11 +303,12 @@ class Problem:
             xp = namespace(self.bandwidth, new["bandwidth"])
             new["bandwidth"] = xp.where(self.bandwidth == 0, 0.0, new["bandwidth"])
         problem = dataclasses.replace(self, **new)
-        outdated = held or (self._sites and changes.keys() & {*ALIKE, "data"} and not is_traced(problem))
-        problem = _with_sites(problem) if outdated else problem
-        return (
-            with_ports(problem) if (self._ports or "port" in changes) and not is_traced(problem) else problem
-        )
+        if is_traced(problem, [value for value in rules.values() if not isinstance(value, list | dict)]):
+            return _released_with_jobs(dataclasses.replace(problem, **_traced_rules(problem, rules)))
+        problem = _released_with_jobs(dataclasses.replace(problem, **stated(problem, rules)) if rules else problem)
+        if held or rules or self._rules or (self._sites and changes.keys() & {*ALIKE, "data"}):
+            problem = laid_out(problem)
+        return with_ports(problem) if self._ports or "port" in changes else problem
 
     def scaled(self, speed: Any = 1.0, bandwidth: Any = 1.0) -> "Problem":
         """Divides times by `speed` (`[m]`), and multiplies bandwidths by `bandwidth` (`[m, m]`).
@@ -243,7 +324,13 @@ class Problem:
             raise InputError("speed must be above 0")
         fields.axes_of("bandwidth", factor.shape, sizes_of(self))
         unlimited = xp.isinf(self.bandwidth)
+        modes = {}
+        if self.modes:
+            exists = self.modes.times < np.inf
+            times = xp.where(exists, self.modes.times, 0.0) / speed.reshape(1, 1, -1)
+            modes["modes"] = self.modes.replace(times=xp.where(exists, times, np.inf))
         return self.replace(
+            **modes,
             times=xp.where(xp.isinf(self.times), 0.0, self.times) / speed.reshape(1, -1),
             bandwidth=xp.where(unlimited, np.inf, xp.where(unlimited, 1.0, self.bandwidth) * factor),
         )
@@ -296,9 +383,34 @@ def _full(name: str, value: Any, sizes: dict[str, int], labels: fields.Labels) -
     return values if values.ndim else xp.broadcast_to(values, tuple(sizes[axis] for axis in axes))
 
 
-def _with_sites(problem: Problem) -> Problem:
-    """A concrete problem with its resources validated, and laid out if any can run short."""
-    problem, sites = dataclasses.replace(problem, _sites=None), None
+def _traced_rules(problem: Problem, given: dict[str, Any]) -> dict[str, Any]:
+    for name, value in given.items():
+        old = problem.due if name == "deadline" else getattr(problem, name)
+        if name not in _TRACEABLE or old is None or isinstance(value, list | dict) or value is None:
+            raise InputError(
+                f"under jit, vmap or grad, {name} cannot be added or given in rows; new arrays can replace the "
+                f"{', '.join(_TRACEABLE)} that a problem has"
+            )
+        if name in fields.OPTIONAL:
+            given[name] = jax.numpy.broadcast_to(jax.numpy.asarray(value, float), old.shape)
+    return given
+
+
+def _released_with_jobs(problem: Problem) -> Problem:
+    """No task starts before its job is released, and only `release` need be read to see that."""
+    if problem.job is None or not problem.job_release.size:
+        return problem
+    xp = namespace(problem)
+    own = xp.where(problem.job >= 0, xp.asarray(problem.job_release)[problem.job], 0)
+    return dataclasses.replace(problem, release=xp.maximum(problem.release, own.reshape(-1, *[1] * (problem.release.ndim - 1))))
+
+
+def laid_out(problem: Problem) -> Problem:
+    """A concrete problem with its resources validated, and laid out if it has rules or any can run short."""
+    problem, sites = dataclasses.replace(problem, _sites=None, _rules=None), None
+    if has_rules(problem):
+        resources.validate_names(problem)
+        return dataclasses.replace(problem, _rules=rules_of(unpadded(problem))._resized(sizes_of(problem)))
     if resources.has_resources(problem):
         resources.validate_names(problem)
         if resources.can_run_short(real := unpadded(problem)):
@@ -309,10 +421,14 @@ def _with_sites(problem: Problem) -> Problem:
 
 def with_ports(problem: Problem) -> Problem:
     """A concrete problem, laid out for its ports if a transfer can meet one."""
-    laid_out = None
-    if np.isfinite(problem.port).any() and ports.has_ports(real := unpadded(problem)):
-        laid_out = ports.ports_of(real).resized(sizes_of(problem))
-    return dataclasses.replace(problem, _ports=laid_out)
+    if not np.isfinite(problem.port).any() or not ports.has_ports(real := unpadded(problem)):
+        return dataclasses.replace(problem, _ports=None)
+    if problem._rules:
+        rule = next(fields.TABLE[name].feature for name in TIMING_FIELDS if fields.is_set(problem, name))
+        raise InputError(
+            f"{fields.PORTS} do not go with {rule}, since a transfer's time is known only once all are simulated"
+        )
+    return dataclasses.replace(problem, _ports=ports.ports_of(real).resized(sizes_of(problem)))
 
 
 def require_problem(problem: object) -> None:

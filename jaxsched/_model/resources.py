@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxsched._model import fields
 from jaxsched._model.arrays import AnyArray
-from jaxsched._model.errors import InputError
+from jaxsched._model.errors import ImpossibleError, InputError
 
 if TYPE_CHECKING:
     from jaxsched._model.problem import Problem
@@ -35,8 +35,15 @@ def resources_of(problem: "Problem") -> Iterator[Resource]:
     usable = np.isfinite(problem.times.min(axis=0)) * cores_in_each(problem)
     yield Resource(CORES, problem.cores, np.bincount(problem.machine, usable, len(problem.rent)))
     for name, need in sorted(problem.needs.items()):
+        if is_stock(problem, name):
+            continue
         is_pool = name in problem.pools and (name not in problem.capacity or np.isfinite(problem.pools[name]))
         yield Resource(name, need, np.ravel((problem.pools if is_pool else problem.capacity)[name]), is_pool)
+
+
+def is_stock(problem: "Problem", name: str) -> bool:
+    """Stacking may have named it as every kind of resource, without a limit in the others."""
+    return name in problem.stocks and (problem.stocks[name] < np.inf or name not in problem.pools | problem.capacity)
 
 
 def cores_in_each(problem: "Problem") -> np.ndarray:
@@ -47,7 +54,7 @@ def cores_in_each(problem: "Problem") -> np.ndarray:
 
 def for_each_core(problem: "Problem", values: AnyArray) -> AnyArray:
     """Values of the first tasks, along the first axis, times the cores that each holds. It may be traced."""
-    if not problem._sites:
+    if not problem._sites and not problem._rules:
         return values
     return (values.T * problem.cores[: len(values)].reshape((1,) * (values.ndim - 1) + (-1,))).T
 
@@ -81,7 +88,16 @@ def validate_names(problem: "Problem") -> None:
             raise InputError(
                 f"{name!r} is both in capacity, of each machine, and in pools, for all: keep one"
             )
-    stated = problem.capacity.keys() | problem.pools.keys()
+    for name, stock in sorted(problem.stocks.items()):
+        if stock < np.inf and any(np.isfinite(one.get(name, np.inf)).any() for one in (problem.capacity, problem.pools)):
+            raise InputError(f"{name!r} is both a stock, which is used up, and a capacity or a pool: keep one")
+        need = problem.needs.get(name, 0)
+        if modes := problem.modes:
+            others = np.where((modes.times < np.inf).any(axis=2), modes.needs.get(name, 0), np.inf)
+            need = np.minimum(need, others.min(axis=1, initial=np.inf))
+        if (least := np.sum(need)) > stock * (1 + 4 * TOLERANCE):
+            raise ImpossibleError(f"the tasks use at least {least:,.15g} {name}, but the stock is {stock:,.15g}")
+    stated = problem.capacity.keys() | problem.pools.keys() | problem.stocks.keys()
     for name in sorted(problem.needs.keys() - stated):
         others = f"; they state {', '.join(map(repr, sorted(stated)))}" if stated else ""
         raise InputError(
@@ -90,11 +106,17 @@ def validate_names(problem: "Problem") -> None:
         )
 
 
+def room_for(problem: "Problem") -> list[np.ndarray]:
+    """For each resource, `[n, k]`: the machines on which there is enough of it for each task alone."""
+    machines = np.arange(len(problem.rent))
+    return [one.need[:, None] <= one.capacity[one.holder(machines)] * (1 + TOLERANCE) for one in resources_of(problem)]
+
+
 def fitting(problem: "Problem", labels: fields.Labels) -> np.ndarray:
     """`[n, k]`, the machines that each task fits on alone. Raises if a task is left with none."""
     machines, resources = np.arange(len(problem.rent)), list(resources_of(problem))
     time = least_on_machines(problem, problem.times)
-    each = [one.need[:, None] <= one.capacity[one.holder(machines)] * (1 + TOLERANCE) for one in resources]
+    each = room_for(problem)
     fits = np.all(each, axis=0)
     homeless = np.flatnonzero(~((fits & np.isfinite(time)) | (time == 0)).any(axis=1))
     if not len(homeless):
@@ -108,7 +130,7 @@ def fitting(problem: "Problem", labels: fields.Labels) -> np.ndarray:
             causes.append(f"{one.need[task]:,.15g} {one.name}, and {where} has {has.max():,.15g}")
     together = "" if any(alone) else "; but no machine has all of that"
     more = f" ({len(homeless):,} tasks fit none in all)" if len(homeless) > 1 else ""
-    raise InputError(f"{labels.task(task)} fits no machine: it needs {'; '.join(causes)}{together}{more}")
+    raise ImpossibleError(f"{labels.task(task)} fits no machine: it needs {'; '.join(causes)}{together}{more}")
 
 
 def least_on_machines(problem: "Problem", times: np.ndarray) -> np.ndarray:

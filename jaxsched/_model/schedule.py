@@ -5,7 +5,7 @@ import dataclasses
 import jax
 import numpy as np
 
-from jaxsched._model.arrays import AnyArray, is_traced
+from jaxsched._model.arrays import AnyArray, is_traced, namespace
 from jaxsched._model.errors import InputError
 
 
@@ -25,7 +25,8 @@ class Schedule:
         start: `[n]`.
         finish: `[n]`.
         order: `[n]`, the tasks in an order that is topological and is each processor's own.
-        makespan: the last finish; `inf` if the plan uses a forbidden processor or a missing link.
+        makespan: the last finish; `inf` if the plan breaks a rule, as by a forbidden processor.
+        mode: `[n]`; 0 is the task as `times` and `needs` give it, which is the default.
     """
 
     processor: AnyArray
@@ -33,6 +34,12 @@ class Schedule:
     finish: AnyArray
     order: AnyArray
     makespan: AnyArray
+    mode: AnyArray = None
+
+    def __post_init__(self) -> None:
+        # JAX also builds a schedule around axes and placeholders, which must stay as they are.
+        if self.mode is None and isinstance(self.processor, np.ndarray | jax.Array | list):
+            object.__setattr__(self, "mode", namespace(self.processor).zeros(np.shape(self.processor), np.int32))
 
     def __repr__(self) -> str:
         tasks = getattr(self.processor, "shape", ("?",))[-1]
@@ -72,6 +79,7 @@ class Solution(Result):
 
     Attributes:
         lower_bound: no schedule has a shorter makespan.
+        objective_bound: no schedule has a lower objective.
         optimal: whether the objective is proven to be the least possible.
         heft_makespan: HEFT's on the same problem; `inf` if it ran into a missing link.
         seconds: the time taken, without compiling.
@@ -83,6 +91,7 @@ class Solution(Result):
     """
 
     lower_bound: float
+    objective_bound: float = 0.0
     optimal: bool
     heft_makespan: float
     seconds: float

@@ -100,7 +100,7 @@ def sites_of(problem: "Problem", labels: Labels, running: Running | None = None)
     )
     busy = problem.machine[running.processor[running.need[:, 0] > 1].astype(int)]
     leader, site, width = np.unique(
-        _leaders(problem, labels, wide, busy), return_inverse=True, return_counts=True
+        leaders(problem, labels, wide, busy), return_inverse=True, return_counts=True
     )
     machine, columns = problem.machine[leader], []
     for at, one in enumerate(stated):
@@ -125,7 +125,7 @@ def sites_of(problem: "Problem", labels: Labels, running: Running | None = None)
     )
 
 
-def _leaders(problem: "Problem", labels: Labels, wide: np.ndarray, busy: np.ndarray) -> np.ndarray:
+def leaders(problem: "Problem", labels: Labels, wide: np.ndarray, busy: np.ndarray) -> np.ndarray:
     """`[m]`, the first processor of each one's site.
 
     Args:

@@ -20,5 +20,10 @@ def check_size(tasks: int = 1, processors: int = 1, edges: int = 0) -> None:
             raise InputError(f"{count:,} {what} are more than the limit of {limit:,}")
 
 
+def check_cells(count: int, what: str) -> None:
+    if count > CELLS:
+        raise InputError(f"{count:,} {what} are more than the limit of {CELLS:,}")
+
+
 def is_within_limits(tasks: int, processors: int) -> bool:
     return processors <= PROCESSORS and tasks * processors <= CELLS

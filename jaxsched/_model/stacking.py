@@ -11,10 +11,12 @@ import numpy as np
 from jaxsched._model.arrays import fitted
 from jaxsched._model.counts import require_whole
 from jaxsched._model.errors import InputError
-from jaxsched._model.fields import AMOUNTS, sizes_of
+from jaxsched._model.fields import AMOUNTS, OPTIONAL, RECORDS, is_set, sizes_of
 from jaxsched._model.padding import resize, sited, trimmed_schedule, unpadded
 from jaxsched._model.ports import ports_of
-from jaxsched._model.problem import Problem, require_problem
+from jaxsched._model.problem import Problem, laid_out, require_problem
+from jaxsched._model.rules.arguments import without_filler
+from jaxsched._model.rules.layout import rules_of
 from jaxsched._model.schedule import Result, Schedule
 
 Stackable = TypeVar("Stackable", Problem, Schedule, Result)
@@ -41,7 +43,7 @@ def stack(
 
     Args:
         tasks: pad to this many, and not to the most that a problem has; likewise `processors` and `edges`.
-            Stacks with the same three share one compiled program, if they have no resources and no ports.
+            Stacks with the same three share one compiled program, if they have no resources, ports or rules.
     """
     problems = list(problems)
     if not problems:
@@ -51,6 +53,18 @@ def stack(
         require_whole(sizes[axis], **({} if wanted is None else {name: wanted}))
         sizes[axis] = wanted or sizes[axis]
     sizes["k"] = processors or sizes["k"]
+    sizes |= {axis: max(_size_of(axis, one) for one in problems) for axis in "fj"}
+    if any(problem._rules for problem in problems):
+        problems = [_ruled(one) for one in problems]
+    for name in *RECORDS, "_rules":
+        if records := [getattr(one, name) for one in problems if getattr(one, name)]:
+            sizes = {axis: max(one._sizes[axis] for one in records) for axis in records[0]._sizes} | sizes
+            filled = ((getattr(one, name) or records[0]._blank())._naming(records) for one in problems)
+            problems = [dataclasses.replace(one, **{name: own}) for one, own in zip(problems, filled, strict=True)]
+    for name, field in OPTIONAL.items():
+        if any(is_set(one, name) for one in problems):
+            blank = np.zeros([0] * len(field.shapes[0]))
+            problems = [one if is_set(one, name) else dataclasses.replace(one, **{name: blank}) for one in problems]
     if any(problem._sites for problem in problems):
         problems = [one if one._sites else sited(unpadded(one)) for one in problems]
         each = [one._sites.sizes for one in problems if one._sites]
@@ -81,6 +95,21 @@ def _stacked(problems: list[Problem], tasks: int, *leaves: Any) -> np.ndarray:
     return np.stack(leaves)
 
 
+def _size_of(axis: str, problem: Problem) -> int:
+    table = problem.job_due if axis == "j" else problem.first_setup
+    return 0 if table is None else table.shape[-1]
+
+
+def _ruled(problem: Problem) -> Problem:
+    """The problem laid out for the rules' decoder, even if it has none."""
+    if problem._ports:
+        raise InputError("problems with ports cannot be stacked with those that have lags, setups or such rules")
+    if problem._rules:
+        return problem
+    problem = dataclasses.replace(unpadded(problem), _sites=None)
+    return dataclasses.replace(problem, _rules=rules_of(problem))
+
+
 def _ported(problem: Problem) -> Problem:
     return dataclasses.replace(problem, _ports=ports_of(problem))
 
@@ -106,7 +135,10 @@ def unstack(batch: Stackable) -> list[Stackable]:
 
 def _trimmed(item: Any) -> Any:
     if isinstance(item, Problem):
-        return item if item.times.ndim > 2 else unpadded(item)
+        if item.times.ndim > 2:
+            return item
+        problem = without_filler(unpadded(item))
+        return laid_out(problem) if problem._rules else problem
     if np.ndim(item.makespan):
         return item
     if isinstance(item, Schedule):

@@ -33,7 +33,8 @@ class Measure:
     @property
     def digest(self) -> str:
         """It differs if the numbers do."""
-        arrays = () if is_traced(self) else (np.asarray(value, "<f8") for value in vars(self).values())
+        values = () if is_traced(self) else vars(self).values()
+        arrays = (np.asarray(value, str if isinstance(value, tuple) else "<f8") for value in values)
         text = repr([(one.shape, one.tobytes()) for one in arrays] or id(self))
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -19,6 +19,7 @@ from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem, require_problem, sizes_of
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.resources import for_each_core
+from jaxsched._model.rules.modes import in_modes
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._timing.step import Line, View
 
@@ -179,6 +180,7 @@ class _Use:
 
     def __init__(self, problem: Problem, schedule: Schedule) -> None:
         require_problem(problem)
+        problem = in_modes(problem, schedule.mode) if np.ndim(schedule.processor) == 1 else problem
         self.problem, self.schedule, self.xp = problem, schedule, namespace(problem, schedule)
         xp, sizes, shape = self.xp, sizes_of(problem), np.shape(schedule.processor)
         if len(shape) != 1:

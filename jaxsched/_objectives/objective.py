@@ -13,6 +13,7 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives import completion, money
 from jaxsched._objectives.measure import Measure
+from jaxsched._timing.setups import setup_time
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +113,12 @@ TARDINESS = Objective(
     "tardiness", completion.tardiness, lacking=completion.lacks_due_times, due_is_limit=False
 )
 FLOW_TIME = Objective("flow_time", completion.flow_time, before_origin=completion.flow_before)
-OBJECTIVES = {objective.name: objective for objective in (MAKESPAN, COST, ENERGY, TARDINESS, FLOW_TIME)}
+LATE_JOBS = dataclasses.replace(TARDINESS, name="late_jobs", measure=completion.late_jobs)
+MAX_LATENESS = dataclasses.replace(TARDINESS, name="max_lateness", measure=completion.max_lateness)
+SETUP_TIME = Objective("setup_time", setup_time, lacking=lambda problem: "no setups are given" if problem.setups is None else None)
+OBJECTIVES = {
+    one.name: one for one in (MAKESPAN, COST, ENERGY, TARDINESS, FLOW_TIME, LATE_JOBS, MAX_LATENESS, SETUP_TIME)
+}
 
 
 def objective_of(given: object, unnamed: str = "function") -> Objective:

@@ -52,7 +52,11 @@ def fitness_of(
         estimate: stands in for the objective.
         lacks_links: where it is false, the edges are not looked at.
     """
-    value = placed.makespan
+    value, breach = placed.makespan, 0 if placed.breach is None else placed.breach
+    if graph.deadline is not None:
+        breach += jnp.maximum(placed.finish - graph.deadline, 0).sum()
+    # What a plan breaks is counted as excess, and must not make its schedule infeasible.
+    graph, placed = graph._replace(deadline=None), placed._replace(breach=None if placed.breach is None else 0 * breach)
     if estimate:
         value = estimate(placed)
     elif not objective.is_makespan:
@@ -60,7 +64,9 @@ def fitness_of(
     if limits is not None:
         if objective.is_priced:
             value += _TIE_BREAK * (value + 1e-3 * limits.money) * placed.makespan / limits.time
-        excess = limits.excess(problem, schedule_of(graph, placed))
+    if limits is not None or not isinstance(breach, int):
+        excess = breach / jnp.maximum(graph.times.min(axis=1).sum(), 1e-9)
+        excess += 0 if limits is None else limits.excess(problem, schedule_of(graph, placed))
         value = jnp.float32(jnp.where(excess > 0, INFEASIBLE * (1 + excess / (1 + excess)), value))
 
     def count_broken() -> Array:

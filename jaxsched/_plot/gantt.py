@@ -18,6 +18,7 @@ from jaxsched._model.display import (
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._plot import canvas
+from jaxsched._plot.rules import draw_absences, draw_rules
 from jaxsched._plot.traffic import draw_ports, draw_transfers, strip_inches
 from jaxsched._plot.usage import draw_usages, strips_beneath
 from jaxsched._timing.cores import lanes_of
@@ -44,6 +45,7 @@ def plot_gantt(
 
     A task covers all the cores that it holds. Memory, pools and other resources are drawn beneath. The
     operations of a shop have their job's colour. With ports, it also shows transfers and the ports' load.
+    Closures are hatched, setups are thin grey bars, and a red line runs from each due time that is missed.
 
     Args:
         path: a `.png`, `.svg` or `.pdf` file to save it to.
@@ -56,9 +58,8 @@ def plot_gantt(
     problem = single(problem)
     plan = plan_of(problem, schedule)
     (tasks, processors), rows = problem.times.shape, _Rows.of(problem, plan)
-    usages = [usage for usage in usage_of(problem, plan) if usage.resource.need is not problem.cores][
-        :_MOST_STRIPS
-    ]
+    stated = problem.pools | problem.capacity
+    usages = [usage for usage in usage_of(problem, plan) if usage.resource.name in stated][:_MOST_STRIPS]
     row_inches = min(_TALLEST_ROW, _TALLEST_CHART / len(rows.names))
     facts = f"makespan {figure_text(plan.makespan)}, {tasks:,} tasks"
     facts += f" on {processors:,} processors" * bool(problem.cores.any())
@@ -74,6 +75,8 @@ def plot_gantt(
     _name_rows(axes, rows, row_inches)
     strips = strips_beneath(figure, axes, heights)
     draw_usages(strips[1:], usages)
+    for strip, usage in zip(strips[1:], usages, strict=False):
+        draw_absences(strip, problem, usage.resource.name, span)
     strips[-1].set_xlabel("time")
 
     jobs = _jobs(problem)
@@ -82,13 +85,14 @@ def plot_gantt(
         if jobs is None
         else [Patch(fill=False, label="critical path"), Patch(color=canvas.BLUE, label="a colour a job")]
     )
+    legend += draw_rules(axes, problem, plan, rows.middle)
     if isinstance(schedule, Solution):
         legend.append(axes.axvline(schedule.lower_bound, color="black", ls=":", lw=1, label="lower bound"))
     if problem._ports:
         traffic = traffic_under(problem, plan, with_loads=True)
         legend.append(draw_transfers(axes, traffic, rows.middle))
         draw_ports(strips[-1], problem, traffic)
-    figure.legend(handles=legend, loc="outside lower right", ncols=4, frameon=False, fontsize=9)
+    figure.legend(handles=legend, loc="outside lower right", ncols=8, frameon=False, fontsize=9)
     figure.draw_without_rendering()
     inches = (plan.finish - plan.start) / span * axes.get_position().width * _WIDTH
     _draw_bars(axes, plan, rows, critical_path(problem, plan), inches, jobs)
@@ -147,7 +151,9 @@ def _name_rows(axes: "Axes", shown: _Rows, row_inches: float) -> None:
 
 
 def _jobs(problem: Problem) -> np.ndarray | None:
-    """`[n]`, each task's job, if tasks are named `job/operation` and no edge leaves its job."""
+    """`[n]`, each task's job, if it has one, or if tasks are named `job/operation` and no edge leaves a job."""
+    if problem.job is not None and np.ptp(problem.job):
+        return problem.job + 1
     names = [name.rpartition("/")[0] for name in task_names_of(problem)]
     jobs = np.unique(names, return_inverse=True)[1]
     parent, child = jobs[problem.edges.T]

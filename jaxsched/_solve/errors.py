@@ -7,8 +7,10 @@ import numpy as np
 from jaxsched._bounds.money import least_cost
 from jaxsched._bounds.paths import heads_and_tails
 from jaxsched._bounds.reachability import linked_assignment
-from jaxsched._model.errors import NoScheduleError
+from jaxsched._model.check import check
+from jaxsched._model.errors import InvalidScheduleError, NoScheduleError
 from jaxsched._model.problem import labels_of
+from jaxsched._model.rules.plain import relaxed
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives import money
 from jaxsched._objectives.limits import MONEY_ROUNDING, TIME_ROUNDING
@@ -19,9 +21,23 @@ from jaxsched._solve.request import Request
 def no_schedule_error(incumbent: Incumbent, method: str) -> NoScheduleError:
     if incumbent.leader is not None:
         return _limits_error(incumbent.request, incumbent.leader, incumbent.bound)
-    possible = linked_assignment(incumbent.request.problem) is not None
+    if incumbent.closest:
+        return _rules_error(incumbent.request, incumbent.closest[1], incumbent.bound)
+    possible = not incumbent.request.problem._rules and linked_assignment(incumbent.request.problem) is not None
     outlook = 'one exists, and the method "auto" finds it' if possible else "one may still exist"
     return NoScheduleError(f'no feasible schedule was found by the method "{method}", but {outlook}')
+
+
+def _rules_error(request: Request, closest: Schedule, bound: float) -> NoScheduleError:
+    """Says which rules the `closest` plan breaks."""
+    verdict, faults = "one may still exist" if bound < math.inf else "that is impossible", "ends too late"
+    try:
+        check(request.problem, closest, request.now)
+    except InvalidScheduleError as error:
+        faults = str(error).partition(": ")[2]
+    return NoScheduleError(
+        f"no plan that keeps to the rules was found, and {verdict}. In the closest, {faults}", bound == math.inf
+    )
 
 
 def _limits_error(request: Request, closest: Schedule, bound: float) -> NoScheduleError:
@@ -33,9 +49,9 @@ def _limits_error(request: Request, closest: Schedule, bound: float) -> NoSchedu
         misses.append(
             "ends at {}, which is {} after the deadline of {}".format(*_gap(closest.makespan, deadline))
         )
-    late = np.where(problem.due < deadline, closest.finish - limits.due, 0)
+    late = np.where(limits.due < deadline, closest.finish - limits.due, 0)
     if (count := int((late > 0).sum())) and (task := int(late.argmax())) >= 0:
-        ends, by, due = _gap(closest.finish[task], problem.due[task])
+        ends, by, due = _gap(closest.finish[task], float(f"{limits.due[task]:.13g}"))
         others = f" ({count} tasks are late in all)" if count > 1 else ""
         misses.append(f"ends {name(task)} at {ends}, which is {by} after it is due at {due}{others}")
     if (cost := money.cost(problem, closest)) > limits.budget:
@@ -44,11 +60,11 @@ def _limits_error(request: Request, closest: Schedule, bound: float) -> NoSchedu
     if bound > deadline * (1 + TIME_ROUNDING):
         proofs.append(f"no plan can end before {_gap(bound, deadline)[0]}")
     elif count:
-        soonest = (heads_and_tails(problem)[0].always + problem.times).min(axis=1)
+        soonest = (heads_and_tails(plain := relaxed(problem))[0].always + plain.times).min(axis=1)
         if (hopeless := soonest * (1 - MONEY_ROUNDING) > limits.due).any():
             task = int(hopeless.argmax())
             proofs.append(f"{name(task)} cannot end before {_gap(soonest[task], limits.due[task])[0]}")
-    if (floor := least_cost(problem)) > limits.budget:
+    if (floor := least_cost(request.by_site)) > limits.budget:
         proofs.append(f"no plan can cost less than {_gap(floor, budget)[0]}")
     verdict = f"that is impossible, since {' and '.join(proofs)}" if proofs else "one may still exist"
     return NoScheduleError(

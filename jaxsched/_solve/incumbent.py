@@ -1,5 +1,6 @@
 """The best that any method has found for a request."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -7,11 +8,15 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from jaxsched._core.tables import Placed
 from jaxsched._model.arrays import AnyArray
 from jaxsched._model.check import check
+from jaxsched._model.errors import InvalidScheduleError
 from jaxsched._model.schedule import Schedule
+from jaxsched._objectives.completion import tardiness
 from jaxsched._objectives.money import cost, leases
 from jaxsched._objectives.ranking import INFEASIBLE, Rating
+from jaxsched._objectives.weighted_sum import WeightedSum
 from jaxsched._solve.devices.cpu import cpu_name
 from jaxsched._solve.loop.checkpoint import Snapshot
 from jaxsched._solve.request import Request
@@ -32,6 +37,8 @@ class Incumbent:
 
     Attributes:
         leader: the best feasible schedule in float64, even if it is beyond the limits, with its `rating`.
+        closest: of the plans that break a rule the one that does so least, after by how much.
+        is_settled: whether the search for an equally good plan that is less late is over.
         history: the best objective after each generation.
         evaluations: the work done, in passes over all tasks.
         device: where the search ran, in words.
@@ -45,18 +52,42 @@ class Incumbent:
         self.history: list[float] = []
         self.evaluations, self.heft_makespan, self.device = 0.0, math.inf, cpu_name(1)
         self.searches: list[str] = []
+        self.closest: tuple[float, Schedule] | None = None
+        self.is_settled = False
         self._bound: float | None = None
 
     def offer(self, plan: Plan | Schedule) -> Schedule:
         """Replays a plan's processors and order in float64, and keeps the result if it is the best so far."""
-        return self.offer_replayed(replay(self.request.problem, plan))
+        if not self.request.problem._rules:
+            return self.offer_replayed(replay(self.request.problem, plan))
+        tables = self.request.tables
+        run = self.offer_placed(tables.place(plan))
+        # Only a plan's own times may show how its greatest lags hold. A replay does not keep to one order.
+        if isinstance(plan, Schedule) and tables.arrays["patience"]:
+            with contextlib.suppress(InvalidScheduleError):
+                check(self.request.problem, again := tables.retime(plan, judges=True), self.request.now)
+                run = min(run, self.offer_replayed(again), key=lambda one: one.makespan)
+        return run
+
+    def offer_placed(self, placed: Placed) -> Schedule:
+        """Offers a plan of the request's own tables, for a problem with rules."""
+        schedule, breach = self.request.tables.schedule(placed), placed.breach[0]
+        if breach and self.leader is None and (self.closest is None or breach < self.closest[0]):
+            self.closest = breach, dataclasses.replace(schedule, makespan=schedule.finish.max())
+        return self.offer_replayed(schedule)
 
     def offer_replayed(self, schedule: Schedule) -> Schedule:
         for timing in self._timings(schedule) if math.isfinite(schedule.makespan) else ():
             rating = self.rate(timing)
-            if self.leader is None or rating.beats(self.rating, self._tie):
+            if self.leader is None or rating.beats(self.rating, self._tie) or self._is_prompter(timing, rating):
                 self.leader, self.rating = timing, rating
         return schedule
+
+    def _is_prompter(self, schedule: Schedule, rating: Rating) -> bool:
+        """Of two plans that are equally good, the one that is less late wins."""
+        problem, leader = self.request.problem, self.leader
+        is_equal = leader is not None and rating[:2] == self.rating[:2] and not self.request.due_counts
+        return is_equal and tardiness(problem, schedule) < tardiness(problem, leader)  # type: ignore[arg-type]
 
     def offer_sites(self, plan: Plan | Schedule) -> Schedule:
         """With ports, offers the plan's sites with the cores and the order that suit its transfers."""
@@ -74,7 +105,7 @@ class Incumbent:
         """Takes over a `snapshot` with its very times, unless the leader is better."""
         if math.isfinite(state["rating"][-1]):
             arrays = {field.name: state[field.name][()] for field in dataclasses.fields(Schedule)}
-            check(self.request.problem, schedule := Schedule(**arrays))
+            check(dataclasses.replace(self.request.problem, deadline=None), schedule := Schedule(**arrays))
             if not self.rating.beats(rating := self.rate(schedule), self._tie):
                 self.leader, self.rating = schedule, rating
 
@@ -128,6 +159,11 @@ class Incumbent:
         return self._shortest if self.request.objective.is_makespan else self._least
 
     @property
+    def objective_bound(self) -> float:
+        """No plan's objective is lower."""
+        return self.bound if self.request.objective.is_makespan else self._least / (1 + _OPTIMAL)
+
+    @property
     def proven(self) -> bool:
         """Whether no schedule has a lower objective than the best."""
         return self.best is not None and self.value <= self.target
@@ -135,9 +171,16 @@ class Incumbent:
     @property
     def optimal(self) -> bool:
         """Whether nothing is left to search for. Of equally cheap plans, the shorter is better."""
-        return self.proven and (
-            not self.request.objective.is_priced or self.rating.makespan <= self._shortest
-        )
+        if self.request.objective.is_priced:
+            return self.proven and self.rating.makespan <= self._shortest
+        return self.proven and not self.may_be_prompter
+
+    @property
+    def may_be_prompter(self) -> bool:
+        """Whether the best plan is late for some due time that neither the objective nor a limit minds."""
+        request = self.request
+        is_open = request.objective.due_is_limit and not request.due_counts and (isinstance(request.objective.given, str | WeightedSum))
+        return is_open and not self.is_settled and self.best is not None and tardiness(request.problem, self.best) > 0
 
     @property
     def offset(self) -> float:
@@ -156,7 +199,10 @@ class Incumbent:
 
     @functools.cached_property
     def _least(self) -> float:
-        return self.request.objective.least(self.request.by_site) * (1 + _OPTIMAL)
+        objective, least = self.request.objective, self.request.objective.least(self.request.by_site)
+        if isinstance(objective.measure, WeightedSum):
+            least += sum(weight * self.bound for term, weight in objective.measure.parts() if term.is_makespan)
+        return least * (1 + _OPTIMAL)
 
     @property
     def _tie(self) -> float | None:
@@ -164,7 +210,8 @@ class Incumbent:
 
     @property
     def _rents_late(self) -> bool:
-        return self.request.constrained and bool(self.request.problem.rent.any())
+        problem = self.request.problem
+        return self.request.constrained and bool(problem.rent.any()) and not problem._rules
 
     def _timings(self, soonest: Schedule) -> Iterator[Schedule]:
         """Where rent counts, the plan also with machines rented late: at no delay, and at any allowed."""

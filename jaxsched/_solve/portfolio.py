@@ -13,22 +13,30 @@ import numpy as np
 
 from jaxsched._core.population import Population, Settings
 from jaxsched._core.tables import Placed, Score, Tables
+from jaxsched._heuristics.on_host import heft_on_host
 from jaxsched._model.by_site import possible_times
 from jaxsched._model.padding import sited
 from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem
+from jaxsched._model.rules.plain import relaxed
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.money import cost
-from jaxsched._objectives.objective import MAKESPAN
+from jaxsched._objectives.objective import MAKESPAN, TARDINESS
 from jaxsched._objectives.quantile import Quantile
-from jaxsched._solve.goal import BUDGET, DEADLINES, goal_of, limits_in, simplified
+from jaxsched._solve.goal import BUDGET, DEADLINES, goal_of, limits_in, simplified, with_tardiness
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.loop.checkpoint import Snapshot, part, prefixed
 from jaxsched._solve.starts import first_plans, heft_plan
 from jaxsched._timing.replay import replay
 
-RESOURCES, PORTS = "resources", "ports"
-_CONSTRAINTS = DEADLINES, BUDGET, RESOURCES, PORTS
+RESOURCES, PORTS, RULES = "resources", "ports", "rules"
+_CONSTRAINTS = DEADLINES, BUDGET, RESOURCES, PORTS, RULES
+# Rules that lengthen HEFT's plan by more than this share are minded from the start.
+_BINDING = 0.02
+# In a flow shop, whole jobs move for a share of the time that grows with the tasks, between these two.
+_LEAST_LINE, _MOST_LINE, _LINE_A_TASK = 0.2, 0.95, 0.001
+# So much of the time may go to finding an equally good plan that is less late.
+_SHARE_FOR_DUE_TIMES = 0.1
 # A constraint that costs a plan less than this share has not spoilt it.
 _HARMLESS = 0.002
 # A search whose own best is this much under the true best gets half of the time that reaches it.
@@ -57,12 +65,12 @@ class Search:
         stricter: the search that also minds the constraints that have done so.
     """
 
-    def __init__(self, incumbent: Incumbent, minded: frozenset[str], settings: Settings) -> None:
+    def __init__(self, incumbent: Incumbent, minded: frozenset[str], settings: Settings, by_jobs: bool = False) -> None:
         self.incumbent, self.minded, request = incumbent, minded, incumbent.request
         problem = _relaxed(request.problem, minded)
         self.tables = request.tables if problem is request.problem else Tables(problem, request.origin)
         self.population = Population(
-            self.tables, goal_of(request, self.tables, minded & {DEADLINES, BUDGET}), settings
+            self.tables, goal_of(request, self.tables, minded & {DEADLINES, BUDGET}), settings, by_jobs
         )
         self.promised, self.credit = Score(math.inf, math.inf, math.inf), 0.5
         self.stricter: Search | None = None
@@ -78,7 +86,7 @@ class Search:
         if placed.rating >= self.promised and not self._is_estimate:
             return
         self.promised, plan = min(placed.rating, self.promised), self.tables.schedule(placed)
-        run = self.incumbent.offer(plan)
+        run = self.incumbent.offer_placed(placed) if RULES in self.minded else self.incumbent.offer(plan)
         if PORTS in self.minded:
             run = min(run, self.incumbent.offer_sites(plan), key=lambda one: one.makespan)
             self._calibrate(placed, run)
@@ -152,7 +160,7 @@ class Search:
         request, problem = self.incumbent.request, self.incumbent.request.problem
         left_out = (limits_in(request) | _timelines_in(problem)) - self.minded
         if not left_out or math.isinf(run.makespan):
-            return set()
+            return left_out & {RULES}
         unshared = (
             replay(without_ports(problem), plan) if problem._ports and left_out & {RESOURCES, PORTS} else run
         )
@@ -165,6 +173,7 @@ class Search:
             BUDGET: lambda: cost(problem, run) > request.limits.budget,
             RESOURCES: lambda: is_later(unshared, plan),
             PORTS: lambda: is_later(run, unshared),
+            RULES: lambda: is_later(run, plan),
         }
         return {name for name in left_out if tests[name]()}
 
@@ -193,7 +202,22 @@ class Portfolio:
             minded |= limits_in(request)
         if problem._sites and not _can_relax_resources(problem):
             minded.add(RESOURCES)
+        if problem._rules and _rules_bind(incumbent):
+            # Only the general walk knows the rules, so leaving the limits out would gain nothing.
+            minded |= {RULES} | limits_in(request)
         self._first = Search(incumbent, frozenset(minded), settings)
+        self._line: Search | None = None
+        self._line_share = 0.0
+        if self._first.population.has_line:
+            self._line = Search(incumbent, frozenset(minded), settings, by_jobs=True)
+            arrays = self._line.population.arrays
+            is_all = problem.same_order is not None and problem.same_order.all()
+            is_all = is_all or arrays["never_waits"] or arrays["line_stages"] == 1
+            # A search that leaves some constraint out may need a stricter one after it.
+            is_all = is_all and (limits_in(request) | _timelines_in(problem)) <= minded
+            self._line_share = 1.0 if is_all else float(np.clip(_LINE_A_TASK * len(problem.times), _LEAST_LINE, _MOST_LINE))
+        self._prompt: Portfolio | None = None
+        self._prompt_since = 0.0
         self._sprint: Portfolio | None = None
         self._sprint_share = 0.0
         if isinstance(request.objective.measure, Quantile):
@@ -204,39 +228,78 @@ class Portfolio:
     def begin(self, plans: list[Schedule]) -> None:
         first = self._first
         for plan in plans:
-            first.add(plan)
+            for search in filter(None, (self._line_share < 1 and first, self._line)):
+                search.add(plan)
         # HEFT's plan without the resources shows at once whether they bind.
         if self._incumbent.request.problem._sites and RESOURCES not in first.minded:
             first.report(first.population.add(first.tables.place()))
 
     def add(self, plan: Schedule) -> None:
-        for search in list(self._searches()):
+        for search in [*self._searches(), *filter(None, [self._line])]:
             search.add(plan)
 
     def advance(self, run: Run, progress: tuple[float, float]) -> None:
         """Runs one generation of the search whose turn it is."""
-        begins, share = progress[0], self._sprint_share
-        if begins < share:
+        begins, share, incumbent = progress[0], self._sprint_share, self._incumbent
+        if incumbent.may_be_prompter and (incumbent.proven or begins >= 1 - _SHARE_FOR_DUE_TIMES):
+            self._advance_prompt(run, progress)
+        elif self._line and begins < self._line_share and (not self._line.stricter or self._line_share == 1):
+            self._advance_line(run, (begins / self._line_share, min(progress[1] / self._line_share, 1)))
+        elif begins < share:
             self._advance_sprint(run, (begins / share, min(progress[1] / share, 1)))
         elif self._misses_deadline():
             self._advance_sprint(run, progress)
         else:
-            search = self._first
+            search, share = self._first, share or (self._line_share if begins >= self._line_share else 0)
             while search.stricter and not search.takes_turn(begins):
                 search = search.stricter
             search.advance(run, ((begins - share) / (1 - share), (progress[1] - share) / (1 - share)))
 
     def snapshot(self) -> Snapshot:
         state = prefixed("first", self._first.snapshot()) | prefixed("leader", self._incumbent.snapshot())
+        state |= prefixed("line", self._line.snapshot()) if self._line else {}
         return state | (prefixed("sprint", self._sprint.snapshot()) if self._sprint else {})
 
     def restore(self, state: Snapshot) -> None:
         self._incumbent.restore(part("leader", state))
         self._first.restore(part("first", state))
+        if self._line:
+            self._line.restore(part("line", state))
         if sprint := part("sprint", state):
             self._sprint = self._new_sprint()
             heft_plan(self._sprint._incumbent)
             self._sprint.restore(sprint)
+
+    def _advance_line(self, run: Run, progress: tuple[float, float]) -> None:
+        """One order of jobs is also the best start where the order is free."""
+        assert self._line
+        before = self._incumbent.leader
+        self._line.advance(run, progress)
+        if (plan := self._incumbent.leader) and plan is not before and self._line_share < 1:
+            self._first.add(plan)
+
+    def _advance_prompt(self, run: Run, progress: tuple[float, float]) -> None:
+        """Searches for the least tardiness among plans that end no later than the best."""
+        incumbent = self._incumbent
+        assert incumbent.best
+        if self._prompt is None:
+            request, self._prompt_since = incumbent.request, progress[0]
+            if request.objective.is_makespan:
+                ends = np.full(len(request.problem.times), incumbent.best.makespan)
+                ends = ends if request.problem.deadline is None else np.minimum(ends, request.problem.deadline)
+                request = dataclasses.replace(request, problem=dataclasses.replace(request.problem, deadline=ends), objective=TARDINESS)
+            else:
+                request = dataclasses.replace(request, objective=with_tardiness(request, incumbent.best))
+            settings = self._settings._replace(run_work=self._settings.run_work * _SHARE_FOR_DUE_TIMES)
+            prompt = Incumbent(dataclasses.replace(request, initial=[incumbent.best]))
+            prompt.is_settled = True
+            self._prompt = Portfolio(prompt, settings)
+            self._prompt.begin(first_plans(prompt))
+        first, last = (min((share - self._prompt_since) / _SHARE_FOR_DUE_TIMES, 1) for share in progress)
+        self._prompt.advance(run, (first, last))
+        if plan := self._prompt._incumbent.best:
+            incumbent.offer_replayed(plan)
+        incumbent.is_settled = last >= 1
 
     def _searches(self) -> Iterator[Search]:
         search: Search | None = self._first
@@ -273,7 +336,18 @@ class Portfolio:
 
 
 def _timelines_in(problem: Problem) -> set[str]:
-    return {name for name, present in ((RESOURCES, problem._sites), (PORTS, problem._ports)) if present}
+    kinds = (RESOURCES, problem._sites), (PORTS, problem._ports), (RULES, problem._rules)
+    return {name for name, present in kinds if present}
+
+
+def _rules_bind(incumbent: Incumbent) -> bool:
+    """Whether they are part of what is to be chosen, or spoil a plan that is made without them."""
+    request, problem = incumbent.request, incumbent.request.problem
+    if any(one is not None for one in (problem.modes, problem.holds, problem.same_order, problem._begun)) or (problem.lags and (problem.lags.most == 0).all()):
+        return True
+    plan = heft_on_host(relaxed(problem))
+    run = incumbent.offer(plan)
+    return bool(run.makespan > plan.makespan * (1 + _BINDING) or goal_of(request, request.tables, frozenset()).get("setup_time"))
 
 
 def _can_relax_resources(problem: Problem) -> bool:
@@ -282,6 +356,8 @@ def _can_relax_resources(problem: Problem) -> bool:
 
 
 def _relaxed(problem: Problem, minded: frozenset[str]) -> Problem:
+    if problem._rules:
+        return problem if RULES in minded else relaxed(problem)
     if problem._sites and RESOURCES not in minded:
         problem = dataclasses.replace(problem, times=possible_times(problem), _sites=None)
     if PORTS not in minded:

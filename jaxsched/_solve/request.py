@@ -18,6 +18,7 @@ from jaxsched._model.by_site import by_site
 from jaxsched._model.features import features_of
 from jaxsched._model.padding import in_bucket, sited
 from jaxsched._model.problem import Problem
+from jaxsched._model.rules.plain import relaxed
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.limits import Limits, limits_of
 from jaxsched._objectives.objective import MAKESPAN, Objective
@@ -72,8 +73,8 @@ class Request:
 
     @functools.cached_property
     def by_site(self) -> Problem:
-        """The problem with one processor for each site, on which bounds take less time."""
-        return by_site(self.problem)
+        """The problem without rules and with one processor for each site, on which bounds take less time."""
+        return by_site(relaxed(self.problem))
 
     @functools.cached_property
     def tables(self) -> Tables:
@@ -90,8 +91,18 @@ class Request:
 
     @property
     def constrained(self) -> bool:
-        """Whether limits count: a deadline, a budget, or due times when the objective is a bill."""
-        return LIMITS in self.features or self.objective.is_priced
+        """Whether limits count: deadlines, a budget, or due times when the objective is a bill."""
+        return LIMITS in self.features or self.objective.is_priced or self.problem.deadline is not None
+
+    @property
+    def due_counts(self) -> bool:
+        """Whether the due times are limits too."""
+        return (LIMITS in self.features or self.objective.is_priced) and self.objective.due_is_limit
+
+    @property
+    def now(self) -> float | None:
+        """The moment before which all is history, if the problem is the rest of a run."""
+        return self.problem._begun.now if self.problem._begun else None
 
     @property
     def timed(self) -> bool:
@@ -110,21 +121,21 @@ class Request:
     def lower_bound(self) -> float:
         """The search for independent tasks needs the bound's prices too, so they are tuned only once."""
         problem = self.problem
-        if len(problem.edges) or problem._sites or problem._ports or not self.tables.prices.size:
+        if len(problem.edges) or problem._sites or problem._ports or problem._rules or not self.tables.prices.size:
             return lower_bound(problem)
         return bound_at_prices(problem, self.tables.prices)
 
     @functools.cached_property
     def origin(self) -> float:
         """The time from which the search counts."""
-        if self.as_given or not self.objective.shifts_with_origin(self.problem):
+        if self.as_given or self.problem._rules or not self.objective.shifts_with_origin(self.problem):
             return 0.0
         return origin_of(self.by_site, self.objective.is_makespan and not self.constrained)
 
     @functools.cached_property
     def padded_on_host(self) -> Problem:
         """The problem as programs get it."""
-        return self.problem if self.as_given else in_bucket(self.problem, self.origin)
+        return self.problem if self.as_given or self.problem._rules else in_bucket(self.problem, self.origin)
 
     @functools.cached_property
     def padded(self) -> Problem:
@@ -145,8 +156,8 @@ class Request:
     @functools.cached_property
     def limits(self) -> Limits:
         deadline, budget = (math.inf if limit is None else limit for limit in (self.deadline, self.budget))
-        due_counts = self.constrained and self.objective.due_is_limit
-        return limits_of(self.by_site, deadline, budget, due_counts, self.lower_bound - self.origin)
+        duration = self.lower_bound - self.origin
+        return limits_of(self.by_site, deadline, budget, self.due_counts, duration, self.problem.deadline)
 
     @functools.cached_property
     def padded_limits(self) -> Limits:

@@ -188,7 +188,7 @@ def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
     # The search ranked in float32, and decoding the winner once more may have compacted it.
     history = np.maximum(incumbent.history, incumbent.value)
     history[-1:] = incumbent.value
-    check(request.problem, best)
+    check(request.problem, best, request.now)
     return Solution(
         schedule=best,
         objective=incumbent.value,
@@ -196,6 +196,7 @@ def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
         evaluations=incumbent.evaluations,
         history=history,
         lower_bound=min(incumbent.bound, float(best.makespan)),
+        objective_bound=incumbent.value if incumbent.proven else incumbent.objective_bound,
         optimal=incumbent.proven,
         heft_makespan=incumbent.heft_makespan,
         seconds=request.clock.seconds,

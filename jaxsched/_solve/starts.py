@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import jax
+
 from jaxsched._bounds.reachability import linked_assignment
 from jaxsched._heuristics.on_host import listed
 from jaxsched._model.ports import without_ports
@@ -17,7 +19,11 @@ from jaxsched._timing.replay import replay
 
 def first_plans(incumbent: Incumbent) -> list[Schedule]:
     """Offers the user's plans and HEFT's, or one that avoids the missing links that HEFT ran into."""
-    problem, plan = incumbent.request.problem, heft_plan(incumbent)
+    if (problem := incumbent.request.problem)._rules:
+        plan = incumbent.offer_placed(incumbent.request.tables.place())
+        incumbent.record(heft=plan.makespan)
+        return [*map(incumbent.offer, incumbent.request.initial), plan]
+    plan = heft_plan(incumbent)
     if math.isinf(plan.makespan) and (linked := linked_assignment(problem)) is not None:
         plan = replay(problem, Plan(linked, problem._topology.order))
     return [*map(incumbent.offer, incumbent.request.initial), incumbent.offer_replayed(plan)]
@@ -34,4 +40,5 @@ def run_once(request: Request, scheduler: Callable[[Problem], Schedule]) -> Sche
     """A jitted scheduler's plan, replayed in float64."""
     # The replay simulates it, so the scheduler need not.
     padded = without_ports(request.padded_on_host) if request.problem._ports else request.padded
-    return replay(request.problem, run_program(request.clock, scheduler, padded))
+    plan = run_program(request.clock, scheduler, padded)
+    return listed(request.tables, jax.device_get(plan)) if request.problem._rules else replay(request.problem, plan)

@@ -8,23 +8,27 @@ from jax import Array, lax
 
 from jaxsched._core import library
 from jaxsched._model.problem import Problem
+from jaxsched._model.rules.plain import as_scheduled
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.resources import Resources
 
 
 def handed_out(
-    resources: Resources, processors: Array, processor: Array, start: Array, finish: Array, order: Array
+    site: Array, cores: Array, running: Array, processor: Array, start: Array, finish: Array, order: Array
 ) -> Array:
-    """`[n]`, each task's first core, given `[n]` processors that stand for sites and the order of starts."""
-    real = jnp.arange(len(resources.site)) < processors
+    """`[n]`, each task's first core, given `[n]` processors that stand for sites and the order of starts.
+
+    Args:
+        site: `[m]`, each processor's.
+        cores: `[n]`, how many each task holds.
+        running: `[m]`, until when each processor is busy; `inf` for padding.
+    """
 
     def take(busy_until: Array, task: Array) -> tuple[Array, Array]:
-        free = real & (resources.site == resources.site[processor[task]]) & (busy_until <= start[task])
-        taken = free & (jnp.int32(free).cumsum() <= resources.cores[task]) & (finish[task] > start[task])
+        free = (site == site[processor[task]]) & (busy_until <= start[task])
+        taken = free & (jnp.int32(free).cumsum() <= cores[task]) & (finish[task] > start[task])
         first = jnp.where(taken.any(), jnp.int32(taken.argmax()), processor[task])
         return jnp.where(taken, finish[task], busy_until), first
 
-    running = jnp.zeros(len(real), start.dtype).at[resources.running].max(resources.until)
     return processor.at[order].set(lax.scan(take, running, order)[1])
 
 
@@ -44,13 +48,16 @@ def _handed_out_on_host(problem: Problem, schedule: Schedule) -> tuple[np.ndarra
         return schedule.processor, tasks, np.ones_like(tasks)
     busy_until = np.zeros(len(sites.site))
     np.maximum.at(busy_until, sites.running.processor, sites.running.until)
-    wanted = np.minimum(problem.cores, len(sites.site)) * (problem.times[tasks, schedule.processor] > 0)
-    count = wanted.astype(np.int32)
+    return _handed_out(schedule, sites.site, problem.cores * (problem.times[tasks, schedule.processor] > 0), busy_until)
+
+
+def _handed_out(schedule: Schedule, site: np.ndarray, cores: np.ndarray, busy_until: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    count = np.minimum(cores, len(site)).astype(np.int32)
     room = np.maximum(count, 1)
     held, first = np.repeat(schedule.processor, room).astype(np.int32), room.cumsum() - room
     library.call(
         "hand_out_cores",
-        site=sites.site,
+        site=site,
         busy_until=busy_until,
         order=np.lexsort((schedule.finish, schedule.start)),
         processor=schedule.processor,
@@ -63,11 +70,18 @@ def _handed_out_on_host(problem: Problem, schedule: Schedule) -> tuple[np.ndarra
     return held, first, np.maximum(count, 1)
 
 
+def with_first_cores(schedule: Schedule, site: np.ndarray, cores: np.ndarray) -> Schedule:
+    """A schedule that names any processor of each task's site, given `[m]` sites and the tasks' `[n]` cores."""
+    held, first, _ = _handed_out(schedule, site, cores * (schedule.finish > schedule.start), np.zeros(len(site)))
+    return dataclasses.replace(schedule, processor=held[first])
+
+
 def lanes_of(problem: Problem, schedule: Schedule) -> tuple[list[np.ndarray], np.ndarray]:
     """For pictures: the rows that each task covers, and the machine of each row.
 
     The processors come first. Tasks that hold none get further rows, so that no two overlap.
     """
+    problem = as_scheduled(problem, schedule)
     rows, machines = cores_held(problem, schedule), problem.machine.tolist()
     busy_until = [np.inf] * len(machines)
     for task in filter((problem.cores == 0).__getitem__, np.lexsort((schedule.finish, schedule.start))):

@@ -8,8 +8,11 @@ from jax.typing import ArrayLike, DTypeLike
 
 from jaxsched._backend.scalars import get, product
 from jaxsched._model.problem import Problem, sizes_of
+from jaxsched._model.rules.modes import by_mode
 from jaxsched._timing.links import link_table, table_delay
+from jaxsched._timing.margins import waits_of_rules
 from jaxsched._timing.resources import Resources, resources_in
+from jaxsched._timing.rule_tables import RuleTables, rule_tables
 
 # The search for an idle gap looks at this many of a processor's latest ones. Without a bound, a pass
 # over a very wide graph is quadratic.
@@ -34,6 +37,8 @@ class Graph(NamedTuple):
         gaps: how many idle gaps of a processor are looked at.
         horizon: longer than any feasible schedule, and no longer than any other.
         resources: `None` if a task holds one processor, and nothing else can be short.
+        rules: if there are any, they hold the resources too, and `m` counts their options.
+        deadline: `[n]`, or `None` if no task has one.
     """
 
     times: Array
@@ -47,6 +52,8 @@ class Graph(NamedTuple):
     gaps: Array
     horizon: Array
     resources: Resources | None = None
+    rules: RuleTables | None = None
+    deadline: Array | None = None
 
     @property
     def real(self) -> Array:
@@ -58,7 +65,14 @@ class Graph(NamedTuple):
         """`[m]`, the processors that stand for their sites: without resources, all that are real."""
         index = jnp.arange(self.times.shape[1], dtype=jnp.int32)
         leader = self.resources.leader[self.resources.site] if self.resources else index
+        leader = self.option_of(index // self.rules.ways, index % self.rules.ways) if self.rules else leader
         return (leader == index) & (index < self.processors)
+
+    def option_of(self, processor: Array, mode: ArrayLike) -> Array:
+        """The column of `times` for a processor and a mode. A negative processor stays as it is."""
+        if not self.rules:
+            return processor
+        return jnp.where(processor < 0, processor, self.rules.layout.leader[processor] * self.rules.ways + mode)
 
     def arcs(self, direction: ArrayLike, task: Array) -> tuple[Array, Array]:
         """The first arc that a task waits for, and the one after its last."""
@@ -83,13 +97,23 @@ def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE
         times = jnp.where(jnp.asarray(problem._sites.fits)[:, resources.site] | (times == 0), times, jnp.inf)
         if resources.merged:
             latency, pace, missing = (
-                _never_local(resources, real_processor, x) for x in (latency, pace, missing)
+                _never_local(resources.site, real_processor, x) for x in (latency, pace, missing)
             )
-    times = jnp.where(_supported(problem, jnp.isfinite(times), missing), times, jnp.inf)
     earliest = jnp.where(real_task[:, None], jnp.maximum(release.reshape(n, -1), available[None]), 0)
+    rules = rule_tables(problem, dtype) if problem._rules else None
+    if rules:
+        leader, by_way = rules.layout.leader, lax.stop_gradient(jnp.asarray(by_mode(problem)["times"], dtype))
+        usable = rules.layout.fits & (real_processor & (leader == jnp.arange(m, dtype=jnp.int32)))[None, None]
+        times = jnp.where(usable, by_way, jnp.inf).swapaxes(1, 2).reshape(n, -1)
+        earliest = earliest.repeat(rules.ways, axis=1)
+        latency, pace, missing = (
+            _never_local(leader, real_processor, x).repeat(rules.ways, axis=0).repeat(rules.ways, axis=1) for x in (latency, pace, missing)
+        )
+    times = jnp.where(_supported(problem, jnp.isfinite(times), missing), times, jnp.inf)
     work = jnp.where(jnp.isfinite(times), times, 0).max(axis=1).sum()
     if resources:
         work += resources.until.max()
+    work += lax.stop_gradient(jnp.asarray(waits_of_rules(problem), dtype))
     horizon = 2 * (earliest.max() + work + e * latency.max() + product(data.sum(), pace.max())) + 1
     links = jnp.stack([jnp.where(missing, horizon, latency), pace], axis=-1)
 
@@ -103,16 +127,18 @@ def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE
         data=jnp.concatenate([data[inward], data[outward], jnp.zeros(1, dtype)]),
         links=jnp.stack([links, links.swapaxes(0, 1)]),
         tasks=jnp.asarray(topology.tasks),
-        processors=jnp.asarray(topology.processors),
+        processors=jnp.asarray(topology.processors) * (rules.ways if rules else 1),
         gaps=jnp.int32(gaps),
         horizon=horizon,
         resources=resources,
+        rules=rules,
+        deadline=None if problem.deadline is None else lax.stop_gradient(jnp.asarray(problem.deadline, dtype)),
     )
 
 
-def _never_local(resources: Resources, real: Array, table: Array) -> Array:
+def _never_local(site: Array, real: Array, table: Array) -> Array:
     """`[m, m]` links with a site's inner one on the diagonal, since cores are handed out only afterwards."""
-    inner = (resources.site[:, None] == resources.site[None]) & real[:, None] & real[None]
+    inner = (site[:, None] == site[None]) & real[:, None] & real[None]
     diagonal = jnp.eye(len(table), dtype=bool)
     return jnp.where(diagonal, jnp.where(inner, table, jnp.zeros_like(table)).max(axis=1)[None], table)
 

@@ -11,6 +11,7 @@ from jaxsched._backend.batching import batched
 from jaxsched._backend.scalars import get, product
 from jaxsched._model.arrays import assert_shape
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.by_rules import Decoded, place_by_rules
 from jaxsched._timing.cores import handed_out
 from jaxsched._timing.graph import Graph, on
 from jaxsched._timing.step import Line, Slot, View, step
@@ -26,6 +27,7 @@ class Placement(NamedTuple):
         order: `[n]`, as the tasks were placed, with the padding last.
         backward: 1 if on the reversed graph, else 0.
         makespan: tails included; at least `Graph.horizon` if infeasible.
+        breach: with rules, the time by which they are broken. `processor` then holds their options.
     """
 
     processor: Array
@@ -34,6 +36,7 @@ class Placement(NamedTuple):
     order: Array
     backward: Array
     makespan: Array
+    breach: Array | None = None
 
 
 def place(
@@ -45,11 +48,13 @@ def place(
         order: `[n]`, topological in the direction taken, with the padding last.
         pins: `[n]`, each task's processor. A `FREE` task takes the one with the least
             `finish + tail + bias * time`.
-        backward: 1 to work on the reversed graph.
+        backward: 1 to work on the reversed graph, which rules do not allow.
     """
     assert_shape([order, pins], graph.times.shape[:1])
     order, backward = jnp.int32(order), jnp.int32(backward)
     own = order, jnp.int32(pins), jnp.asarray(bias, graph.times.dtype), backward
+    if graph.rules:
+        return placement_by_rules(graph, place_by_rules(graph, *own[:3]))
     return placement_of(graph, (*_place(graph, own), order), backward)
 
 
@@ -96,6 +101,10 @@ def placement_of(graph: Graph, decoded: tuple[Array, ...], backward: Array) -> P
     return Placement(processor, start, finish, order, backward, (finish + tail).max())
 
 
+def placement_by_rules(graph: Graph, decoded: Decoded) -> Placement:
+    return placement_of(graph, decoded[:4], jnp.int32(0))._replace(breach=decoded.breach)
+
+
 def reverse(graph: Graph, order: Array, when: ArrayLike = True) -> Array:
     """`[n]`, the order for the other direction, with the padding still last."""
     position = jnp.arange(len(order))
@@ -117,10 +126,20 @@ def schedule_of(graph: Graph, placed: Placement) -> Schedule:
     """A forward placement, as users see it."""
     makespan, processor = placed.finish.max(), placed.processor
     order = by_time(graph, placed.order, placed.start, placed.finish)
-    if graph.resources and graph.resources.merged:
-        processor = handed_out(
-            graph.resources, graph.processors, processor, placed.start, placed.finish, order
-        )
+    times, mode = (placed.start, placed.finish, order), None
+    idle = jnp.where(jnp.arange(graph.times.shape[1]) < graph.processors, 0, jnp.inf).astype(makespan.dtype)
+    if rules := graph.rules:
+        # A fixed task is placed first, though it may start with a parent that takes no time.
+        order = by_time(graph, rules.topological, placed.start, placed.finish)
+        processor, mode = jnp.divmod(processor, rules.ways)
+        processor = handed_out(rules.layout.leader, on(rules.cores, mode), idle[:: rules.ways], processor, *times)
+        makespan = jnp.where(placed.breach == 0, makespan, jnp.inf)
+    if graph.deadline is not None:
+        in_time = placed.finish * (1 - 2 * jnp.finfo(makespan.dtype).eps) <= graph.deadline
+        makespan = jnp.where(in_time.all(), makespan, jnp.inf)
+    if (resources := graph.resources) and resources.merged:
+        running = idle.at[resources.running].max(resources.until)
+        processor = handed_out(resources.site, resources.cores, running, processor, *times)
         # Traced numbers may have made a site's processors unlike.
         unlike = (on(graph.times, processor) != on(graph.times, placed.processor)).any()
         makespan = jnp.where(unlike, jnp.inf, makespan)
@@ -130,4 +149,5 @@ def schedule_of(graph: Graph, placed: Placement) -> Schedule:
         finish=placed.finish,
         order=order,
         makespan=jnp.where(makespan < graph.horizon, makespan, jnp.inf),
+        mode=mode,
     )

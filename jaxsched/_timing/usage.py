@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxsched._model.problem import Problem
 from jaxsched._model.resources import TOLERANCE, Resource, resources_of
+from jaxsched._model.rules.plain import as_scheduled
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.waits import critical_path
 
@@ -48,6 +49,7 @@ class Usage(NamedTuple):
 
 def usage_of(problem: Problem, schedule: Schedule) -> list[Usage]:
     """For each resource that some task needs. Problem and schedule are in NumPy, without padding."""
+    problem = as_scheduled(problem, schedule)
     moments, index = np.unique([schedule.start, schedule.finish], return_inverse=True)
     usages = []
     for resource in (one for one in resources_of(problem) if one.need.any()):

@@ -6,6 +6,7 @@ import numpy as np
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.causes import causes_of, chain_to
 from jaxsched._timing.handover import Waits, traced_handovers
 from jaxsched._timing.links import edge_delays
 from jaxsched._timing.plan import Plan, earliest_starts
@@ -66,6 +67,9 @@ def critical_path(problem: Problem, schedule: Schedule) -> list[int]:
 
     The chain begins at a task that waits for none. Problem and schedule must be in NumPy, without padding.
     """
+    last = int(schedule.order[::-1][schedule.finish[schedule.order[::-1]].argmax()])
+    if problem._rules:
+        return chain_to(last, causes_of(problem, schedule))
     time = schedule.finish - schedule.start
     source, target, delay, exists = waits_under(problem, schedule, time, schedule.start)
     ready = schedule.finish[source] + delay
@@ -73,7 +77,7 @@ def critical_path(problem: Problem, schedule: Schedule) -> list[int]:
     tight = np.flatnonzero(exists & (ready >= schedule.start[target] * (1 - 1e-6)))
     tight = tight[np.lexsort((tight < len(problem.edges), ready[tight]))]
     cause = dict(zip(target[tight].tolist(), source[tight].tolist(), strict=True))
-    path = [int(schedule.order[::-1][schedule.finish[schedule.order[::-1]].argmax()])]
+    path = [last]
     while path[-1] in cause:
         path.append(cause.pop(path[-1]))
     return path[::-1]

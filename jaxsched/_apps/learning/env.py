@@ -39,15 +39,24 @@ class State:
             or `inf` after an illegal step.
     """
 
-    ready: Array
-    placed: Array
     done: Array
     illegal: Array
+    # How many of its parents each task waits for; -1 once it is placed, and -2 for padding.
+    _waiting: Array
+    _count: Array
     _turn: Array
     _line: placing.Line
     _graph: Graph
 
-    # These two are worked out when they are read, so that a step does not pay for them.
+    # These are worked out when they are read, so that a step does not pay for them.
+    @property
+    def ready(self) -> Array:
+        return self._waiting == 0
+
+    @property
+    def placed(self) -> Array:
+        return self._waiting == -1
+
     @property
     def finish_on(self) -> Array:
         return self._of_each(_finish_on)
@@ -66,11 +75,10 @@ def reset(problem: Problem) -> State:
     """The state in which no task is placed."""
     require_support("env.reset", problem)
     graph = graph_of(problem)
-    nobody, turn = jnp.zeros_like(graph.real), jnp.full(len(graph.real), len(graph.real), jnp.int32)
+    waiting = jnp.where(graph.real, jnp.diff(graph.offsets[0]), -2)
+    turn = jnp.full(len(waiting), len(waiting), jnp.int32)
     line = placing.View.of(graph).timeline.empty(graph)
-    return State(
-        _ready(problem, graph, nobody), nobody, jnp.bool_(False), jnp.bool_(False), turn, line, graph
-    )
+    return State(jnp.bool_(False), jnp.bool_(False), waiting, jnp.int32(0), turn, line, graph)
 
 
 @jax.jit
@@ -89,18 +97,17 @@ def step(state: State, problem: Problem, task: ArrayLike, processor: ArrayLike =
     known = (task >= 0) & (task < graph.tasks) & (processor >= placing.FREE) & (processor < graph.processors)
     task = jnp.where(known, task, 0)
     if _has_loops(graph):
-        line, slot = placing.step(
-            placing.View.of(graph), state._line, task, processor, lambda slot: slot.finish
-        )
+        line, slot = placing.step(placing.View.of(graph), state._line, task, processor, lambda slot: slot.finish)
+        waiting = jax.lax.fori_loop(*graph.arcs(1, task), lambda arc, left: left.at[graph.neighbour[arc]].add(-1), state._waiting)
     else:
         line, slot = loopless.step(graph, state._line, task, processor)
-    placed, turn = (
-        state.placed.at[task].set(True),
-        state._turn.at[task].set(state.placed.sum(dtype=jnp.int32)),
-    )
-    after = _ready(problem, graph, placed), placed, (placed == graph.real).all(), state.illegal, turn, line
-    before = state.ready, state.placed, state.done, state.illegal | ~state.done, state._turn, state._line
-    return State(*choose(known & state.ready[task] & (slot.finish < graph.horizon), after, before), graph)
+        waiting = state._waiting - loopless.children(graph, task)
+    is_own, count = jnp.arange(len(waiting), dtype=jnp.int32) == task, state._count + 1
+    waiting, turn = jnp.where(is_own, -1, waiting), jnp.where(is_own, state._count, state._turn)
+    after = count == graph.tasks, state.illegal, waiting, count, turn, line
+    before = state.done, state.illegal | ~state.done, state._waiting, state._count, state._turn, state._line
+    is_legal = known & (state._waiting[task] == 0) & (slot.finish < graph.horizon)
+    return State(*choose(is_legal, after, before), graph)
 
 
 def _has_loops(graph: Graph) -> bool:
@@ -112,11 +119,6 @@ def _index(name: str, value: ArrayLike) -> Array:
     if value.shape or not jnp.issubdtype(value.dtype, jnp.integer):
         raise InputError(f"{name} must be one integer, but is {value.dtype} of shape {value.shape}")
     return jnp.int32(value)
-
-
-def _ready(problem: Problem, graph: Graph, placed: Array) -> Array:
-    parent, child = jnp.asarray(problem.edges).T
-    return (graph.real & ~placed).at[child].min(placed[parent] | ~jnp.asarray(problem.edge_mask))
 
 
 @jax.jit

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxsched._model.arrays import fitted
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, labels_of
 from jaxsched._model.resources import TOLERANCE, resources_of
+from jaxsched._model.rules.modes import in_modes
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._model.topology import parents_first
 
@@ -18,6 +20,7 @@ class Past(NamedTuple):
     Attributes:
         lost: `[m]`, the processors that are gone.
         processor: `[n]`, -1 for a task that the old plan has not.
+        mode: `[n]`.
         start: `[n]`, true only for the tasks that stay; likewise `finish`.
         order: `[n]`, topological and close to the old plan's.
         stays: `[n]`, the tasks that have finished, or run and will.
@@ -32,12 +35,15 @@ class Past(NamedTuple):
     order: np.ndarray
     stays: np.ndarray
     again: np.ndarray
+    mode: np.ndarray
 
 
 def past_of(problem: Problem, schedule: Schedule | Result, now: float, lost: Any) -> Past:
     """Reads a schedule as the record of what happened before `now`. The problem has no padding."""
     gone = _lost_mask(problem, lost)
     processor, start, finish, position = _columns(problem, schedule)
+    mode = fitted(schedule_in(schedule).mode, start.shape, 0, np.int32)
+    problem = in_modes(problem, mode)
     began = (processor >= 0) & (start < now)
     order = parents_first(problem.edges, np.lexsort((position, np.where(began, start, np.inf))))
 
@@ -47,8 +53,9 @@ def past_of(problem: Problem, schedule: Schedule | Result, now: float, lost: Any
     # Which cores a wide task holds is not known, so it is lost with any of its machine's.
     wounded = np.isin(problem.machine[processor], problem.machine[gone])
     again = running & (np.where(problem.cores > 1, wounded, gone[processor]) | np.isinf(time))
+    again |= running & (problem.holds is not None and problem.holds[:, problem.machine[gone]].any(axis=1))
     finish = np.where(running & ~again, np.maximum(finish, start + time), finish)
-    return Past(now, gone, processor, start, finish, order, began & ~again, again)
+    return Past(now, gone, processor, start, finish, order, began & ~again, again, mode)
 
 
 def _lost_mask(problem: Problem, lost: Any) -> np.ndarray:
@@ -86,13 +93,13 @@ def _columns(problem: Problem, given: Schedule | Result) -> tuple[np.ndarray, ..
     for task in np.flatnonzero((processor >= 0) & ~(start <= finish))[:1]:
         raise InputError(f"{labels.task(task)} starts at {start[task]:g}, but ends at {finish[task]:g}")
 
-    def fitted(values: np.ndarray, fill: float) -> np.ndarray:
+    def filled(values: np.ndarray, fill: float) -> np.ndarray:
         return np.append(np.where(processor >= 0, values, fill)[:n], np.full(max(n - len(values), 0), fill))
 
-    columns = fitted(processor.astype(int), -1), fitted(start, np.inf), fitted(finish, np.inf)
+    columns = filled(processor.astype(int), -1), filled(start, np.inf), filled(finish, np.inf)
     for task in np.flatnonzero(np.isfinite(columns[1]) != np.isfinite(columns[2]))[:1]:
         raise InputError(f"{labels.task(task)} has no finite start and finish; for one that runs, guess")
-    return *columns, fitted(np.argsort(order), np.inf)
+    return *columns, filled(np.argsort(order), np.inf)
 
 
 def _held_up(
@@ -110,7 +117,7 @@ def _held_up(
         )
     parents, offsets = parent[problem._topology.edge_index[0]], problem._topology.offsets[0]
     held, done, busy = np.zeros_like(began), began & ended, set()
-    resources = list(resources_of(problem)) if problem._sites else []
+    resources = list(resources_of(problem)) if problem._sites or problem._rules else []
     left = [one.capacity * (1 + TOLERANCE) for one in resources]
     for task in order[began[order]].tolist():
         takes = problem.times[task, processor[task]] > 0

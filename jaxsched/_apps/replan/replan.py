@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxsched._apps.replan.by_rules import WholeRun
 from jaxsched._apps.replan.due import cheapest_in_time, late
 from jaxsched._apps.replan.progress import Past, past_of
 from jaxsched._apps.replan.remaining import Remainder
@@ -84,7 +85,8 @@ def replanned(
     if settings["seconds"] is None and settings["generations"] is None:
         settings["seconds"] = _DEFAULT_SECONDS
     past = past_of(problem, schedule, now, lost)
-    rest = Remainder(problem, past)
+    # A job's end counts its tasks of the past too.
+    rest = (WholeRun if problem._rules or problem.job is not None and not problem._ports else Remainder)(problem, past)
     feasible = [rest.first_plan] if np.isfinite(rest.first_plan.makespan) else []
     if goal.is_priced:
         found = cheapest_in_time(search, rest.problem, feasible, objective=objective, **settings)
@@ -92,6 +94,9 @@ def replanned(
         found = search(rest.problem, initial=feasible, objective=objective, **settings)
 
     # The old plan comes first, so that nothing moves without a gain.
+    if problem.deadline is not None:
+        limit = rest.problem.deadline
+        feasible = [plan for plan in feasible if limit is None or (plan.finish <= limit).all()]
     plans = [rest.joined(plan) for plan in (*feasible, found.schedule)]
     values = [float(goal.value(problem, plan)) for plan in plans]
     misses = [late(problem, plan.finish).sum() * goal.is_priced for plan in plans]
@@ -120,6 +125,7 @@ def replanned(
         objective=value,
         history=history,
         lower_bound=float(whole(found.lower_bound)),
+        objective_bound=value if optimal else float(whole(found.lower_bound)) if goal.is_makespan else 0.0,
         optimal=bool(optimal),
         heft_makespan=float(whole(found.heft_makespan)),
         seconds=time.time() - began - found.compile_seconds,

@@ -1,11 +1,14 @@
 """`simulate` and `criticality`."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
 import jax
 import numpy as np
 
+from jaxsched._core.tables import Tables
+from jaxsched._heuristics.on_host import retimed
 from jaxsched._model import fields
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.check import check
@@ -18,7 +21,6 @@ from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem, labels_of
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._model.stacking import unstack
-from jaxsched._timing.replay import replay
 from jaxsched._timing.waits import critical_path
 
 
@@ -36,7 +38,8 @@ def simulate(
     two ports. It runs on the host in float64, and so not under `jit`.
 
     Args:
-        schedule: only its processors and order are read.
+        schedule: only its processors, modes and order are read. But with greatest lags its waits are meant,
+            and no task starts before it says. With noise, greatest lags and windows may break.
         key: a JAX key or a whole number, for the noise; by default 0.
         noise: one number, `[n]` for the tasks, `[1, m]` for the processors, or `[n, m]`. Each run time is
             multiplied by a log-normal factor of mean 1, whose logarithm has this standard deviation.
@@ -73,18 +76,20 @@ def runnable(problem: Problem, given: Schedule | Result) -> Schedule:
     """A user's plan for a problem without padding. The checker judges its processors and order."""
     plan, free = plan_of(problem, given), without_ports(problem)
     is_order = np.array_equal(np.sort(plan.order), np.arange(len(plan.order)))
-    check(free, replay(free, plan) if is_order else plan)
+    # Whether a run keeps its deadlines is for the simulation to show.
+    check(dataclasses.replace(free, deadline=None), retimed(free, plan) if is_order else plan)
     return plan
 
 
 def noisy_runs(
     problem: Problem, plan: Schedule, noise: np.ndarray | float, count: int, random: np.random.Generator
 ) -> Iterator[Schedule]:
+    tables = Tables(problem) if problem._rules else None
     if not np.any(noise):
-        yield from [replay(problem, plan)] * count
+        yield from [retimed(problem, plan, tables=tables)] * count
         return
     for _ in range(count):
-        yield replay(problem, plan, random.lognormal(-(noise**2) / 2, noise, len(problem.times)))
+        yield retimed(problem, plan, random.lognormal(-(noise**2) / 2, noise, len(problem.times)), tables)
 
 
 def _generator(key: Any) -> np.random.Generator:

@@ -9,11 +9,11 @@ import typer
 import jaxsched as js
 from jaxsched._apps.explain import Row, explanation
 from jaxsched._cli import options, searching, summary, terminal
+from jaxsched._heuristics.on_host import retimed
 from jaxsched._io.reading import Loaded
 from jaxsched._io.text import json_text
 from jaxsched._io.text.values import counted
 from jaxsched._model.display import figure_text, processor_names_of
-from jaxsched._timing.replay import replay
 
 _VERSION = 1
 _MOST_PERCENT, _MOST_SAMPLES = 1000, 1_000_000
@@ -80,7 +80,7 @@ def _given_plan(loaded: Loaded, path: pathlib.Path) -> js.Schedule:
         js.check(loaded.problem, js.simulate(loaded.problem, given) if loaded.problem._ports else given)
     except js.InvalidScheduleError as error:
         raise js.InputError(f"{path}: {error}") from None
-    plan = replay(loaded.problem, given)
+    plan = retimed(loaded.problem, given)
     if plan.makespan < given.makespan * (1 - _ROUNDING):
         terminal.complain(
             "warning",

@@ -15,6 +15,13 @@
 #define JAXSCHED_ASSERT(condition) static_cast<void>(0)
 #endif
 
+#ifdef __CUDACC_RTC__
+#define KNOB(name, value) (value)
+#else
+#include <stdlib.h>
+#define KNOB(name, value) ([] { static double const v = getenv(name) ? atof(getenv(name)) : (value); return v; }())
+#endif
+
 namespace jaxsched {
 
 using Time = double;
@@ -27,6 +34,8 @@ constexpr double INFINITE = 1.0 / 0.0;
 constexpr double INFINITE = __builtin_huge_val();
 #endif
 constexpr int NONE = -1;
+// Two sums that should be equal may differ by this share. The checker allows twice as much.
+constexpr double ROUNDING = 4.4e-16;
 
 template <class T> constexpr T larger(T one, T other) { return one > other ? one : other; }
 template <class T> constexpr T smaller(T one, T other) { return one < other ? one : other; }

@@ -26,7 +26,7 @@ struct Charges : Preference {
         int const machine = model.machine[slot.mode];
         if (!model.goal.minds_bills()) return slot.finish + bias * time + fee[machine];
         Tariff const& tariff = model.tariff;
-        Time const busy = tariff.cores[task] * time;
+        Time const busy = tariff.cores[model.row(task, slot.mode)] * time;
         Time const period = tariff.billing_period[machine];
         Lease const& lease = paid[machine];
         Time const added =

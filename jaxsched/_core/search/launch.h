@@ -11,6 +11,7 @@ class Rows {
     // What an individual has beside its arrays.
     struct Head {
         Score score;
+        Breach breach;
         double penalty;
         double typical_loss;
         Size work; // What the warp that wrote the row has done.
@@ -34,6 +35,7 @@ class Rows {
         Individual individual(tasks_, arena);
         individual.plan.score = head.score;
         individual.plan.makespan = head.score.makespan;
+        individual.plan.breach = head.breach;
         individual.penalty = head.penalty;
         individual.typical_loss = head.typical_loss;
         return individual;
@@ -41,7 +43,7 @@ class Rows {
 
     void write(int row, Individual const& individual) const {
         (*this)[row].assign(individual);
-        head(row) = {individual.plan.score, individual.penalty, individual.typical_loss, 0};
+        head(row) = {individual.plan.score, individual.plan.breach, individual.penalty, individual.typical_loss, 0};
     }
 
   private:

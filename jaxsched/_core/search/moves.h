@@ -3,6 +3,7 @@
 
 #include "charges.h"
 #include "context.h"
+#include "shifter.h"
 
 namespace jaxsched {
 
@@ -10,7 +11,7 @@ class Moves {
   public:
     Moves(Model const& model, Arena& arena)
         : model_(model), charges_(model, arena), position_(arena.take<int>(model.tasks)),
-          marked_(arena.take<int>(model.tasks)), taken_(arena.take<int>(model.tasks)),
+          shift_(model, arena),
           leases_(arena.take<Lease>(model.machines)) {}
 
     Charges& charges() { return charges_; }
@@ -18,10 +19,10 @@ class Moves {
     // Takes note of the plan that the next moves change. Its value is about `scale`.
     void survey(Plan const& plan, double scale) {
         Time busy = 0;
+        shift_.clear();
         for (int const turn : upto(model_.tasks)) {
             int const task = plan.order[turn];
             position_[task] = turn;
-            marked_[task] = false;
             busy += plan.finish[task] - plan.start[task];
             if (turn == 0 || plan.finish[task] >= plan.finish[last_]) last_ = task;
         }
@@ -53,26 +54,10 @@ class Moves {
             loosen(draft);
             send(draft, draft.task, other_mode(draft));
         }
-        if (random.chance(0.5)) shift(trial, position_[draft.task], near(draft));
+        if (random.chance(0.5)) shift_(trial, position_[draft.task], near(draft));
     }
 
-  private:
-    // The shares of the kinds of move. The rest send a task to another mode.
-    static constexpr double REORDERS = 0.18;
-    static constexpr double OPENS_OR_CLOSES = 0.03;
-    static constexpr double EXCHANGES = 0.1;
-    static constexpr double TRADES = 0.22;
-    static constexpr double FREES = 0.25;
-    // This share of all moves is about a task on a critical chain.
-    static constexpr double CRITICAL = 0.25;
-
-    struct Draft {
-        Plan const& plan;
-        Plan& trial;
-        Random& random;
-        int task; // The one that the move is about.
-    };
-
+    // Draws how the next free tasks choose their modes.
     void draw_charges(Plan const& plan, Random& random) {
         Goal const& goal = model_.goal;
         double const bias = random.share();
@@ -98,6 +83,23 @@ class Moves {
             charges_.target[task] = smaller(stretch * plan.finish[task] + slack, limit);
     }
 
+  private:
+    // The shares of the kinds of move. The rest send a task to another mode.
+    static constexpr double REORDERS = 0.18;
+    static constexpr double OPENS_OR_CLOSES = 0.03;
+    static constexpr double EXCHANGES = 0.1;
+    static constexpr double TRADES = 0.22;
+    static constexpr double FREES = 0.25;
+    // This share of all moves is about a task on a critical chain.
+    static constexpr double CRITICAL = 0.25;
+
+    struct Draft {
+        Plan const& plan;
+        Plan& trial;
+        Random& random;
+        int task; // The one that the move is about.
+    };
+
     bool is_closed(int machine) const {
         return model_.goal.minds_bills() && !leases_[machine].is_used() &&
                charges_.has_standing_charge(machine);
@@ -120,9 +122,7 @@ class Moves {
         int end = last_;
         for (int count = 0; count < 16 && (has_excess || goal.is_sum()); ++count) {
             int const task = random.below(model_.tasks);
-            if (plan.finish[task] <= (has_excess           ? goal.deadline
-                                      : goal.flow_time > 0 ? goal.released
-                                                           : goal.due)[task])
+            if (plan.finish[task] <= (has_excess ? goal.deadline : goal.due)[task])
                 continue;
             end = task;
             break;
@@ -202,7 +202,7 @@ class Moves {
         int const at = position_[draft.task];
         int const cause = plan.cause[draft.task];
         int to = near(draft);
-        if (cause != NONE && !is_parent(cause, draft.task) && draft.random.coin()) {
+        if (cause != NONE && !shift_.is_parent(plan, cause, draft.task) && draft.random.coin()) {
             to = position_[cause];
         } else {
             int const step = to < at ? -1 : 1;
@@ -210,14 +210,7 @@ class Moves {
                 to += step;
         }
         loosen(draft);
-        shift(draft.trial, at, to);
-    }
-
-    bool is_parent(int parent, int task) const {
-        bool found = false;
-        for (int const arc : model_.graph[FORWARD].arcs(task))
-            found |= model_.graph[FORWARD].neighbour[arc] == parent;
-        return found;
+        shift_(draft.trial, at, to);
     }
 
     // Two tasks change places, the closer in size the likelier.
@@ -236,7 +229,7 @@ class Moves {
         loosen(draft);
         send(draft, draft.task, plan.mode[partner]);
         send(draft, partner, own);
-        if (draft.random.coin()) shift(draft.trial, position_[draft.task], position_[partner]);
+        if (draft.random.coin()) shift_(draft.trial, position_[draft.task], position_[partner]);
     }
 
     // Two modes exchange their tasks over a stretch of the order, which may be open at either end.
@@ -291,31 +284,10 @@ class Moves {
         charges_.paid[machine] = {0, 2 * draft.plan.makespan};
     }
 
-    // Moves a task along the order, and takes along the relatives that lie between.
-    void shift(Plan& trial, int from, int to) {
-        int const step = to < from ? -1 : 1;
-        Graph const& graph = model_.graph[step > 0 ? FORWARD : BACKWARD];
-        int write = from;
-        int taken = 0;
-        for (int turn = from; turn != to + step; turn += step) {
-            int const task = trial.order[turn];
-            bool goes = turn == from;
-            for (int const arc : graph.arcs(task)) goes |= marked_[graph.neighbour[arc]] != 0;
-            marked_[task] = goes;
-            (goes ? taken_[taken++] : trial.order[write]) = task;
-            write += goes ? 0 : step;
-        }
-        for (int const task : taken_.slice(0, taken)) {
-            marked_[trial.order[write] = task] = false;
-            write += step;
-        }
-    }
-
     Model const& model_;
     Charges charges_;
     Span<int> position_;
-    Span<int> marked_;
-    Span<int> taken_;
+    Shifter shift_;
     Span<Lease> leases_;
     int last_ = 0;     // The task that ends last.
     int width_ = 1;    // A few times as many tasks as run at once.

@@ -23,7 +23,7 @@ struct Judge {
         unshared.transfers = {};
         plan.direction = FORWARD;
         decoder.place(unshared, plan);
-        plan.sort_by_start(scratch);
+        put_in_order(model, plan, scratch);
         if (model.has_ports()) decoder.place(model, plan);
         Random random(0);
         scorer.draw(random);

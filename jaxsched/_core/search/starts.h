@@ -27,7 +27,13 @@ class Starts {
                 Time const delay = model_.mean_latency + onward.data[arc] * model_.mean_pace;
                 longest = larger(longest, rank_[onward.neighbour[arc]] + transfers * delay);
             }
-            rank_[task] = longest + length(task);
+            Time const own = length(task);
+            rank_[task] = longest + own;
+            Graph const& lagged = model_.rules.precedence[opposite(direction)];
+            for (int const arc : model_.has_rules() && direction == FORWARD ? lagged.arcs(task) : Range{0, 0}) {
+                Time const lead = larger(lagged.data[arc] + own - model_.mean_time[task], 0.0);
+                rank_[task] = larger(rank_[task], rank_[lagged.neighbour[arc]] + lead);
+            }
         }
         stable_sort(plan.order, scratch_, [this](int one, int other) { return rank_[one] > rank_[other]; });
     }
@@ -38,7 +44,8 @@ class Starts {
 
     // The order of HEFT (Topcuoglu, Hariri and Wu, 2002).
     void rank_as_heft(Plan& plan) {
-        rank(plan, FORWARD, 1, [this](int task) { return model_.mean_time[task]; });
+        rank(plan, FORWARD, 1, [this](int task) { return model_.mean_time[task]; },
+             [this](int task) { return model_.urgency[task]; });
     }
 
     // Places a ranked plan in both directions by turns, which closes gaps, and leaves it forward.

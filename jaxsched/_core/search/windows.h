@@ -78,6 +78,8 @@ class Windows {
 
     // A move frees some tasks at random, and with them those whose parents leave the mode that they shared.
     struct Move : Preference {
+        static constexpr bool MEETS_RULES = false;
+
         Graph const& graph;
         Plan const& before;
         Span<int> is_freed;

@@ -76,6 +76,18 @@ class CumulativeTimelines {
         }
     }
 
+    // Gives back what was booked. The profile must have forgotten nothing.
+    void cancel(Time start, Time finish, Draw const& draw) {
+        book(NONE, start, finish, {draw.profile, Word(0) - draw.amount, draw.guard});
+        Span<Stretch> const stretches = stretches_of(draw.profile);
+        int& size = size_[draw.profile];
+        int kept = larger(holding<Lanes>(stretches, size, start), 1);
+        for (int const at : Range{kept, size})
+            if (stretches[at].free != stretches[kept - 1].free) stretches[kept++] = stretches[at];
+        stretches[kept] = stretches[size];
+        size = kept;
+    }
+
   private:
     // It lasts until the next one begins. After the last comes one that begins never.
     struct Stretch {

@@ -9,7 +9,7 @@ class UnaryTimelines {
   public:
     UnaryTimelines(Model const& model, Arena& arena)
         : remembered_(smaller(model.resources.gaps, model.tasks) + 1), room_(2 * remembered_),
-          gaps_(arena.take<Gap>(Size(model.modes) * room_)), last_(arena.take<int>(model.modes)) {}
+          last_(arena.take<int>(model.has_rules() ? 0 : model.modes)), gaps_(arena.take<Gap>(last_.size() * room_)) {}
 
     void clear() {
         for (int const mode : dealt(int(last_.size()))) {
@@ -59,8 +59,8 @@ class UnaryTimelines {
 
     int remembered_; // Without a limit, a pass over a very wide graph would take quadratic time.
     int room_;
-    Span<Gap> gaps_;
     Span<int> last_; // The gap that never closes.
+    Span<Gap> gaps_;
 };
 
 } // namespace jaxsched

@@ -23,6 +23,8 @@ from jaxsched._timing.genes import join_genes
 from jaxsched._timing.place import Placement, by_time, place
 
 PASSES_A_ROUND = 32
+# A pass by the rules takes many times as long.
+_PASSES_BY_RULES = 4
 # The walk's temperature is this many times the config's, in units of a typical loss.
 _HEAT = 1.75
 _MOST_BIAS = 3.0
@@ -72,7 +74,7 @@ def improve_by_walk(
     placed, zero = child.solution, jnp.float32(0)
     placed = placed._replace(order=by_time(graph, placed.order, placed.start, placed.finish))
     passes = justification.PASSES if _justifies(search) else 1
-    steps = PASSES_A_ROUND * cfg._tuning.rounds // passes
+    steps = (_PASSES_BY_RULES if graph.rules else PASSES_A_ROUND) * cfg._tuning.rounds // passes
     placed = lax.fori_loop(0, steps, step, _Walk(placed, score_of(placed), zero, zero)).placed
     return Individual(
         join_genes(graph, placed.processor, placed.order), fitness(search, placed)
@@ -96,7 +98,7 @@ def _neighbour(search: SearchData, tables: MoveTables, last: Placement, seed: Ar
     """Makes one random move, and places the whole plan again."""
     graph, (order, pins) = search.graph, moved(tables, last, seed)
     bias = _MOST_BIAS * hashing.share(seed, _BIAS) ** 2
-    if search.objective.is_priced:
+    if search.objective.is_priced and not graph.rules:
         key = light_key(hashing.roll(seed, jnp.array([_MACHINE, _TIES])))
         emptied = empty_machine(key, search.problem, graph, last.processor)
         pins = jnp.where(hashing.share(seed, _EMPTIES) < _CHANCE_TO_EMPTY, emptied, pins)

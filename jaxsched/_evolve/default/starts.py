@@ -12,8 +12,10 @@ from jaxsched._evolve.fitness import fitness_of_genes
 from jaxsched._evolve.loop import Individual, join, take
 from jaxsched._heuristics.cost_aware import cost_weighted
 from jaxsched._model.problem import Problem
+from jaxsched._objectives.completion import due_of_tasks
 from jaxsched._timing.genes import decode_genes, join_genes, split_genes
 from jaxsched._timing.graph import GAPS_IN_ONE_PASS
+from jaxsched._timing.margins import urgency_of
 from jaxsched._timing.paths import by_rank, propagate
 from jaxsched._timing.place import by_time
 from jaxsched._timing.step import FREE
@@ -56,7 +58,7 @@ def random_start(search: SearchData, order: Array, key: Array) -> Individual:
     if search.cfg.initialisation:
         drawn = users.part(search, "initialisation", search.cfg.initialisation)(key)
         genes = users.from_user(search, drawn, order)
-    elif rates := search.objective.rates:
+    elif (rates := search.objective.rates) and not search.graph.rules:
         genes = _minding_cost(search, rates(search.problem), key)
     else:
         bias_key, rank_key = jax.random.split(key)
@@ -72,8 +74,9 @@ def _by_noisy_ranks(search: SearchData, key: Array) -> Array:
     problem, graph, (weight_key, noise_key) = search.problem, search.graph, jax.random.split(key)
     haste, transfers, noise = jax.random.uniform(weight_key, (3,), jnp.float32)
     stretch = 1 + noise**2 * jax.random.uniform(noise_key, search.mean_time.shape, jnp.float32, -0.5, 0.5)
-    due = lax.stop_gradient(jnp.asarray(problem.due, jnp.float32))
+    due = lax.stop_gradient(jnp.asarray(due_of_tasks(problem), jnp.float32))
     urgency = 2 * haste * jnp.maximum(jnp.max(due, where=due < jnp.inf, initial=0) - due, 0)
+    urgency += lax.stop_gradient(urgency_of(problem, graph.times.min(axis=1)))
     time, delay = stretch * search.mean_time, 1.5 * transfers * search.mean_delay
     rank = propagate(problem, graph, time, delay, backward=1, earliest=urgency)[1]
     return join_genes(graph, jnp.full(len(rank), FREE), by_rank(problem, graph, rank))

@@ -34,6 +34,20 @@ class TaskRule(NamedTuple):
     speed: np.ndarray
     cores: int | None
     needs: dict[str, float]
+    family: str | None = None
+    pauses: bool | None = None
+
+
+class SetupRule(NamedTuple):
+    """The time on the machines of a `[k]` mask between families that match two patterns.
+
+    A pattern `before` of "*" stands for every other family and for none, and an empty one for none alone.
+    """
+
+    on: np.ndarray
+    before: str
+    after: str
+    time: float
 
 
 class InputRule(NamedTuple):
@@ -74,6 +88,8 @@ class Platform:
     transfer_price: np.ndarray
     task_rules: list[TaskRule]
     input_rules: list[InputRule]
+    closures: list[tuple[str, tuple[float, ...]]]
+    setup_rules: list[SetupRule]
 
 
 def matches(pattern: str, names: Sequence[str]) -> np.ndarray:
@@ -113,6 +129,7 @@ def arguments_on(platform: Platform, workflow: Workflow, default_bandwidth: floa
         if arrival.any():
             arguments["release"] = np.where(np.isinf(arrival), 0.0, arrival)[:, host]
     working, machine = np.unique(host, return_inverse=True)
+    arguments |= _rules(platform, workflow, working, arguments["pools"])
     return arguments | {
         "times": times[:, host],
         "bandwidth": bandwidth[np.ix_(host, host)],
@@ -132,6 +149,41 @@ def arguments_on(platform: Platform, workflow: Workflow, default_bandwidth: floa
             for core in range(cores)
         ],
     }
+
+
+def _chosen(rule: TaskRule, workflow: Workflow) -> np.ndarray:
+    """`[n]`, the tasks whose name or kind fits the rule's pattern."""
+    names = workflow.task_names or [str(task) for task in range(len(workflow.times))]
+    return np.any([matches(rule.pattern, own) for own in (names, *workflow.kinds)], axis=0)
+
+
+def _rules(platform: Platform, workflow: Workflow, working: np.ndarray, pools: dict[str, Any]) -> dict[str, Any]:
+    """The arguments for closures and setups, on the machines that are `working`."""
+    own, tasks = workflow.arguments, len(workflow.times)
+    family = np.array(own.get("family", [None] * tasks), object)
+    pauses = np.broadcast_to(own.get("pauses", False), tasks).astype(bool)
+    for rule in (rule for rule in platform.task_rules if rule.family or rule.pauses is not None):
+        chosen = _chosen(rule, workflow)
+        family[chosen & bool(rule.family)] = rule.family
+        pauses[chosen & (rule.pauses is not None)] = rule.pauses
+    arguments: dict[str, Any] = {}
+    for name, row in (pair for pair in platform.closures if pair[0] in pools or pair[0] not in platform.pools):
+        arguments.setdefault("closed", {}).setdefault(name, []).append(row)
+        arguments["pauses"] = pauses
+    if not platform.setup_rules:
+        return arguments
+    names = list(dict.fromkeys(str(one) for one in family if one is not None))
+    if not names:
+        raise InputError("the platform has setups, but no task has a family: a column of that name or [[tasks]] gives one")
+    setups, first = np.zeros((len(platform.names), len(names), len(names))), np.zeros((len(platform.names), len(names)))
+    for setup in platform.setup_rules:
+        before, after = matches(setup.before, names), matches(setup.after, names)
+        if not after.any() or (setup.before and not before.any()):
+            workflow.warnings.append(f"no two families match the setup from {setup.before!r} to {setup.after!r}")
+        pairs = before[:, None] & after & (~np.eye(len(names), dtype=bool) | (setup.before == setup.after != "*"))
+        setups[setup.on[:, None, None] & pairs] = setup.time
+        first[setup.on[:, None] & after & (setup.before in ("", "*"))] = setup.time
+    return arguments | {"family": list(family), "setups": setups[working], "first_setup": first[working]}
 
 
 def _by_node(platform: Platform, workflow: Workflow, held: dict[str, Any]) -> np.ndarray:
@@ -157,9 +209,7 @@ def _times_and_needs(platform: Platform, workflow: Workflow) -> tuple[np.ndarray
     cores, memory = cores_of(workflow), needs[MEMORY]
     workflow.memory, workflow.in_bytes = memory, platform.in_bytes
     for rule in platform.task_rules:
-        chosen = matches(rule.pattern, workflow.task_names or [str(task) for task in range(len(work))])
-        for kinds in workflow.kinds:
-            chosen |= matches(rule.pattern, kinds)
+        chosen = _chosen(rule, workflow)
         if not chosen.any():
             workflow.warnings.append(f"no task matches the platform's pattern {rule.pattern!r}")
         allowed[chosen] &= rule.allowed

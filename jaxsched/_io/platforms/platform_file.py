@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxsched._io.platforms.platform import InputRule, Platform, TaskRule, matches
+from jaxsched._io.platforms.platform import InputRule, Platform, SetupRule, TaskRule, matches
 from jaxsched._io.problems.workflow import Numbering
 from jaxsched._io.text import sizes, values
 from jaxsched._io.text.source import FilePath, as_text, blamed_on, read_bytes
@@ -15,7 +15,7 @@ from jaxsched._io.text.units import amount, split_currency
 from jaxsched._model.errors import InputError
 from jaxsched._model.resources import CORES, MEMORY
 
-_VERSION = 3
+_VERSION = 4
 _LARGEST_FILE = 2**24
 _Entry = dict[str, Any]
 # Keys that hold an amount, each with its kind.
@@ -30,7 +30,9 @@ _LINK = {"bandwidth": "rate", "latency": "time", "transfer_price": "price of dat
 _KEYS = {
     "machines": ("name", "count", "cores", "speed", "memory", "resources", "overhead", "port", *_RUNNING),
     "links": ("between", "from", "to", *_LINK),
-    "tasks": ("name", "only", "speed", "cores", "memory", "needs"),
+    "tasks": ("name", "only", "speed", "cores", "memory", "needs", "family", "pauses"),
+    "closed": ("name", "from", "until", "amount", "every"),
+    "setups": ("on", "from", "to", "time"),
     "inputs": ("files", "at"),
 }
 
@@ -71,6 +73,8 @@ def read(path: FilePath) -> Platform:
             **{key: np.array(column) for key, column in machines.columns.items()},
             **links,
             task_rules=[_task_rule(entry, where, machines, [*capacity, *pools]) for where, entry in rules],
+            closures=[row for where, entry in _entries(document, "closed") for row in _closures(entry, where, machines, pools)],
+            setup_rules=[_setup_rule(entry, where, machines) for where, entry in _entries(document, "setups")],
             input_rules=[
                 InputRule(
                     values.identifier(entry.get("files", "*"), f"'files' of {where}"),
@@ -221,4 +225,27 @@ def _task_rule(entry: _Entry, where: str, machines: _Machines, resources: list[s
         speed=speed,
         cores=values.whole(entry["cores"], f"'cores' of {where}") if "cores" in entry else None,
         needs=needs,
+        family=values.identifier(entry["family"], f"the family of {where}") if "family" in entry else None,
+        pauses=values.member(entry, "pauses", bool, where) if "pauses" in entry else None,
     )
+
+
+def _closures(entry: _Entry, where: str, machines: _Machines, pools: dict[str, float]) -> list[tuple[str, tuple[float, ...]]]:
+    """Each machine or pool that the entry names, with a row of `Problem.create`'s `closed`."""
+    name = entry.get("name", "*")
+    if "from" not in entry:
+        raise InputError(f"{where} needs from, the time at which it begins")
+    row = tuple(
+        amount(entry.get(key, "inf"), "size" if key == "amount" else "time", f"'{key}' of {where}")
+        for key in ("from", "until", "amount", "every")
+    )
+    if isinstance(name, str) and name in pools:
+        return [(name, row)]
+    chosen = machines.named(name, f"the name of {where}") & (np.array(machines.columns["cores"]) > 0)
+    return [(machines.names[at], row) for at in np.flatnonzero(chosen)]
+
+
+def _setup_rule(entry: _Entry, where: str, machines: _Machines) -> SetupRule:
+    before, after = (values.identifier(entry.get(key, "*"), f"'{key}' of {where}", empty=True) for key in ("from", "to"))
+    time = amount(entry.get("time"), "time", f"the time of {where}")
+    return SetupRule(machines.named(entry.get("on", "*"), f"'on' of {where}"), before, after, time)

@@ -14,6 +14,7 @@ from jaxsched._model import fields
 from jaxsched._model.errors import InputError
 from jaxsched._model.ports import files_of
 from jaxsched._model.problem import NAME_FIELDS, Problem
+from jaxsched._model.rules.arguments import rule_arguments
 
 VERSION = max(field.version for field in fields.TABLE.values())
 _PARAMETERS = inspect.signature(Problem.create).parameters
@@ -58,6 +59,10 @@ def to_arguments(document: dict[str, Any]) -> dict[str, Any]:
             arguments[key] = _arrays_in(value)
         elif key == "name":
             arguments[key] = values.identifier(value, key) if value != "" else None
+        elif key in fields.OPTIONAL or key in fields.RECORDS:
+            # Their rows and mappings may hold names, and `Problem.create` takes `None` for a default.
+            is_list = key in ("deadline", "latest_start", "fixed_start", "job_due") and not isinstance(value, dict)
+            arguments[key] = _numbers(value, key) if is_list else value
         elif key in fields.AMOUNTS:
             amounts = values.member(document, key, dict, "the problem")
             arguments[key] = {name: _numbers(given, f"{key}[{name!r}]") for name, given in amounts.items()}
@@ -112,6 +117,7 @@ def to_document(problem: Problem) -> dict[str, Any]:
         }
     if len(files := files_of(problem)):
         document["files"] = _plain(files)
+    document |= {key: _rows_of(value) for key, value in rule_arguments(problem).items()}
     if problem.extras is not None:
         document["extras"] = _lists_in(problem.extras)
     return {"version": max(fields.TABLE[key].version for key in document if key in fields.TABLE)} | document
@@ -132,6 +138,15 @@ def _plain(array: Any) -> Any:
     cells[exact] = array[exact].astype(np.int64).astype(object)
     cells[~np.isfinite(array)] = None
     return cells.tolist()
+
+
+def _rows_of(value: Any) -> Any:
+    """Plain values for nested rows and mappings, in which texts stay."""
+    if isinstance(value, dict):
+        return {key: _rows_of(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return [_rows_of(own) for own in value]
+    return value if isinstance(value, str) else _plain(value)
 
 
 def _lists_in(extras: Any) -> Any:

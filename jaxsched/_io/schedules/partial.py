@@ -30,11 +30,12 @@ def read_running(path: FilePath, problem: Problem) -> Schedule:
         raise InputError(f"{path}: {error}") from None
 
     processor, times = np.full(len(own), -1), np.zeros((2, len(own)))
-    processor[tasks], times[:, tasks] = plan.processor, (plan.start, plan.finish)
+    mode = np.zeros_like(processor)
+    processor[tasks], times[:, tasks], mode[tasks] = plan.processor, (plan.start, plan.finish), plan.mode
     with blamed_on(path):
         _refuse_renumbering(problem, processor, [machine_of.get(name) for name in written])
     order = np.append(tasks[plan.order], np.flatnonzero(~listed))
-    return Schedule(processor, times[0], times[1], order, plan.makespan)
+    return Schedule(processor, times[0], times[1], order, plan.makespan, mode)
 
 
 def _machines_by_name(content: bytes) -> dict[str, str | None]:

@@ -14,7 +14,7 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._model.topology import parents_first
 
-_NUMBERS = ("processor", "start", "finish")
+_NUMBERS, _OPTIONAL = ("processor", "start", "finish"), ("priority", "mode")
 
 
 def read_schedule(path: FilePath, problem: Problem) -> Schedule:
@@ -29,30 +29,31 @@ def read_schedule(path: FilePath, problem: Problem) -> Schedule:
         content = read_bytes(path)
         text = as_text(content)
         names, numbers, makespan = from_json(text) if text.lstrip().startswith("{") else from_csv(content)
-    processor, start, finish, priority = numbers[_rows_by_task(names, problem)].T
-    if (processor != np.floor(processor)).any() or (np.abs(processor) > 2**30).any():
-        raise InputError(f"{path}: a processor must be given by its index, a whole number")
+    processor, start, finish, priority, mode = numbers[_rows_by_task(names, problem)].T
+    for noun, index in ("processor", processor), ("mode", mode):
+        if (index != np.floor(index)).any() or (np.abs(index) > 2**30).any():
+            raise InputError(f"{path}: a {noun} must be given by its index, a whole number")
     # The times decide the order, so that a plan can be edited without renumbering its priorities.
     order = parents_first(problem.edges, np.lexsort((-priority, finish, start)))
     return Schedule(
-        processor.astype(np.int32), start, finish, order.astype(np.int32), makespan or finish.max()
+        processor.astype(np.int32), start, finish, order.astype(np.int32), makespan or finish.max(), mode.astype(np.int32)
     )
 
 
 def from_json(text: str) -> tuple[list[str], np.ndarray, float | None]:
-    """Names, `[rows, 4]` numbers with the priority last, and the stated makespan."""
+    """Names, `[rows, 5]` numbers with the priority and the mode last, and the stated makespan."""
     document = json_text.parse(text)
     values.check_version(document.get("version"), VERSION)
     names, numbers = [], []
     for position, row in enumerate(values.records(document, "tasks", "the schedule"), 1):
         names.append(values.identifier(row.get("name"), f"the name of task {position}", empty=True))
-        row.setdefault("priority", 0)
+        row = dict.fromkeys(_OPTIONAL, 0) | row
         where = f"of task {names[-1]!r}"
         numbers.append(
-            [values.number(row.get(key), f"{key} {where}", signed=True) for key in (*_NUMBERS, "priority")]
+            [values.number(row.get(key), f"{key} {where}", signed=True) for key in (*_NUMBERS, *_OPTIONAL)]
         )
     makespan = values.number(document["makespan"], "makespan") if "makespan" in document else None
-    return names, np.array(numbers).reshape(-1, 4), makespan
+    return names, np.array(numbers).reshape(-1, 5), makespan
 
 
 def from_csv(content: bytes) -> tuple[list[str], np.ndarray, None]:
@@ -64,9 +65,9 @@ def from_csv(content: bytes) -> tuple[list[str], np.ndarray, None]:
         raise InputError("a schedule needs the columns name, processor, start and finish")
     if (version := table.column(["version"])) is not None:
         values.check_version(int(np.nan_to_num(table.numbers([version])).max(initial=1)), VERSION)
-    columns = [column for key in (*_NUMBERS, "priority") if (column := table.column([key])) is not None]
-    numbers = np.zeros((len(table.rows), 4))
-    numbers[:, : len(columns)] = table.numbers(columns, required=True)
+    found = enumerate(table.column([key]) for key in (*_NUMBERS, *_OPTIONAL))
+    columns, numbers = {at: column for at, column in found if column is not None}, np.zeros((len(table.rows), 5))
+    numbers[:, list(columns)] = table.numbers(list(columns.values()), required=True)
     return table.texts(table.column(labels) or 0), numbers, None
 
 

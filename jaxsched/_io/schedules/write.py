@@ -14,7 +14,8 @@ from jaxsched._model.schedule import Result, Schedule, Solution
 from jaxsched._objectives import money
 from jaxsched._timing.usage import binding, usage_of
 
-VERSION = 1
+# Version 2 has the tasks' modes, and only a problem with modes needs it.
+VERSION = 2
 _COLUMNS = ("name", "processor", "machine", "start", "finish", "priority")
 
 
@@ -31,7 +32,12 @@ def rows_of(problem: Problem, result: Schedule | Result) -> list[dict[str, Any]]
             (len(names) - np.argsort(schedule.order)).tolist(),
         ),
     )
-    return [dict(zip(_COLUMNS, row, strict=True)) for row in zip(*columns, strict=True)]
+    rows = [dict(zip(_COLUMNS, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [row | {"mode": mode} for row, mode in zip(rows, schedule.mode.tolist(), strict=True)] if problem.modes else rows
+
+
+def _version(problem: Problem) -> int:
+    return VERSION if problem.modes else 1
 
 
 def resource_report(problem: Problem, schedule: Schedule) -> dict[str, Any]:
@@ -54,9 +60,11 @@ def resource_report(problem: Problem, schedule: Schedule) -> dict[str, Any]:
 
 def to_json(problem: Problem, result: Schedule | Result, **notes: list[str]) -> str:
     rows = rows_of(problem, result)
-    document: dict[str, Any] = {"version": VERSION, "makespan": max(row["finish"] for row in rows)}
+    document: dict[str, Any] = {"version": _version(problem), "makespan": max(row["finish"] for row in rows)}
     if isinstance(result, Solution):
         document |= {"lower_bound": float(result.lower_bound), "seconds": float(result.seconds)}
+        bound = float(result.objective_bound)
+        document |= {"optimal": bool(result.optimal), "objective_bound": bound if np.isfinite(bound) else None}
         if result.objective_name != "makespan":
             document["objective"] = {"name": result.objective_name, "value": float(result.objective)}
         for name, counts, measure in (
@@ -71,7 +79,7 @@ def to_json(problem: Problem, result: Schedule | Result, **notes: list[str]) -> 
 
 def to_csv(problem: Problem, result: Schedule | Result) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, [*_COLUMNS, "version"], restval=VERSION)
+    writer = csv.DictWriter(text, [*_COLUMNS, *["mode"] * bool(problem.modes), "version"], restval=_version(problem))
     writer.writeheader()
     for row in rows_of(problem, result):
         writer.writerow(row | {key: inert(row[key]) for key in ("name", "machine")})

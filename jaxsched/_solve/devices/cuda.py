@@ -8,14 +8,16 @@ import numpy as np
 from cuda.bindings import driver
 
 from jaxsched._backend import launcher
-from jaxsched._core.population import PACKING, TABU, WALK, WINDOWS
+from jaxsched._core.population import PACKING, TABU, WALK, WALK_BY_RULES, WINDOWS
 
-# The macros of `gpu.cu`: the search's class, the warps on a multiprocessor, and whether registers hold it.
+# The macros of `gpu.cu`: the search's class, the warps on a multiprocessor, whether registers hold it, and
+# whether it knows rules.
 KERNELS = {
-    WALK: ("Walk", 16, 0),
-    WINDOWS: ("Windows", 16, 0),
-    TABU: ("Tabu", 12, 1),
-    PACKING: ("Packing", 20, 0),
+    WALK: ("Walk", 16, 0, 0),
+    WALK_BY_RULES: ("Walk", 16, 0, 1),
+    WINDOWS: ("Windows", 16, 0, 0),
+    TABU: ("Tabu", 12, 1, 0),
+    PACKING: ("Packing", 20, 0, 0),
 }
 _WARP = 32
 
@@ -35,7 +37,7 @@ def has_gpu() -> bool:
 
 
 def ptx(search: str) -> str:
-    macros = zip(("LOCAL_SEARCH", "WARPS", "IN_REGISTERS"), KERNELS[search], strict=True)
+    macros = zip(("LOCAL_SEARCH", "WARPS", "IN_REGISTERS", "WITH_RULES"), KERNELS[search], strict=True)
     return launcher.ptx(
         "".join(f"#define {name} {value}\n" for name, value in macros) + '#include "_core/gpu.cu"'
     )

@@ -105,8 +105,8 @@ class Gpus:
 
     def _breed_beside(self, population: Population) -> None:
         """Gives the population its islands, if they are worth it and their kernels are ready."""
-        request, name = self._request, population.name
-        seconds = max(_SECONDS_A_TASK[name] * len(population.tables.problem.times), _LEAST_SECONDS)
+        request, name = self._request, population.kernel
+        seconds = max(_SECONDS_A_TASK[population.name] * len(population.tables.problem.times), _LEAST_SECONDS)
         if seconds > min(request.seconds / _FEWEST_LAUNCHES, _MOST_SECONDS):
             return
         if self._is_first and request.timed and not driver.has_been_asked(self._ordinals[0], name):

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxsched._evolve import data, programs
 from jaxsched._evolve.config import Config
-from jaxsched._model.entry_points import SUPPORT
+from jaxsched._model.entry_points import RULES, SUPPORT
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import reasons_of, require_support
 from jaxsched._model.fields import PORTS, RESOURCES
@@ -54,6 +54,11 @@ def _run(incumbent: Incumbent, default: Config | None = None) -> None:
     request = incumbent.request
     if PAPER_CONFIG in request.features:
         require_support("Config.paper", request.problem)
+    if request.problem._rules:
+        raise InputError(
+            "solve takes no functions of your own for a problem with lags, setups, closures, modes or fixed "
+            "starts: use jaxsched.evolve, or jaxsched.objectives.weighted_sum"
+        )
     if PORTS in request.features and request.mesh and request.mesh.processes > 1:
         raise InputError(
             f"several processes cannot plan for {PORTS}, since each would simulate at its own pace"
@@ -112,7 +117,7 @@ def _has_functions(request: Request) -> bool:
 
 
 _FEATURES = *SUPPORT["Config.paper"].handled, *ANY_OBJECTIVE, LIMITS, INITIAL, PAPER_CONFIG
-MEMETIC = Method("auto", _run, (*_FEATURES, CONFIG, RESOURCES), suits=_has_functions)
+MEMETIC = Method("auto", _run, (*_FEATURES, CONFIG, RESOURCES, *RULES), suits=_has_functions)
 PAPER = Method(
     "paper",
     functools.partial(_run, default=Config.paper()),

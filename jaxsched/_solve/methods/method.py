@@ -8,12 +8,13 @@ from jaxsched._model.features import refusal
 from jaxsched._objectives.objective import OBJECTIVES, objective_of
 from jaxsched._objectives.quantile import Quantile
 from jaxsched._objectives.weighted import WeightedTardiness
+from jaxsched._objectives.weighted_sum import WeightedSum
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.request import Request, named_feature, objective_feature
 
 ANY_OBJECTIVE = (
     *map(objective_feature, (*OBJECTIVES.values(), objective_of(lambda: None))),
-    *(named_feature(kind.name) for kind in (WeightedTardiness, Quantile)),
+    *(named_feature(kind.name) for kind in (WeightedTardiness, WeightedSum, Quantile)),
 )
 
 

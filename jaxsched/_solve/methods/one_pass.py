@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from jaxsched._heuristics.heft import heft
-from jaxsched._model.entry_points import SUPPORT
+from jaxsched._model.entry_points import RULES, SUPPORT
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._solve.incumbent import Incumbent
@@ -23,4 +23,6 @@ def one_pass(scheduler: Callable[[Problem], Schedule]) -> Method:
         incumbent.offer_replayed(reference if scheduler is heft else run_once(incumbent.request, scheduler))
         incumbent.record(evaluations=1, search=scheduler.__name__)
 
-    return Method(scheduler.__name__, run, _FEATURES)
+    # The rules that mind the bill have a decoder of their own.
+    unknown = RULES[1:] if scheduler.__name__ not in SUPPORT else ()
+    return Method(scheduler.__name__, run, [one for one in _FEATURES if one not in unknown])
