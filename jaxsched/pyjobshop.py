@@ -43,7 +43,9 @@ def solve(
     try:
         problem = problem_of(translation.workflow)
         initial = _schedule_of(problem, translation, initial_solution) if initial_solution else None
-        seconds = None if time_limit in (None, math.inf) else max(time_limit - (time.perf_counter() - began), 1e-3)  # type: ignore[operator]
+        seconds = (
+            None if time_limit in (None, math.inf) else max(time_limit - (time.perf_counter() - began), 1e-3)
+        )  # type: ignore[operator]
         found = js.solve(problem, seconds, objective=objective, initial=initial, **options)
     except (js.NoScheduleError, ImpossibleError) as error:
         status = SolveStatus.INFEASIBLE if getattr(error, "impossible", True) else SolveStatus.TIME_LIMIT
@@ -51,7 +53,9 @@ def solve(
     else:
         best = Solution(data, _tasks_of(data, translation, found.schedule))
         status = SolveStatus.OPTIMAL if found.optimal else SolveStatus.FEASIBLE
-        result = Result(float(found.objective), float(found.objective_bound), status, time.perf_counter() - began, best)
+        result = Result(
+            float(found.objective), float(found.objective_bound), status, time.perf_counter() - began, best
+        )
     if display:
         print(result)
     return result

@@ -58,7 +58,12 @@ def _setup_job_shop(path):
         tasks[cell].earliest_start = first[family[cell] - 1]
     for one, other in itertools.permutations(cells, 2):
         if machine[one] == machine[other]:
-            model.add_setup_time(stations[machine[one] - 1], tasks[one], tasks[other], setups[family[one] - 1][family[other] - 1])
+            model.add_setup_time(
+                stations[machine[one] - 1],
+                tasks[one],
+                tasks[other],
+                setups[family[one] - 1][family[other] - 1],
+            )
     return model.data()
 
 
@@ -99,7 +104,9 @@ def _calendars(path, pauses):
     if pauses:
         machines = {unit: model.add_machine(breaks=spans) for unit, spans in closures.items()}
         for task, (time, needs) in zip(tasks, work, strict=True):
-            for teams in itertools.product(*(itertools.combinations(members[kind], needs[kind]) for kind in needs)):
+            for teams in itertools.product(
+                *(itertools.combinations(members[kind], needs[kind]) for kind in needs)
+            ):
                 model.add_mode(task, [machines[unit] for unit in itertools.chain(*teams)] or [nothing], time)
         return model.data()
     pools = [model.add_renewable(len(units)) for units in members]

@@ -27,7 +27,9 @@ def explanation(problem: Problem, plan: Schedule, variation: float, count: int, 
     A share is the derivative of the logarithm of the mean makespan by that of a duration. The plan must
     be feasible and without needless waiting, as a replay is.
     """
-    samples = (sampled_runs if problem._ports or problem._rules else sampled_replays)(problem, plan, variation, count, seed)
+    samples = (sampled_runs if problem._ports or problem._rules else sampled_replays)(
+        problem, plan, variation, count, seed
+    )
     mean = float(samples.makespans.mean())
     median, high = np.percentile(samples.makespans, [50, 95]).tolist()
     tasks = _tasks(problem, plan, samples, mean or 1.0)
@@ -79,7 +81,9 @@ def _path(problem: Problem, plan: Schedule) -> list[Row]:
     if problem._rules:
         found, usages, names = causes_of(problem, plan), usage_of(problem, plan), task_names_of(problem)
         kinds = {task: found[task].kind for task in critical_path(problem, plan)}
-        kinds |= {task: lacking(usages, plan, task) or kind for task, kind in kinds.items() if kind == RESOURCE}
+        kinds |= {
+            task: lacking(usages, plan, task) or kind for task, kind in kinds.items() if kind == RESOURCE
+        }
         return [{"name": names[task], "waits_for": kind} for task, kind in kinds.items()]
     path, names, edges = critical_path(problem, plan), task_names_of(problem), problem.edges.tolist()
     start, first = plan.start[path[0]], plan.processor[path[0]]

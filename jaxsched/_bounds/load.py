@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxsched._bounds.partition import partition_bound
 from jaxsched._bounds.paths import Margin, heads_and_tails
 from jaxsched._bounds.prices import prices_for
 from jaxsched._model.problem import Problem
@@ -36,6 +37,7 @@ def bound_at_prices(problem: Problem, prices: np.ndarray | None) -> float:
             inner_load(work, prices, Ends.of(head, tail), problem.available),
         ]
     bounds += _confined_loads(problem, fastest, head, tail)
+    bounds.append(partition_bound(times, heads, tails, np.arange(times.shape[1]), fastest > 0))
     return rounded(problem, max(bounds))
 
 

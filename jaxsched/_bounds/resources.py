@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from jaxsched._bounds.load import Ends, inner_load, least_margin, longest_path, rounded
+from jaxsched._bounds.partition import partition_bound
 from jaxsched._bounds.paths import heads_and_tails
 from jaxsched._bounds.prices import prices_for
 from jaxsched._model.by_site import possible_times
@@ -29,7 +30,10 @@ def resource_bound(problem: Problem) -> float:
     loads = [load for resource in resources for load in _areas(resource, on_machines)]
     loads += [(work, np.ones(1)) for work in _serial_sets(problem, resources, on_machines)]
     bounds = (inner_load(work, prices, ends, 0 * prices) for work, prices in loads)
-    return rounded(problem, max([path, *bounds]))
+    # Two tasks that each hold over half of a machine's resource cannot run there together.
+    halves = (one.need > one.capacity.max() * (0.5 + TOLERANCE) for one in resources if not one.is_pool)
+    spread = (partition_bound(times, heads, tails, problem.machine, exclusive) for exclusive in halves)
+    return rounded(problem, max([path, *bounds, *spread]))
 
 
 def _areas(resource: Resource, times: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

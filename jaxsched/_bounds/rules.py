@@ -30,7 +30,10 @@ def rule_bound(problem: Problem) -> float:
             setups = _least_setups(problem, rules.owner[holder], users, may_use)
             done = _done_by(problem, holder, work.sum(), rules.head[users].min(), setups)
             # A task that pauses may take longer than its time, and so leave less of its tail after it.
-            rests = problem.pauses is None and (times.max(axis=(1, 2), where=times < np.inf, initial=0) == fastest).all()
+            rests = (
+                problem.pauses is None
+                and (times.max(axis=(1, 2), where=times < np.inf, initial=0) == fastest).all()
+            )
             bound = max(bound, done + rests * (rules.tail - fastest)[users].min())
     bound *= 1 - _ROUNDING
     return math.ceil(bound) if bound < math.inf and is_whole(problem) else bound
@@ -40,7 +43,12 @@ def is_whole(problem: Problem) -> bool:
     """Whether all times are whole numbers, and no data takes time."""
     assert problem._rules
     numbers = [problem.times, problem.release, problem.available, problem.latency, problem._rules.moments]
-    numbers += [problem.setups, problem.first_setup, problem.fixed_start, problem.modes and problem.modes.times]
+    numbers += [
+        problem.setups,
+        problem.first_setup,
+        problem.fixed_start,
+        problem.modes and problem.modes.times,
+    ]
     numbers += [problem.lags.least, problem.lags.most] if problem.lags else []
     numbers += [problem._begun.start, problem._begun.finish] if problem._begun else []
     return not problem.data.any() and all(one is None or (one == np.floor(one)).all() for one in numbers)
@@ -59,9 +67,16 @@ def _done_by(problem: Problem, holder: int, work: float, head: float, setups: fl
     """When a holder that begins at `head` has done the work. Setups may be done while it is closed."""
     rules = problem._rules
     assert rules
-    capacity, own = int(rules.capacity[holder]), (rules.away_holder == holder) & (rules.away_first < rules.away_last)
+    capacity, own = (
+        int(rules.capacity[holder]),
+        (rules.away_holder == holder) & (rules.away_first < rules.away_last),
+    )
     end, plain = head + work / capacity, head + work / capacity + setups
-    stretches = rules.moments[rules.away_first[own]], rules.moments[rules.away_last[own]], rules.away_amount[own]
+    stretches = (
+        rules.moments[rules.away_first[own]],
+        rules.moments[rules.away_last[own]],
+        rules.away_amount[own],
+    )
     for begins, ends, amount in zip(*(column.tolist() for column in stretches), strict=True):
         begins, share = max(begins, head), 1 if amount == SHUT else amount / capacity
         if end * (1 - _ROUNDING) <= begins:

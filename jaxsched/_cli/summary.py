@@ -1,10 +1,13 @@
 """A problem and its solution in a few lines."""
 
+import functools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from jaxsched._cli import terminal
+from jaxsched._exact.process import is_installed
+from jaxsched._exact.stating import OBJECTIVES
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
 from jaxsched._io.text.units import in_bytes, in_joules
@@ -14,6 +17,7 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives import completion, money
 from jaxsched._objectives.objective import FLOW_TIME, objective_of
+from jaxsched._solve.prover import MOST_TASKS
 from jaxsched._timing.setups import setup_time
 
 Line = tuple[str, str]
@@ -108,11 +112,29 @@ def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequ
             *recorded_lines(loaded),
             ("HEFT", _against_heft(loaded, makespan, solution.heft_makespan)),
             ("lower bound", _against_bound(loaded, solution, shortest)),
+            *_optimum_lines(loaded, solution),
             ("search", search + ("; stopped by Ctrl-C or SIGTERM" if solution.interrupted else "")),
             *more,
             *assumed_lines(loaded),
         ]
     )
+
+
+def _optimum_lines(loaded: Loaded, solution: Solution) -> list[Line]:
+    """What is known of the optimum, if the plan is not proven to be one."""
+    if solution.optimal or not np.isfinite(solution.objective_bound):
+        return []
+    is_time = solution.objective_name not in ("cost", "energy", "late_jobs")
+    text = functools.partial(time_text, loaded) if is_time else figure_text
+    words = f"not proven: it lies between {text(solution.objective_bound)} and {text(solution.objective)}"
+    could_prove = (
+        not is_installed()
+        and len(loaded.problem.times) <= MOST_TASKS
+        and solution.objective_name in OBJECTIVES
+    )
+    return [
+        ("optimum", words + '; pip install "jaxsched[exact]" adds a solver that may prove it' * could_prove)
+    ]
 
 
 def _other_measures(loaded: Loaded, solution: Solution, objective: str) -> list[Line]:
@@ -145,7 +167,13 @@ def _show_tasks(problem: Problem, solution: Solution) -> None:
     processors = processor_names_of(problem)
     rows = sorted(write.rows_of(problem, solution), key=lambda row: (row["start"], -row["priority"]))
     cells = [
-        (row["name"], processors[row["processor"]], figure_text(row["start"]), figure_text(row["finish"]), str(row.get("mode")))
+        (
+            row["name"],
+            processors[row["processor"]],
+            figure_text(row["start"]),
+            figure_text(row["finish"]),
+            str(row.get("mode")),
+        )
         for row in rows
     ]
     header = "task", "processor", "start", "finish", "mode"

@@ -59,7 +59,13 @@ class Generation(NamedTuple):
 def local_search_for(arrays: Mapping[str, np.ndarray]) -> str:
     """The general walk handles every model. The others are faster, and mind the makespan alone."""
     has_limits = arrays["deadline"].size or arrays["budget"] < math.inf
-    if not arrays["makespan"] or has_limits or arrays["item_child"].size or arrays["has_rules"] or any(arrays[name] for name in _SUMMED):
+    if (
+        not arrays["makespan"]
+        or has_limits
+        or arrays["item_child"].size
+        or arrays["has_rules"]
+        or any(arrays[name] for name in _SUMMED)
+    ):
         return WALK
     tasks, modes = int(arrays["tasks"]), int(arrays["modes"])
     if arrays["guard"].size:

@@ -16,7 +16,9 @@ _NONE = np.zeros(0)
 
 def only_processors(tasks: int) -> Arrays:
     """The resources of a problem in which each task has a processor to itself, and needs nothing else."""
-    arrays: Arrays = dict.fromkeys(("guard", "need", "capacity", "limited", "running_need"), _NONE.astype("u8"))
+    arrays: Arrays = dict.fromkeys(
+        ("guard", "need", "capacity", "limited", "running_need"), _NONE.astype("u8")
+    )
     arrays |= dict.fromkeys(("profile", "running_mode"), _NONE.astype(np.int32)) | {"running_until": _NONE}
     return arrays | {
         "is_exclusive": np.ones(tasks, bool),
@@ -55,14 +57,18 @@ def site_resources(sites: Sites, origin: float) -> Arrays:
     if not can_bind.any():
         return arrays
     words = _in_words(need[:, can_bind], sites.capacity[:, can_bind], _holders(sites)[:, can_bind])
-    return arrays | words.arrays | {
-        "share": np.maximum((sites.need / np.maximum(sites.capacity.max(axis=0), 1)).max(axis=1), 1e-3),
-        "need": words.need[:tasks],
-        "running_mode": sites.site[running.processor[is_running]],
-        "running_until": running.until[is_running] - origin,
-        "running_need": words.need[tasks:],
-        "stretches": min(words.stretches(tasks * len(sites.leader)), 2 * len(need) + 2),
-    }
+    return (
+        arrays
+        | words.arrays
+        | {
+            "share": np.maximum((sites.need / np.maximum(sites.capacity.max(axis=0), 1)).max(axis=1), 1e-3),
+            "need": words.need[:tasks],
+            "running_mode": sites.site[running.processor[is_running]],
+            "running_until": running.until[is_running] - origin,
+            "running_need": words.need[tasks:],
+            "stretches": min(words.stretches(tasks * len(sites.leader)), 2 * len(need) + 2),
+        }
+    )
 
 
 def rule_resources(rules: Rules, leader: np.ndarray, never: float, forgets: bool) -> Arrays:
@@ -74,17 +80,26 @@ def rule_resources(rules: Rules, leader: np.ndarray, never: float, forgets: bool
     tasks, holder, need = len(rules.need), rules.holder[leader], rules.need.reshape(-1, rules.need.shape[2])
     capacity = np.where(rules.capacity > 1, rules.capacity, 0)[holder]
     can_bind = capacity.any(axis=0) & need.any(axis=0)
-    absent = np.flatnonzero((rules.away_amount > 0) & np.isin(rules.away_holder, holder[:, can_bind][capacity[:, can_bind] > 0]))
+    absent = np.flatnonzero(
+        (rules.away_amount > 0) & np.isin(rules.away_holder, holder[:, can_bind][capacity[:, can_bind] > 0])
+    )
     absent = absent[np.argsort(rules.away_first[absent], kind="stable")]
     profile, shift = np.zeros((2, len(rules.capacity)), np.uint64)
     arrays = only_processors(tasks)
     if can_bind.any():
         words = _in_words(need[:, can_bind], capacity[:, can_bind], holder[:, can_bind])
-        profile[holder[:, can_bind]], shift[holder[:, can_bind]] = words.arrays["profile"][:, words.word], words.shift
+        profile[holder[:, can_bind]], shift[holder[:, can_bind]] = (
+            words.arrays["profile"][:, words.word],
+            words.shift,
+        )
         absences = 2 * np.bincount(profile[rules.away_holder[absent]].astype(int)).max(initial=0)
         stretches = min(words.stretches(tasks * len(leader)), 2 * tasks + 2) if forgets else 2 * tasks + 2
         share = (rules.need / np.maximum(rules.capacity[holder].max(axis=0), 1)).max(axis=2).mean(axis=1)
-        arrays |= words.arrays | {"need": words.need, "stretches": stretches + absences, "share": np.maximum(share, 1e-3)}
+        arrays |= words.arrays | {
+            "need": words.need,
+            "stretches": stretches + absences,
+            "share": np.maximum(share, 1e-3),
+        }
     return arrays | {
         "absent_from": rules.moments[rules.away_first[absent]],
         "absent_until": np.minimum(rules.moments[rules.away_last[absent]], never),

@@ -48,14 +48,19 @@ def rule_arrays(problem: Problem, leader: np.ndarray, times: np.ndarray, never: 
         "closed_from": rules.moments[rules.away_first[is_shut]],
         "closed_until": np.minimum(rules.moments[rules.away_last[is_shut]], never),
         "pauses": np.zeros(tasks, bool) if problem.pauses is None else problem.pauses > 0,
-        "tick": float(not np.any(times[task, mode] % 1) and not np.any(rules.moments[rules.moments < np.inf] % 1)),
+        "tick": float(
+            not np.any(times[task, mode] % 1) and not np.any(rules.moments[rules.moments < np.inf] % 1)
+        ),
         "stock": rules.stock.astype(float),
         "stock_use": use.astype(float),
         "stock_least": np.where(is_possible[..., None], use, np.inf).min(axis=1),
-        "stock_weight": (times[task, mode].mean() if len(task) else 1.0) / np.maximum(use.max(axis=1).mean(axis=0), 1),
+        "stock_weight": (times[task, mode].mean() if len(task) else 1.0)
+        / np.maximum(use.max(axis=1).mean(axis=0), 1),
         "standing": standing,
         "fixed": np.flatnonzero(standing)[np.argsort(fixed_starts(problem)[standing > 0], kind="stable")],
-        "latest_start": np.where(standing == _BEGUN, np.inf, np.min(starts, axis=0)) if starts else np.zeros(0),
+        "latest_start": np.where(standing == _BEGUN, np.inf, np.min(starts, axis=0))
+        if starts
+        else np.zeros(0),
         "group": group,
         "has_one_order": problem.same_order is not None,
         "is_reversible": not starts and all(one is None for one in timed) and not problem.available.any(),

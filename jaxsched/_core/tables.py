@@ -90,7 +90,9 @@ class Tables:
         arrays |= {"has_rules": False, "urgency": urgency_of(problem, times.min(axis=1), origin)} | NO_LINE
         if rules:
             arrays |= rule_arrays(problem, self._leader, times, arrays["horizon"])
-            arrays |= rule_resources(rules, self._leader, arrays["horizon"], not (rules.rewinds or len(arrays["fixed"])))
+            arrays |= rule_resources(
+                rules, self._leader, arrays["horizon"], not (rules.rewinds or len(arrays["fixed"]))
+            )
             # Lags alone may put a task off, which the decoder need not find out by going back.
             self._own_head, head = head, np.maximum(head, rules.head[:, None]) if problem.lags else head
         arrays |= {"tasks": len(times), "modes": len(self._leader), "machines": len(problem.rent)}
@@ -135,7 +137,9 @@ class Tables:
     def schedule(self, placed: Placed) -> Schedule:
         """The core's plan on the problem's processors. Without rules, only its replay is exact."""
         if self.problem._rules:
-            return self._schedule_by_rules(placed, placed.breach[0] == 0 and placed.finish.max() < self.arrays["horizon"])
+            return self._schedule_by_rules(
+                placed, placed.breach[0] == 0 and placed.finish.max() < self.arrays["horizon"]
+            )
         order = placed.order[np.lexsort((placed.finish[placed.order], placed.start[placed.order]))]
         start, finish = placed.start + self.origin, placed.finish + self.origin
         schedule = Schedule(placed.mode, start, finish, order, finish.max())
@@ -150,21 +154,35 @@ class Tables:
         times, head = arrays["times"] * np.reshape(stretch, (-1, 1)), self._own_head
         if arrays["patience"]:
             head = np.maximum(head, np.where(fixed_starts(self.problem) < np.inf, 0, plan.start)[:, None])
-        changes = {"times": times, "head": head, "lead": 0 * arrays["lead"], "appends": 0 * arrays["appends"] + 1}
+        changes = {
+            "times": times,
+            "head": head,
+            "lead": 0 * arrays["lead"],
+            "appends": 0 * arrays["appends"] + 1,
+        }
         changes |= {"has_one_order": False, "grid_length": 0, "horizon": np.inf, "gaps": GAPS_IN_ONE_PASS}
         placed = self.given(plan)
         library.call("place", **arrays | changes | placed._asdict(), as_heft=False)
         schedule = self._schedule_by_rules(placed, not (judges and placed.breach[0]))
-        is_kept = (placed.mode == self.given(plan).mode).all() and placed.finish.max() < arrays["horizon"] * np.max(stretch, initial=1)
+        is_kept = (placed.mode == self.given(plan).mode).all() and placed.finish.max() < arrays[
+            "horizon"
+        ] * np.max(stretch, initial=1)
         return schedule if is_kept else dataclasses.replace(schedule, makespan=np.inf)
 
     def _schedule_by_rules(self, placed: Placed, is_feasible: bool) -> Schedule:
         problem, (processor, way) = self.problem, (self._leader[placed.mode], placed.mode % self._ways)
         start, finish = placed.start.copy(), placed.finish.copy()
         if begun := problem._begun:
-            processor, finish = np.where(begun.stay, [begun.processor], processor)[0], np.where(begun.stay, begun.finish, finish)
-        order = parents_first(problem.edges, placed.order[np.lexsort((finish[placed.order], start[placed.order]))])
-        schedule = Schedule(processor.astype(np.int32), start, finish, order, finish.max() if is_feasible else np.inf, way)
+            processor, finish = (
+                np.where(begun.stay, [begun.processor], processor)[0],
+                np.where(begun.stay, begun.finish, finish),
+            )
+        order = parents_first(
+            problem.edges, placed.order[np.lexsort((finish[placed.order], start[placed.order]))]
+        )
+        schedule = Schedule(
+            processor.astype(np.int32), start, finish, order, finish.max() if is_feasible else np.inf, way
+        )
         if len(self._leader) == len(self._mode) * self._ways:
             return schedule
         assert problem._rules
@@ -260,7 +278,11 @@ class Tables:
 
     def _tariff(self) -> Arrays:
         problem = self.problem
-        transfer_price = self._links(problem.transfer_price, 0) if problem.data.any() and problem.transfer_price.any() else _NONE
+        transfer_price = (
+            self._links(problem.transfer_price, 0)
+            if problem.data.any() and problem.transfer_price.any()
+            else _NONE
+        )
         return {
             "cores": by_mode(problem)["cores"] if problem.modes else problem.cores,
             "price": self.by_mode(problem.price),

@@ -62,7 +62,9 @@ class SearchData(NamedTuple):
     @property
     def uses_windows(self) -> bool:
         """Whether the default algorithm improves by windows, which know only processors and the makespan."""
-        is_plain = all(one is None for one in (self.limits, self.graph.resources, self.graph.rules, self.graph.deadline))
+        is_plain = all(
+            one is None for one in (self.limits, self.graph.resources, self.graph.rules, self.graph.deadline)
+        )
         return self.objective.is_makespan and is_plain and not self.cfg.neighbourhoods
 
 

@@ -42,7 +42,9 @@ def random_shop(key: Array, jobs: int, machines: int, *, choices: int = 1, flow:
 
 
 @standard_promotion
-def random_project(key: Array, size: int, resources: int = 4, *, capacity: int = 20, parents: int = 3) -> Problem:
+def random_project(
+    key: Array, size: int, resources: int = 4, *, capacity: int = 20, parents: int = 3
+) -> Problem:
     """A project like PSPLIB's, under `jit` and `vmap` too. It has pools "R1" and so on, and no machines.
 
     Args:
@@ -52,11 +54,16 @@ def random_project(key: Array, size: int, resources: int = 4, *, capacity: int =
     require_whole(size=size, resources=resources)
     require_whole(_MOST, capacity=capacity)
     graph_key, time_key, need_key, coin_key = jax.random.split(key, 4)
-    graph, names = random_graph(graph_key, size, 1, parents=parents, ccr=0.0), sorted(f"R{at + 1}" for at in range(resources))
+    graph, names = (
+        random_graph(graph_key, size, 1, parents=parents, ccr=0.0),
+        sorted(f"R{at + 1}" for at in range(resources)),
+    )
     need = jax.random.randint(need_key, (size, resources), 1, _MOST + 1, jnp.int32)
     need = jnp.where(jax.random.bernoulli(coin_key, 0.5, need.shape), need, 0)
     # With needs of 1 the layout counts in whole units, and so holds for any that are drawn.
-    blank = Problem.create(np.ones((size, 1)), cores=0, needs=dict.fromkeys(names, 1), pools=dict.fromkeys(names, capacity))
+    blank = Problem.create(
+        np.ones((size, 1)), cores=0, needs=dict.fromkeys(names, 1), pools=dict.fromkeys(names, capacity)
+    )
     assert blank._sites
     return dataclasses.replace(
         blank,

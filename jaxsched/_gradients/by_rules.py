@@ -31,20 +31,31 @@ def linearised(problem: Problem, schedule: Schedule) -> Schedule:
     source, target, length = _waits(problem, schedule, processor, points)
 
     # The point `2 n` is time 0, and task `n` stands for it.
-    flat, length = jnp.append(points.ravel(), jnp.zeros(2, points.dtype)), jnp.where(jnp.isfinite(length), length, -1e30)
-    binds = lax.stop_gradient(flat[source] + length) >= flat[target] - _ROUNDINGS * jnp.finfo(flat.dtype).eps * jnp.maximum(flat[source], flat[target])
+    flat, length = (
+        jnp.append(points.ravel(), jnp.zeros(2, points.dtype)),
+        jnp.where(jnp.isfinite(length), length, -1e30),
+    )
+    binds = lax.stop_gradient(flat[source] + length) >= flat[target] - _ROUNDINGS * jnp.finfo(
+        flat.dtype
+    ).eps * jnp.maximum(flat[source], flat[target])
     moments = jnp.asarray(problem._rules.moments, points.dtype) if problem._rules else points[:0, 0]
     is_held = jnp.ones(len(tasks), bool).at[target // 2].min(~binds) | jnp.isin(points[:, 0], moments)
     cause = _causes(source // 2, target // 2, binds, is_held)
 
     own_time = jnp.append(time, 0)
-    step = _change(length) + jnp.where(source % 2 > 0, own_time[source // 2], 0) - jnp.where(target % 2 > 0, own_time[target // 2], 0)
+    step = (
+        _change(length)
+        + jnp.where(source % 2 > 0, own_time[source // 2], 0)
+        - jnp.where(target % 2 > 0, own_time[target // 2], 0)
+    )
     shift = jnp.append(jnp.where(cause >= 0, step[cause], 0), 0)
     parent = jnp.append(jnp.where(cause >= 0, source[cause] // 2, len(tasks)), len(tasks))
     for _ in range(len(tasks).bit_length()):
         shift, parent = shift + shift[parent], parent[parent]
     start, finish = schedule.start + shift[:-1], schedule.finish + shift[:-1] + time
-    return dataclasses.replace(schedule, start=start, finish=finish, makespan=jnp.where(is_feasible, finish.max(), jnp.inf))
+    return dataclasses.replace(
+        schedule, start=start, finish=finish, makespan=jnp.where(is_feasible, finish.max(), jnp.inf)
+    )
 
 
 def _change(values: Array) -> Array:
@@ -60,13 +71,21 @@ def _waits(problem: Problem, schedule: Schedule, processor: Array, points: Array
     waits = [
         (zero, 2 * tasks, earliest_starts(problem, processor)),
         (2 * parent + 1, 2 * child, jnp.where(problem.edge_mask, edge_delays(problem, processor), -jnp.inf)),
-        (jnp.where(turns.before < 0, zero[0], 2 * turns.before + 1), 2 * turns.task, jnp.where(turns.exists, opens + turns.setup, -jnp.inf)),
+        (
+            jnp.where(turns.before < 0, zero[0], 2 * turns.before + 1),
+            2 * turns.task,
+            jnp.where(turns.exists, opens + turns.setup, -jnp.inf),
+        ),
         _for_resources(problem, schedule.mode, processor, points),
         *([arcs_of(jax.tree.map(jnp.asarray, problem.lags))] if problem.lags else []),
         *([] if problem.fixed_start is None else [(zero, 2 * tasks, jnp.asarray(problem.fixed_start))]),
     ]
     source, target, length = zip(*waits, strict=True)
-    return Arcs(jnp.concatenate(source, dtype=jnp.int32), jnp.concatenate(target, dtype=jnp.int32), jnp.concatenate(length, dtype=points.dtype))
+    return Arcs(
+        jnp.concatenate(source, dtype=jnp.int32),
+        jnp.concatenate(target, dtype=jnp.int32),
+        jnp.concatenate(length, dtype=points.dtype),
+    )
 
 
 def _for_resources(problem: Problem, mode: Array, processor: Array, points: Array) -> Arcs:
@@ -74,13 +93,21 @@ def _for_resources(problem: Problem, mode: Array, processor: Array, points: Arra
     rules, (start, finish) = jax.tree.map(jnp.asarray, problem._rules), points.T
     tasks = jnp.arange(len(start), dtype=jnp.int32)
     holder = rules.holder[processor]
-    need = jnp.where((finish > start)[:, None], jnp.minimum(rules.need[tasks, mode], rules.capacity[holder]), 0)
+    need = jnp.where(
+        (finish > start)[:, None], jnp.minimum(rules.need[tasks, mode], rules.capacity[holder]), 0
+    )
     held = jnp.zeros((len(start), len(rules.capacity)), jnp.int32).at[tasks[:, None], holder].add(need)
-    away_from, away_until = (rules.moments[ends].astype(start.dtype) for ends in (rules.away_first, rules.away_last))
+    away_from, away_until = (
+        rules.moments[ends].astype(start.dtype) for ends in (rules.away_first, rules.away_last)
+    )
 
     def giver(task: Array) -> Array:
-        gone = jnp.where((away_from < start[task]) & (start[task] <= away_until), jnp.maximum(rules.away_amount, 0), 0)
-        used = held.sum(axis=0, where=((start < start[task]) & (finish >= start[task]))[:, None], dtype=jnp.int32)
+        gone = jnp.where(
+            (away_from < start[task]) & (start[task] <= away_until), jnp.maximum(rules.away_amount, 0), 0
+        )
+        used = held.sum(
+            axis=0, where=((start < start[task]) & (finish >= start[task]))[:, None], dtype=jnp.int32
+        )
         lacked = (held[task] > 0) & (used.at[rules.away_holder].add(gone) + held[task] > rules.capacity)
         gives = ((held > 0) & lacked[None]).any(axis=1) & (finish == start[task])
         return jnp.where(gives.any(), jnp.int32(gives.argmax()), -1)
@@ -94,11 +121,15 @@ def _causes(source: Array, target: Array, binds: Array, is_held: Array) -> Array
 
     def spread(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         reached, cause, _ = state
-        arcs = jnp.where(binds & reached[source] & ~reached[target], jnp.arange(len(source), dtype=jnp.int32), -1)
+        arcs = jnp.where(
+            binds & reached[source] & ~reached[target], jnp.arange(len(source), dtype=jnp.int32), -1
+        )
         found = jnp.full_like(cause, -1).at[target].max(arcs)
         # Those that are held come last, so that one which also waits for another task follows that.
         new = jnp.where((found >= 0).any(), found >= 0, jnp.append(is_held, True) & ~reached)
         return reached | new, jnp.maximum(cause, found), new.any()
 
     reached = jnp.arange(len(is_held) + 1) == len(is_held)
-    return lax.while_loop(lambda state: state[2], spread, (reached, jnp.full(len(reached), -1, jnp.int32), jnp.bool_(True)))[1][:-1]
+    return lax.while_loop(
+        lambda state: state[2], spread, (reached, jnp.full(len(reached), -1, jnp.int32), jnp.bool_(True))
+    )[1][:-1]

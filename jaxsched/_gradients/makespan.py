@@ -69,8 +69,12 @@ def makespan(
             )
     validate_temperature(temperature)
     if problem._rules and (is_traced(temperature) or temperature):
-        raise InputError("with lags, setups or other rules the temperature must be 0, since waits can form cycles")
-    replayed = _replayed(problem, processor, order, jnp.asarray(schedule.mode), jnp.asarray(temperature, float))
+        raise InputError(
+            "with lags, setups or other rules the temperature must be 0, since waits can form cycles"
+        )
+    replayed = _replayed(
+        problem, processor, order, jnp.asarray(schedule.mode), jnp.asarray(temperature, float)
+    )
     return (replayed.makespan, replayed) if return_schedule else replayed.makespan
 
 
@@ -80,7 +84,9 @@ def _replayed(problem: Problem, processor: Array, order: Array, mode: Array, tem
     if problem._rules:
         graph = graph_of(problem)
         pins = jnp.where(graph.real, graph.option_of(processor, mode), 0)
-        placed = placement_by_rules(graph, place_by_rules(graph, jnp.int32(order), jnp.int32(pins), jnp.zeros(()), replays=True))
+        placed = placement_by_rules(
+            graph, place_by_rules(graph, jnp.int32(order), jnp.int32(pins), jnp.zeros(()), replays=True)
+        )
         return linearised(problem, schedule_of(graph, placed))
     start, finish, end = network_of(problem, processor, order).run(temperature)
     if problem.deadline is not None:

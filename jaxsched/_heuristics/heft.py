@@ -64,7 +64,10 @@ def heft(problem: Problem) -> Schedule:
 
 @standard_promotion
 def evaluate(
-    problem: Problem, processor: ArrayLike | None = None, priority: ArrayLike | None = None, mode: ArrayLike | None = None
+    problem: Problem,
+    processor: ArrayLike | None = None,
+    priority: ArrayLike | None = None,
+    mode: ArrayLike | None = None,
 ) -> Schedule:
     """The schedule that follows from an assignment and priorities. With neither it is HEFT's.
 
@@ -96,11 +99,16 @@ def one_for_each_task(problem: Problem, name: str, given: ArrayLike, whole: bool
 
 @jax.jit
 @fully_timed
-def _evaluate(problem: Problem, processor: Array | None, priority: Array | None, mode: Array | None) -> Schedule:
+def _evaluate(
+    problem: Problem, processor: Array | None, priority: Array | None, mode: Array | None
+) -> Schedule:
     graph = graph_of(problem)
     rank = mean_rank(problem, graph) if priority is None else inherited(problem, graph, priority)
     pins = jnp.full(len(rank), FREE) if processor is None else jnp.where(graph.real, processor, FREE)
-    known, ways = (pins >= FREE) & (pins < problem._topology.processors), graph.rules.ways if graph.rules else 1
+    known, ways = (
+        (pins >= FREE) & (pins < problem._topology.processors),
+        graph.rules.ways if graph.rules else 1,
+    )
     known &= True if mode is None else (mode >= 0) & (mode < ways)
     if graph.rules:
         pins = graph.option_of(pins, 0 if mode is None else mode)

@@ -20,6 +20,12 @@ def listed(tables: Tables, plan: Plan | Schedule | None = None) -> Schedule:
     return schedule if tables.problem._rules else replay(tables.problem, schedule)
 
 
-def retimed(problem: Problem, plan: Schedule, stretch: np.ndarray | float = 1.0, tables: Tables | None = None) -> Schedule:
+def retimed(
+    problem: Problem, plan: Schedule, stretch: np.ndarray | float = 1.0, tables: Tables | None = None
+) -> Schedule:
     """`replay` for any problem. With rules, the core does it, from these `tables` if there are any."""
-    return (tables or Tables(problem)).retime(plan, stretch) if problem._rules else replay(problem, plan, stretch)
+    return (
+        (tables or Tables(problem)).retime(plan, stretch)
+        if problem._rules
+        else replay(problem, plan, stretch)
+    )

@@ -149,8 +149,15 @@ _ROWS: tuple[Format, ...] = (
     Format("patterson", (".rcp",), lambda file: False, projects.parse_patterson),
     Format("rcpsp-max", (".sch",), lambda file: projects.has_lags(file.head), projects.parse_with_lags),
     Format("flowshop", (), lambda file: flow_shops.is_taillards(file.head), flow_shops.parse_flow_shop),
-    Format("permutation-flowshop", (), lambda file: False, functools.partial(flow_shops.parse_flow_shop, same_order=True)),
-    Format("openshop", (), lambda file: flow_shops.is_taillards_open_shop(file.head), flow_shops.parse_open_shop),
+    Format(
+        "permutation-flowshop",
+        (),
+        lambda file: False,
+        functools.partial(flow_shops.parse_flow_shop, same_order=True),
+    ),
+    Format(
+        "openshop", (), lambda file: flow_shops.is_taillards_open_shop(file.head), flow_shops.parse_open_shop
+    ),
     Format("stg", (".stg",), lambda file: stg.begins(file.numbers), stg.parse),
     Format("tgff", (".tgff",), lambda file: file.has(r"(?m)^@\w+ +\d+ *\{"), tgff.parse),
     Format("jobshop", (), lambda file: not file.named and shops.is_job_shop(file.head), shops.parse_job_shop),

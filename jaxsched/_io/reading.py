@@ -196,7 +196,9 @@ def load(
 def problem_of(workflow: Workflow, arguments: dict[str, Any] | None = None) -> Problem:
     """The workflow with these arguments for its processors, and by default on its own."""
     arguments = arguments or workflow.arguments | {"times": workflow.times}
-    return Problem.create(edges=workflow.edges, name=workflow.name, task_names=workflow.task_names, **arguments)
+    return Problem.create(
+        edges=workflow.edges, name=workflow.name, task_names=workflow.task_names, **arguments
+    )
 
 
 def _length_of(day: float | str) -> float:

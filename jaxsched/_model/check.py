@@ -41,7 +41,10 @@ def check(problem: Problem, schedule: Schedule | Result, now: float | None = Non
     padded_tasks = len(problem.times)
     problem = unpadded(problem)
     tasks = len(problem.times)
-    arrays = {name: np.asarray(getattr(schedule, name)) for name in ("processor", "start", "finish", "order", "mode")}
+    arrays = {
+        name: np.asarray(getattr(schedule, name))
+        for name in ("processor", "start", "finish", "order", "mode")
+    }
     for name, values in arrays.items():
         if values.shape not in ((tasks,), (padded_tasks,)):
             raise InvalidScheduleError(f"{name} has shape {values.shape}, but the problem has {tasks} tasks")
@@ -71,7 +74,9 @@ class Judged:
 
     def __init__(self, problem: Problem, slack: float, now: float, *columns: np.ndarray) -> None:
         self.given_processor, self.start, self.finish, self.order, self.mode = columns
-        self.known_mode = np.isin(self.mode, np.arange(1 + (problem.modes.cores.shape[1] if problem.modes else 0)))
+        self.known_mode = np.isin(
+            self.mode, np.arange(1 + (problem.modes.cores.shape[1] if problem.modes else 0))
+        )
         # A core counts if any mode can use it.
         self.cores = next(resources_of(each_mode(problem) if problem.modes else problem)).capacity
         problem = in_modes(problem, np.where(self.known_mode, self.mode, 0).astype(int))
@@ -86,7 +91,9 @@ class Judged:
         self.now, self.ahead = now, ~(self.start < now)
         self.unfinished = self.ahead | (self.finish > now)
         self.holds = np.where(self.ahead, self.duration > 0, self.unfinished)
-        self.pauses = (self.duration > 0) & (problem.closed is not None and problem.pauses is not None and problem.pauses > 0)
+        self.pauses = (self.duration > 0) & (
+            problem.closed is not None and problem.pauses is not None and problem.pauses > 0
+        )
 
     def capacity_of(self, resource: str, machine: int) -> float:
         """That of a machine's cores, or with -1 for the machine that of a pool."""
@@ -190,9 +197,19 @@ class Judged:
 
         cores, *others = resources_of(self.problem)
         for resource in cores._replace(capacity=self.cores), *others:
-            own_columns = resource.holder(self.problem.machine[self.processor]), self.start, self.finish, resource.need * self.holds
-            holder, start, finish, need = map(np.concatenate, zip(own_columns, *self._partly_away(resource), strict=True))
-            gone, ahead = np.minimum(finish, LARGEST) * (1 - self.slack * np.sign(finish)), ~(start < self.now)
+            own_columns = (
+                resource.holder(self.problem.machine[self.processor]),
+                self.start,
+                self.finish,
+                resource.need * self.holds,
+            )
+            holder, start, finish, need = map(
+                np.concatenate, zip(own_columns, *self._partly_away(resource), strict=True)
+            )
+            gone, ahead = (
+                np.minimum(finish, LARGEST) * (1 - self.slack * np.sign(finish)),
+                ~(start < self.now),
+            )
             users = np.flatnonzero(need > 0)
             users = users[np.lexsort((finish[users], start[users], holder[users]))]
             held, beside = np.zeros(len(users)), np.zeros((len(users), 3), np.int32)
@@ -203,7 +220,16 @@ class Judged:
             for at in np.flatnonzero((held > has * (1 + TOLERANCE)) & ahead[users]):
                 task, running = users[at], users[beside[at][beside[at] >= 0]]
                 # What has begun is taken as it stands, even if it runs into a closure.
-                if task >= tasks and not (ahead & (holder == holder[task]) & (need > 0) & (start <= start[task]) & (gone > start[task]))[:tasks].any():
+                if (
+                    task >= tasks
+                    and not (
+                        ahead
+                        & (holder == holder[task])
+                        & (need > 0)
+                        & (start <= start[task])
+                        & (gone > start[task])
+                    )[:tasks].any()
+                ):
                     continue
                 rest = [name(one) for one in running[:2]] + ["more"] * (len(running) > 2)
                 where = "the pool" if resource.is_pool else self.labels.machine(holder[task])

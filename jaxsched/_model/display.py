@@ -31,7 +31,14 @@ def plan_of(problem: Problem, result: Schedule | Result) -> Schedule:
     if not np.isfinite(schedule.makespan):
         raise InputError("the schedule is infeasible: its makespan is infinite")
     start, finish = (np.asarray(times, np.float64)[:tasks] for times in (schedule.start, schedule.finish))
-    return Schedule(processor[:tasks], start, finish, np.asarray(schedule.order)[:tasks], finish.max(), np.asarray(schedule.mode)[:tasks])
+    return Schedule(
+        processor[:tasks],
+        start,
+        finish,
+        np.asarray(schedule.order)[:tasks],
+        finish.max(),
+        np.asarray(schedule.mode)[:tasks],
+    )
 
 
 def task_names_of(problem: Problem) -> tuple[str, ...]:

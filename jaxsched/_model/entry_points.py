@@ -8,7 +8,19 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from jaxsched._model import fields
-from jaxsched._model.fields import AVAILABLE, DEADLINES, DUE, EDGES, JOBS, MODES, PORTS, POWER, PRICES, RELEASE, RESOURCES
+from jaxsched._model.fields import (
+    AVAILABLE,
+    DEADLINES,
+    DUE,
+    EDGES,
+    JOBS,
+    MODES,
+    PORTS,
+    POWER,
+    PRICES,
+    RELEASE,
+    RESOURCES,
+)
 
 
 class Support(NamedTuple):
@@ -53,7 +65,6 @@ _SPREAD = (
 )
 
 
-
 def _no_rules(reason: str) -> dict[str, str]:
     return dict.fromkeys(RULES, reason)
 
@@ -63,8 +74,12 @@ _USE_SOLVE = _no_rules("its decoder knows only edges, processors and resources. 
 ROWS = (
     Support(("solve",), _TIMING + _GOALS + RULES),
     Support(("replan",), _TIMING + _GOALS + RULES),
-    Support(("evolve", "init", "step", "decode"), (*_WAITS, RESOURCES, *_GOALS, *RULES), reasons={PORTS: _ON_HOST}),
-    Support(("Config.paper",), (*_WAITS, PORTS, *_GOALS), reasons=_no_rules(_ONE_QUEUE) | {RESOURCES: _ONE_QUEUE}),
+    Support(
+        ("evolve", "init", "step", "decode"), (*_WAITS, RESOURCES, *_GOALS, *RULES), reasons={PORTS: _ON_HOST}
+    ),
+    Support(
+        ("Config.paper",), (*_WAITS, PORTS, *_GOALS), reasons=_no_rules(_ONE_QUEUE) | {RESOURCES: _ONE_QUEUE}
+    ),
     Support(("paper_schedule",), (*_WAITS, PORTS), _GOALS, _no_rules(_ONE_QUEUE) | {RESOURCES: _ONE_QUEUE}),
     Support(
         ("pareto",),
@@ -77,11 +92,24 @@ ROWS = (
         _GOALS,
         {EDGES: _INDEPENDENT, RELEASE: _INDEPENDENT, RESOURCES: _LOADS, PORTS: _LOADS} | _no_rules(_LOADS),
     ),
-    Support(("heft", "cpop", "peft", "mct", "min_min", "max_min", "sufferage", "evaluate"), _TIMING + RULES, _GOALS),
+    Support(
+        ("heft", "cpop", "peft", "mct", "min_min", "max_min", "sufferage", "evaluate"),
+        _TIMING + RULES,
+        _GOALS,
+    ),
     Support(
         ("upward_rank",),
         (EDGES, RESOURCES, PORTS, DEADLINES, fields.LAGS, MODES),
-        (RELEASE, AVAILABLE, *_GOALS, fields.SETUPS, fields.CLOSURES, fields.HOLDS, fields.STARTS, fields.SAME_ORDER),
+        (
+            RELEASE,
+            AVAILABLE,
+            *_GOALS,
+            fields.SETUPS,
+            fields.CLOSURES,
+            fields.HOLDS,
+            fields.STARTS,
+            fields.SAME_ORDER,
+        ),
     ),
     Support(("lower_bound",), _TIMING + _RULES[:-1], (*_GOALS, DEADLINES, fields.SAME_ORDER)),
     Support(("check",), _TIMING + RULES, _GOALS),
@@ -93,7 +121,9 @@ ROWS = (
         dict.fromkeys((RESOURCES, PORTS, *_RULES), _FIXED_WAITS),
     ),
     Support(("makespan",), (*_WAITS, RESOURCES, *RULES), _GOALS, {PORTS: _SIMULATED}),
-    Support(("relaxed_makespan",), _WAITS, _GOALS, {RESOURCES: _SPREAD, PORTS: _SIMULATED} | _no_rules(_SPREAD)),
+    Support(
+        ("relaxed_makespan",), _WAITS, _GOALS, {RESOURCES: _SPREAD, PORTS: _SIMULATED} | _no_rules(_SPREAD)
+    ),
     Support(
         ("invest",),
         (*_WAITS, RESOURCES),
@@ -115,7 +145,9 @@ ROWS = (
         {PORTS: "a task's finish there depends on later choices"} | _USE_SOLVE,
     ),
     Support(("features",), _TIMING, _GOALS, _no_rules("they describe only times, edges and resources")),
-    Support(("regret",), _TIMING, _GOALS, _no_rules("a plan for predicted times may break them in the true ones")),
+    Support(
+        ("regret",), _TIMING, _GOALS, _no_rules("a plan for predicted times may break them in the true ones")
+    ),
     Support(("cost",), (RESOURCES, PRICES, MODES), (*_WAITS, PORTS, DUE, POWER, JOBS, *_BUT_MODES)),
     Support(("energy",), (RESOURCES, POWER, MODES), (*_WAITS, PORTS, DUE, PRICES, JOBS, *_BUT_MODES)),
     Support(

@@ -33,7 +33,11 @@ def _stored_arrays(problem: Problem) -> Iterator[np.ndarray]:
     priced = any(is_set(problem, name) for name in _PRICED)
     yield from (getattr(problem, name) for name in _ALWAYS + ((*_PRICED, "machine") if priced else ()))
     if problem._rules:
-        yield from (problem.machine, problem.cores, *jax.tree.leaves((problem.needs, problem.capacity, problem.pools)))
+        yield from (
+            problem.machine,
+            problem.cores,
+            *jax.tree.leaves((problem.needs, problem.capacity, problem.pools)),
+        )
     if problem._sites:
         yield from (problem.machine, problem._sites.width, problem.cores)
         yield from (array for one in resources_of(problem) for array in (one.need, one.capacity))

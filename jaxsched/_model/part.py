@@ -36,7 +36,9 @@ def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.nd
         numbers["holds"] = np.argwhere(numbers["holds"])
     if problem.same_order is not None:
         numbers["same_order"] = np.flatnonzero(problem.same_order)
-    if (lags := problem.lags) and len(own := np.flatnonzero(np.minimum(index[lags.before], index[lags.after]) >= 0)):
+    if (lags := problem.lags) and len(
+        own := np.flatnonzero(np.minimum(index[lags.before], index[lags.after]) >= 0)
+    ):
         numbers["lags"] = lags.replace(before=index[lags.before], after=index[lags.after])._taken("l", own)
     if problem.modes:
         numbers["modes"] = problem.modes._taken("n", tasks)._resized({"n": len(tasks) + spare})

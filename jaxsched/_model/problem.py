@@ -21,7 +21,18 @@ from jaxsched._model.topology import Topology, build_topology
 
 NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names", "job_names", "family_names")
 # Under `jit` these take new numbers, since the layout of the rules does not depend on them.
-_TRACEABLE = "deadline", "job_weight", "job_release", "job_due", "lags", "setups", "first_setup", "modes", "latest_start", "fixed_start"
+_TRACEABLE = (
+    "deadline",
+    "job_weight",
+    "job_release",
+    "job_due",
+    "lags",
+    "setups",
+    "first_setup",
+    "modes",
+    "latest_start",
+    "fixed_start",
+)
 
 
 @functools.partial(
@@ -228,7 +239,13 @@ class Problem:
         rules |= {"job": job, "job_weight": job_weight, "job_release": job_release, "job_due": job_due}
         rules = {key: value for key, value in rules.items() if value is not None}
         named = [value for one in amounts.values() if isinstance(one, Mapping) for value in one.values()]
-        if is_traced([one for one in (times, edges, *numbers.values(), *named, *rules.values()) if hasattr(one, "shape")]):
+        if is_traced(
+            [
+                one
+                for one in (times, edges, *numbers.values(), *named, *rules.values())
+                if hasattr(one, "shape")
+            ]
+        ):
             raise InputError("Problem.create needs concrete values: under jit or grad, use problem.replace")
         times = fields.as_floats("times", times)
         if times.shape[:1] == (0,):
@@ -305,7 +322,9 @@ class Problem:
         problem = dataclasses.replace(self, **new)
         if is_traced(problem, [value for value in rules.values() if not isinstance(value, list | dict)]):
             return _released_with_jobs(dataclasses.replace(problem, **_traced_rules(problem, rules)))
-        problem = _released_with_jobs(dataclasses.replace(problem, **stated(problem, rules)) if rules else problem)
+        problem = _released_with_jobs(
+            dataclasses.replace(problem, **stated(problem, rules)) if rules else problem
+        )
         if held or rules or self._rules or (self._sites and changes.keys() & {*ALIKE, "data"}):
             problem = laid_out(problem)
         return with_ports(problem) if self._ports or "port" in changes else problem
@@ -402,7 +421,9 @@ def _released_with_jobs(problem: Problem) -> Problem:
         return problem
     xp = namespace(problem)
     own = xp.where(problem.job >= 0, xp.asarray(problem.job_release)[problem.job], 0)
-    return dataclasses.replace(problem, release=xp.maximum(problem.release, own.reshape(-1, *[1] * (problem.release.ndim - 1))))
+    return dataclasses.replace(
+        problem, release=xp.maximum(problem.release, own.reshape(-1, *[1] * (problem.release.ndim - 1)))
+    )
 
 
 def laid_out(problem: Problem) -> Problem:

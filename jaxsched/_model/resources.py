@@ -43,7 +43,9 @@ def resources_of(problem: "Problem") -> Iterator[Resource]:
 
 def is_stock(problem: "Problem", name: str) -> bool:
     """Stacking may have named it as every kind of resource, without a limit in the others."""
-    return name in problem.stocks and (problem.stocks[name] < np.inf or name not in problem.pools | problem.capacity)
+    return name in problem.stocks and (
+        problem.stocks[name] < np.inf or name not in problem.pools | problem.capacity
+    )
 
 
 def cores_in_each(problem: "Problem") -> np.ndarray:
@@ -89,14 +91,20 @@ def validate_names(problem: "Problem") -> None:
                 f"{name!r} is both in capacity, of each machine, and in pools, for all: keep one"
             )
     for name, stock in sorted(problem.stocks.items()):
-        if stock < np.inf and any(np.isfinite(one.get(name, np.inf)).any() for one in (problem.capacity, problem.pools)):
-            raise InputError(f"{name!r} is both a stock, which is used up, and a capacity or a pool: keep one")
+        if stock < np.inf and any(
+            np.isfinite(one.get(name, np.inf)).any() for one in (problem.capacity, problem.pools)
+        ):
+            raise InputError(
+                f"{name!r} is both a stock, which is used up, and a capacity or a pool: keep one"
+            )
         need = problem.needs.get(name, 0)
         if modes := problem.modes:
             others = np.where((modes.times < np.inf).any(axis=2), modes.needs.get(name, 0), np.inf)
             need = np.minimum(need, others.min(axis=1, initial=np.inf))
         if (least := np.sum(need)) > stock * (1 + 4 * TOLERANCE):
-            raise ImpossibleError(f"the tasks use at least {least:,.15g} {name}, but the stock is {stock:,.15g}")
+            raise ImpossibleError(
+                f"the tasks use at least {least:,.15g} {name}, but the stock is {stock:,.15g}"
+            )
     stated = problem.capacity.keys() | problem.pools.keys() | problem.stocks.keys()
     for name in sorted(problem.needs.keys() - stated):
         others = f"; they state {', '.join(map(repr, sorted(stated)))}" if stated else ""
@@ -109,7 +117,10 @@ def validate_names(problem: "Problem") -> None:
 def room_for(problem: "Problem") -> list[np.ndarray]:
     """For each resource, `[n, k]`: the machines on which there is enough of it for each task alone."""
     machines = np.arange(len(problem.rent))
-    return [one.need[:, None] <= one.capacity[one.holder(machines)] * (1 + TOLERANCE) for one in resources_of(problem)]
+    return [
+        one.need[:, None] <= one.capacity[one.holder(machines)] * (1 + TOLERANCE)
+        for one in resources_of(problem)
+    ]
 
 
 def fitting(problem: "Problem", labels: fields.Labels) -> np.ndarray:
@@ -130,7 +141,9 @@ def fitting(problem: "Problem", labels: fields.Labels) -> np.ndarray:
             causes.append(f"{one.need[task]:,.15g} {one.name}, and {where} has {has.max():,.15g}")
     together = "" if any(alone) else "; but no machine has all of that"
     more = f" ({len(homeless):,} tasks fit none in all)" if len(homeless) > 1 else ""
-    raise ImpossibleError(f"{labels.task(task)} fits no machine: it needs {'; '.join(causes)}{together}{more}")
+    raise ImpossibleError(
+        f"{labels.task(task)} fits no machine: it needs {'; '.join(causes)}{together}{more}"
+    )
 
 
 def least_on_machines(problem: "Problem", times: np.ndarray) -> np.ndarray:

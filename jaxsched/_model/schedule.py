@@ -39,7 +39,9 @@ class Schedule:
     def __post_init__(self) -> None:
         # JAX also builds a schedule around axes and placeholders, which must stay as they are.
         if self.mode is None and isinstance(self.processor, np.ndarray | jax.Array | list):
-            object.__setattr__(self, "mode", namespace(self.processor).zeros(np.shape(self.processor), np.int32))
+            object.__setattr__(
+                self, "mode", namespace(self.processor).zeros(np.shape(self.processor), np.int32)
+            )
 
     def __repr__(self) -> str:
         tasks = getattr(self.processor, "shape", ("?",))[-1]

@@ -60,11 +60,15 @@ def stack(
         if records := [getattr(one, name) for one in problems if getattr(one, name)]:
             sizes = {axis: max(one._sizes[axis] for one in records) for axis in records[0]._sizes} | sizes
             filled = ((getattr(one, name) or records[0]._blank())._naming(records) for one in problems)
-            problems = [dataclasses.replace(one, **{name: own}) for one, own in zip(problems, filled, strict=True)]
+            problems = [
+                dataclasses.replace(one, **{name: own}) for one, own in zip(problems, filled, strict=True)
+            ]
     for name, field in OPTIONAL.items():
         if any(is_set(one, name) for one in problems):
             blank = np.zeros([0] * len(field.shapes[0]))
-            problems = [one if is_set(one, name) else dataclasses.replace(one, **{name: blank}) for one in problems]
+            problems = [
+                one if is_set(one, name) else dataclasses.replace(one, **{name: blank}) for one in problems
+            ]
     if any(problem._sites for problem in problems):
         problems = [one if one._sites else sited(unpadded(one)) for one in problems]
         each = [one._sites.sizes for one in problems if one._sites]
@@ -103,7 +107,9 @@ def _size_of(axis: str, problem: Problem) -> int:
 def _ruled(problem: Problem) -> Problem:
     """The problem laid out for the rules' decoder, even if it has none."""
     if problem._ports:
-        raise InputError("problems with ports cannot be stacked with those that have lags, setups or such rules")
+        raise InputError(
+            "problems with ports cannot be stacked with those that have lags, setups or such rules"
+        )
     if problem._rules:
         return problem
     problem = dataclasses.replace(unpadded(problem), _sites=None)

@@ -32,7 +32,9 @@ def orders_of(problem: Problem, weights: AnyArray = 1) -> Orders:
     if problem.job is None:
         return Orders(weights, weights, released(problem), problem.due)
     has_tasks = xp.arange(len(problem.job_due))[:, None] == problem.job[None] if xp is not np else None
-    exists = np.isin(np.arange(len(problem.job_due)), problem.job) if has_tasks is None else has_tasks.any(axis=1)
+    exists = (
+        np.isin(np.arange(len(problem.job_due)), problem.job) if has_tasks is None else has_tasks.any(axis=1)
+    )
     weight = xp.where(exists, problem.job_weight, 0)
     tasks = weights, xp.where(problem.job < 0, weights, 0), released(problem), problem.due
     return Orders(*map(xp.append, tasks, (weight, weight, problem.job_release, problem.job_due)))
@@ -65,7 +67,11 @@ def tardiness(problem: Problem, schedule: Schedule, weights: AnyArray = 1) -> An
 
 def late_jobs(problem: Problem, schedule: Schedule) -> AnyArray:
     """The weights of those that finish after they are due, in all."""
-    return namespace(problem, schedule).where(lateness(problem, schedule) > 0, orders_of(problem).weight, 0).sum()
+    return (
+        namespace(problem, schedule)
+        .where(lateness(problem, schedule) > 0, orders_of(problem).weight, 0)
+        .sum()
+    )
 
 
 def max_lateness(problem: Problem, schedule: Schedule) -> AnyArray:

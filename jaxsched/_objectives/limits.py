@@ -38,7 +38,14 @@ class Limits(NamedTuple):
         return late / self.time + xp.maximum(cost(problem, schedule) - self.budget, 0) / self.money
 
 
-def limits_of(problem: Problem, deadline: float, budget: float, due_counts: bool, duration: float, deadlines: np.ndarray | None = None) -> Limits:
+def limits_of(
+    problem: Problem,
+    deadline: float,
+    budget: float,
+    due_counts: bool,
+    duration: float,
+    deadlines: np.ndarray | None = None,
+) -> Limits:
     """The limits with room for rounding. No plan is shorter than `duration`, and `deadlines` are the tasks' own."""
     due = np.minimum(due_of_tasks(problem) if due_counts else np.full_like(problem.due, np.inf), deadline)
     due = due * (1 + TIME_ROUNDING)

@@ -11,7 +11,7 @@ from jaxsched._model.counts import checked
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._objectives import completion, money
+from jaxsched._objectives import completion, least, money
 from jaxsched._objectives.measure import Measure
 from jaxsched._timing.setups import setup_time
 
@@ -110,14 +110,29 @@ ENERGY = Objective(
     shifts_with_origin=lambda problem: not problem.idle_power.any(),
 )
 TARDINESS = Objective(
-    "tardiness", completion.tardiness, lacking=completion.lacks_due_times, due_is_limit=False
+    "tardiness",
+    completion.tardiness,
+    least.least_tardiness,
+    lacking=completion.lacks_due_times,
+    due_is_limit=False,
 )
-FLOW_TIME = Objective("flow_time", completion.flow_time, before_origin=completion.flow_before)
-LATE_JOBS = dataclasses.replace(TARDINESS, name="late_jobs", measure=completion.late_jobs)
-MAX_LATENESS = dataclasses.replace(TARDINESS, name="max_lateness", measure=completion.max_lateness)
-SETUP_TIME = Objective("setup_time", setup_time, lacking=lambda problem: "no setups are given" if problem.setups is None else None)
+FLOW_TIME = Objective(
+    "flow_time", completion.flow_time, least.least_flow_time, before_origin=completion.flow_before
+)
+LATE_JOBS = dataclasses.replace(
+    TARDINESS, name="late_jobs", measure=completion.late_jobs, least=least.least_late_jobs
+)
+MAX_LATENESS = dataclasses.replace(
+    TARDINESS, name="max_lateness", measure=completion.max_lateness, least=least.least_max_lateness
+)
+SETUP_TIME = Objective(
+    "setup_time",
+    setup_time,
+    lacking=lambda problem: "no setups are given" if problem.setups is None else None,
+)
 OBJECTIVES = {
-    one.name: one for one in (MAKESPAN, COST, ENERGY, TARDINESS, FLOW_TIME, LATE_JOBS, MAX_LATENESS, SETUP_TIME)
+    one.name: one
+    for one in (MAKESPAN, COST, ENERGY, TARDINESS, FLOW_TIME, LATE_JOBS, MAX_LATENESS, SETUP_TIME)
 }
 
 

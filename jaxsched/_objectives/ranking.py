@@ -56,7 +56,10 @@ def fitness_of(
     if graph.deadline is not None:
         breach += jnp.maximum(placed.finish - graph.deadline, 0).sum()
     # What a plan breaks is counted as excess, and must not make its schedule infeasible.
-    graph, placed = graph._replace(deadline=None), placed._replace(breach=None if placed.breach is None else 0 * breach)
+    graph, placed = (
+        graph._replace(deadline=None),
+        placed._replace(breach=None if placed.breach is None else 0 * breach),
+    )
     if estimate:
         value = estimate(placed)
     elif not objective.is_makespan:

@@ -63,7 +63,12 @@ class Weighted(Measure):
         return type(self)(fitted(weights, shape[: np.ndim(weights)], 0, np.float64))
 
     def record(self) -> Objective:
-        return dataclasses.replace(self.plain, name=self.name, measure=self)
+        return dataclasses.replace(
+            self.plain,
+            name=self.name,
+            measure=self,
+            least=functools.partial(self.plain.least, weights=self.weights),
+        )  # type: ignore[call-arg]
 
     def _for(self, problem: Problem) -> AnyArray:
         if np.shape(self.weights) not in ((), (tasks := sizes_of(problem)["n"],)):

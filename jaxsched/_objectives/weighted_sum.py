@@ -30,7 +30,9 @@ def weighted_sum(**weights: Any) -> Callable[[Problem, Schedule | Result], AnyAr
         if np.ndim(weight):
             raise InputError(f"the weight of {name} must be one number")
         if not is_traced(weight):
-            fields.validate_range(f"the weight of {name}", fields.as_floats(name, weight), "", fields.Labels(), False)
+            fields.validate_range(
+                f"the weight of {name}", fields.as_floats(name, weight), "", fields.Labels(), False
+            )
     if not weights:
         raise InputError("weighted_sum needs a weight for at least one objective, such as makespan=1")
     return WeightedSum(namespace(weights).asarray([*weights.values()], float), tuple(weights))
@@ -47,7 +49,9 @@ class WeightedSum(Measure):
     def __call__(self, problem: Problem, schedule: Schedule | Result) -> AnyArray:
         schedule = schedule_in(schedule)
         xp, terms = namespace(problem, schedule, self), self.parts()
-        total = sum(weight * xp.nan_to_num(term.measure(problem, schedule), posinf=0) for term, weight in terms)
+        total = sum(
+            weight * xp.nan_to_num(term.measure(problem, schedule), posinf=0) for term, weight in terms
+        )
         return xp.where(schedule.makespan < xp.inf, total, xp.inf)
 
     def parts(self) -> list[tuple[Objective, AnyArray]]:

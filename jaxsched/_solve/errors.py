@@ -7,6 +7,7 @@ import numpy as np
 from jaxsched._bounds.money import least_cost
 from jaxsched._bounds.paths import heads_and_tails
 from jaxsched._bounds.reachability import linked_assignment
+from jaxsched._exact.statement import Clash
 from jaxsched._model.check import check
 from jaxsched._model.errors import InvalidScheduleError, NoScheduleError
 from jaxsched._model.problem import labels_of
@@ -17,30 +18,64 @@ from jaxsched._objectives.limits import MONEY_ROUNDING, TIME_ROUNDING
 from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.request import Request
 
+_MOST_NAMED = 8
+
 
 def no_schedule_error(incumbent: Incumbent, method: str) -> NoScheduleError:
-    if incumbent.leader is not None:
-        return _limits_error(incumbent.request, incumbent.leader, incumbent.bound)
-    if incumbent.closest:
-        return _rules_error(incumbent.request, incumbent.closest[1], incumbent.bound)
-    possible = not incumbent.request.problem._rules and linked_assignment(incumbent.request.problem) is not None
+    clash, closest = incumbent.clash, incumbent.leader or (incumbent.closest and incumbent.closest[1])
+    proofs = [_in_words(clash)] if clash else []
+    if closest:
+        describe = _limits_error if incumbent.leader else _rules_error
+        message, proofs = describe(incumbent.request, closest, incumbent.bound, proofs)
+        return NoScheduleError(message, bool(proofs), closest, clash.names if clash else ())
+    if clash:
+        return NoScheduleError(
+            f"no feasible schedule was found, and {_verdict(proofs)}", True, clash=clash.names
+        )
+    possible = (
+        not incumbent.request.problem._rules and linked_assignment(incumbent.request.problem) is not None
+    )
     outlook = 'one exists, and the method "auto" finds it' if possible else "one may still exist"
     return NoScheduleError(f'no feasible schedule was found by the method "{method}", but {outlook}')
 
 
-def _rules_error(request: Request, closest: Schedule, bound: float) -> NoScheduleError:
+def _in_words(clash: Clash) -> str:
+    if not clash.names:
+        return "the tasks do not fit with their links, least lags and closures"
+    more = f"; and {len(clash.names) - _MOST_NAMED} more" * (len(clash.names) > _MOST_NAMED)
+    listed, several = "; ".join(clash.names[:_MOST_NAMED]) + more, len(clash.names) > 1
+    words = f"these cannot all hold: {listed}" if several else f"this cannot hold: {listed}"
+    words += " (any fewer of them could)" * (several and clash.is_smallest)
+    return words + f". {'Each' if several else 'It'} would have to give by {clash.give:.6g}" * (
+        clash.give > 0
+    )
+
+
+def _verdict(proofs: list[str]) -> str:
+    return f"that is impossible, since {' and '.join(proofs)}" if proofs else "one may still exist"
+
+
+def _rules_error(
+    request: Request, closest: Schedule, bound: float, proofs: list[str]
+) -> tuple[str, list[str]]:
     """Says which rules the `closest` plan breaks."""
-    verdict, faults = "one may still exist" if bound < math.inf else "that is impossible", "ends too late"
+    proofs, faults = (
+        proofs or ["the closures leave too little time"] * (bound == math.inf),
+        "a task finds no opening",
+    )
     try:
         check(request.problem, closest, request.now)
     except InvalidScheduleError as error:
         faults = str(error).partition(": ")[2]
-    return NoScheduleError(
-        f"no plan that keeps to the rules was found, and {verdict}. In the closest, {faults}", bound == math.inf
+    return (
+        f"no plan that keeps to the rules was found, and {_verdict(proofs)}. In the closest, {faults}",
+        proofs,
     )
 
 
-def _limits_error(request: Request, closest: Schedule, bound: float) -> NoScheduleError:
+def _limits_error(
+    request: Request, closest: Schedule, bound: float, proven: list[str]
+) -> tuple[str, list[str]]:
     """Says by how much the `closest` plan misses, and whether a bound shows that all must."""
     problem, limits = request.problem, request.limits
     deadline, budget = (math.inf if limit is None else limit for limit in (request.deadline, request.budget))
@@ -66,10 +101,10 @@ def _limits_error(request: Request, closest: Schedule, bound: float) -> NoSchedu
             proofs.append(f"{name(task)} cannot end before {_gap(soonest[task], limits.due[task])[0]}")
     if (floor := least_cost(request.by_site)) > limits.budget:
         proofs.append(f"no plan can cost less than {_gap(floor, budget)[0]}")
-    verdict = f"that is impossible, since {' and '.join(proofs)}" if proofs else "one may still exist"
-    return NoScheduleError(
-        f"no plan within the limits was found, and {verdict}. The closest {', and '.join(misses)}",
-        bool(proofs),
+    proofs += proven
+    return (
+        f"no plan within the limits was found, and {_verdict(proofs)}. The closest {', and '.join(misses)}",
+        proofs,
     )
 
 

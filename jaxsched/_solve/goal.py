@@ -27,12 +27,20 @@ def simplified(request: Request) -> Request:
     return dataclasses.replace(request, objective=MAKESPAN) if is_free else request
 
 
+def weights_of(objective: Objective) -> dict[str, float]:
+    """The built-in objectives that it adds up, by name."""
+    if isinstance(measure := objective.measure, WeightedSum):
+        return {term.name: float(weight) for term, weight in measure.parts()}
+    return {measure.plain.name if isinstance(measure, Weighted) else objective.name: 1.0}
+
+
 def with_tardiness(request: Request, plan: Schedule) -> Objective:
     """The request's objective with so little of this plan's tardiness beside it that it only breaks ties."""
     objective, problem = request.objective, request.problem
-    terms = objective.measure.parts() if isinstance(objective.measure, WeightedSum) else [(objective, 1.0)]
-    weight = _TIE_BREAK * max(float(objective.value(problem, plan)), 1e-9) / completion.tardiness(problem, plan)
-    return objective_of(weighted_sum(**{term.name: own for term, own in terms} | {TARDINESS.name: weight}))
+    weight = (
+        _TIE_BREAK * max(float(objective.value(problem, plan)), 1e-9) / completion.tardiness(problem, plan)
+    )
+    return objective_of(weighted_sum(**weights_of(objective) | {TARDINESS.name: weight}))
 
 
 def limits_in(request: Request) -> set[str]:
@@ -47,15 +55,15 @@ def goal_of(request: Request, tables: Tables, limits: frozenset[str]) -> Arrays:
     problem, objective, measure = request.problem, simplified(request).objective, request.objective.measure
     if objective.is_makespan and not limits and not tables.problem._rules:
         return {}
-    weights = {measure.plain.name if isinstance(measure, Weighted) else objective.name: 1.0}
-    if isinstance(measure, WeightedSum):
-        weights = {term.name: float(weight) for term, weight in measure.parts()}
+    weights = weights_of(objective)
     goal: Arrays = {MAKESPAN.name: 0.0} | weights
     if any(map(weights.get, _OF_JOBS)):
         goal |= _jobs(problem, tables, measure.weights if isinstance(measure, Weighted) else 1.0, weights)
     goal |= {
         "rewards_waiting": objective.rewards_waiting,
-        "least": objective.least(request.by_site) * (1 + 1e-9),
+        "least": objective.least(request.by_site) * (1 + 1e-9)
+        if any(map(weights.get, ("cost", "energy")))
+        else 0.0,
         "time_scale": request.limits.time,
         "money_scale": request.limits.money,
     }
@@ -69,16 +77,24 @@ def goal_of(request: Request, tables: Tables, limits: frozenset[str]) -> Arrays:
     return goal
 
 
-def _jobs(problem: Problem, tables: Tables, task_weights: np.ndarray | float, weights: dict[str, float]) -> Arrays:
+def _jobs(
+    problem: Problem, tables: Tables, task_weights: np.ndarray | float, weights: dict[str, float]
+) -> Arrays:
     """The tasks and jobs that count, each with the tasks that can be its last."""
-    orders, tasks, flows = completion.orders_of(problem, task_weights), np.arange(len(problem.due)), weights.get(FLOW_TIME.name)
+    orders, tasks, flows = (
+        completion.orders_of(problem, task_weights),
+        np.arange(len(problem.due)),
+        weights.get(FLOW_TIME.name),
+    )
     counts = ((orders.weight > 0) & (orders.due < math.inf)) | ((orders.flow_weight > 0) & bool(flows))
     order, task = tasks, tasks
     if problem.job is not None:
         links = tables.problem.edges
         if lags := tables.problem.lags:
             follows = (lags.from_finish > 0) & (lags.least >= 0)
-            links = np.vstack([links, np.column_stack([lags.before, lags.after])[follows & (lags.before < lags.after)]])
+            links = np.vstack(
+                [links, np.column_stack([lags.before, lags.after])[follows & (lags.before < lags.after)]]
+            )
         inner = links[problem.job[links[:, 0]] == problem.job[links[:, 1]], 0]
         last = np.setdiff1d(tasks[problem.job >= 0], inner)
         last = last[np.argsort(problem.job[last], kind="stable")]

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from jaxsched._core.tables import Placed
+from jaxsched._exact.statement import Clash
 from jaxsched._model.arrays import AnyArray
 from jaxsched._model.check import check
 from jaxsched._model.errors import InvalidScheduleError
@@ -26,6 +27,8 @@ from jaxsched._timing.sharing.simulation import redispatched
 
 # A makespan this close to the bound, relatively, is optimal: float64 sums differ by as much.
 _OPTIMAL = 1e-9
+# CP-SAT's bounds are whole numbers of a unit, and so are off only by the rounding of a sum.
+_PROVED = 1e-12
 # Bills this close, relatively, are equal.
 _TIE = 1e-12
 # In float32 a fitness this close to the target may meet it in float64.
@@ -38,6 +41,7 @@ class Incumbent:
     Attributes:
         leader: the best feasible schedule in float64, even if it is beyond the limits, with its `rating`.
         closest: of the plans that break a rule the one that does so least, after by how much.
+        clash: the limits that are proven not to hold together, with the `give` in the problem's time.
         is_settled: whether the search for an equally good plan that is less late is over.
         history: the best objective after each generation.
         evaluations: the work done, in passes over all tasks.
@@ -53,7 +57,8 @@ class Incumbent:
         self.evaluations, self.heft_makespan, self.device = 0.0, math.inf, cpu_name(1)
         self.searches: list[str] = []
         self.closest: tuple[float, Schedule] | None = None
-        self.is_settled = False
+        self.is_settled, self._proved = False, -math.inf
+        self.clash: Clash | None = None
         self._bound: float | None = None
 
     def offer(self, plan: Plan | Schedule) -> Schedule:
@@ -63,7 +68,7 @@ class Incumbent:
         tables = self.request.tables
         run = self.offer_placed(tables.place(plan))
         # Only a plan's own times may show how its greatest lags hold. A replay does not keep to one order.
-        if isinstance(plan, Schedule) and tables.arrays["patience"]:
+        if isinstance(plan, Schedule) and (tables.arrays["patience"] or run.makespan > plan.makespan):
             with contextlib.suppress(InvalidScheduleError):
                 check(self.request.problem, again := tables.retime(plan, judges=True), self.request.now)
                 run = min(run, self.offer_replayed(again), key=lambda one: one.makespan)
@@ -79,7 +84,11 @@ class Incumbent:
     def offer_replayed(self, schedule: Schedule) -> Schedule:
         for timing in self._timings(schedule) if math.isfinite(schedule.makespan) else ():
             rating = self.rate(timing)
-            if self.leader is None or rating.beats(self.rating, self._tie) or self._is_prompter(timing, rating):
+            if (
+                self.leader is None
+                or rating.beats(self.rating, self._tie)
+                or self._is_prompter(timing, rating)
+            ):
                 self.leader, self.rating = timing, rating
         return schedule
 
@@ -112,6 +121,10 @@ class Incumbent:
     def raise_bound(self, bound: float) -> None:
         """Given before `bound` is first read, it spares computing the general one."""
         self._bound = max(bound, self._bound or 0.0)
+
+    def raise_objective_bound(self, bound: float) -> None:
+        """No plan within the limits has a lower objective."""
+        self._proved = max(bound, self._proved)
 
     def record(
         self,
@@ -156,12 +169,14 @@ class Incumbent:
     @property
     def target(self) -> float:
         """An objective that cannot be beaten, or need not be."""
-        return self._shortest if self.request.objective.is_makespan else self._least
+        own = self._shortest if self.request.objective.is_makespan else self._least
+        return max(own, self._proved * (1 + _PROVED))
 
     @property
     def objective_bound(self) -> float:
         """No plan's objective is lower."""
-        return self.bound if self.request.objective.is_makespan else self._least / (1 + _OPTIMAL)
+        own = self.bound if self.request.objective.is_makespan else self._least / (1 + _OPTIMAL)
+        return min(max(own, self._proved), self.value)
 
     @property
     def proven(self) -> bool:
@@ -179,8 +194,17 @@ class Incumbent:
     def may_be_prompter(self) -> bool:
         """Whether the best plan is late for some due time that neither the objective nor a limit minds."""
         request = self.request
-        is_open = request.objective.due_is_limit and not request.due_counts and (isinstance(request.objective.given, str | WeightedSum))
-        return is_open and not self.is_settled and self.best is not None and tardiness(request.problem, self.best) > 0
+        is_open = (
+            request.objective.due_is_limit
+            and not request.due_counts
+            and (isinstance(request.objective.given, str | WeightedSum))
+        )
+        return (
+            is_open
+            and not self.is_settled
+            and self.best is not None
+            and tardiness(request.problem, self.best) > 0
+        )
 
     @property
     def offset(self) -> float:
@@ -201,7 +225,9 @@ class Incumbent:
     def _least(self) -> float:
         objective, least = self.request.objective, self.request.objective.least(self.request.by_site)
         if isinstance(objective.measure, WeightedSum):
-            least += sum(weight * self.bound for term, weight in objective.measure.parts() if term.is_makespan)
+            least += sum(
+                weight * self.bound for term, weight in objective.measure.parts() if term.is_makespan
+            )
         return least * (1 + _OPTIMAL)
 
     @property

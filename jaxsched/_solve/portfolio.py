@@ -65,7 +65,9 @@ class Search:
         stricter: the search that also minds the constraints that have done so.
     """
 
-    def __init__(self, incumbent: Incumbent, minded: frozenset[str], settings: Settings, by_jobs: bool = False) -> None:
+    def __init__(
+        self, incumbent: Incumbent, minded: frozenset[str], settings: Settings, by_jobs: bool = False
+    ) -> None:
         self.incumbent, self.minded, request = incumbent, minded, incumbent.request
         problem = _relaxed(request.problem, minded)
         self.tables = request.tables if problem is request.problem else Tables(problem, request.origin)
@@ -215,7 +217,9 @@ class Portfolio:
             is_all = is_all or arrays["never_waits"] or arrays["line_stages"] == 1
             # A search that leaves some constraint out may need a stricter one after it.
             is_all = is_all and (limits_in(request) | _timelines_in(problem)) <= minded
-            self._line_share = 1.0 if is_all else float(np.clip(_LINE_A_TASK * len(problem.times), _LEAST_LINE, _MOST_LINE))
+            self._line_share = (
+                1.0 if is_all else float(np.clip(_LINE_A_TASK * len(problem.times), _LEAST_LINE, _MOST_LINE))
+            )
         self._prompt: Portfolio | None = None
         self._prompt_since = 0.0
         self._sprint: Portfolio | None = None
@@ -286,8 +290,12 @@ class Portfolio:
             request, self._prompt_since = incumbent.request, progress[0]
             if request.objective.is_makespan:
                 ends = np.full(len(request.problem.times), incumbent.best.makespan)
-                ends = ends if request.problem.deadline is None else np.minimum(ends, request.problem.deadline)
-                request = dataclasses.replace(request, problem=dataclasses.replace(request.problem, deadline=ends), objective=TARDINESS)
+                ends = (
+                    ends if request.problem.deadline is None else np.minimum(ends, request.problem.deadline)
+                )
+                request = dataclasses.replace(
+                    request, problem=dataclasses.replace(request.problem, deadline=ends), objective=TARDINESS
+                )
             else:
                 request = dataclasses.replace(request, objective=with_tardiness(request, incumbent.best))
             settings = self._settings._replace(run_work=self._settings.run_work * _SHARE_FOR_DUE_TIMES)
@@ -343,11 +351,16 @@ def _timelines_in(problem: Problem) -> set[str]:
 def _rules_bind(incumbent: Incumbent) -> bool:
     """Whether they are part of what is to be chosen, or spoil a plan that is made without them."""
     request, problem = incumbent.request, incumbent.request.problem
-    if any(one is not None for one in (problem.modes, problem.holds, problem.same_order, problem._begun)) or (problem.lags and (problem.lags.most == 0).all()):
+    if any(one is not None for one in (problem.modes, problem.holds, problem.same_order, problem._begun)) or (
+        problem.lags and (problem.lags.most == 0).all()
+    ):
         return True
     plan = heft_on_host(relaxed(problem))
     run = incumbent.offer(plan)
-    return bool(run.makespan > plan.makespan * (1 + _BINDING) or goal_of(request, request.tables, frozenset()).get("setup_time"))
+    return bool(
+        run.makespan > plan.makespan * (1 + _BINDING)
+        or goal_of(request, request.tables, frozenset()).get("setup_time")
+    )
 
 
 def _can_relax_resources(problem: Problem) -> bool:

@@ -54,6 +54,7 @@ class Request:
         announce: called before a search begins, with the first plan's objective and the lower bound.
         deadline: the latest makespan allowed; likewise `budget`, the highest cost.
         mesh: the user's devices.
+        exact: whether CP-SAT may take part.
     """
 
     problem: Problem
@@ -70,6 +71,7 @@ class Request:
     deadline: float | None = None
     budget: float | None = None
     mesh: DeviceMesh | None = None
+    exact: bool = False
 
     @functools.cached_property
     def by_site(self) -> Problem:
@@ -121,7 +123,13 @@ class Request:
     def lower_bound(self) -> float:
         """The search for independent tasks needs the bound's prices too, so they are tuned only once."""
         problem = self.problem
-        if len(problem.edges) or problem._sites or problem._ports or problem._rules or not self.tables.prices.size:
+        if (
+            len(problem.edges)
+            or problem._sites
+            or problem._ports
+            or problem._rules
+            or not self.tables.prices.size
+        ):
             return lower_bound(problem)
         return bound_at_prices(problem, self.tables.prices)
 

@@ -57,6 +57,7 @@ def solve(
     initial: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
     devices: Sequence[Any] | None = None,
+    exact: bool = True,
     _progress: Callable[[float, float], None] | None = None,
     _announce: Callable[[float, float], None] | None = None,
 ) -> Solution | list[Solution]:
@@ -80,10 +81,12 @@ def solve(
         checkpoint: a file to which the search saves itself as it runs, and from which it resumes.
         devices: such as `jax.devices()`. Each becomes an island, or takes its share of a list. By default
             all CPU cores, or one GPU.
+        exact: whether CP-SAT runs beside the search, for proofs and bounds. It does so if the extra [exact]
+            is installed, the problem is small, and the run has a time limit.
 
     Raises:
-        NoScheduleError: if no feasible schedule was found, or none within the limits. It says how close
-            the search came, and whether one is impossible.
+        NoScheduleError: if no feasible schedule was found, or none within the limits. It says whether
+            one is impossible and why, and it carries the closest plan.
     """
     arguments.validate(seconds, seed, generations, method, config)
     if seconds is None and generations is None:
@@ -120,6 +123,7 @@ def solve(
             deadline=deadline,
             budget=budget,
             mesh=mesh,
+            exact=bool(exact),
         )
         for padded, one, schedules in zip(problems, map(unpadded, problems), initials, strict=True)
     ]
@@ -195,7 +199,10 @@ def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
         objective_name=request.objective.name,
         evaluations=incumbent.evaluations,
         history=history,
-        lower_bound=min(incumbent.bound, float(best.makespan)),
+        lower_bound=min(
+            incumbent.objective_bound if request.objective.is_makespan else incumbent.bound,
+            float(best.makespan),
+        ),
         objective_bound=incumbent.value if incumbent.proven else incumbent.objective_bound,
         optimal=incumbent.proven,
         heft_makespan=incumbent.heft_makespan,

@@ -41,4 +41,8 @@ def run_once(request: Request, scheduler: Callable[[Problem], Schedule]) -> Sche
     # The replay simulates it, so the scheduler need not.
     padded = without_ports(request.padded_on_host) if request.problem._ports else request.padded
     plan = run_program(request.clock, scheduler, padded)
-    return listed(request.tables, jax.device_get(plan)) if request.problem._rules else replay(request.problem, plan)
+    return (
+        listed(request.tables, jax.device_get(plan))
+        if request.problem._rules
+        else replay(request.problem, plan)
+    )

@@ -82,7 +82,9 @@ def place_by_rules(graph: Graph, order: Array, pins: Array, bias: Array, replays
 
     patience = _PATIENCE + (tasks if replays else (jnp.bincount(group, length=tasks) > 1).sum())
     blank = _empty(graph, pins), jnp.zeros(tasks, jnp.int32)
-    state = lax.while_loop(lambda s: s[3] & (s[0] < patience), again, (jnp.int32(0), first, blank, jnp.bool_(True)))
+    state = lax.while_loop(
+        lambda s: s[3] & (s[0] < patience), again, (jnp.int32(0), first, blank, jnp.bool_(True))
+    )
     return _judged(graph, *state[2], None if replays else rank)
 
 
@@ -124,11 +126,18 @@ def _one_pass(graph: Graph, priority: Array, pins: Array, bias: Array, pushed: A
         more = layout.use[task, options % rules.ways] - least[task][None]
         breach = typical * jnp.maximum(more - plan.spare[None], 0).sum(axis=1).astype(typical.dtype)
         breach += jnp.maximum(jnp.minimum(start, graph.horizon) - rules.latest[task], 0)
-        charge = finish + graph.margin[1, task, options] + bias * graph.times[task, options] + _BREACH_CHARGE * breach
+        charge = (
+            finish
+            + graph.margin[1, task, options]
+            + bias * graph.times[task, options]
+            + _BREACH_CHARGE * breach
+        )
         allowed = (pin >= FREE) | (any_mode(options // rules.ways) == pin)
         best = jnp.where(allowed & (finish < jnp.inf), charge, jnp.inf).argmin()
         # A task that finds no slot ends at the horizon, and so makes the plan infeasible.
-        point = jnp.where(allowed[best], jnp.minimum(jnp.stack([start[best], finish[best]]), graph.horizon), graph.horizon)
+        point = jnp.where(
+            allowed[best], jnp.minimum(jnp.stack([start[best], finish[best]]), graph.horizon), graph.horizon
+        )
         holder, need = _drawn(graph, task, options[best])
         amount = jnp.zeros_like(layout.capacity).at[holder].add(need)
         follows = (amount > 0) & rules.appends & (rules.fixed[task] == jnp.inf)
@@ -148,7 +157,9 @@ def _drawn(graph: Graph, task: Array, option: Array) -> tuple[Array, Array]:
     """The `[r]` holders from which a task takes its resources, and how much."""
     layout, (processor, way) = _rules(graph).layout, jnp.divmod(option, _rules(graph).ways)
     holder = layout.holder[processor]
-    return holder, jnp.where(graph.times[task, option] > 0, jnp.minimum(layout.need[task, way], layout.capacity[holder]), 0)
+    return holder, jnp.where(
+        graph.times[task, option] > 0, jnp.minimum(layout.need[task, way], layout.capacity[holder]), 0
+    )
 
 
 def _arrivals(graph: Graph, plan: _Pass, receiver: Array) -> Array:
@@ -157,7 +168,9 @@ def _arrivals(graph: Graph, plan: _Pass, receiver: Array) -> Array:
     return plan.points[parent, 1] + table_delay(graph.links[0, plan.option[parent], receiver], rules.data)
 
 
-def _earliest_slot(graph: Graph, plan: _Pass, task: Array, pushed: Array, option: Array) -> tuple[Array, Array]:
+def _earliest_slot(
+    graph: Graph, plan: _Pass, task: Array, pushed: Array, option: Array
+) -> tuple[Array, Array]:
     """The task waits for its release, its inputs, its lags and its setups, and then for all that it holds."""
     rules, stretches, (holder, need) = _rules(graph), plan.stretches, _drawn(graph, task, option)
     soonest = pushed.at[0].max(_arrivals(graph, plan, option).max(where=rules.edges[:, 1] == task, initial=0))
@@ -173,16 +186,22 @@ def _earliest_slot(graph: Graph, plan: _Pass, task: Array, pushed: Array, option
     if stretches.before is not None and stretches.after is not None:
         before, after, machine = stretches.before[holder], stretches.after[holder], holder[:, None]
         has_setups = ((need > 0) & (rules.layout.owner[holder] >= 0))[:, None]
-        free = jnp.where(before < 0, rules.opens[machine], plan.points[before, 1]) + rules.setup(machine, before, task)
+        free = jnp.where(before < 0, rules.opens[machine], plan.points[before, 1]) + rules.setup(
+            machine, before, task
+        )
         ready = jnp.maximum(ready, jnp.where(has_setups, free, 0).max(axis=0))
-        room = jnp.where(has_setups & (after >= 0), plan.points[after, 0] - rules.setup(machine, task, after), jnp.inf).min(axis=0)
+        room = jnp.where(
+            has_setups & (after >= 0), plan.points[after, 0] - rules.setup(machine, task, after), jnp.inf
+        ).min(axis=0)
     pauses = None if rules.pauses is None else rules.pauses[task]
     return stretches.first_fit(holder, need, ready, soonest_end, graph.times[task, option], pauses, room)
 
 
 def _shortfall(wanted: Array, actual: Array, other: Array | float = 0.0) -> Array:
     """By how much a time is too soon, beyond its rounding and that of the `other` time that it follows."""
-    return jnp.where(wanted - actual > 2 * jnp.finfo(actual.dtype).eps * jnp.maximum(actual, other), wanted - actual, 0)
+    return jnp.where(
+        wanted - actual > 2 * jnp.finfo(actual.dtype).eps * jnp.maximum(actual, other), wanted - actual, 0
+    )
 
 
 def _settled(rules: RuleTables, points: Array) -> Array:
@@ -193,9 +212,17 @@ def _settled(rules: RuleTables, points: Array) -> Array:
     def relax(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         count, flat, _ = state
         wanted = flat[lags.source] + lags.length
-        missing = jnp.where(rules.fixed[lags.target // 2] < jnp.inf, 0, _shortfall(wanted, flat[lags.target], flat[lags.source]))
-        old, new = (one.reshape(-1, 2) for one in (flat, flat.at[lags.target].max(jnp.where(missing > 0, wanted, 0))))
-        moved = jnp.maximum(new, jnp.where((new > old).any(axis=1, keepdims=True), new[:, ::-1] + (old - old[:, ::-1]), 0))
+        missing = jnp.where(
+            rules.fixed[lags.target // 2] < jnp.inf,
+            0,
+            _shortfall(wanted, flat[lags.target], flat[lags.source]),
+        )
+        old, new = (
+            one.reshape(-1, 2) for one in (flat, flat.at[lags.target].max(jnp.where(missing > 0, wanted, 0)))
+        )
+        moved = jnp.maximum(
+            new, jnp.where((new > old).any(axis=1, keepdims=True), new[:, ::-1] + (old - old[:, ::-1]), 0)
+        )
         moved = moved if rules.pauses is None else jnp.where(rules.pauses[:, None], new, moved)
         return count + 1, moved.ravel(), missing.any()
 
@@ -210,13 +237,19 @@ def _judged(graph: Graph, plan: _Pass, order: Array, rank: Array | None) -> Deco
     breach = _shortfall(_arrivals(graph, plan, plan.option[child]), start[child]).sum(where=child >= 0)
     breach += _shortfall(start, jnp.minimum(rules.latest, start)).sum()
     use = rules.layout.use.max(axis=1).astype(typical.dtype).mean(axis=0)
-    breach += (jnp.maximum(typical, 1e-9) * jnp.maximum(-plan.spare, 0).astype(use.dtype) / jnp.maximum(use, 1)).sum()
+    breach += (
+        jnp.maximum(typical, 1e-9) * jnp.maximum(-plan.spare, 0).astype(use.dtype) / jnp.maximum(use, 1)
+    ).sum()
     if (lags := rules.lags) is not None:
         earlier, later = plan.points.ravel()[lags.source], plan.points.ravel()[lags.target]
         breach += _shortfall(earlier + lags.length, later, earlier).sum()
     if rules.in_order is not None and rank is not None:
         holder, need = jax.vmap(functools.partial(_drawn, graph))(jnp.arange(len(start)), plan.option)
-        holds = jnp.zeros((len(start), len(rules.opens))).at[jnp.arange(len(start))[:, None], holder].add(need.astype(float))
+        holds = (
+            jnp.zeros((len(start), len(rules.opens)))
+            .at[jnp.arange(len(start))[:, None], holder]
+            .add(need.astype(float))
+        )
         holds = jnp.where(rules.in_order[None], holds, 0)
         swapped = (holds @ holds.T > 0) & (start[:, None] < start[None]) & (rank[:, None] > rank[None])
         breach += typical * swapped.any(axis=0).sum().astype(typical.dtype)

@@ -37,7 +37,11 @@ class _Waits(NamedTuple):
 
 
 def _waits(problem: Problem, plan: Schedule) -> _Waits:
-    tasks, (parent, child), (start, finish) = np.arange(len(plan.start)), problem.edges.T, (plan.start, plan.finish)
+    tasks, (parent, child), (start, finish) = (
+        np.arange(len(plan.start)),
+        problem.edges.T,
+        (plan.start, plan.finish),
+    )
     turns = turns_of(problem, plan)
     task, processor, before, setup, _ = (column[turns.exists] for column in turns)
     free = np.where(before < 0, problem.available[processor], finish[before]) + setup
@@ -95,14 +99,23 @@ def slack_by_rules(problem: Problem, plan: Schedule) -> np.ndarray:
     """`[n]`, how much later each task may be before the makespan grows, a rule breaks, or it meets a closure."""
     rules, slack = problem._rules, plan.makespan - plan.finish
     assert rules
-    for limit, time in (problem.deadline, plan.finish), (problem.latest_start, plan.start), (problem.fixed_start, plan.start):
+    for limit, time in (
+        (problem.deadline, plan.finish),
+        (problem.latest_start, plan.start),
+        (problem.fixed_start, plan.start),
+    ):
         slack = slack if limit is None else np.minimum(slack, limit - time)
     holder = rules.holder[plan.processor]
     uses = (rules.need[np.arange(len(slack)), plan.mode] > 0) | (np.arange(holder.shape[1]) == 0)
     for own in np.unique(rules.away_holder):
         begins = np.append(rules.moments[rules.away_first[rules.away_holder == own]], np.inf)
-        room = np.minimum(begins[begins.searchsorted(plan.finish)] - plan.finish, begins[begins.searchsorted(plan.start, "right")] - plan.start)
-        slack = np.where(((holder == own) & uses).any(axis=1) & (plan.finish > plan.start), np.minimum(slack, room), slack)
+        room = np.minimum(
+            begins[begins.searchsorted(plan.finish)] - plan.finish,
+            begins[begins.searchsorted(plan.start, "right")] - plan.start,
+        )
+        slack = np.where(
+            ((holder == own) & uses).any(axis=1) & (plan.finish > plan.start), np.minimum(slack, room), slack
+        )
     waits, before = _waits(problem, plan), None
     source, target, gap = (column[waits.source >= 0] for column in waits[:3])
     while before is None or (slack < before).any():

@@ -48,10 +48,14 @@ def _handed_out_on_host(problem: Problem, schedule: Schedule) -> tuple[np.ndarra
         return schedule.processor, tasks, np.ones_like(tasks)
     busy_until = np.zeros(len(sites.site))
     np.maximum.at(busy_until, sites.running.processor, sites.running.until)
-    return _handed_out(schedule, sites.site, problem.cores * (problem.times[tasks, schedule.processor] > 0), busy_until)
+    return _handed_out(
+        schedule, sites.site, problem.cores * (problem.times[tasks, schedule.processor] > 0), busy_until
+    )
 
 
-def _handed_out(schedule: Schedule, site: np.ndarray, cores: np.ndarray, busy_until: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _handed_out(
+    schedule: Schedule, site: np.ndarray, cores: np.ndarray, busy_until: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     count = np.minimum(cores, len(site)).astype(np.int32)
     room = np.maximum(count, 1)
     held, first = np.repeat(schedule.processor, room).astype(np.int32), room.cumsum() - room
@@ -72,7 +76,9 @@ def _handed_out(schedule: Schedule, site: np.ndarray, cores: np.ndarray, busy_un
 
 def with_first_cores(schedule: Schedule, site: np.ndarray, cores: np.ndarray) -> Schedule:
     """A schedule that names any processor of each task's site, given `[m]` sites and the tasks' `[n]` cores."""
-    held, first, _ = _handed_out(schedule, site, cores * (schedule.finish > schedule.start), np.zeros(len(site)))
+    held, first, _ = _handed_out(
+        schedule, site, cores * (schedule.finish > schedule.start), np.zeros(len(site))
+    )
     return dataclasses.replace(schedule, processor=held[first])
 
 

@@ -72,7 +72,9 @@ class Graph(NamedTuple):
         """The column of `times` for a processor and a mode. A negative processor stays as it is."""
         if not self.rules:
             return processor
-        return jnp.where(processor < 0, processor, self.rules.layout.leader[processor] * self.rules.ways + mode)
+        return jnp.where(
+            processor < 0, processor, self.rules.layout.leader[processor] * self.rules.ways + mode
+        )
 
     def arcs(self, direction: ArrayLike, task: Array) -> tuple[Array, Array]:
         """The first arc that a task waits for, and the one after its last."""
@@ -107,7 +109,8 @@ def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE
         times = jnp.where(usable, by_way, jnp.inf).swapaxes(1, 2).reshape(n, -1)
         earliest = earliest.repeat(rules.ways, axis=1)
         latency, pace, missing = (
-            _never_local(leader, real_processor, x).repeat(rules.ways, axis=0).repeat(rules.ways, axis=1) for x in (latency, pace, missing)
+            _never_local(leader, real_processor, x).repeat(rules.ways, axis=0).repeat(rules.ways, axis=1)
+            for x in (latency, pace, missing)
         )
     times = jnp.where(_supported(problem, jnp.isfinite(times), missing), times, jnp.inf)
     work = jnp.where(jnp.isfinite(times), times, 0).max(axis=1).sum()
@@ -132,7 +135,9 @@ def graph_of(problem: Problem, dtype: DTypeLike = float, gaps: int = GAPS_IN_ONE
         horizon=horizon,
         resources=resources,
         rules=rules,
-        deadline=None if problem.deadline is None else lax.stop_gradient(jnp.asarray(problem.deadline, dtype)),
+        deadline=None
+        if problem.deadline is None
+        else lax.stop_gradient(jnp.asarray(problem.deadline, dtype)),
     )
 
 

@@ -13,7 +13,9 @@ def urgency_of(problem: Problem, fastest: AnyArray, origin: float = 0.0) -> AnyA
     """
     xp = namespace(problem, fastest)
     fastest = xp.where(fastest < np.inf, fastest, 0)
-    urgency = xp.zeros_like(fastest) if problem._rules is None else xp.maximum(problem._rules.tail - fastest, 0)
+    urgency = (
+        xp.zeros_like(fastest) if problem._rules is None else xp.maximum(problem._rules.tail - fastest, 0)
+    )
     for limit, own in (problem.deadline, 0), (problem.latest_start, fastest), (problem.fixed_start, fastest):
         if limit is not None:
             urgency = xp.maximum(urgency, fastest.sum() - (limit + own - origin))
@@ -33,5 +35,7 @@ def waits_of_rules(problem: Problem) -> AnyArray:
     if problem.lags:
         waits += finite(xp.maximum(problem.lags.least, -problem.lags.most)).sum()
     if problem.setups is not None:
-        waits += len(problem.times) * xp.maximum(problem.setups.max(initial=0), problem.first_setup.max(initial=0))
+        waits += len(problem.times) * xp.maximum(
+            problem.setups.max(initial=0), problem.first_setup.max(initial=0)
+        )
     return waits + (0 if problem.fixed_start is None else finite(problem.fixed_start).max())

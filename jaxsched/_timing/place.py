@@ -132,7 +132,9 @@ def schedule_of(graph: Graph, placed: Placement) -> Schedule:
         # A fixed task is placed first, though it may start with a parent that takes no time.
         order = by_time(graph, rules.topological, placed.start, placed.finish)
         processor, mode = jnp.divmod(processor, rules.ways)
-        processor = handed_out(rules.layout.leader, on(rules.cores, mode), idle[:: rules.ways], processor, *times)
+        processor = handed_out(
+            rules.layout.leader, on(rules.cores, mode), idle[:: rules.ways], processor, *times
+        )
         makespan = jnp.where(placed.breach == 0, makespan, jnp.inf)
     if graph.deadline is not None:
         in_time = placed.finish * (1 - 2 * jnp.finfo(makespan.dtype).eps) <= graph.deadline

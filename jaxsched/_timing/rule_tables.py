@@ -77,7 +77,12 @@ def rule_tables(problem: Problem, dtype: DTypeLike) -> RuleTables:
     appends, setups, family = jnp.zeros(len(rules.owner), bool) if in_order is None else in_order, None, None
     if problem.setups is not None:
         families = problem.first_setup.shape[1]
-        setups = jnp.pad(problem.setups, ((0, 1), (0, 2), (0, 1))).at[:-1, -1, :-1].set(problem.first_setup).astype(dtype)
+        setups = (
+            jnp.pad(problem.setups, ((0, 1), (0, 2), (0, 1)))
+            .at[:-1, -1, :-1]
+            .set(problem.first_setup)
+            .astype(dtype)
+        )
         family = jnp.append(jnp.where(problem.family < 0, families, problem.family), families + 1)
         appends |= of_holders((setups[:-1] > 0).any(axis=(1, 2)))
     cores = jnp.int32(by_mode(problem)["cores"])
@@ -89,8 +94,12 @@ def rule_tables(problem: Problem, dtype: DTypeLike) -> RuleTables:
         data=problem.data.astype(dtype),
         topological=problem._topology.order,
         lags=lags and lags._replace(length=lags.length.astype(dtype)),
-        precedes=jnp.zeros((tasks, tasks), jnp.int8).at[rules.earlier, rules.later].max(jnp.int8(rules.earlier != rules.later)),
-        opens=jnp.zeros(len(rules.owner), dtype).at[rules.holder[:, 0]].max(jnp.where(problem.processor_mask, problem.available, 0).astype(dtype)),
+        precedes=jnp.zeros((tasks, tasks), jnp.int8)
+        .at[rules.earlier, rules.later]
+        .max(jnp.int8(rules.earlier != rules.later)),
+        opens=jnp.zeros(len(rules.owner), dtype)
+        .at[rules.holder[:, 0]]
+        .max(jnp.where(problem.processor_mask, problem.available, 0).astype(dtype)),
         appends=appends,
         in_order=in_order,
         setups=setups,

@@ -31,7 +31,9 @@ def turns_of(problem: Problem, schedule: Schedule) -> Turns:
     if chosen.holds is not None:
         holds = xp.asarray(chosen.holds)[:, problem.machine] * problem.processor_mask[None] > 0
         tasks, processors = xp.indices(holds.shape).reshape(2, -1)
-        task, processor, exists = map(xp.append, (task, processor, exists), (tasks, processors, holds.ravel()))
+        task, processor, exists = map(
+            xp.append, (task, processor, exists), (tasks, processors, holds.ravel())
+        )
     exists &= xp.asarray(schedule.finish > schedule.start)[task]
     order = xp.lexsort((xp.asarray(schedule.start)[task], xp.where(exists, processor, -1)))
     task, processor, exists = task[order], processor[order], exists[order]
@@ -39,7 +41,9 @@ def turns_of(problem: Problem, schedule: Schedule) -> Turns:
     before, setup = xp.where(follows, xp.roll(task, 1), -1), xp.zeros(len(task))
     if problem.setups is not None and problem.first_setup.size:
         family, machine = xp.asarray(problem.family), xp.asarray(problem.machine)[processor]
-        between = xp.where(family[before] >= 0, xp.asarray(problem.setups)[machine, family[before], family[task]], 0)
+        between = xp.where(
+            family[before] >= 0, xp.asarray(problem.setups)[machine, family[before], family[task]], 0
+        )
         setup = xp.where(follows, between, xp.asarray(problem.first_setup)[machine, family[task]])
         setup = xp.where(exists & (family[task] >= 0), setup, 0)
     return Turns(task, processor, before, setup, exists)

@@ -97,8 +97,12 @@ def step(state: State, problem: Problem, task: ArrayLike, processor: ArrayLike =
     known = (task >= 0) & (task < graph.tasks) & (processor >= placing.FREE) & (processor < graph.processors)
     task = jnp.where(known, task, 0)
     if _has_loops(graph):
-        line, slot = placing.step(placing.View.of(graph), state._line, task, processor, lambda slot: slot.finish)
-        waiting = jax.lax.fori_loop(*graph.arcs(1, task), lambda arc, left: left.at[graph.neighbour[arc]].add(-1), state._waiting)
+        line, slot = placing.step(
+            placing.View.of(graph), state._line, task, processor, lambda slot: slot.finish
+        )
+        waiting = jax.lax.fori_loop(
+            *graph.arcs(1, task), lambda arc, left: left.at[graph.neighbour[arc]].add(-1), state._waiting
+        )
     else:
         line, slot = loopless.step(graph, state._line, task, processor)
         waiting = state._waiting - loopless.children(graph, task)

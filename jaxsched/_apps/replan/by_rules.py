@@ -19,7 +19,9 @@ class WholeRun:
 
     def __init__(self, whole: Problem, past: Past) -> None:
         stays, self.tasks = past.stays, np.flatnonzero(~past.stays)
-        begun = Begun(past.now, stays, np.maximum(past.processor, 0), past.mode, past.start, past.finish, past.lost)
+        begun = Begun(
+            past.now, stays, np.maximum(past.processor, 0), past.mode, past.start, past.finish, past.lost
+        )
         # What lies wholly in the past is taken as it stands.
         ahead, lags, modes = ~stays[whole.edges[:, 1]], whole.lags, whole.modes
         lags = lags and lags._taken("l", np.flatnonzero(~stays[lags.before] | ~stays[lags.after]))
@@ -40,9 +42,13 @@ class WholeRun:
                 )
             )
         except ImpossibleError as error:
-            raise NoScheduleError(f"no feasible schedule was found, and one is impossible: {error}", True) from None
+            raise NoScheduleError(
+                f"no feasible schedule was found, and one is impossible: {error}", True
+            ) from None
         self._edges, tables = whole.edges, Tables(self.problem)
-        old = Schedule(past.processor, np.nan_to_num(past.start, posinf=0), past.finish, past.order, np.inf, past.mode)
+        old = Schedule(
+            past.processor, np.nan_to_num(past.start, posinf=0), past.finish, past.order, np.inf, past.mode
+        )
         self.first_plan = tables.retime(old, judges=True)
         self.unchanged = bool(np.isfinite(self.first_plan.makespan))
         if not self.unchanged:

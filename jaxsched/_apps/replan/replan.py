@@ -86,7 +86,9 @@ def replanned(
         settings["seconds"] = _DEFAULT_SECONDS
     past = past_of(problem, schedule, now, lost)
     # A job's end counts its tasks of the past too.
-    rest = (WholeRun if problem._rules or problem.job is not None and not problem._ports else Remainder)(problem, past)
+    rest = (WholeRun if problem._rules or (problem.job is not None and not problem._ports) else Remainder)(
+        problem, past
+    )
     feasible = [rest.first_plan] if np.isfinite(rest.first_plan.makespan) else []
     if goal.is_priced:
         found = cheapest_in_time(search, rest.problem, feasible, objective=objective, **settings)

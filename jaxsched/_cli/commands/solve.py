@@ -33,6 +33,7 @@ def solve(
     ] = None,
     deadline: options.Deadline = None,
     budget: options.Budget = None,
+    exact: Annotated[bool, typer.Option(help="Let CP-SAT prove small problems, if it is installed.")] = True,
     as_json: options.AsJson = False,
     output: Outputs = None,
     pin: Pin = False,
@@ -70,6 +71,7 @@ def solve(
                 deadline=options.time_of(loaded, deadline, "--deadline"),
                 budget=budget,
                 checkpoint=checkpoint,
+                exact=exact,
                 devices=jax.devices() if joined else cluster.local_devices(),
             )
         except js.NoScheduleError as error:

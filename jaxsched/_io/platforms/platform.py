@@ -157,7 +157,9 @@ def _chosen(rule: TaskRule, workflow: Workflow) -> np.ndarray:
     return np.any([matches(rule.pattern, own) for own in (names, *workflow.kinds)], axis=0)
 
 
-def _rules(platform: Platform, workflow: Workflow, working: np.ndarray, pools: dict[str, Any]) -> dict[str, Any]:
+def _rules(
+    platform: Platform, workflow: Workflow, working: np.ndarray, pools: dict[str, Any]
+) -> dict[str, Any]:
     """The arguments for closures and setups, on the machines that are `working`."""
     own, tasks = workflow.arguments, len(workflow.times)
     family = np.array(own.get("family", [None] * tasks), object)
@@ -167,20 +169,31 @@ def _rules(platform: Platform, workflow: Workflow, working: np.ndarray, pools: d
         family[chosen & bool(rule.family)] = rule.family
         pauses[chosen & (rule.pauses is not None)] = rule.pauses
     arguments: dict[str, Any] = {}
-    for name, row in (pair for pair in platform.closures if pair[0] in pools or pair[0] not in platform.pools):
+    for name, row in (
+        pair for pair in platform.closures if pair[0] in pools or pair[0] not in platform.pools
+    ):
         arguments.setdefault("closed", {}).setdefault(name, []).append(row)
         arguments["pauses"] = pauses
     if not platform.setup_rules:
         return arguments
     names = list(dict.fromkeys(str(one) for one in family if one is not None))
     if not names:
-        raise InputError("the platform has setups, but no task has a family: a column of that name or [[tasks]] gives one")
-    setups, first = np.zeros((len(platform.names), len(names), len(names))), np.zeros((len(platform.names), len(names)))
+        raise InputError(
+            "the platform has setups, but no task has a family: a column of that name or [[tasks]] gives one"
+        )
+    setups, first = (
+        np.zeros((len(platform.names), len(names), len(names))),
+        np.zeros((len(platform.names), len(names))),
+    )
     for setup in platform.setup_rules:
         before, after = matches(setup.before, names), matches(setup.after, names)
         if not after.any() or (setup.before and not before.any()):
-            workflow.warnings.append(f"no two families match the setup from {setup.before!r} to {setup.after!r}")
-        pairs = before[:, None] & after & (~np.eye(len(names), dtype=bool) | (setup.before == setup.after != "*"))
+            workflow.warnings.append(
+                f"no two families match the setup from {setup.before!r} to {setup.after!r}"
+            )
+        pairs = (
+            before[:, None] & after & (~np.eye(len(names), dtype=bool) | (setup.before == setup.after != "*"))
+        )
         setups[setup.on[:, None, None] & pairs] = setup.time
         first[setup.on[:, None] & after & (setup.before in ("", "*"))] = setup.time
     return arguments | {"family": list(family), "setups": setups[working], "first_setup": first[working]}

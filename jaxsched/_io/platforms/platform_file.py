@@ -73,8 +73,14 @@ def read(path: FilePath) -> Platform:
             **{key: np.array(column) for key, column in machines.columns.items()},
             **links,
             task_rules=[_task_rule(entry, where, machines, [*capacity, *pools]) for where, entry in rules],
-            closures=[row for where, entry in _entries(document, "closed") for row in _closures(entry, where, machines, pools)],
-            setup_rules=[_setup_rule(entry, where, machines) for where, entry in _entries(document, "setups")],
+            closures=[
+                row
+                for where, entry in _entries(document, "closed")
+                for row in _closures(entry, where, machines, pools)
+            ],
+            setup_rules=[
+                _setup_rule(entry, where, machines) for where, entry in _entries(document, "setups")
+            ],
             input_rules=[
                 InputRule(
                     values.identifier(entry.get("files", "*"), f"'files' of {where}"),
@@ -230,7 +236,9 @@ def _task_rule(entry: _Entry, where: str, machines: _Machines, resources: list[s
     )
 
 
-def _closures(entry: _Entry, where: str, machines: _Machines, pools: dict[str, float]) -> list[tuple[str, tuple[float, ...]]]:
+def _closures(
+    entry: _Entry, where: str, machines: _Machines, pools: dict[str, float]
+) -> list[tuple[str, tuple[float, ...]]]:
     """Each machine or pool that the entry names, with a row of `Problem.create`'s `closed`."""
     name = entry.get("name", "*")
     if "from" not in entry:
@@ -246,6 +254,8 @@ def _closures(entry: _Entry, where: str, machines: _Machines, pools: dict[str, f
 
 
 def _setup_rule(entry: _Entry, where: str, machines: _Machines) -> SetupRule:
-    before, after = (values.identifier(entry.get(key, "*"), f"'{key}' of {where}", empty=True) for key in ("from", "to"))
+    before, after = (
+        values.identifier(entry.get(key, "*"), f"'{key}' of {where}", empty=True) for key in ("from", "to")
+    )
     time = amount(entry.get("time"), "time", f"the time of {where}")
     return SetupRule(machines.named(entry.get("on", "*"), f"'on' of {where}"), before, after, time)

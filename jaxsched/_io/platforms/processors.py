@@ -21,7 +21,17 @@ from jaxsched._model.resources import CORES, MEMORY
 
 BYTES_A_SECOND = 125e6
 _OF_MACHINES = "closed", "holds"
-_TIMES = "release", "due", "deadline", "latest_start", "fixed_start", "job_release", "job_due", "setups", "first_setup"
+_TIMES = (
+    "release",
+    "due",
+    "deadline",
+    "latest_start",
+    "fixed_start",
+    "job_release",
+    "job_due",
+    "setups",
+    "first_setup",
+)
 
 
 def on_processors(workflow: Workflow, processors: int | None) -> dict[str, Any]:
@@ -102,13 +112,20 @@ def on_unlimited_machine(workflow: Workflow) -> dict[str, Any]:
 
 def _without_processors(workflow: Workflow) -> dict[str, Any]:
     """The file's arguments that still hold on other processors: those of tasks, and single numbers."""
-    given = {key for key, value in workflow.arguments.items() if key in _OF_MACHINES and value is not None and len(value)}
-    if given - {"closed"} or ("closed" in given and workflow.arguments["closed"].keys() - workflow.arguments.get("pools", {}).keys()):
+    given = {
+        key
+        for key, value in workflow.arguments.items()
+        if key in _OF_MACHINES and value is not None and len(value)
+    }
+    if given - {"closed"} or (
+        "closed" in given and workflow.arguments["closed"].keys() - workflow.arguments.get("pools", {}).keys()
+    ):
         raise InputError(f"the file's {min(given)} belong to its own processors, so it cannot run on others")
     kept = {
         key: value
         for key, value in workflow.arguments.items()
-        if key in ("extras", "files", "stocks", "job_names", "family_names", *fields.OPTIONAL, *fields.RECORDS)
+        if key
+        in ("extras", "files", "stocks", "job_names", "family_names", *fields.OPTIONAL, *fields.RECORDS)
         or (
             key in fields.FIELDS
             and fields.as_floats(key, value).ndim <= (fields.FIELDS[key].shapes[0] == "n")
@@ -163,7 +180,9 @@ def on_platform(workflow: Workflow, path: FilePath) -> dict[str, Any]:
         )
     arguments = arguments_on(platform, workflow, _assumed_bandwidth(workflow) if unstated else np.inf)
     if len(kept.get("modes") or ()):
-        raise InputError("the file's modes have times of their own, which a platform's speeds would not change")
+        raise InputError(
+            "the file's modes have times of their own, which a platform's speeds would not change"
+        )
     if (unit := workflow.seconds_per_unit) != 1:
         kept |= {key: fields.as_floats(key, kept[key]) * unit for key in kept.keys() & {*_TIMES}}
         kept |= {"lags": [(*row[:3], *(time * unit for time in row[3:])) for row in kept.get("lags", ())]}

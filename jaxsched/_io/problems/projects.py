@@ -42,8 +42,12 @@ def parse_with_lags(content: bytes) -> Workflow:
     lines = [words for _, words in content_lines(as_text(content))]
     project = _parsed(psplib.parse_rcpsp_max, "\n".join(map(" ".join, lines)), "ProGen/max")
     rows = lines[1 : 1 + len(project.activities)]
-    if len(lines) > 2 * len(rows) + 2 or any(row[1] != "1" or len(row) != 3 + 2 * int(row[2]) for row in rows):
-        raise InputError("each job must have one mode and a lag for each successor, and the capacities must come last")
+    if len(lines) > 2 * len(rows) + 2 or any(
+        row[1] != "1" or len(row) != 3 + 2 * int(row[2]) for row in rows
+    ):
+        raise InputError(
+            "each job must have one mode and a lag for each successor, and the capacities must come last"
+        )
     return _workflow(project, first=0)
 
 
@@ -86,7 +90,12 @@ def _workflow(project: Any, first: int = 1) -> Workflow:
     }
     return Workflow(
         times=np.array([[job.modes[0].duration] for job in jobs], float),
-        edges=[(parent, child, 0) for parent, job in enumerate(jobs) if not job.delays for child in job.successors],
+        edges=[
+            (parent, child, 0)
+            for parent, job in enumerate(jobs)
+            if not job.delays
+            for child in job.successors
+        ],
         task_names=[str(number) for number in range(first, len(jobs) + first)],
         arguments=arguments,
         expects_edges=not arguments["lags"],

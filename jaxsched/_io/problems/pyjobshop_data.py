@@ -41,7 +41,9 @@ def translated(data: Any) -> Translation:
     """Raises if the data has a feature that our model lacks, and names it."""
     _refuse_what_we_lack(data)
     kinds = [type(resource).__name__ for resource in data.resources]
-    names = _distinct([one.name for one in data.resources], [f"{kind.lower()} {at}" for at, kind in enumerate(kinds)])
+    names = _distinct(
+        [one.name for one in data.resources], [f"{kind.lower()} {at}" for at, kind in enumerate(kinds)]
+    )
     column = {resource: at for at, resource in enumerate(data.machine_idcs)}
     lacks_machine = [not column.keys() & {*mode.resources} for mode in data.modes]
     processors = [names[resource] for resource in column] + ["no machine"] * any(lacks_machine)
@@ -53,7 +55,11 @@ def translated(data: Any) -> Translation:
     modes = {}
     for number, mode in enumerate(data.modes):
         own, *others = [column[one] for one in mode.resources if one in column] or [len(column)]
-        needs = {names[one]: amount for one, amount in zip(mode.resources, mode.demands, strict=True) if one not in column}
+        needs = {
+            names[one]: amount
+            for one, amount in zip(mode.resources, mode.demands, strict=True)
+            if one not in column
+        }
         needs["cores"] = int(not lacks_machine[number])
         # The closures of a resource also stop the modes that name it and take none of it.
         for one in (one for one in mode.resources if one not in column and data.resources[one].breaks):
@@ -77,7 +83,9 @@ def translated(data: Any) -> Translation:
         "needs": dict(needs),
         "holds": [(task, machine) for task, key in enumerate(first) for machine in key[1]],
         "modes": [
-            (task, times, dict(key[0]), key[1]) for task, own in enumerate(ways) for key, times in list(own.items())[1:]
+            (task, times, dict(key[0]), key[1])
+            for task, own in enumerate(ways)
+            for key, times in list(own.items())[1:]
         ],
         "pools": {names[at]: data.resources[at].capacity for at in data.renewable_idcs},
         "stocks": {names[at]: data.resources[at].capacity for at in data.consumable_idcs},
@@ -106,8 +114,12 @@ def translated(data: Any) -> Translation:
 
 def _refuse_what_we_lack(data: Any) -> None:
     rules = data.constraints
-    lacking = [one.name for one in dataclasses.fields(rules) if one.name not in _KEPT and getattr(rules, one.name)]
-    lacking += [flag for flag in ("optional", "allow_idle") if any(getattr(task, flag) for task in data.tasks)]
+    lacking = [
+        one.name for one in dataclasses.fields(rules) if one.name not in _KEPT and getattr(rules, one.name)
+    ]
+    lacking += [
+        flag for flag in ("optional", "allow_idle") if any(getattr(task, flag) for task in data.tasks)
+    ]
     lacking += ["no_idle"] * any(getattr(resource, "no_idle", False) for resource in data.resources)
     lacking += [key for key, weight in vars(data.objective).items() if weight and key not in _OBJECTIVES]
     lacking += ["a negative due_date"] * any((job.due_date or 0) < 0 for job in data.jobs)
@@ -134,7 +146,9 @@ def _links(data: Any) -> tuple[list[tuple[int, int]], list[tuple[Any, ...]]]:
         for before, after, delay in getattr(data.constraints, f"{one}_{word}_{other}")
     ]
     edges = [lag[:2] for lag in lags if lag[2] == "FS" and lag[3] >= 0]
-    if not all(before < after for before, after in edges) and not networkx.is_directed_acyclic_graph(networkx.DiGraph(edges)):
+    if not all(before < after for before, after in edges) and not networkx.is_directed_acyclic_graph(
+        networkx.DiGraph(edges)
+    ):
         return [], lags
     return edges, [lag for lag in lags if lag[2:] != ("FS", 0, np.inf)]
 
@@ -146,8 +160,12 @@ def _windows(data: Any, tasks: int) -> dict[str, Any]:
         numbers = np.array([np.inf if value is None or value >= _NEVER else value for value in values], float)
         return np.append(numbers, [extra] * (tasks - data.num_tasks))
 
-    job = np.array([data.num_jobs if task.job is None else task.job for task in data.tasks] + [data.num_jobs])[:tasks]
-    release, latest = (column((getattr(task, key) for task in data.tasks), 0) for key in ("earliest_start", "latest_start"))
+    job = np.array(
+        [data.num_jobs if task.job is None else task.job for task in data.tasks] + [data.num_jobs]
+    )[:tasks]
+    release, latest = (
+        column((getattr(task, key) for task in data.tasks), 0) for key in ("earliest_start", "latest_start")
+    )
     deadline = np.append(column((one.deadline for one in data.jobs), np.inf)[: data.num_jobs], np.inf)[job]
     return {
         "release": release,
@@ -164,7 +182,9 @@ def _windows(data: Any, tasks: int) -> dict[str, Any]:
 
 def _setups(data: Any, column: dict[int, int], processors: int, tasks: int) -> dict[str, Any]:
     """Tasks that can meet on a machine get different families, and others may share one."""
-    rows = np.array([(one.machine, one.task1, one.task2, one.duration) for one in data.constraints.setup_times], int)
+    rows = np.array(
+        [(one.machine, one.task1, one.task2, one.duration) for one in data.constraints.setup_times], int
+    )
     if not rows.size:
         return {}
     taken, family = collections.defaultdict(set), np.full(tasks, -1)
@@ -193,10 +213,16 @@ def _in_one_order(data: Any) -> set[int]:
         jobs = []
         for machine, given in (rule.machine1, rule.tasks1), (rule.machine2, rule.tasks2):
             tasks = sorted({data.modes[mode].task for mode in data.resource2modes(machine)})
-            is_tied = all(machine in data.modes[mode].resources for task in tasks for mode in data.task2modes(task))
+            is_tied = all(
+                machine in data.modes[mode].resources for task in tasks for mode in data.task2modes(task)
+            )
             jobs.append([data.tasks[task].job for task in given or tasks] if is_tied else [None])
         if jobs[0] != jobs[1] or None in jobs[0] or len({*jobs[0]}) < len(jobs[0]):
-            raise InputError("jaxsched cannot plan for this of PyJobShop's model: same_sequence, unless it pairs the tasks of each job")
+            raise InputError(
+                "jaxsched cannot plan for this of PyJobShop's model: same_sequence, unless it pairs the tasks of each job"
+            )
     if not networkx.is_connected(pairs):
-        raise InputError("jaxsched cannot plan for this of PyJobShop's model: same_sequence on several sets of machines")
+        raise InputError(
+            "jaxsched cannot plan for this of PyJobShop's model: same_sequence on several sets of machines"
+        )
     return set(pairs)

@@ -36,7 +36,12 @@ def read_schedule(path: FilePath, problem: Problem) -> Schedule:
     # The times decide the order, so that a plan can be edited without renumbering its priorities.
     order = parents_first(problem.edges, np.lexsort((-priority, finish, start)))
     return Schedule(
-        processor.astype(np.int32), start, finish, order.astype(np.int32), makespan or finish.max(), mode.astype(np.int32)
+        processor.astype(np.int32),
+        start,
+        finish,
+        order.astype(np.int32),
+        makespan or finish.max(),
+        mode.astype(np.int32),
     )
 
 
@@ -66,7 +71,10 @@ def from_csv(content: bytes) -> tuple[list[str], np.ndarray, None]:
     if (version := table.column(["version"])) is not None:
         values.check_version(int(np.nan_to_num(table.numbers([version])).max(initial=1)), VERSION)
     found = enumerate(table.column([key]) for key in (*_NUMBERS, *_OPTIONAL))
-    columns, numbers = {at: column for at, column in found if column is not None}, np.zeros((len(table.rows), 5))
+    columns, numbers = (
+        {at: column for at, column in found if column is not None},
+        np.zeros((len(table.rows), 5)),
+    )
     numbers[:, list(columns)] = table.numbers(list(columns.values()), required=True)
     return table.texts(table.column(labels) or 0), numbers, None
 

@@ -33,7 +33,11 @@ def rows_of(problem: Problem, result: Schedule | Result) -> list[dict[str, Any]]
         ),
     )
     rows = [dict(zip(_COLUMNS, row, strict=True)) for row in zip(*columns, strict=True)]
-    return [row | {"mode": mode} for row, mode in zip(rows, schedule.mode.tolist(), strict=True)] if problem.modes else rows
+    return (
+        [row | {"mode": mode} for row, mode in zip(rows, schedule.mode.tolist(), strict=True)]
+        if problem.modes
+        else rows
+    )
 
 
 def _version(problem: Problem) -> int:
@@ -64,7 +68,10 @@ def to_json(problem: Problem, result: Schedule | Result, **notes: list[str]) -> 
     if isinstance(result, Solution):
         document |= {"lower_bound": float(result.lower_bound), "seconds": float(result.seconds)}
         bound = float(result.objective_bound)
-        document |= {"optimal": bool(result.optimal), "objective_bound": bound if np.isfinite(bound) else None}
+        document |= {
+            "optimal": bool(result.optimal),
+            "objective_bound": bound if np.isfinite(bound) else None,
+        }
         if result.objective_name != "makespan":
             document["objective"] = {"name": result.objective_name, "value": float(result.objective)}
         for name, counts, measure in (
@@ -79,7 +86,9 @@ def to_json(problem: Problem, result: Schedule | Result, **notes: list[str]) -> 
 
 def to_csv(problem: Problem, result: Schedule | Result) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, [*_COLUMNS, *["mode"] * bool(problem.modes), "version"], restval=_version(problem))
+    writer = csv.DictWriter(
+        text, [*_COLUMNS, *["mode"] * bool(problem.modes), "version"], restval=_version(problem)
+    )
     writer.writeheader()
     for row in rows_of(problem, result):
         writer.writerow(row | {key: inert(row[key]) for key in ("name", "machine")})

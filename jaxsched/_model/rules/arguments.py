@@ -26,7 +26,11 @@ def rule_arguments(problem: "Problem") -> dict[str, Any]:
         kinds = [LAG_KINDS[kind] for kind in 2 * lags.from_finish + lags.to_finish]
         given["lags"] = list(zip(lags.before, lags.after, kinds, lags.least, lags.most, strict=True))
         # A file has no word for minus infinity, so such a lag is told from its other end.
-        given["lags"] = [row if row[3] > -np.inf else (row[1], row[0], row[2][::-1], -row[4], np.inf) for row in given["lags"] if row[3:] != (-np.inf, np.inf)]
+        given["lags"] = [
+            row if row[3] > -np.inf else (row[1], row[0], row[2][::-1], -row[4], np.inf)
+            for row in given["lags"]
+            if row[3:] != (-np.inf, np.inf)
+        ]
     if closed := problem.closed:
         given["closed"], machines = {}, machine_names_in(problem) or range(len(problem.rent))
         for resource, amount in closed.amount.items():

@@ -53,7 +53,9 @@ def repeated(closed: Closures, horizon: float) -> tuple[np.ndarray, np.ndarray, 
     """Each time that a closure happens before the horizon: its row, its beginning and its end."""
     repeats = closed.every < np.inf
     every = np.where(repeats, closed.every, 1)
-    count = np.minimum(np.where(repeats, np.ceil((horizon - closed.begins) / every), 1), _MOST_REPEATS).astype(int)
+    count = np.minimum(
+        np.where(repeats, np.ceil((horizon - closed.begins) / every), 1), _MOST_REPEATS
+    ).astype(int)
     row = np.repeat(np.arange(len(count)), count)
     later = every[row] * (np.arange(len(row)) - (count.cumsum() - count)[row])
     return row, closed.begins[row] + later, closed.ends[row] + later
@@ -67,7 +69,9 @@ def merged(closures: Away, running: Away, capacity: np.ndarray) -> Away:
         moments = np.unique(np.concatenate([times for one in own for times in (one.begins, one.ends)]))
 
         def total(one: Away, amount: np.ndarray, moments: np.ndarray = moments) -> np.ndarray:
-            ups, downs = (np.bincount(moments.searchsorted(times), amount, len(moments)) for times in one[1:3])
+            ups, downs = (
+                np.bincount(moments.searchsorted(times), amount, len(moments)) for times in one[1:3]
+            )
             return (ups - downs).cumsum()[:-1]
 
         has, gone = capacity[holder], total(own[0], np.maximum(own[0].amount, 0))

@@ -37,7 +37,10 @@ def _lags(plan: "Judged") -> Iterator[str]:
     assert lags
     first, second = points[lags.from_finish, lags.before], points[lags.to_finish, lags.after]
     slack, judged = plan.slack * np.maximum(first, second), plan.ahead[lags.before] | plan.ahead[lags.after]
-    for word, bound, over in ("least", lags.least, first + lags.least - second), ("most", lags.most, second - first - lags.most):
+    for word, bound, over in (
+        ("least", lags.least, first + lags.least - second),
+        ("most", lags.most, second - first - lags.most),
+    ):
         for at in np.flatnonzero((over > slack) & judged):
             yield (
                 f"the {_POINTS[lags.to_finish[at]]} of {name(lags.after[at])} is {second[at] - first[at]:.10g} "
@@ -78,7 +81,10 @@ def _held_machines(plan: "Judged") -> Iterator[str]:
             yield f"{name(tasks[at])} and {name(tasks[at + 1])} both hold {where}"
         for task in tasks[plan.before(plan.start[tasks], np.full(len(tasks), available), plan.ahead[tasks])]:
             yield f"{name(task)} starts at {plan.start[task]:.10g}, before {where} is available"
-        for task in tasks[(plan.processor[tasks] == processor) & (problem.cores * problem.holds[:, problem.machine[processor]] > 0)[tasks]]:
+        for task in tasks[
+            (plan.processor[tasks] == processor)
+            & (problem.cores * problem.holds[:, problem.machine[processor]] > 0)[tasks]
+        ]:
             yield f"{name(task)} runs on {where}, which it must hold beside its own"
 
 
@@ -86,7 +92,9 @@ def _setups(plan: "Judged") -> Iterator[str]:
     problem, name = plan.problem, plan.labels.task
     for processor, tasks in _sequences(plan, np.ones(len(problem.rent), bool)):
         family, machine = problem.family[tasks], problem.machine[processor]
-        setup = np.append(problem.first_setup[machine, family[:1]], problem.setups[machine, family[:-1], family[1:]])
+        setup = np.append(
+            problem.first_setup[machine, family[:1]], problem.setups[machine, family[:-1], family[1:]]
+        )
         setup = np.where((family >= 0) & (np.append(0, family[:-1]) >= 0), setup, 0)
         free = np.append(problem.available[processor], plan.finish[tasks[:-1]])[: len(tasks)]
         for at in plan.before(plan.start[tasks], free + setup, plan.ahead[tasks] & (setup > 0)):
@@ -102,9 +110,18 @@ def absences(plan: "Judged", resource: str, machine: int) -> tuple[np.ndarray, n
     closed, changes = plan.problem.closed, [np.zeros((2, 0))]
     assert closed
     for at in np.flatnonzero((closed.amount.get(resource, 0) > 0) & (closed.machine == machine)):
-        later = np.arange(0, max(plan.finish.max(), 1e-300), closed.every[at]) if closed.every[at] < np.inf else np.zeros(1)
-        amount = np.full(len(later), min(closed.amount[resource][at], plan.capacity_of(resource, machine), 1e30))
-        changes += [np.stack([closed.begins[at] + later, amount]), np.stack([closed.ends[at] + later, -amount])]
+        later = (
+            np.arange(0, max(plan.finish.max(), 1e-300), closed.every[at])
+            if closed.every[at] < np.inf
+            else np.zeros(1)
+        )
+        amount = np.full(
+            len(later), min(closed.amount[resource][at], plan.capacity_of(resource, machine), 1e30)
+        )
+        changes += [
+            np.stack([closed.begins[at] + later, amount]),
+            np.stack([closed.ends[at] + later, -amount]),
+        ]
     times, steps = np.concatenate(changes, axis=1)
     moments, index = np.unique(times, return_inverse=True)
     gone = np.bincount(index, steps).cumsum()[:-1]
@@ -115,20 +132,39 @@ def absences(plan: "Judged", resource: str, machine: int) -> tuple[np.ndarray, n
 def shut_spans(plan: "Judged", resource: str, machine: int) -> np.ndarray:
     """`[count, 2]`, the stretches in which all of a pool or a machine is away."""
     begins, ends, gone = absences(plan, resource, machine)
-    return np.column_stack([begins, ends])[gone >= min(plan.capacity_of(resource, machine), 1e30) * (1 - TOLERANCE)]
+    return np.column_stack([begins, ends])[
+        gone >= min(plan.capacity_of(resource, machine), 1e30) * (1 - TOLERANCE)
+    ]
 
 
 def _closures(plan: "Judged") -> Iterator[str]:
     problem, name, closed = plan.problem, plan.labels.task, plan.problem.closed
     assert closed
     own = problem.machine[plan.processor]
-    shut = {plan.labels.machine(machine): (shut_spans(plan, CORES, machine), (own == machine) | (problem.holds is not None and problem.holds[:, machine] > 0))
-            for machine in np.unique(closed.machine[closed.machine >= 0])}
-    shut |= {f"the pool {pool!r}": (shut_spans(plan, pool, -1), problem.needs[pool] > 0) for pool in closed.amount if pool in problem.pools and pool in problem.needs}
+    shut = {
+        plan.labels.machine(machine): (
+            shut_spans(plan, CORES, machine),
+            (own == machine) | (problem.holds is not None and problem.holds[:, machine] > 0),
+        )
+        for machine in np.unique(closed.machine[closed.machine >= 0])
+    }
+    shut |= {
+        f"the pool {pool!r}": (shut_spans(plan, pool, -1), problem.needs[pool] > 0)
+        for pool in closed.amount
+        if pool in problem.pools and pool in problem.needs
+    }
     for task in np.flatnonzero(plan.ahead & (plan.duration > 0)):
         start, finish, slack, met = plan.start[task], plan.finish[task], plan.slack * plan.finish[task], []
         for what, (spans, users) in shut.items():
-            inside = spans[spans[:, 1].searchsorted(start + slack, "right") : spans[:, 0].searchsorted(finish - slack)] if users[task] else ()
+            inside = (
+                spans[
+                    spans[:, 1].searchsorted(start + slack, "right") : spans[:, 0].searchsorted(
+                        finish - slack
+                    )
+                ]
+                if users[task]
+                else ()
+            )
             met += [(begins, ends, what) for begins, ends in inside]
         if met and (not plan.pauses[task] or min(met)[0] <= start):
             begins, ends, what = min(met)

@@ -98,10 +98,14 @@ def rules_of(problem: "Problem") -> Rules:
     fits &= is_in_stock[:, None] & ~((rows.holds[:, problem.machine] > 0) & (rows.cores > 0)[:, None])
     fits &= ~(rows.holds @ _lost(problem) > 0)[:, None]
     fits |= (rows.times == 0) & is_in_stock[:, None]
-    _refuse_homeless(problem, rows, fits, "fits no machine in any mode, with its needs and the machines that it holds")
+    _refuse_homeless(
+        problem, rows, fits, "fits no machine in any mode, with its needs and the machines that it holds"
+    )
 
     def longest(fits: np.ndarray) -> np.ndarray:
-        return rows.times.reshape(tasks, -1).max(axis=1, where=(fits & (rows.times < np.inf)).reshape(tasks, -1), initial=0)
+        return rows.times.reshape(tasks, -1).max(
+            axis=1, where=(fits & (rows.times < np.inf)).reshape(tasks, -1), initial=0
+        )
 
     away = holders.away(calendars.horizon_of(problem, longest(fits)))
     pauses = np.zeros(tasks, bool) if problem.pauses is None or problem.closed is None else problem.pauses > 0
@@ -115,7 +119,10 @@ def rules_of(problem: "Problem") -> Rules:
     shortest, most = times.min(axis=1), np.where(pauses, np.inf, longest(fits))
     if begun := problem._begun:
         release = np.where(begun.stay, begun.start, release)
-        shortest, most = (np.where(begun.stay, np.where(begun.stay, begun.finish, 0) - release, own) for own in (shortest, most))
+        shortest, most = (
+            np.where(begun.stay, np.where(begun.stay, begun.finish, 0) - release, own)
+            for own in (shortest, most)
+        )
     network = network_of(problem, shortest, most, release)._asdict()
     group = network.pop("cycle")
     if problem.same_order is not None:
@@ -149,7 +156,9 @@ def rules_of(problem: "Problem") -> Rules:
 
 def _lost(problem: "Problem") -> np.ndarray:
     """`[k]`, the machines that a run has lost."""
-    return np.bincount(problem.machine, problem._begun.lost) if problem._begun else np.zeros(len(problem.rent))
+    return (
+        np.bincount(problem.machine, problem._begun.lost) if problem._begun else np.zeros(len(problem.rent))
+    )
 
 
 def _refuse_homeless(problem: "Problem", rows: "Problem", fits: np.ndarray, cause: str) -> None:
@@ -168,8 +177,13 @@ def _refuse_homeless(problem: "Problem", rows: "Problem", fits: np.ndarray, caus
 def _leaders(problem: "Problem", rows: "Problem", fits: np.ndarray) -> np.ndarray:
     """`[m]`. Where the sequence on a processor counts, each is a site of its own."""
     labels, ways = labels_of(problem), len(rows.times) // len(problem.times)
-    is_wide = np.isfinite(resources.least_on_machines(rows, np.where(fits, rows.times, np.inf))) & (rows.cores > 1)[:, None]
-    names = tuple(name for name in problem.task_names or map(str, range(len(problem.times))) for _ in range(ways))
+    is_wide = (
+        np.isfinite(resources.least_on_machines(rows, np.where(fits, rows.times, np.inf)))
+        & (rows.cores > 1)[:, None]
+    )
+    names = tuple(
+        name for name in problem.task_names or map(str, range(len(problem.times))) for _ in range(ways)
+    )
     leader = leaders(rows, dataclasses.replace(labels, task_names=names), is_wide, np.zeros(0))
     for name in "setups", "first_setup", "same_order":
         if (table := getattr(problem, name)) is not None:
@@ -208,10 +222,16 @@ class _Holders:
         # For each resource that closures take from: its first holder, and each closure's amount in its units.
         self._closing: dict[str, tuple[int, np.ndarray]] = {}
         gone = closed.amount if closed else {}
-        if CORES in gone and CORES not in rows.needs and (gone[CORES] < cores.capacity[closed.machine]).any(where=gone[CORES] > 0):  # type: ignore[union-attr]
+        if (
+            CORES in gone
+            and CORES not in rows.needs
+            and (gone[CORES] < cores.capacity[closed.machine]).any(where=gone[CORES] > 0)
+        ):  # type: ignore[union-attr]
             others.append(cores)
         for one in (one for one in others if one.need.any()):
-            amounts = np.minimum(gone.get(one.name, np.zeros(0)), one.capacity.max(where=one.capacity < np.inf, initial=0))
+            amounts = np.minimum(
+                gone.get(one.name, np.zeros(0)), one.capacity.max(where=one.capacity < np.inf, initial=0)
+            )
             units, has = in_units(np.append(one.need, amounts), one.capacity)
             count = sum(map(len, capacity))
             if one.name in gone:
@@ -230,11 +250,17 @@ class _Holders:
     def _sole_processor(self, machine: int) -> int:
         problem, labels = self._problem, labels_of(self._problem)
         own = np.flatnonzero(problem.machine == machine)
-        task = labels.task(self._rows.holds[:, machine].argmax() * len(problem.times) // len(self._rows.times))
+        task = labels.task(
+            self._rows.holds[:, machine].argmax() * len(problem.times) // len(self._rows.times)
+        )
         if len(own) != 1:
-            raise InputError(f"{task} also holds {labels.machine(machine)}, which must then have one processor")
+            raise InputError(
+                f"{task} also holds {labels.machine(machine)}, which must then have one processor"
+            )
         if problem.price[own] + problem.power[own] + problem.rent[machine] + problem.idle_power[machine]:
-            raise InputError(f"{task} also holds {labels.machine(machine)}, whose price and power no bill would count")
+            raise InputError(
+                f"{task} also holds {labels.machine(machine)}, whose price and power no bill would count"
+            )
         return own[0]
 
     def away(self, horizon: float) -> Away:
@@ -245,19 +271,27 @@ class _Holders:
             row, begins, ends = calendars.repeated(closed, horizon)
             last = np.flatnonzero(closed.every < np.inf)
             is_whole = np.append(amount[row] == np.inf, np.ones(len(last), bool))
-            row, begins, ends = np.append(row, last), np.append(begins, [horizon] * len(last)), np.append(ends, [np.inf] * len(last))
+            row, begins, ends = (
+                np.append(row, last),
+                np.append(begins, [horizon] * len(last)),
+                np.append(ends, [np.inf] * len(last)),
+            )
             machine = closed.machine[row]
             if name == CORES and name not in self._rows.needs:
                 is_whole |= (machine >= 0) & (amount[row] >= self._cores[machine])
             for site, own in {*zip(self.holder[:, 0], problem.machine, strict=True)} if name == CORES else ():
                 chosen = (machine == own) & is_whole & (amount[row] > 0)
-                parts.append((np.full(chosen.sum(), site), begins[chosen], ends[chosen], np.full(chosen.sum(), SHUT)))
+                parts.append(
+                    (np.full(chosen.sum(), site), begins[chosen], ends[chosen], np.full(chosen.sum(), SHUT))
+                )
             if name in self._closing:
                 first, units = self._closing[name]
                 chosen = (amount[row] > 0) & ~(is_whole & (machine >= 0))
                 columns = first + np.maximum(machine, 0), begins, ends, np.where(is_whole, SHUT, units[row])
                 parts.append(tuple(column[chosen] for column in columns))
-        return calendars.merged(Away(*map(np.concatenate, zip(*parts, strict=True))), self._running(), self.capacity)
+        return calendars.merged(
+            Away(*map(np.concatenate, zip(*parts, strict=True))), self._running(), self.capacity
+        )
 
     def _running(self) -> Away:
         """What the tasks that have begun hold from now on."""

@@ -51,7 +51,11 @@ def numbered(
 
     Without `names`, texts are numbered in the order in which they first come.
     """
-    if isinstance(labels, str | Mapping) or not isinstance(labels, Iterable) or len(labels := list(labels)) != tasks:
+    if (
+        isinstance(labels, str | Mapping)
+        or not isinstance(labels, Iterable)
+        or len(labels := list(labels)) != tasks
+    ):
         raise InputError(f"{field} must be a list with a name or a number for each of the {tasks} tasks")
     if names is None and any(isinstance(label, str) for label in labels):
         labels = [None if label is None else str(label) for label in labels]

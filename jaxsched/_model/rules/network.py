@@ -65,7 +65,9 @@ def network_of(problem: "Problem", shortest: np.ndarray, longest: np.ndarray, re
     """For the `[n]` times that tasks can take. Raises if lags and edges form a cycle that cannot hold."""
     tasks, (parent, child) = np.arange(len(shortest)), problem.edges.T
     if problem.lags is None:
-        return Network(parent, child, shortest[parent], problem._topology.order, release, shortest, tasks, False)
+        return Network(
+            parent, child, shortest[parent], problem._topology.order, release, shortest, tasks, False
+        )
     import networkx
 
     lags = Arcs(*(column[arcs_of(problem.lags).length > -np.inf] for column in arcs_of(problem.lags)))
@@ -80,13 +82,22 @@ def network_of(problem: "Problem", shortest: np.ndarray, longest: np.ndarray, re
     earlier, later = source // 2, target // 2
     lead = length + source % 2 * shortest[earlier] - np.where(target % 2, longest[later], 0)
     cycle = tasks.copy()
-    for members in networkx.strongly_connected_components(networkx.DiGraph(zip(earlier.tolist(), later.tolist(), strict=True))):
+    for members in networkx.strongly_connected_components(
+        networkx.DiGraph(zip(earlier.tolist(), later.tolist(), strict=True))
+    ):
         cycle[list(members)] = min(members)
     least = 4 * _ROUNDING * len(tasks) * np.abs(arcs.length).max(where=arcs.length > -np.inf, initial=0)
-    kept = (np.arange(len(lead)) < len(parent)) | np.where(cycle[earlier] == cycle[later], lead > least, lead >= 0)
+    kept = (np.arange(len(lead)) < len(parent)) | np.where(
+        cycle[earlier] == cycle[later], lead > least, lead >= 0
+    )
     rows = earlier[kept], later[kept], lead[kept]
     if not kept.all() and len(tasks) <= _MOST_PAIRWISE:
-        rows = tuple(map(np.concatenate, zip(rows, _implied(len(tasks), earlier, later, lead, kept, least), strict=True)))  # type: ignore[assignment]
+        rows = tuple(
+            map(
+                np.concatenate,
+                zip(rows, _implied(len(tasks), earlier, later, lead, kept, least), strict=True),
+            )
+        )  # type: ignore[assignment]
     order = build_topology(np.column_stack(rows[:2]), len(tasks), 1, problem.task_names).order
     return Network(*rows, order, head, tail, cycle, not kept.all())
 
@@ -105,7 +116,9 @@ def _longest_paths(problem: "Problem", arcs: Arcs, order: np.ndarray, earliest: 
     # Of two arcs between the same points, the longer comes last and stays.
     kept = np.argsort(arcs.length)[np.count_nonzero(arcs.length == -np.inf) :]
     weight = _rounding(arcs.length) * np.abs(arcs.length[kept]) - arcs.length[kept]
-    graph.add_weighted_edges_from(zip(arcs.source[kept].tolist(), arcs.target[kept].tolist(), weight.tolist(), strict=True))
+    graph.add_weighted_edges_from(
+        zip(arcs.source[kept].tolist(), arcs.target[kept].tolist(), weight.tolist(), strict=True)
+    )
     try:
         lengths = networkx.single_source_bellman_ford_path_length(graph, -1)
     except networkx.NetworkXUnbounded:

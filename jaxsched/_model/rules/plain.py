@@ -36,7 +36,9 @@ def as_scheduled(problem: Problem, schedule: Schedule) -> Problem:
         chosen,
         np.zeros_like(is_own) if chosen.holds is None else chosen.holds > 0,
         is_own & (chosen.cores > 0)[:, None],
-        times=np.where((problem.times < np.inf).any(axis=0) | is_own.any(axis=0)[problem.machine], time[:, None], np.inf),
+        times=np.where(
+            (problem.times < np.inf).any(axis=0) | is_own.any(axis=0)[problem.machine], time[:, None], np.inf
+        ),
         release=np.zeros(len(time)),
         available=0 * problem.available,
     )
@@ -65,7 +67,11 @@ def relaxed(problem: Problem) -> Problem:
         follows &= np.argsort(rules.order)[lags.before] < np.argsort(rules.order)[lags.after]
         follows &= ~begun.stay[lags.after] if begun else True
         edges = np.column_stack([lags.before[follows], lags.after[follows]])
-        changes |= {"edges": edges, "data": np.zeros(len(edges)), "_topology": build_topology(edges, *fastest.shape, None)}
+        changes |= {
+            "edges": edges,
+            "data": np.zeros(len(edges)),
+            "_topology": build_topology(edges, *fastest.shape, None),
+        }
         changes |= {"latency": 0 * problem.latency, "bandwidth": np.ones_like(problem.bandwidth)}
     return _plain(
         dataclasses.replace(problem, **changes),
@@ -83,5 +89,9 @@ def _plain(problem: Problem, holds: np.ndarray, is_own: np.ndarray, **changes: A
     changes |= {name: None for name in (*OPTIONAL, *RECORDS, "_begun") if name not in _GOAL_FIELDS}
     needs = {name: need for name, need in problem.needs.items() if name not in problem.stocks}
     if held or has_resources(problem):
-        changes |= {"needs": needs | held, "pools": problem.pools | dict.fromkeys(held, np.array(1.0)), "stocks": {}}
+        changes |= {
+            "needs": needs | held,
+            "pools": problem.pools | dict.fromkeys(held, np.array(1.0)),
+            "stocks": {},
+        }
     return laid_out(dataclasses.replace(problem, **changes))

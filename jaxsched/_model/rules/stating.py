@@ -72,7 +72,9 @@ class _Reader:
             ("job", self.jobs, ("job_weight", "job_release", "job_due")),
             ("family", self.families, ("setups", "first_setup")),
         ):
-            present = [name for name in (*members, *["same_order"] * (label == "job")) if whole[name] is not None]
+            present = [
+                name for name in (*members, *["same_order"] * (label == "job")) if whole[name] is not None
+            ]
             if present and whole[label] is None:
                 raise InputError(f"{present[0]} needs {label}, which says to which one each task belongs")
             for name in members if present or (label == "job" and whole[label] is not None) else ():
@@ -168,7 +170,9 @@ class _Reader:
                 )
             spans = [_closure_row(one) for one in spans] if isinstance(spans, list | tuple) else spans
             for where, row in _rows(f"closed[{name!r}]", spans, 2, 4, "(from, until, amount, every)"):
-                begins, ends, amount, every = (_number(value, np.inf, f"a number in {where}") for value in row)
+                begins, ends, amount, every = (
+                    _number(value, np.inf, f"a number in {where}") for value in row
+                )
                 if not begins <= ends or begins == np.inf:
                     raise InputError(f"{where} ends at {ends:g}, before it begins at {begins:g}")
                 if every < np.inf and not ends - begins < every:
@@ -217,10 +221,16 @@ class _Reader:
                 raise InputError(f'the needs in {where} must map resources to amounts, such as {{"crew": 2}}')
             modes.cores[at] = problem.cores[task]
             for name, amount in (needs or {}).items():
-                if name != CORES and not any(name in one for one in (problem.capacity, problem.pools, problem.stocks)):
+                if name != CORES and not any(
+                    name in one for one in (problem.capacity, problem.pools, problem.stocks)
+                ):
                     raise InputError(f"{where} needs {name!r}, but no capacity, pool or stock has that name")
-                if np.isinf(amount := _number(amount, np.inf, f"the {name} in {where}")) or (name == CORES and amount % 1):
-                    raise InputError(f"the {name} in {where} is {amount:g}, but must be finite, and for cores whole")
+                if np.isinf(amount := _number(amount, np.inf, f"the {name} in {where}")) or (
+                    name == CORES and amount % 1
+                ):
+                    raise InputError(
+                        f"the {name} in {where} is {amount:g}, but must be finite, and for cores whole"
+                    )
                 if name != CORES and name not in modes.needs:
                     modes.needs[name] = np.zeros(modes.cores.shape)
                 (modes.cores if name == CORES else modes.needs[name])[at] = amount
@@ -260,7 +270,9 @@ def _validated(name: str, given: Any, sizes: Mapping[str, int]) -> Any:
     given = given._resized({})
     if isinstance(given, Lags):
         if not (given.least <= given.most).all() or max(given.before.max(), given.after.max()) >= sizes["n"]:
-            raise InputError("lags must join tasks of this problem, each with a least time that is at most its greatest")
+            raise InputError(
+                "lags must join tasks of this problem, each with a least time that is at most its greatest"
+            )
     elif not (given.times >= 0 if isinstance(given, Modes) else given.begins <= given.ends).all():
         raise InputError(f"{name} has a length of time that is negative or NaN")
     return given

@@ -20,6 +20,7 @@ from jaxsched._solve.loop.store import Store
 from jaxsched._solve.methods.memetic import MEMETIC
 from jaxsched._solve.methods.method import ANY_OBJECTIVE, Method
 from jaxsched._solve.portfolio import Portfolio
+from jaxsched._solve.prover import Prover
 from jaxsched._solve.request import CONFIG, INITIAL, LIMITS, Request
 from jaxsched._solve.starts import first_plans
 
@@ -73,14 +74,19 @@ def _search(incumbent: Incumbent, sharing: int = 1, heard: list[int] | None = No
     if not store.worth_searching() and request.in_one_process:
         return
     gpus = Gpus(request, sharing, MEMETIC.run)
-    with contextlib.closing(gpus), _Run(incumbent, store, gpus, [] if heard is None else heard) as run:
+    prover = Prover(incumbent, is_wanted=sharing == 1)
+    with (
+        contextlib.closing(gpus),
+        contextlib.closing(prover),
+        _Run(incumbent, store, gpus, [] if heard is None else heard) as run,
+    ):
         portfolio = Portfolio(incumbent, run.settings)
         if resumes:
             with store.reading() as saved:
                 portfolio.restore(saved)
         else:
             portfolio.begin(plans)
-        run.to_the_end(portfolio)
+        run.to_the_end(portfolio, prover)
 
 
 class _Run(concurrent.futures.ThreadPoolExecutor):
@@ -109,7 +115,7 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
         incumbent.record(device=self._host)
         super().__init__(threads)
 
-    def to_the_end(self, portfolio: Portfolio) -> None:
+    def to_the_end(self, portfolio: Portfolio, prover: Prover) -> None:
         """Ctrl-C is put off until the generation has been dropped, so that the checkpoint is whole."""
         incumbent, request = self._incumbent, self._request
         try:
@@ -117,8 +123,12 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
                 while True:
                     # The cores search while a GPU's kernel compiles, but the clock stands still.
                     with request.clock.compiling() if self._gpus.is_compiling else contextlib.nullcontext():
-                        if not self._goes_on(portfolio):
+                        for plan in prover.exchange(self._slice):
+                            portfolio.add(plan)
+                        if not self._goes_on(portfolio) or (incumbent.clash and not prover.is_running):
                             break
+                        if incumbent.clash:
+                            continue
                         portfolio.advance(self._generation, (self._progress(0), self._progress(1)))
                         incumbent.record(history=[incumbent.value])
                     self._store.save(portfolio.snapshot, self._seconds)

@@ -28,19 +28,32 @@ class Stretches(NamedTuple):
     @classmethod
     def empty(cls, rules: Rules, tasks: int, dtype: jnp.dtype, has_setups: bool) -> "Stretches":
         """With nothing but the closures, and room for so many tasks."""
-        begins = jnp.concatenate([jnp.zeros(1, dtype), rules.moments.astype(dtype), jnp.full(2 * tasks, jnp.inf, dtype)])
+        begins = jnp.concatenate(
+            [jnp.zeros(1, dtype), rules.moments.astype(dtype), jnp.full(2 * tasks, jnp.inf, dtype)]
+        )
 
         def summed(amount: Array) -> Array:
             steps = jnp.zeros((len(rules.capacity), len(begins)), jnp.int32)
             steps = steps.at[rules.away_holder, rules.away_first + 1].add(amount)
-            return steps.at[rules.away_holder, rules.away_last + 1].add(-amount).cumsum(axis=1, dtype=jnp.int32)
+            return (
+                steps.at[rules.away_holder, rules.away_last + 1].add(-amount).cumsum(axis=1, dtype=jnp.int32)
+            )
 
         free = rules.capacity[:, None] - summed(jnp.maximum(rules.away_amount, 0))
         shut = summed(jnp.int32(rules.away_amount == SHUT)) > 0 if len(rules.moments) else None
         nobody = jnp.full_like(free, -1) if has_setups else None
         return cls(begins, free, shut, nobody, nobody)
 
-    def first_fit(self, holder: Array, need: Array, earliest: Array, soonest_end: Array, time: Array, pauses: Array | None, room: Array | float) -> tuple[Array, Array]:
+    def first_fit(
+        self,
+        holder: Array,
+        need: Array,
+        earliest: Array,
+        soonest_end: Array,
+        time: Array,
+        pauses: Array | None,
+        room: Array | float,
+    ) -> tuple[Array, Array]:
         """The earliest start and its finish for a task that takes the `[r]` needs from the `[r]` holders.
 
         Args:
@@ -57,14 +70,21 @@ class Stretches(NamedTuple):
         start = jnp.maximum(jnp.maximum(begins, earliest), soonest_end - time)
         finish = start + time
         if pauses is not None:
-            paused = _with_pauses(begins, jnp.where(shut, ends - begins, 0), jnp.maximum(begins, earliest), soonest_end, time)
-            start, finish = (jnp.where(pauses & takes, own, plain) for own, plain in zip(paused, (start, finish), strict=True))
+            paused = _with_pauses(
+                begins, jnp.where(shut, ends - begins, 0), jnp.maximum(begins, earliest), soonest_end, time
+            )
+            start, finish = (
+                jnp.where(pauses & takes, own, plain)
+                for own, plain in zip(paused, (start, finish), strict=True)
+            )
         # A task that is too short to show in the sum still takes its turn.
         finish = jnp.where(takes, jnp.maximum(finish, jnp.nextafter(start, jnp.inf)), start)
         blocks = short | (shut if pauses is None else shut & ~pauses)
         room = jnp.minimum(room, lax.cummin(jnp.where(blocks, begins, jnp.inf), reverse=True))
         fits = (start < ends) & ~shut & ~short & (finish <= room) & (finish < jnp.inf)
-        return jnp.where(fits.any(), start[fits.argmax()], jnp.inf), jnp.where(fits.any(), finish[fits.argmax()], jnp.inf)
+        return jnp.where(fits.any(), start[fits.argmax()], jnp.inf), jnp.where(
+            fits.any(), finish[fits.argmax()], jnp.inf
+        )
 
     def booked(self, task: Array, amount: Array, start: Array, finish: Array) -> "Stretches":
         """With two more stretches, and the `[H]` amounts taken between them."""
@@ -86,7 +106,9 @@ class Stretches(NamedTuple):
         return Stretches(begins, free, shut, before, after)
 
 
-def _with_pauses(begins: Array, still: Array, start: Array, soonest_end: Array, time: Array) -> tuple[Array, Array]:
+def _with_pauses(
+    begins: Array, still: Array, start: Array, soonest_end: Array, time: Array
+) -> tuple[Array, Array]:
     """`[P]` starts and finishes of a task that stands `still` for so long in each stretch."""
     stood = jnp.append(jnp.zeros(1, still.dtype), still.cumsum()[:-1])
     worked = lax.cummax(jnp.where(begins < jnp.inf, begins - stood, jnp.inf))
