@@ -13,6 +13,10 @@ HEADINGS = {
     fields.DUE: "due",
     fields.RESOURCES: "resources",
     fields.PORTS: "ports",
+    fields.DEADLINES: "deadlines",
+    fields.HOLDS: "holds",
+    fields.STARTS: "starts",
+    fields.SAME_ORDER: "one order",
 }
 
 

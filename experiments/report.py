@@ -59,14 +59,16 @@ def timed(call: Callable[[], Any], repeats: int = 3) -> Timing:
     return Timing(result, np.array(seconds[1:]), max(seconds[0] - float(np.median(seconds[1:])), 0.0))
 
 
-def solve_until(problem: js.Problem, seconds: float, optimum: float, seed: int = 0) -> js.Solution:
+def solve_until(
+    problem: js.Problem, seconds: float, optimum: float, seed: int = 0, **options: Any
+) -> js.Solution:
     """`solve`, ended as by Ctrl-C once it has the optimum. The search itself is never told of it."""
 
     def watch(share: float, best: float) -> None:
         if best <= optimum:
             raise KeyboardInterrupt
 
-    return js.solve(problem, seconds, seed=seed, _progress=watch)
+    return js.solve(problem, seconds, seed=seed, _progress=watch, **options)
 
 
 def run_parts(description: str, parts: dict[str, Callable[[Any], None]], cpu_seconds: float) -> None:

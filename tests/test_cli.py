@@ -64,6 +64,8 @@ def test_json_is_one_object_whose_priorities_give_the_plan_again(run):
         "version",
         "makespan",
         "lower_bound",
+        "objective_bound",
+        "optimal",
         "seconds",
         "warnings",
         "assumptions",

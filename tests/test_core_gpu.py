@@ -13,12 +13,22 @@ from typing import NamedTuple
 import jax
 import numpy as np
 import pytest
+from rules_reference import drawn
 from strategies import random_cluster, random_problem
 
 import jaxsched as js
 from jaxsched._backend import launcher
 from jaxsched._core.brood import Brood
-from jaxsched._core.population import PACKING, TABU, WALK, WINDOWS, Generation, Population, Settings
+from jaxsched._core.population import (
+    PACKING,
+    TABU,
+    WALK,
+    WALK_BY_RULES,
+    WINDOWS,
+    Generation,
+    Population,
+    Settings,
+)
 from jaxsched._core.tables import Tables
 from jaxsched._solve.devices import driver as drivers
 from jaxsched._solve.devices import evolving, gpus
@@ -43,7 +53,17 @@ def project(unit):
     return js.Problem.create(times, edges, cores=0, needs=needs, pools=dict.fromkeys(needs, 19))
 
 
+def factory(seed):
+    """It has every rule that cannot leave it without a plan."""
+    return js.Problem.create(
+        **drawn(seed, 40, ["edges", "setups", "closed", "modes", "holds"]) | {"stocks": {"cash": 30}}
+    )
+
+
 GRAPH = js.generators.layered(70, 5, ccr=2)
+FLOW_TIME = {"makespan": 0.0, "flow_time": 1.0, "job_offsets": np.arange(51), "job_tasks": np.arange(50)}
+FLOW_TIME |= {"job_weight": np.ones(50), "job_flow_weight": np.ones(50), "job_due": np.full(50, np.inf)}
+FLOW_TIME |= {"job_release": np.zeros(50), "due": np.zeros(50)}
 # Each has a problem, what replaces parts of its goal, and the search that it gets.
 CASES = {
     "graph": (GRAPH, {}, WINDOWS),
@@ -55,9 +75,10 @@ CASES = {
     "cluster": (random_cluster(3, 80, 3), {}, PACKING),
     "flow time": (
         random_problem(1, 50, 4, missing_links=False),
-        {"makespan": 0.0, "flow_time": 1.0, "weight": np.ones(50)},
+        FLOW_TIME,
         WALK,
     ),
+    "factory": (factory(1), {}, WALK_BY_RULES),
 }
 
 
@@ -129,7 +150,7 @@ def test_an_island_alone_improves_plans_and_times_them_truly(case, on_gpu):
     problem, goal, search = CASES[case]
     tables = Tables(problem)
     population = Population(tables, goal, Settings(1, 1.0, population=8))
-    assert population.name == search
+    assert population.kernel == search
     population.add(tables.place())
     generation = Generation((0.5, 0.5), 1.0, np.zeros(1, np.int32))
     population.advance(0, np.uint64(0), generation)
@@ -151,7 +172,8 @@ def test_an_island_alone_improves_plans_and_times_them_truly(case, on_gpu):
 
 
 @pytest.mark.parametrize(
-    "search", [TABU, PACKING, *(pytest.param(one, marks=pytest.mark.slow) for one in (WINDOWS, WALK))]
+    "search",
+    [TABU, PACKING, *(pytest.param(one, marks=pytest.mark.slow) for one in (WINDOWS, WALK, WALK_BY_RULES))],
 )
 def test_the_kernels_compile_for_the_oldest_card(search):
     nvjitlink = pytest.importorskip("cuda.bindings.nvjitlink")
@@ -288,7 +310,10 @@ def test_solve_takes_the_gpu(case):
     problem, goal, search = CASES[case]
     solution = js.solve(problem, seconds=0.5, objective="flow_time" if goal else None)
     assert solution.optimal or solution.device.startswith(jax.devices()[0].device_kind)
-    assert solution.makespan != solution.heft_makespan and search in solution.searches
+    assert (
+        solution.makespan != solution.heft_makespan
+        and search.removesuffix(" with rules") in solution.searches
+    )
 
 
 @needs_gpu

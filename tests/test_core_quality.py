@@ -64,7 +64,7 @@ def test_two_machines_reach_the_makespan_of_johnsons_rule():
     times = np.full((50, 2), np.inf)
     times[:25, 0], times[25:, 1] = first, second
     solution = js.solve(js.Problem.create(times, [(job, 25 + job) for job in range(25)]), generations=8)
-    assert (solution.makespan, solution.searches) == (least, ("tabu search",))
+    assert (solution.makespan, solution.searches) == (least, ("whole jobs",))
     assert solution.heft_makespan > least
 
 

@@ -13,7 +13,7 @@ import pytest
 
 import jaxsched as js
 from jaxsched._model import fields
-from jaxsched._model.entry_points import SUPPORT
+from jaxsched._model.entry_points import RULES, SUPPORT
 from jaxsched._model.features import features_of, has
 from jaxsched._model.fields import AVAILABLE, DUE, EDGES, FEATURES, PORTS, POWER, PRICES, RELEASE, RESOURCES
 from jaxsched._model.fingerprint import fingerprint
@@ -43,32 +43,54 @@ EXAMPLES = {
     PORTS: {"port": [0.5, 0.5], "files": [(0, 3, 0, 1), (0, 4, 0, 1)]},
     PRICES: {"price": [1, 1, 2, 2], "rent": [1, 2], "billing_period": [5, 5], "transfer_price": APART * 2},
     POWER: {"power": [1, 1, 2, 2], "idle_power": [1, 2]},
+    fields.JOBS: {"job": [0, 0, 1, 1, 1], "job_weight": [1, 2], "job_release": [0, 0], "job_due": [3, 5]},
+    fields.DEADLINES: {"deadline": [np.inf, np.inf, np.inf, 40, 7]},
+    fields.LAGS: {"lags": [(1, 2, "FS", 1, 30)]},
+    fields.SETUPS: {"family": [0, 1, 1, 0, 1], "setups": [[0, 2], [3, 0]], "first_setup": [1, 1]},
+    fields.CLOSURES: {"closed": {0: [(4, 6)], 1: [(3, 5, None, 30)]}, "pauses": [0, 1, 1, 1, 1]},
+    fields.MODES: {"modes": [(task, 2, {"cash": 1}) for task in range(1, 5)], "stocks": {"cash": 4}},
+    fields.HOLDS: {"holds": [(1, 2), (2, 2)]},
+    fields.STARTS: {"fixed_start": [np.inf, 9, np.inf, np.inf, np.inf], "latest_start": [20] * 5},
+    fields.SAME_ORDER: {"same_order": True, "job": [0, 1, 0, 1, 0]},
 }
-OBJECTIVES = {DUE: "tardiness", PRICES: "cost", POWER: "energy"}
-EVERYTHING = BAG | {name: value for example in EXAMPLES.values() for name, value in example.items()}
+OBJECTIVES = {DUE: "tardiness", PRICES: "cost", POWER: "energy", fields.JOBS: "tardiness"}
+FIRST = EDGES, RELEASE, AVAILABLE, DUE, RESOURCES, PORTS, PRICES, POWER
+
+
+def arguments_of(*features):
+    given = BAG | {name: value for feature in features for name, value in EXAMPLES[feature].items()}
+    return given | ({"machine": [0, 0, 1, 2]} if fields.HOLDS in features else {})
+
+
+# Ports go with no rule of timing, and a machine that is held beside another has no price.
+EVERYTHING = arguments_of(*FIRST), arguments_of(EDGES, fields.JOBS, *RULES) | {"deadline": [50] * 5}
 PLAN = js.Schedule(np.array([0, 0, 1, 2, 3]), np.zeros(5), np.ones(5), np.arange(5), np.float64(1))
+
+
+def plan_for(problem):
+    return dataclasses.replace(PLAN, mode=np.array([0, 1, 1, 1, 1])) if problem.modes else PLAN
 
 
 def having(*features, edges=4):
     """All have one shape, so that they share their compiled programs."""
-    arguments = BAG | {name: value for feature in features for name, value in EXAMPLES[feature].items()}
-    return js.pad(js.Problem.create(**arguments), edges=edges)
+    return js.pad(js.Problem.create(**arguments_of(*features)), edges=edges)
 
 
 def test_the_table_has_every_field_with_its_default_and_an_example():
     parameters, others = inspect.signature(js.Problem.create).parameters, {*NAME_FIELDS, "extras"}
-    assert parameters.keys() - others == fields.TABLE.keys() - {"data"} == EVERYTHING.keys()
+    assert parameters.keys() - others == fields.TABLE.keys() - {"data"} == {*EVERYTHING[0], *EVERYTHING[1]}
     stored = {field.name for field in dataclasses.fields(js.Problem) if not field.name.startswith("_")}
     assert stored - others == fields.TABLE.keys() - {"files"}
     for name in fields.FIELDS.keys() - {"times", "data"}:
         assert parameters[name].default == fields.TABLE[name].default
     for feature in FEATURES:
-        assert {fields.TABLE[name].feature for name in EXAMPLES[feature]} == {feature}
+        assert {fields.TABLE[name].feature for name in EXAMPLES[feature]} - {fields.JOBS} <= {feature}
         assert has(having(EDGES, feature), feature) and not has(having(), feature)
 
 
 def test_features_of_names_what_some_entry_point_refuses():
-    assert features_of(having(*FEATURES)) == [EDGES, RELEASE, RESOURCES, PORTS]
+    assert features_of(having(*FIRST)) == [EDGES, RELEASE, RESOURCES, PORTS]
+    assert {*features_of(having(*RULES))} == {*RULES}
     assert features_of(having()) == []
 
 
@@ -89,19 +111,20 @@ def through_file(problem, suffix):
     ],
     ids=["padding", "part", "json", "dot", "networkx"],
 )
-def test_every_field_survives(copy):
-    problem = js.Problem.create(**EVERYTHING)
+@pytest.mark.parametrize("everything", EVERYTHING, ids=["workflow", "rules"])
+def test_every_field_survives(copy, everything):
+    problem = js.Problem.create(**everything)
     copied = copy(problem)
     for name in fields.TABLE.keys() - {"files"}:
-        np.testing.assert_equal(getattr(copied, name), getattr(problem, name), name)
+        np.testing.assert_equal(*(jax.tree.flatten(getattr(one, name)) for one in (copied, problem)), name)
     assert fingerprint(copied) == fingerprint(problem)
 
 
 @pytest.mark.parametrize("name", fields.TABLE)
 def test_every_field_counts_in_the_fingerprint(name):
-    problem = js.Problem.create(**EVERYTHING)
+    problem = js.Problem.create(**EVERYTHING[fields.TABLE[name].version >= 4])
     if name == "files":
-        other = js.Problem.create(**EVERYTHING | {"files": None})
+        other = js.Problem.create(**EVERYTHING[0] | {"files": None})
     else:
         other = dataclasses.replace(problem, **{name: jax.tree.map(lambda x: x + 1, getattr(problem, name))})
     assert fingerprint(other) != fingerprint(problem)
@@ -112,7 +135,7 @@ def test_every_field_counts_in_the_fingerprint(name):
     [
         ((), "7a5ed7d6542ae596"),
         ((EDGES, RELEASE, AVAILABLE, DUE, POWER), "ce2dd5961fbbce5e"),
-        (FEATURES, "005e8319045487da"),
+        (FIRST, "005e8319045487da"),
     ],
 )
 def test_stored_checkpoints_keep_their_fingerprints(features, digest):
@@ -120,7 +143,7 @@ def test_stored_checkpoints_keep_their_fingerprints(features, digest):
 
 
 def test_a_new_field_counts_in_the_fingerprint_only_where_it_is_set(monkeypatch):
-    problem = js.Problem.create(**EVERYTHING)
+    problem = js.Problem.create(**EVERYTHING[0])
     before = fingerprint(problem)
     monkeypatch.setitem(fields.TABLE, "keeps", fields.Field("kept data", ("n",)))
     monkeypatch.setattr(js.Problem, "keeps", np.zeros(5), raising=False)
@@ -170,12 +193,14 @@ def episode(problem):
 
 
 def is_accepted(problem):
-    """The checker's verdicts on a plan that is right for the graph alone, and on one for no graph at all."""
-    verdicts = []
-    for start in np.array([[0, 1, 1, 2, 2.0], [0, 1, 0, 0, 0]]):
-        finish = start + BAG["times"][:, 0]
+    """The checker's verdicts on plans for the graph alone, for no graph at all, and with a second mode."""
+    verdicts, starts = [], np.array([[0, 1, 1, 2, 2.0], [0, 1, 0, 0, 0], [0, 1, 1, 2, 2]])
+    for start, mode in zip(starts, np.eye(3, 5, 2, int) * [[0], [0], [1]], strict=True):
+        finish = start + np.where(mode, 2, BAG["times"][:, 0])
         try:
-            js.check(problem, js.Schedule(PLAN.processor, start, finish, np.argsort(start), finish.max()))
+            js.check(
+                problem, js.Schedule(PLAN.processor, start, finish, np.argsort(start), finish.max(), mode)
+            )
         except js.InvalidScheduleError:
             verdicts.append(False)
         else:
@@ -184,7 +209,7 @@ def is_accepted(problem):
 
 
 def noisy_runs(problem):
-    return js.simulate(problem, PLAN, noise=0.3, samples=20)
+    return js.simulate(problem, plan_for(problem), noise=0.3, samples=20)
 
 
 def invested(problem):
@@ -209,8 +234,10 @@ def text_of(problem, suffix, schedule=None):
 
 def on_plain_plan(measure):
     """The measure of one fixed schedule, with some price and power to be counted."""
-    schedule = js.simulate(having(EDGES), PLAN)
-    return lambda p, _: measure(dataclasses.replace(p, price=p.price + 1, power=p.power + 1), schedule)
+    plain, faster = (js.simulate(one, plan_for(one)) for one in (having(EDGES), having(EDGES, fields.MODES)))
+    return lambda p, _: measure(
+        dataclasses.replace(p, price=p.price + 1, power=p.power + 1), faster if p.modes else plain
+    )
 
 
 # For each entry point, one call or several of `(problem, objective)`. These may be traced.
@@ -228,7 +255,7 @@ PURE = {
     },
     "upward_rank": lambda p, _: js.upward_rank(p),
     "objectives.quantile": lambda p, _: js.objectives.quantile(0, 0.1, 0.9, samples=2)(p, PLAN),
-    "makespan": lambda p, _: js.makespan(p, PLAN, return_schedule=True),
+    "makespan": lambda p, _: js.makespan(p, plan_for(p), return_schedule=True),
     "relaxed_makespan": lambda p, _: js.relaxed_makespan(p, np.eye(4)[PLAN.processor], PLAN.order),
     "env.reset": lambda p, _: js.env.reset(p).finish_on,
     "env.step": lambda p, _: episode(p),
@@ -241,22 +268,25 @@ PURE = {
 ON_HOST = {
     "solve": lambda p, goal: outcome(js.solve(p, generations=1, objective=goal)),
     "Config.paper": lambda p, _: outcome(js.solve(p, generations=1, config=SMALL_PAPER)),
-    "replan": lambda p, goal: outcome(js.replan(p, js.simulate(p, PLAN), 0, generations=1, objective=goal)),
+    "replan": lambda p, goal: outcome(
+        js.replan(p, js.simulate(p, plan_for(p)), 0, generations=1, objective=goal)
+    ),
     # The bound takes the best link, so ports show in it only if there is none within a machine.
     "lower_bound": lambda p, _: js.lower_bound(p.replace(bandwidth=APART * 4)),
     "check": lambda p, _: is_accepted(p),
-    "simulate": lambda p, _: js.simulate(p, PLAN),
+    "simulate": lambda p, _: js.simulate(p, plan_for(p)),
     "criticality": lambda p, _: js.criticality(p, unless_refused(noisy_runs, p) or PLAN),
     "invest": lambda p, _: invested(p),
     "size": lambda p, _: sized(p),
     "write a problem": [lambda p, _, suffix=suffix: text_of(p, suffix) for suffix in (".json", ".dot")],
     "to_networkx": lambda p, _: str((graph := js.to_networkx(p)).graph) + str(graph.edges),
     "write a schedule": [
-        lambda p, _, suffix=suffix: text_of(
-            dataclasses.replace(p, machine_names=("a", "b")), suffix, js.simulate(p, PLAN)
-        )
-        for suffix in (".json", ".csv", ".trace.json", ".sh")
+        lambda p, _, suffix=suffix: text_of(p, suffix, js.simulate(p, plan_for(p)))
+        for suffix in (".json", ".csv", ".trace.json")
     ],
+    "write a script": lambda p, _: text_of(
+        dataclasses.replace(p, machine_names=tuple("abc"[: len(p.rent)])), ".sh", js.simulate(p, plan_for(p))
+    ),
 }
 CALLS = {name: calls if isinstance(calls, list) else [calls] for name, calls in (PURE | ON_HOST).items()}
 COMPILE_NOTHING = (
@@ -361,15 +391,26 @@ def pair_for(name, feature):
     handled = SUPPORT[name].handled
     others = [EDGES] * (feature != EDGES and EDGES in handled)
     pair = having(*others), having(*others, feature)
-    if name not in STACKED:
+    if name not in STACKED or feature not in FIRST:
         return pair
-    stack = js.stack([*pair, having(*handled)])
+    stack = js.stack([*pair, having(*(one for one in handled if one in FIRST))])
     return stack[0], stack[1]
+
+
+# The examples of these rules change nothing here. `test_core_rules.py` has ones that do.
+NOT_BINDING = {
+    "lower_bound": (fields.SETUPS, fields.CLOSURES),
+    "criticality": (fields.CLOSURES, fields.MODES),
+    "check": (fields.SAME_ORDER,),
+    "replan": (fields.SAME_ORDER,),
+}
 
 
 def result_of(name, problem, objective):
     """The numbers and texts that the entry point gives, once the checker has accepted its schedules."""
     results = [call(problem, objective) for call in CALLS[name]]
+    if fields.DEADLINES in SUPPORT[name].unaffected:
+        problem = dataclasses.replace(problem, deadline=None)
     for schedule in jax.tree.leaves(results, lambda node: isinstance(node, js.Schedule)):
         if isinstance(schedule, js.Schedule):
             js.check(problem, schedule)
@@ -393,7 +434,7 @@ def test_a_result_is_valid_and_changes_with_just_the_features_that_are_honoured(
         )
         if without != present:
             changes.add(feature)
-    assert changes == {*row.honours}
+    assert changes | {*NOT_BINDING.get(name, ())} == {*row.honours}
 
 
 def test_the_manuals_table_is_that_of_the_code():

@@ -89,7 +89,6 @@ def test_what_matters_is_read(run, line, tasks, makespan):
         ("sacct_het.txt --processors 16", "heterogeneous"),
         ("sacct_nostate.txt --processors 8", "line 3 has not ended"),
         ("line_times.csv", "stages"),
-        ("own4_3.txt", "flow shop"),
         ("events.csv --processors 3", "'End node' joins activities"),
         ("phases.csv --processors 1", "shows an outline"),
         ("accounts.txt --processors 4", "sacct with -P"),

@@ -93,8 +93,8 @@ def test_a_schedule_saved_by_a_spreadsheet_is_read(tmp_path):
 @pytest.mark.parametrize(
     ("name", "old", "new", "error", "message"),
     [
-        ("s.json", '"version": 1', '"version": 2', js.InputError, "format version 2"),
-        ("s.csv", ",1\n", ",2\n", js.InputError, "format version 2"),
+        ("s.json", '"version": 1', '"version": 3', js.InputError, "format version 3"),
+        ("s.csv", ",1\n", ",3\n", js.InputError, "format version 3"),
         ("s.json", "$x$", "$y$", js.InvalidScheduleError, "which the problem has not"),
         ("s.csv", "$x$", "node", js.InvalidScheduleError, "'node' twice"),
     ],

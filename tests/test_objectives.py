@@ -200,7 +200,9 @@ def test_a_checkpoint_is_refused_for_other_weights(tmp_path):
 
 def test_a_solution_names_its_objective_and_whose_bound_it_has(run):
     solution = js.solve(CHAIN, method="heft", objective=js.objectives.flow_time(2))
-    assert repr(solution).startswith("Solution(flow_time=190, makespan=38, makespan_lower_bound=38, ")
+    assert repr(solution).startswith(
+        "Solution(flow_time=190, optimal, makespan=38, makespan_lower_bound=38, "
+    )
     js.write(CHAIN, "chain.json")
     arguments = "solve", "chain.json", "--method", "heft", "--objective", "flow_time"
     assert json.loads(run(*arguments, "--json")[1])["objective"] == {"name": "flow_time", "value": 95}

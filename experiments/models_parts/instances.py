@@ -8,6 +8,8 @@ import itertools
 import numpy as np
 import pyjobshop
 
+import jaxsched as js
+
 # A calendar's last step lasts until this time, as in its authors' models.
 _LAST_MOMENT = 100_000
 
@@ -132,3 +134,52 @@ CLASSES = {
         for kind in ("permutation", "setup", "no-wait", "tardiness")
     },
 }
+
+
+def with_calendars(path):
+    """An instance of `calendars` as jaxsched states it, with closures in the place of the fixed tasks."""
+    members, closures, work, edges = time_offs(path)
+    names = [f"type {kind}" for kind in range(len(members))]
+    return js.Problem.create(
+        [[time] for time, _ in work],
+        edges,
+        cores=0,
+        needs={name: [needs.get(kind, 0) for _, needs in work] for kind, name in enumerate(names)},
+        pools={name: len(units) for name, units in zip(names, members, strict=True)},
+        closed={
+            name: [(*span, 1) for unit in units for span in closures[unit]]
+            for name, units in zip(names, members, strict=True)
+        },
+    )
+
+
+def factory(orders, stations, seed):
+    """Orders of four steps, for the least weighted tardiness. Times are in quarters of an hour.
+
+    Half the stations close at night. A step can run on two stations, needs one of the crew, and is sometimes
+    faster with two. Paint must dry, a change of family takes a setup, and every sixth order has a deadline.
+    """
+    random, model = np.random.default_rng(seed), pyjobshop.Model()
+    nights = [(96 * day + 64, 96 * day + 96) for day in range(8 + 4 * orders // stations)]
+    machines = [model.add_machine(breaks=nights * (at % 2)) for at in range(stations)]
+    crew, visitors = model.add_renewable(stations // 2), [[] for _ in machines]
+    for order in range(orders):
+        times, release = random.integers(3, 17, 4).tolist(), int(random.integers(16 * orders // stations))
+        due = release + int(sum(times) * random.uniform(1.2, 3))
+        limit = {} if order % 6 else {"deadline": due + 192}
+        job = model.add_job(int(random.integers(1, 5)), release, due_date=due, **limit)
+        tasks = [model.add_task(job) for _ in times]
+        for step, (task, time) in enumerate(zip(tasks, times, strict=True)):
+            for slower, at in enumerate(random.choice(stations, 2, replace=False)):
+                visitors[at].append((task, order % 4))
+                for hands in range(1, 3 if step == 1 else 2):
+                    model.add_mode(task, [machines[at], crew], 2 * (time + slower) // (1 + hands), [0, hands])
+        for step, pair in enumerate(itertools.pairwise(tasks)):
+            model.add_end_before_start(*pair, 6 * (step == 2))
+    setups = random.integers(1, 6, (4, 4)).tolist()
+    for machine, own in zip(machines, visitors, strict=True):
+        for (one, family), (other, following) in itertools.permutations(own, 2):
+            if family != following:
+                model.add_setup_time(machine, one, other, setups[family][following])
+    model.set_objective(weight_total_tardiness=1)
+    return model.data()

@@ -72,6 +72,7 @@ def survey(
         seconds * _SHARE_FOR_THE_FASTEST if seconds and seconds > 0 else seconds,
         generations=generations if generations is None else min(generations, 40),
         seed=seed,
+        exact=False,
     )
     heard: list[int] = []
     fewer, first = by_site(problem), fastest.schedule

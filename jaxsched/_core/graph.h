@@ -37,7 +37,9 @@ struct Lists {
     Span<int const> offsets;
     Span<int const> items;
 
-    Span<int const> operator[](Size key) const { return items.slice(offsets[key], offsets[key + 1] - offsets[key]); }
+    Span<int const> operator[](Size key) const {
+        return items.slice(offsets[key], offsets[key + 1] - offsets[key]);
+    }
     int size() const { return larger(int(offsets.size()) - 1, 0); }
 };
 

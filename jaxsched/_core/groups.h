@@ -20,7 +20,8 @@ class Groups {
             int& rank = rank_[rules.group[task]];
             rank = rank == NONE ? count++ : rank;
             key_[task] = rank;
-            for (int const arc : graph.arcs(task)) key_[task] = larger(key_[task], key_[graph.neighbour[arc]]);
+            for (int const arc : graph.arcs(task))
+                key_[task] = larger(key_[task], key_[graph.neighbour[arc]]);
         }
         stable_sort(plan.order, scratch_, [this](int one, int other) { return key_[one] < key_[other]; });
     }

@@ -29,7 +29,8 @@ class LagKeeper {
         };
         for (int const arc : lags.arcs(task))
             if (int const other = lags.other[arc]; tasks_[other].turn != UNPLACED)
-                wait(lags.own_point[arc], point_of(plan, other, lags.other_point[arc]) + lags.length[arc], other);
+                wait(lags.own_point[arc], point_of(plan, other, lags.other_point[arc]) + lags.length[arc],
+                     other);
         Graph const& implied = rules.precedence[FORWARD];
         for (int const arc : implied.arcs(task))
             wait(0, plan.start[implied.neighbour[arc]] + implied.data[arc], implied.neighbour[arc]);
@@ -37,14 +38,17 @@ class LagKeeper {
         for (int const point : upto(2)) wait(point, state.soonest[point], state.pusher);
     }
 
-    // Pushes the tasks that this one leaves too soon, and returns the first of their turns, or else `UNPLACED`.
+    // Pushes the tasks that this one leaves too soon, and returns the first of their turns, or else
+    // `UNPLACED`.
     int push(Rules const& rules, Plan const& plan, int task) const {
         Lags const& lags = rules.lags[BACKWARD];
         int first = UNPLACED;
         for (int const arc : lags.arcs(task)) {
             int const other = lags.other[arc];
             State& state = tasks_[other];
-            if (state.turn == UNPLACED || rules.standing[other] != MOVABLE || !(shortfall(lags, plan, task, arc) > 0)) continue;
+            if (state.turn == UNPLACED || rules.standing[other] != MOVABLE ||
+                !(shortfall(lags, plan, task, arc) > 0))
+                continue;
             Time& soonest = state.soonest[lags.other_point[arc]];
             soonest = larger(point_of(plan, task, lags.own_point[arc]) + lags.length[arc], soonest);
             state.pusher = task;
@@ -70,7 +74,9 @@ class LagKeeper {
         int turn;
     };
 
-    static Time point_of(Plan const& plan, int task, int point) { return (point ? plan.finish : plan.start)[task]; }
+    static Time point_of(Plan const& plan, int task, int point) {
+        return (point ? plan.finish : plan.start)[task];
+    }
 
     // By how much the later point of a lag out of the task is too soon, beyond rounding.
     static Time shortfall(Lags const& lags, Plan const& plan, int task, int arc) {

@@ -1,5 +1,6 @@
 // A problem as the core reads it: `n` tasks, each of which runs in one of `m` modes. A mode is a
-// processor, or the processors of a machine that are alike, and with rules also a way to do the task. `tables.py` makes the arrays, and owns them.
+// processor, or the processors of a machine that are alike, and with rules also a way to do the task.
+// `tables.py` makes the arrays, and owns them.
 #pragma once
 
 #include "rules.h"
@@ -64,9 +65,9 @@ struct Goal {
     Span<double const> job_flow_weight; // Of the time from its release to its end.
     Span<Time const> job_due;
     Span<Time const> job_release;
-    Span<Time const> due; // `[n]`, from which each task's finish costs something. It only steers the search.
-    Table noise;               // The spread of the logarithm of each run time.
-    double deviations = 0;     // How many standard deviations the quantile lies above the mean.
+    Span<Time const> due;  // `[n]`, from which each task's finish costs something. It only steers the search.
+    Table noise;           // The spread of the logarithm of each run time.
+    double deviations = 0; // How many standard deviations the quantile lies above the mean.
     int samples = 0;
     bool rewards_waiting = false; // Whether saving rent is worth a longer plan.
 
@@ -131,7 +132,9 @@ struct Model {
     bool has_ports() const { return !transfers.offsets.empty(); }
     bool has_rules() const { return MAY_HAVE_RULES && rules.any; }
     // The row of a task's needs.
-    Size row(int task, int mode) const { return has_rules() ? Size(task) * rules.ways + rules.way[mode] : task; }
+    Size row(int task, int mode) const {
+        return has_rules() ? Size(task) * rules.ways + rules.way[mode] : task;
+    }
     // The arcs along which every order runs.
     Graph const& precedence(Direction direction) const {
         return has_rules() ? rules.precedence[direction] : graph[direction];

@@ -58,7 +58,8 @@ class Decoder {
     Size work() const { return work_; }
 
   private:
-    template <class Choice> bool place_any(Model const& model, Plan& plan, Choice& choice, Plan const* known) {
+    template <class Choice>
+    bool place_any(Model const& model, Plan& plan, Choice& choice, Plan const* known) {
         if constexpr (Choice::MEETS_RULES)
             if (model.has_rules()) return place_by_rules(model, plan, choice, known);
         return place_all(model, plan, choice, known);
@@ -77,8 +78,9 @@ class Decoder {
             if (choice.frees(plan, task))
                 mode = best_mode(model, plan, task, choice, known ? known->mode[task] : FREE);
             follows = follows && known->order[turn] == task && known->mode[task] == mode;
-            Slot const slot = follows ? known->slot(task)
-                                      : earliest_start<false, Lanes>(model, plan, task, mode, choice.release(task, mode));
+            Slot const slot =
+                follows ? known->slot(task)
+                        : earliest_start<false, Lanes>(model, plan, task, mode, choice.release(task, mode));
             book<false>(model, plan, task, slot);
             choice.placed(task, slot);
             makespan = larger(makespan, slot.finish + graph.tail(task, mode));
@@ -91,7 +93,8 @@ class Decoder {
     // The fixed tasks come first. Where a greatest lag breaks, the pass goes back to the task that it pushes,
     // for as long as its patience lasts.
     template <class Choice>
-    JAXSCHED_OUT_OF_LINE bool place_by_rules(Model const& model, Plan& plan, Choice& choice, Plan const* known) {
+    JAXSCHED_OUT_OF_LINE bool place_by_rules(Model const& model, Plan& plan, Choice& choice,
+                                             Plan const* known) {
         Rules const& rules = model.rules;
         if (rules.has_one_order) groups_.gather(rules, plan);
         clear(model, plan.direction);
@@ -114,15 +117,20 @@ class Decoder {
             }
             follows = follows && known->mode[task] == plan.mode[task];
             Slot slot{};
-            do slot = follows ? known->slot(task) : earliest_start<true, Lanes>(model, plan, task, plan.mode[task], choice.release(task, plan.mode[task]));
+            do
+                slot = follows ? known->slot(task)
+                               : earliest_start<true, Lanes>(model, plan, task, plan.mode[task],
+                                                             choice.release(task, plan.mode[task]));
             while (book_absences(rules.absences, slot.finish));
             book<true>(model, plan, task, slot);
             lags_.place(task, turn);
             choice.placed(task, slot);
             work_ += follows ? 1 : 2 + model.resources.words;
-            for (int const back = taken_back < patience ? lags_.push(rules, plan, task) : LagKeeper::UNPLACED; turn >= back; --turn, ++taken_back)
+            for (int const back = taken_back < patience ? lags_.push(rules, plan, task) : LagKeeper::UNPLACED;
+                 turn >= back; --turn, ++taken_back)
                 cancel(model, plan, plan.order[turn]);
-            // Tasks that greatest lags tie together may try one gap after another. With little patience left, they skip those.
+            // Tasks that greatest lags tie together may try one gap after another. With little patience left,
+            // they skip those.
             sequences_.fill_gaps(2 * taken_back <= Size(rules.patience) * (turn + HEAD_START));
         }
         judge(model, plan);
@@ -135,7 +143,8 @@ class Decoder {
         Slot slot{mode, NONE, larger(model.graph[plan.direction].head(task, mode), release), 0};
         if constexpr (RULES) {
             Calendar const calendar(model, task, mode);
-            if (model.rules.standing[task] == BEGUN) return {mode, NONE, slot.start, slot.start + model.time(task, mode)};
+            if (model.rules.standing[task] == BEGUN)
+                return {mode, NONE, slot.start, slot.start + model.time(task, mode)};
             if (model.rules.standing[task] == MOVABLE) {
                 wait_for_inputs(model, plan, task, slot);
                 lags_.delay(model.rules, plan, task, slot);
@@ -158,9 +167,12 @@ class Decoder {
         }
     }
 
-    template <class Team> void wait_for_word(Resources const& resources, Size row, int word, Slot& slot, Time time, Time latest) const {
+    template <class Team>
+    void wait_for_word(Resources const& resources, Size row, int word, Slot& slot, Time time,
+                       Time latest) const {
         if (Draw const draw = draw_of(resources, resources.need, row, slot.mode, word); draw.amount)
-            resources.grid_length > 0 ? grid_.delay<Team>(slot, time, draw) : cumulative_.delay<Team>(slot, time, draw, latest);
+            resources.grid_length > 0 ? grid_.delay<Team>(slot, time, draw)
+                                      : cumulative_.delay<Team>(slot, time, draw, latest);
     }
 
     // Asks each timeline until none moves the start, or until that is past `latest`. The `Team` does it
@@ -171,7 +183,8 @@ class Decoder {
         int const count = time > 0 ? resources.words + resources.is_exclusive[task] : 0;
         for (int timeline = 0, agreed = 0; agreed < count;) {
             Time const before = slot.start;
-            timeline == resources.words ? unary_.delay(slot, time) : wait_for_word<Team>(resources, task, timeline, slot, time, latest);
+            timeline == resources.words ? unary_.delay(slot, time)
+                                        : wait_for_word<Team>(resources, task, timeline, slot, time, latest);
             if (count == 1 || slot.start >= latest) break;
             agreed = slot.start > before ? 1 : agreed + 1;
             timeline = timeline + 1 == count ? 0 : timeline + 1;
@@ -181,20 +194,23 @@ class Decoder {
     }
 
     // Asks the calendar and each timeline until none moves the start.
-    template <class Team> Slot fitted_by_rules(Model const& model, int task, Slot slot, Calendar const& calendar) const {
+    template <class Team>
+    Slot fitted_by_rules(Model const& model, int task, Slot slot, Calendar const& calendar) const {
         Rules const& rules = model.rules;
         Time const time = model.time(task, slot.mode);
         Span<int const> const machines = rules.machines.held[Size(task) * model.modes + slot.mode];
         int const count = time > 0 ? int(machines.size()) + model.resources.words : 0;
         Time length = calendar.delay(slot.start);
-        for (int timeline = 0, agreed = 0; agreed < count; timeline = timeline + 1 == count ? 0 : timeline + 1) {
+        for (int timeline = 0, agreed = 0; agreed < count;
+             timeline = timeline + 1 == count ? 0 : timeline + 1) {
             Time const before = slot.start;
             // A task that pauses here may be shorter in the next gap, so it goes no further than that.
             Time const latest = length > time ? before * (1 + ROUNDING) + 1e-300 : INFINITE;
             if (timeline < machines.size())
                 sequences_.delay(rules, machines[timeline], task, slot, length, latest);
             else
-                wait_for_word<Team>(model.resources, model.row(task, slot.mode), timeline - int(machines.size()), slot, length, latest);
+                wait_for_word<Team>(model.resources, model.row(task, slot.mode),
+                                    timeline - int(machines.size()), slot, length, latest);
             agreed = slot.start > before ? 1 : agreed + 1;
             if (slot.start == before || calendar.is_always_open()) continue;
             Time const offered = slot.start;
@@ -206,14 +222,16 @@ class Decoder {
     }
 
     // The mode of least charge among those that break the stocks and the task's window least.
-    template <class Choice> int best_mode_by_rules(Model const& model, Plan const& plan, int task, Choice const& choice) {
+    template <class Choice>
+    int best_mode_by_rules(Model const& model, Plan const& plan, int task, Choice const& choice) {
         Span<int const> const choices = model.choices(task);
         if (choices.size() == 1) return choices[0];
         int best = choices[0];
         double least = INFINITE;
         for (int const at : dealt(int(choices.size()))) {
             Slot const slot = earliest_start<true, OneLane>(model, plan, task, choices[at], 0);
-            Time const breach = stocks_.overdraft(model, task, FREE, slot.mode) + lateness(model.rules, task, slot.start);
+            Time const breach =
+                stocks_.overdraft(model, task, FREE, slot.mode) + lateness(model.rules, task, slot.start);
             double const charge = choice.charge(model, plan, task, slot) + BREACH_CHARGE * breach;
             best = charge < least ? slot.mode : best;
             least = smaller(charge, least);
@@ -233,18 +251,22 @@ class Decoder {
         Breach breach;
         breach.add(stocks_.overdraft(model), NONE);
         lags_.judge(rules, plan, breach);
-        for (int const task : upto(int(rules.latest_start.size()))) breach.add(lateness(rules, task, plan.start[task]), task);
+        for (int const task : upto(int(rules.latest_start.size())))
+            breach.add(lateness(rules, task, plan.start[task]), task);
         for (int const task : rules.fixed) {
             Slot ready{plan.mode[task], NONE, 0, 0};
             wait_for_inputs(model, plan, task, ready);
-            if (ready.start * (1 - ROUNDING) > plan.start[task]) breach.add(ready.start - plan.start[task], ready.cause);
+            if (ready.start * (1 - ROUNDING) > plan.start[task])
+                breach.add(ready.start - plan.start[task], ready.cause);
         }
         plan.setup_time = 0;
-        for (int const machine : upto(rules.has_one_order || model.goal.setup_time > 0 ? int(rules.machines.opens.size()) : 0)) {
+        for (int const machine :
+             upto(rules.has_one_order || model.goal.setup_time > 0 ? int(rules.machines.opens.size()) : 0)) {
             int before = NONE;
             for (auto const& booking : sequences_.of(rules, machine)) {
                 plan.setup_time += rules.machines.setup(machine, before, booking.task);
-                if (rules.has_one_order && rules.machines.in_order[machine] && before != NONE && groups_.rank(rules, before) > groups_.rank(rules, booking.task))
+                if (rules.has_one_order && rules.machines.in_order[machine] && before != NONE &&
+                    groups_.rank(rules, before) > groups_.rank(rules, booking.task))
                     breach.add(model.typical_time, booking.task);
                 before = booking.task;
             }
@@ -252,7 +274,8 @@ class Decoder {
         plan.breach = breach;
         Time makespan = 0;
         for (int const task : dealt(model.tasks))
-            makespan = larger(makespan, plan.finish[task] + model.graph[plan.direction].tail(task, plan.mode[task]));
+            makespan =
+                larger(makespan, plan.finish[task] + model.graph[plan.direction].tail(task, plan.mode[task]));
         plan.makespan = largest_of_lanes(makespan);
     }
 
@@ -261,7 +284,8 @@ class Decoder {
     bool book_absences(Absences const& absences, Time until) {
         int const first = absent_;
         for (; absent_ < absences.from.size() && absences.from[absent_] < until; ++absent_)
-            cumulative_.book(NONE, absences.from[absent_], absences.until[absent_], {absences.profile[absent_], absences.amount[absent_], 0});
+            cumulative_.book(NONE, absences.from[absent_], absences.until[absent_],
+                             {absences.profile[absent_], absences.amount[absent_], 0});
         return absent_ > first;
     }
 
@@ -271,9 +295,11 @@ class Decoder {
         int const mode = plan.mode[task];
         lags_.cancel(task);
         if (!(plan.finish[task] > plan.start[task])) return;
-        for (int const machine : model.rules.machines.held[Size(task) * model.modes + mode]) sequences_.cancel(model.rules, machine, task);
+        for (int const machine : model.rules.machines.held[Size(task) * model.modes + mode])
+            sequences_.cancel(model.rules, machine, task);
         for (int const word : upto(resources.words))
-            if (Draw const draw = draw_of(resources, resources.need, model.row(task, mode), mode, word); draw.amount)
+            if (Draw const draw = draw_of(resources, resources.need, model.row(task, mode), mode, word);
+                draw.amount)
                 cumulative_.cancel(plan.start[task], plan.finish[task], draw);
     }
 

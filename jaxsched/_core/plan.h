@@ -105,7 +105,8 @@ inline void put_in_order(Model const& model, Plan const& plan, Span<int> scratch
     Rules const& rules = model.rules;
     if (rules.patience > 0 || rules.has_one_order || (plan.breach.time > 0 && !rules.fixed.empty())) return;
     // A task may start with the one that it follows, and end sooner.
-    stable_sort(plan.order, scratch, [&plan](int one, int other) { return plan.start[one] < plan.start[other]; });
+    stable_sort(plan.order, scratch,
+                [&plan](int one, int other) { return plan.start[one] < plan.start[other]; });
 }
 
 } // namespace jaxsched

@@ -63,9 +63,9 @@ class ModelReader : Reader {
             }
             longest += own <= GridTimelines::LONGEST ? own : INFINITE;
         }
-        bool const is_plain =
-            !model.graph[FORWARD].has_delays() && !model.has_ports() && model.resources.running_mode.empty() &&
-            (!model.has_rules() || model.rules.is_reversible);
+        bool const is_plain = !model.graph[FORWARD].has_delays() && !model.has_ports() &&
+                              model.resources.running_mode.empty() &&
+                              (!model.has_rules() || model.rules.is_reversible);
         Arguments::require(is_plain && head + longest < model.resources.grid_length, "grid_length",
                            "does not hold");
     }
@@ -159,8 +159,11 @@ class ModelReader : Reader {
     Line line(Goal const& goal) const {
         Size const tasks = size_of("line_task");
         int const stages = count("line_stages", n_ + 1, 1);
-        Arguments::require(tasks == 0 || (tasks == n_ && n_ % stages == 0), "line_task", "has the wrong size");
-        return {stages, indices("line_task", tasks, n_), indices("line_job", goal.is_sum() ? tasks / stages : 0, goal.jobs.size(), NONE), flag("never_waits")};
+        Arguments::require(tasks == 0 || (tasks == n_ && n_ % stages == 0), "line_task",
+                           "has the wrong size");
+        return {stages, indices("line_task", tasks, n_),
+                indices("line_job", goal.is_sum() ? tasks / stages : 0, goal.jobs.size(), NONE),
+                flag("never_waits")};
     }
 };
 
@@ -174,7 +177,8 @@ inline void read_plan(Arguments const& in, Model const& model, Plan& plan, Size 
     for (int const task : plan.order) {
         Arguments::require(0 <= task && task < tasks && !has_come[task], "order", "is no permutation");
         for (int const arc : model.precedence(FORWARD).arcs(task))
-            Arguments::require(has_come[model.precedence(FORWARD).neighbour[arc]], "order", "is not topological");
+            Arguments::require(has_come[model.precedence(FORWARD).neighbour[arc]], "order",
+                               "is not topological");
         has_come[task] = true;
         int& mode = plan.mode[task];
         if (mode < 0 || mode >= model.modes || !model.allows(task, mode)) mode = FREE;

@@ -68,7 +68,8 @@ class RulesReader : Reader {
         machines.appends = indices("appends", holders, 2);
         machines.in_order = indices("in_order", holders, 2);
         machines.setups = floats("setups");
-        machines.table = indices("setup_table", holders, machines.setups.size() / (families * (families + 1)), NONE);
+        machines.table =
+            indices("setup_table", holders, machines.setups.size() / (families * (families + 1)), NONE);
         machines.family = indices("family", n_, families);
         return machines;
     }

@@ -29,10 +29,10 @@ struct Lags {
 
 // The holders that serve one task at a time.
 struct Machines {
-    Lists held;               // `[n, m]`, those that a task holds in a mode.
-    Span<int const> room;     // Where each one's bookings begin.
-    Span<Time const> opens;   // When it is available.
-    Span<int const> appends;  // Whether a task must follow all that were placed before it, but for fixed ones.
+    Lists held;              // `[n, m]`, those that a task holds in a mode.
+    Span<int const> room;    // Where each one's bookings begin.
+    Span<Time const> opens;  // When it is available.
+    Span<int const> appends; // Whether a task must follow all that were placed before it, but for fixed ones.
     Span<int const> in_order; // Whether it takes the jobs in the common order.
     Span<int const> table;    // Which table of setups it has, or `NONE`.
     Span<int const> family;   // `[n]`; the last is that of tasks without setups.
@@ -78,10 +78,11 @@ enum Standing : int { MOVABLE, FIXED, BEGUN };
 struct Rules {
     bool any = false;
     int ways = 1;
-    Span<int const> way;  // `[m]`.
-    Graph precedence[2];  // The edges, and the pairs that lags put in order. `data` is the least from start to start.
-    Lags lags[2];         // Into each task, and out of it.
-    int patience = 0;     // Greatest lags may have each task placed again this often on average.
+    Span<int const> way; // `[m]`.
+    Graph precedence[2]; // The edges, and the pairs that lags put in order. `data` is the least from start to
+                         // start.
+    Lags lags[2];        // Into each task, and out of it.
+    int patience = 0;    // Greatest lags may have each task placed again this often on average.
     Machines machines;
     Calendars calendars;
     Absences absences;

@@ -49,7 +49,8 @@ class Scorer {
     Guide operator()(Plan& plan) {
         Goal const& goal = model_.goal;
         double const broken = missing_links(model_, plan.makespan) + plan.breach.time / goal.time_scale;
-        plan.score = {broken, goal.makespan * plan.makespan + goal.setup_time * plan.setup_time, plan.makespan};
+        plan.score = {broken, goal.makespan * plan.makespan + goal.setup_time * plan.setup_time,
+                      plan.makespan};
         Guide guide{broken, plan.score.value};
         work_ += Size(model_.tasks) * (goal.minds_bills() + goal.samples / 32);
         rents_late_ = false;
@@ -84,12 +85,17 @@ class Scorer {
     // In float64, a job that ends at 0.1 + 0.2 is not late for 0.3.
     static constexpr double LATE_ROUNDING = 1e-14;
 
+    bool has_pools_alone() const {
+        return model_.rules.machines.held.items.empty() && model_.rules.patience == 0;
+    }
+
     void add_finishes(Plan const& plan, Score& score, Guide& guide) const {
         Goal const& goal = model_.goal;
         if (goal.makespan > 0) {
             Time total = 0;
             for (int const task : dealt(model_.tasks)) total += plan.finish[task];
-            guide.value += goal.makespan * (model_.has_rules() ? KNOB("HASTE", 0.1) : HASTE) * sum_of_lanes(total) / model_.tasks;
+            guide.value += goal.makespan * (model_.has_rules() && !has_pools_alone() ? HASTE / 5 : HASTE) *
+                           sum_of_lanes(total) / model_.tasks;
         }
         if (goal.is_sum()) add_jobs(plan, score, guide);
         Time latest = 0;
@@ -121,10 +127,12 @@ class Scorer {
         }
         tardiness = sum_of_lanes(tardiness);
         double const sum = goal.tardiness * tardiness + goal.flow_time * sum_of_lanes(flow_time) +
-                           goal.late_jobs * sum_of_lanes(late_jobs) + goal.max_lateness * largest_of_lanes(greatest);
+                           goal.late_jobs * sum_of_lanes(late_jobs) +
+                           goal.max_lateness * largest_of_lanes(greatest);
         score.value += sum;
         // A count and a greatest value give no hint of how near a job is to being in time.
-        guide.value += sum + HINT * tardiness * (goal.late_jobs / goal.time_scale + goal.max_lateness / goal.jobs.size());
+        guide.value += sum + HINT * tardiness *
+                                 (goal.late_jobs / goal.time_scale + goal.max_lateness / goal.jobs.size());
     }
 
     void add_bills(Plan& plan, Guide& guide) {
@@ -141,7 +149,8 @@ class Scorer {
         money = sum_of_lanes(money);
         energy = sum_of_lanes(energy);
         find_leases(model_, plan, leases_);
-        if (tariff.has_rent && !model_.has_rules() && (goal.cost > 0 || money + rent() > goal.budget)) rent_late(plan);
+        if (tariff.has_rent && !model_.has_rules() && (goal.cost > 0 || money + rent() > goal.budget))
+            rent_late(plan);
         double eased = money;
         money += rent();
         for (int const machine : upto(model_.machines)) {

@@ -7,7 +7,8 @@ namespace jaxsched {
 
 class StockKeeper {
   public:
-    StockKeeper(Model const& model, Arena& arena) : spare_(arena.take<double>(model.rules.stocks.stock.size())) {}
+    StockKeeper(Model const& model, Arena& arena)
+        : spare_(arena.take<double>(model.rules.stocks.stock.size())) {}
 
     void count(Model const& model, Plan const& plan) const {
         for (int const stock : upto(int(spare_.size()))) {
@@ -37,7 +38,8 @@ class StockKeeper {
   private:
     double use(Model const& model, int task, int mode, int stock) const {
         Stocks const& stocks = model.rules.stocks;
-        return mode == FREE ? stocks.least[task * spare_.size() + stock] : stocks.use[model.row(task, mode) * spare_.size() + stock];
+        return mode == FREE ? stocks.least[task * spare_.size() + stock]
+                            : stocks.use[model.row(task, mode) * spare_.size() + stock];
     }
 
     Span<double> spare_;

@@ -77,19 +77,20 @@ class Model:
         times = problem.time[options].tolist()
         cp.add(start >= int(problem.release[options].min()))
         for option, literal, time in zip(options, chosen, times, strict=True):
+            least = 1 if problem.pauses[task] else time
             barred = [
-                [begins - time + 1, ends - 1] for begins, ends in problem.closures[option].tolist() if time
+                [begins - least + 1, ends - 1] for begins, ends in problem.closures[option].tolist() if time
             ]
             if barred or problem.release[option] > problem.release[options].min():
                 barred.append([-1, int(problem.release[option]) - 1])
                 cp.add_linear_expression_in_domain(
                     start, cp_model.Domain.from_intervals(barred).complement()
                 ).only_enforce_if(literal)
-        if len({*times}) == 1 and not problem.stretches[task]:
+        if len({*times}) == 1 and not problem.pauses[task]:
             return times[0], start + times[0]
         domain = (
             cp_model.Domain(min(times), max(self.horizon, *times))
-            if problem.stretches[task]
+            if problem.pauses[task]
             else cp_model.Domain.from_values(times)
         )
         length, finish, work = (
@@ -97,9 +98,34 @@ class Model:
             self._variable(),
             cp_model.LinearExpr.weighted_sum(chosen, times),
         )
-        cp.add(length >= work if problem.stretches[task] else length == work)
+        cp.add(length >= work if problem.pauses[task] else length == work)
         cp.add(finish == start + length)
+        for option, literal in zip(options, chosen, strict=True) if problem.pauses[task] else ():
+            self._add_pauses(option, literal, length)
         return length, finish
+
+    def _add_pauses(self, option: int, is_chosen: Any, length: Any) -> None:
+        """The length depends on the openings in which the task starts and ends."""
+        cp, problem, time = self.cp, self.problem, int(self.problem.time[option])
+        shut = cp_model.Domain.from_intervals((problem.closures[option] - [0, 1]).tolist())
+        openings = shut.complement().intersection_with(cp_model.Domain(0, 3 * self.horizon + time))
+        first, last = np.reshape(openings.flattened_intervals(), (-1, 2)).T
+        closed_before = first - np.append(0, (last + 1 - first).cumsum()[:-1])
+        added = closed_before[None] - closed_before[:, None]
+        earliest = np.maximum(first[:, None], first[None] + 1 - max(time, 1) - added)
+        latest = np.minimum(last[:, None], last[None] + 1 - max(time, 1) - added)
+        fits, cases = (earliest <= latest) & (earliest <= self.horizon), []
+        for pause in np.unique(added[fits]).tolist():
+            cases.append(case := cp.new_bool_var(""))
+            spans = np.stack([earliest, latest], axis=-1)[fits & (added == pause)].tolist()
+            start = self.start[problem.task[option]]
+            cp.add_linear_expression_in_domain(start, cp_model.Domain.from_intervals(spans)).only_enforce_if(
+                case
+            )
+            cp.add(
+                length >= time + pause if problem.may_last_longer else length == time + pause
+            ).only_enforce_if(case)
+        cp.add_exactly_one([*cases, ~is_chosen])
 
     def _any_of(self, options: Any) -> Any:
         """A literal for whether one of these options of one task is chosen."""
@@ -116,7 +142,7 @@ class Model:
         if options not in self._intervals:
             task, times = self.problem.task[options[0]], {*self.problem.time[list(options)].tolist()}
             there, start = self._any_of(options), self.start[task]
-            if len(times) == 1 and not self.problem.stretches[task]:
+            if len(times) == 1 and not self.problem.pauses[task]:
                 interval = self.cp.new_optional_fixed_size_interval_var(start, times.pop(), there, "")
             else:
                 interval = self.cp.new_optional_interval_var(

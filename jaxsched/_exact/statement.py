@@ -63,7 +63,8 @@ class Statement(NamedTuple):
     Attributes:
         task: `[o]`, rising, like each option's `site`, `time` and `release`.
         closures: for each option, the `(from, until)` rows of times in which it cannot run.
-        stretches: `[n]`, whether the task may last longer than its time.
+        pauses: `[n]`, whether the task stops over those, and then goes on.
+        may_last_longer: whether such a task may, since closures were rounded or left out.
         edges: `[e, 2]`, with `[e, s, s]` `delays` between sites, which are -1 without a link.
         lags: `(source, point, length)` rows, which hold as a `Limit` does.
         job: `[n]`, each task's, or -1.
@@ -77,7 +78,8 @@ class Statement(NamedTuple):
     time: np.ndarray
     release: np.ndarray
     closures: list[np.ndarray]
-    stretches: np.ndarray
+    pauses: np.ndarray
+    may_last_longer: bool
     edges: np.ndarray
     delays: np.ndarray
     lags: np.ndarray

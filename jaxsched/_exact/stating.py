@@ -81,6 +81,7 @@ class Translation:
         values = np.concatenate([np.ravel(one) for one in numbers if one is not None])
         self.ticks = Ticks.of(values[values <= horizon], horizon, _MOST_TICKS, _ROUNDED_TICKS)
         self._horizon, down = horizon, self.ticks.down
+        repeats = problem.closed is not None and bool((problem.closed.every < np.inf).any())
         arcs = [Limit(*row) for row in self._lags(*lags)]
         self.statement = Statement(
             task=self._task,
@@ -88,7 +89,8 @@ class Translation:
             time=down(self._time),
             release=down(release),
             closures=list(self._closures()),
-            stretches=self._pauses,
+            pauses=self._pauses,
+            may_last_longer=not self.ticks.is_exact or repeats,
             edges=problem.edges,
             delays=np.where(delays < np.inf, down(np.where(delays < np.inf, delays, 0)), -1),
             lags=np.array([one[1:] for one in arcs if not one.name], int).reshape(-1, 3),
@@ -154,7 +156,7 @@ class Translation:
             self._task, self._mode, self._processor, self._time, strict=True
         ):
             uses = (rules.need[task, mode] > 0) | (np.arange(rules.need.shape[2]) == 0)
-            stops = rules.holder[processor, uses] if shut and time > 0 and not self._pauses[task] else ()
+            stops = rules.holder[processor, uses] if shut and time > 0 else ()
             yield np.vstack([np.zeros((0, 2), int), *(shut[own] for own in stops if own in shut)])
 
     def _holders(self) -> Iterator[Holder]:
@@ -259,7 +261,7 @@ class Translation:
         table *= np.array([weights.get(name, 0.0) for name in OBJECTIVES[2:]])[:, None]
         own = np.array([weights.get(name, 0.0) for name in OBJECTIVES[:2]])
         every = np.append(table, own)
-        largest = max(np.delete(table, 2, axis=0).max(), own.max(), table[2].max() / ticks.scale, 1e-300)
+        largest = max(np.delete(table, 2, axis=0).max(), own.max(), table[2].max() / max(self._horizon * ticks.scale, 1), 1e-300)
         units = Ticks.of(every, largest, _MOST_WEIGHT, _MOST_WEIGHT)
         self.scale = ticks.scale * units.scale
         self.slack = 0 if ticks.is_exact else 4 * tasks * int(units.up(every.sum() - table[2].sum()))

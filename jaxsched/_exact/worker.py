@@ -4,12 +4,14 @@ It reads pickles of `(statement, workers)`, each followed by any number of `Cuto
 and clashes, and `None` when it has no more to say of a statement.
 """
 
+import math
 import os
 import pickle
 import queue
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -28,11 +30,12 @@ Say = Callable[[Any], None]
 class _Reporter(cp_model.CpSolverSolutionCallback):
     def __init__(self, model: Model, say: Say) -> None:
         super().__init__()
-        self._model, self._say, self.value = model, say, None
+        self._model, self._say = model, say
+        self.least = math.inf
 
     def on_solution_callback(self) -> None:
         self._say(found := self._model.found(self))
-        self.value = found.value  # type: ignore[assignment]
+        self.least = found.value
 
 
 def _solver(workers: int, seconds: float = 1e9) -> cp_model.CpSolver:
@@ -81,7 +84,7 @@ def _search(
         is_over.wait(max(_LEAST_SECONDS, _SHARE * spent))
         while not is_over.wait(0.01):
             # A plan that this search has found comes back as a cut-off, which tells it nothing.
-            if not inbox.empty() and (reporter.value is None or inbox.queue[-1].value < reporter.value - 1):
+            if not inbox.empty() and inbox.queue[-1].value < reporter.least - 1:
                 solver.stop_search()
 
     (watcher := threading.Thread(target=watch)).start()
@@ -137,9 +140,15 @@ def main() -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    while True:
-        _prove(*tasks.get(), say)  # type: ignore[call-arg]
-        say(None)
+    try:
+        while True:
+            statement, workers, inbox = tasks.get()
+            _prove(statement, workers, inbox, say)
+            say(None)
+    finally:
+        # A fault must end the process, which would else wait for its threads.
+        traceback.print_exc()
+        os._exit(1)
 
 
 if __name__ == "__main__":

@@ -160,8 +160,8 @@ ROWS = (
     Support(("write a schedule",), _TIMING + _RULES[:-1], (*_GOALS, DEADLINES, fields.SAME_ORDER)),
     Support(
         ("write a script",),
-        _TIMING,
-        (*_GOALS, DEADLINES),
+        (EDGES, RELEASE, RESOURCES),
+        (AVAILABLE, PORTS, *_GOALS, DEADLINES),
         dict.fromkeys(_RULES, "Slurm starts a job when it can, and would not keep to them"),
     ),
 )

@@ -59,10 +59,9 @@ def _rules_error(
     request: Request, closest: Schedule, bound: float, proofs: list[str]
 ) -> tuple[str, list[str]]:
     """Says which rules the `closest` plan breaks."""
-    proofs, faults = (
-        proofs or ["the closures leave too little time"] * (bound == math.inf),
-        "a task finds no opening",
-    )
+    if not proofs and bound == math.inf:
+        proofs = ["the closures leave too little time"]
+    faults = "a task finds no opening"
     try:
         check(request.problem, closest, request.now)
     except InvalidScheduleError as error:

@@ -15,13 +15,6 @@
 #define JAXSCHED_ASSERT(condition) static_cast<void>(0)
 #endif
 
-#ifdef __CUDACC_RTC__
-#define KNOB(name, value) (value)
-#else
-#include <stdlib.h>
-#define KNOB(name, value) ([] { static double const v = getenv(name) ? atof(getenv(name)) : (value); return v; }())
-#endif
-
 namespace jaxsched {
 
 using Time = double;

@@ -6,23 +6,25 @@
 
 #include "../platform/ticks.h"
 #include "starts.h"
+#include "tour.h"
 
 namespace jaxsched {
 
 class Jobs {
   public:
     Jobs(Model const& model, Arena& arena)
-        : model_(model), line_(model.line), jobs_(int(line_.task.size()) / line_.stages), stages_(line_.stages),
-          stride_(jobs_ + 2 * PLACES), has_setups_(!model.rules.machines.setups.empty()), decoder_(model, arena),
-          scorer_(model, arena), scratch_(arena.take<int>(model.tasks)), current_(arena.take<int>(jobs_)),
+        : model_(model), line_(model.line), jobs_(int(line_.task.size()) / line_.stages),
+          stages_(line_.stages), stride_(jobs_ + 2 * PLACES),
+          has_setups_(!model.rules.machines.setups.empty()), decoder_(model, arena), scorer_(model, arena),
+          scratch_(arena.take<int>(model.tasks)), current_(arena.take<int>(jobs_)),
           trial_(arena.take<int>(stride_)), best_(arena.take<int>(jobs_)), visits_(arena.take<int>(jobs_)),
-          time_(arena.take<Tick>(Size(jobs_) * stages_)), release_(arena.take<Tick>(jobs_)), due_(arena.take<Tick>(jobs_)),
-          tardy_(arena.take<float>(jobs_)), flowing_(arena.take<float>(jobs_)),
+          time_(arena.take<Tick>(Size(jobs_) * stages_)), release_(arena.take<Tick>(jobs_)),
+          due_(arena.take<Tick>(jobs_)), tardy_(arena.take<float>(jobs_)), flowing_(arena.take<float>(jobs_)),
           setup_(arena.take<Tick>(has_setups_ ? Size(jobs_ + 1) * (jobs_ + 1) * stages_ : stages_)),
-          gap_(arena.take<Tick>(line_.never_waits ? Size(jobs_ + 1) * (jobs_ + 1) : 0)),
-          heads_(arena.take<Tick>(Size(stages_) * stride_)), tails_(arena.take<Tick>(heads_.size())),
-          rows_(arena.take<Tick>(Size(stages_) * PLACES)), sum_(arena.take<double>(stride_)),
-          value_(arena.take<Tick>(stride_)), starts_(arena.take<Time>(model.tasks)) {}
+          tour_(line_.never_waits ? jobs_ + 1 : 0, arena), heads_(arena.take<Tick>(Size(stages_) * stride_)),
+          tails_(arena.take<Tick>(heads_.size())), rows_(arena.take<Tick>(Size(stages_) * PLACES)),
+          sum_(arena.take<double>(stride_)), value_(arena.take<Tick>(stride_)),
+          starts_(arena.take<Time>(model.tasks)) {}
 
     static Policy policy(Model const& /*model*/, double /*work*/) { return {true, 1, 0.0, 0, 1}; }
 
@@ -47,9 +49,16 @@ class Jobs {
         Plan& plan = individual.plan;
         for (int const job : upto(jobs_)) current_[job] = job;
         stable_sort(current_, scratch_, [&](int one, int other) {
-            return plan.start[line_.task[Size(one) * stages_]] < plan.start[line_.task[Size(other) * stages_]];
+            return plan.start[line_.task[Size(one) * stages_]] <
+                   plan.start[line_.task[Size(other) * stages_]];
         });
-        with_widest_vectors([&] { iterate(context); });
+        if (line_.never_waits) {
+            tour_.anneal(current_, best_, Size(context.most_work), context);
+            cells_ += Size(context.most_work) * CELLS_A_PLACEMENT;
+            has_gained_ = true;
+        } else {
+            with_widest_vectors([&] { iterate(context); });
+        }
         if (has_gained_) write(best_, plan, context);
         write(current_, plan, context);
     }
@@ -67,8 +76,9 @@ class Jobs {
     Span<Tick> times_of(int job) const { return time_.slice(Size(job) * stages_, stages_); }
     // The job `jobs_` stands for none.
     int job_at(int place) const { return 0 <= place && place < size_ ? trial_[place] : jobs_; }
-    Tick* setups(int before, int job) const { return &setup_[has_setups_ ? (Size(before) * (jobs_ + 1) + job) * stages_ : 0]; }
-    Tick& gap(int before, int job) const { return gap_[Size(before) * (jobs_ + 1) + job]; }
+    Tick* setups(int before, int job) const {
+        return &setup_[has_setups_ ? (Size(before) * (jobs_ + 1) + job) * stages_ : 0];
+    }
 
     // Turns the model's times into ticks, once.
     void prepare() {
@@ -94,12 +104,14 @@ class Jobs {
                 for (int const before : upto(has_setups_ ? jobs_ + 1 : 0)) {
                     Machines const& machines = model_.rules.machines;
                     int const other = before == jobs_ ? NONE : line_.task[Size(before) * stages_ + stage];
-                    setups(before, job)[stage] = in_ticks(machines.setup(machines.held[Size(task) * model_.modes + mode][0], other, task));
+                    setups(before, job)[stage] = in_ticks(
+                        machines.setup(machines.held[Size(task) * model_.modes + mode][0], other, task));
                 }
             }
         }
         for (int const before : upto(line_.never_waits ? jobs_ + 1 : 0))
-            for (int const job : upto(jobs_ + 1)) gap(before, job) = least_gap(before, job);
+            for (int const job : upto(jobs_ + 1)) tour_.gap(before, job) = least_gap(before, job);
+        if (line_.never_waits) tour_.prepare();
     }
 
     // If no job waits between its stages: the least time from one's start to the next one's.
@@ -118,7 +130,9 @@ class Jobs {
         Size const end = work() + Size(context.most_work);
         double weight = 0;
         for (int const job : upto(jobs_)) weight += (tardy_[job] + flowing_[job]) / double(jobs_);
-        double const temperature = model_.typical_time * ticks_ * (is_sum() ? KNOB("JT", 1) * weight : line_.never_waits ? KNOB("JT", 0.2) : KNOB("JT", 0.06)) * pow(KNOB("JC", 1), 1 - 2 * context.progress);
+        double const heat = is_sum() ? 0.3 * weight : has_setups_ ? 0.15 : 0.08;
+        double const temperature =
+            model_.typical_time * ticks_ * heat * geometric(2.5, 0.4, context.progress);
         take(current_);
         double value = insert(remove(0), random, INFINITE);
         double least = value;
@@ -126,8 +140,7 @@ class Jobs {
         best_.assign(current_);
         do {
             take(current_);
-            double found = rebuild(random);
-            if (!line_.never_waits) found = descend(found, context);
+            double const found = descend(rebuild(random), context);
             if (found > value + random.threshold(temperature)) continue;
             current_.assign(trial_.slice(0, jobs_));
             value = found;
@@ -137,14 +150,10 @@ class Jobs {
         has_gained_ = least < value;
     }
 
-    // Takes some jobs out, and puts them back one by one. Where jobs never wait, they are often neighbours.
+    // Takes some jobs out, and puts them back one by one.
     double rebuild(Random& random) {
-        int const count = smaller(line_.never_waits ? 2 + random.below(int(KNOB("JD", 16))) : 2 + random.below(int(KNOB("JD", 4))), jobs_);
-        int place = 0;
-        for (int const at : upto(count)) {
-            place = line_.never_waits && at > 0 && random.chance(KNOB("JS", 0.8)) ? place % size_ : random.below(size_);
-            scratch_[at] = remove(place);
-        }
+        int const count = smaller(2 + random.below(is_sum() ? 8 : 4), jobs_);
+        for (int const at : upto(count)) scratch_[at] = remove(random.below(size_));
         double value = 0;
         for (int const at : upto(count)) {
             exchange(scratch_[at], scratch_[at + random.below(count - at)]);
@@ -155,7 +164,8 @@ class Jobs {
 
     // Each job in turn goes to its best place, until none has gained for a whole round.
     double descend(double value, Context& context) {
-        for (int const at : upto(jobs_)) exchange(visits_[at], visits_[at + context.random.below(jobs_ - at)]);
+        for (int const at : upto(jobs_))
+            exchange(visits_[at], visits_[at + context.random.below(jobs_ - at)]);
         for (int at = 0, idle = 0; idle < jobs_ && !context.must_stop(); at = (at + 1) % jobs_) {
             int place = 0;
             while (trial_[place] != visits_[at]) ++place;
@@ -181,16 +191,18 @@ class Jobs {
         return job;
     }
 
-    // Puts the job where it is best, and returns the value. It is `known` for the place `old`, if there is one.
+    // Puts the job where it is best, and returns the value. It is `known` for the place `old`, if there is
+    // one.
     double insert(int job, Random& random, double known, int old = 0) {
         int place = old;
         if (is_sum()) {
             known = best_for_sum(job, known, place);
         } else {
-            line_.never_waits ? judge_by_gaps(job) : judge_by_paths(job);
+            judge_by_paths(job);
             Tick least = value_[0];
             for (Tick const value : value_.slice(0, size_ + 1)) least = smaller(value, least);
-            for (place = random.below(size_ + 1); value_[place] != least;) place = place == size_ ? 0 : place + 1;
+            for (place = random.below(size_ + 1); value_[place] != least;)
+                place = place == size_ ? 0 : place + 1;
             known = least;
         }
         for (int at = size_++; at > place; --at) trial_[at] = trial_[at - 1];
@@ -198,18 +210,6 @@ class Jobs {
         known_heads_ = smaller(known_heads_, place);
         known_tails_ = smaller(known_tails_, size_ - 1 - place);
         return known;
-    }
-
-    void judge_by_gaps(int job) {
-        Tick whole = 0;
-        for (int place = 0, before = jobs_; place <= size_; ++place) {
-            int const after = place < size_ ? trial_[place] : jobs_;
-            whole += gap(before, after);
-            value_[place] = gap(before, job) + gap(job, after) - gap(before, after);
-            before = after;
-        }
-        for (Tick& value : value_.slice(0, size_ + 1)) value += whole;
-        cells_ += 4 * size_;
     }
 
     // Column `i` of the heads says when each stage is done with the first `i` jobs.
@@ -227,7 +227,8 @@ class Jobs {
         }
     }
 
-    // Column `jobs_ - i` of the tails is the time from the start of the last `i` jobs on each stage to the end.
+    // Column `jobs_ - i` of the tails is the time from the start of the last `i` jobs on each stage to the
+    // end.
     void extend_tails() {
         cells_ += Size(size_ - known_tails_) * stages_;
         for (; known_tails_ < size_; ++known_tails_) {
@@ -237,7 +238,8 @@ class Jobs {
             Tick* const tail = &tails_[jobs_ - known_tails_];
             Tick rest = 0;
             for (Size stage = stages_ - 1, stride = stride_; stage >= 0; --stage)
-                tail[stage * stride - 1] = rest = larger(rest, tail[stage * stride] + setup[stage]) + time[stage];
+                tail[stage * stride - 1] = rest =
+                    larger(rest, tail[stage * stride] + setup[stage]) + time[stage];
         }
     }
 
@@ -278,8 +280,8 @@ class Jobs {
         return tardy_[job] * float(larger(finish - due_[job], 0)) + flowing_[job] * float(finish);
     }
 
-    // The least sum under the `known` one, with its `place`. Jobs after a place can only get later, which ends
-    // most trials early.
+    // The least sum under the `known` one, with its `place`. Jobs after a place can only get later, which
+    // ends most trials early.
     double best_for_sum(int job, double known, int& place) {
         extend_heads();
         sum_[0] = 0;
@@ -289,7 +291,8 @@ class Jobs {
             Tick done[PLACES];
             Ticks ready = Ticks::all(release_[job]);
             for (int const stage : upto(stages_)) {
-                ready = ready.larger(Ticks::of(&heads_[Size(stage) * stride_ + first])) + times_of(job)[stage];
+                ready =
+                    ready.larger(Ticks::of(&heads_[Size(stage) * stride_ + first])) + times_of(job)[stage];
                 ready.store(&rows_[Size(stage) * PLACES]);
             }
             ready.store(done);
@@ -310,7 +313,9 @@ class Jobs {
                 follows.choose(ready, Ticks::all(old)).store(done);
                 int open = 0;
                 for (int at = 0; at < PLACES; ++at) {
-                    sum[at] += tardy_[other] * float(larger(done[at], due_[other]) - larger(old, due_[other])) + flowing_[other] * float(done[at] - old);
+                    sum[at] +=
+                        tardy_[other] * float(larger(done[at], due_[other]) - larger(old, due_[other])) +
+                        flowing_[other] * float(done[at] - old);
                     open += sum[at] < room;
                 }
                 is_open = open > 0;
@@ -329,7 +334,8 @@ class Jobs {
         plan.direction = FORWARD;
         plan.mode.fill(FREE);
         for (int const place : upto(jobs_))
-            plan.order.slice(Size(place) * stages_, stages_).assign(line_.task.slice(Size(order[place]) * stages_, stages_));
+            plan.order.slice(Size(place) * stages_, stages_)
+                .assign(line_.task.slice(Size(order[place]) * stages_, stages_));
         // Where jobs never wait, their starts are known, and the decoder need not search for them.
         struct Begun : Preference {
             Span<Time> start;
@@ -338,7 +344,7 @@ class Jobs {
         starts_.fill(0);
         Tick begins = release_[0];
         for (int const place : upto(line_.never_waits ? jobs_ : 0)) {
-            begins += gap(place > 0 ? order[place - 1] : jobs_, order[place]);
+            begins += tour_.gap(place > 0 ? order[place - 1] : jobs_, order[place]);
             starts_[plan.order[Size(place) * stages_]] = begins / ticks_;
         }
         decoder_.place(model_, plan, Begun{{}, starts_});
@@ -363,7 +369,7 @@ class Jobs {
     Span<int> best_;
     Span<int> visits_;
     int size_ = 0;
-    bool has_gained_ = false; // Whether the best order is better than the current one.
+    bool has_gained_ = false; // Whether the best order may be better than the current one.
 
     double ticks_ = 0; // In a unit of time.
     Span<Tick> time_;
@@ -372,7 +378,7 @@ class Jobs {
     Span<float> tardy_; // The weight of each job's tardiness, and below that of its finish.
     Span<float> flowing_;
     Span<Tick> setup_;
-    Span<Tick> gap_;
+    Tour tour_;
 
     Span<Tick> heads_;
     Span<Tick> tails_;

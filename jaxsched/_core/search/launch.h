@@ -43,7 +43,8 @@ class Rows {
 
     void write(int row, Individual const& individual) const {
         (*this)[row].assign(individual);
-        head(row) = {individual.plan.score, individual.plan.breach, individual.penalty, individual.typical_loss, 0};
+        head(row) = {individual.plan.score, individual.plan.breach, individual.penalty,
+                     individual.typical_loss, 0};
     }
 
   private:

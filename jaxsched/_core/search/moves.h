@@ -11,8 +11,7 @@ class Moves {
   public:
     Moves(Model const& model, Arena& arena)
         : model_(model), charges_(model, arena), position_(arena.take<int>(model.tasks)),
-          shift_(model, arena),
-          leases_(arena.take<Lease>(model.machines)) {}
+          shift_(model, arena), leases_(arena.take<Lease>(model.machines)) {}
 
     Charges& charges() { return charges_; }
 
@@ -122,8 +121,7 @@ class Moves {
         int end = last_;
         for (int count = 0; count < 16 && (has_excess || goal.is_sum()); ++count) {
             int const task = random.below(model_.tasks);
-            if (plan.finish[task] <= (has_excess ? goal.deadline : goal.due)[task])
-                continue;
+            if (plan.finish[task] <= (has_excess ? goal.deadline : goal.due)[task]) continue;
             end = task;
             break;
         }

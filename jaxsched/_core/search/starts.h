@@ -30,7 +30,8 @@ class Starts {
             Time const own = length(task);
             rank_[task] = longest + own;
             Graph const& lagged = model_.rules.precedence[opposite(direction)];
-            for (int const arc : model_.has_rules() && direction == FORWARD ? lagged.arcs(task) : Range{0, 0}) {
+            for (int const arc :
+                 model_.has_rules() && direction == FORWARD ? lagged.arcs(task) : Range{0, 0}) {
                 Time const lead = larger(lagged.data[arc] + own - model_.mean_time[task], 0.0);
                 rank_[task] = larger(rank_[task], rank_[lagged.neighbour[arc]] + lead);
             }
@@ -44,8 +45,9 @@ class Starts {
 
     // The order of HEFT (Topcuoglu, Hariri and Wu, 2002).
     void rank_as_heft(Plan& plan) {
-        rank(plan, FORWARD, 1, [this](int task) { return model_.mean_time[task]; },
-             [this](int task) { return model_.urgency[task]; });
+        rank(
+            plan, FORWARD, 1, [this](int task) { return model_.mean_time[task]; },
+            [this](int task) { return model_.urgency[task]; });
     }
 
     // Places a ranked plan in both directions by turns, which closes gaps, and leaves it forward.

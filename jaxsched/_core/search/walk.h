@@ -12,19 +12,22 @@ class Walk {
   public:
     Walk(Model const& model, Arena& arena)
         : model_(model), unshared_(model), decoder_(model, arena), scorer_(model, arena),
-          moves_(model, arena), rule_moves_(model, arena), starts_(model, arena), current_(model.tasks, arena),
-          trial_(model.tasks, arena), scratch_(arena.take<int>(model.tasks)),
+          moves_(model, arena), rule_moves_(model, arena), starts_(model, arena),
+          current_(model.tasks, arena), trial_(model.tasks, arena), scratch_(arena.take<int>(model.tasks)),
           urgency_(arena.take<Time>(model.has_rules() ? model.tasks : 0)),
           data_(arena.take<double>(model.has_ports() ? model.graph[FORWARD].data.size() : 0)) {
         unshared_.transfers = {};
     }
 
-    // Many separate lines are surest on a small problem. A large one needs all its moves in a few.
+    // Many separate lines are surest on a small problem. A large one needs all its moves in a few, and
+    // so does a short plan with rules, most of all if stocks tie its modes together.
     static Policy policy(Model const& model, double work) {
         double const moves = work / (1.5 * model.tasks);
         double const lines = moves / (25 * model.tasks * model.tasks);
-        if (model.has_rules()) return {true, int(clamped(lines * KNOB("LINES", 0.2), 1.0, 32.0)), KNOB("TURNOVER", 0.03), 0, int(KNOB("STARTS", 64))};
-        return {true, int(clamped(lines, 1.0, 32.0)), 0.03, 0, 16};
+        double const share = !model.has_rules() || model.goal.is_sum() ? 1
+                             : model.rules.stocks.stock.empty()        ? 0.2
+                                                                       : 0.02;
+        return {true, int(clamped(lines * share, 1.0, 32.0)), 0.03, 0, model.has_rules() ? 64 : 16};
     }
 
     // A list schedule that minds due times, bills and ports as far as there are any, each by a random amount.
@@ -43,7 +46,8 @@ class Walk {
             if (by_jobs) return urgency_[model_.rules.group[task]];
             return due.empty() ? 0 : urgency * larger(2 * goal.time_scale - due[task], 0.0);
         });
-        if (model_.has_rules() && model_.rules.patience > 0 && random.coin()) decoder_.groups().gather(model_.rules, plan);
+        if (model_.has_rules() && model_.rules.patience > 0 && random.coin())
+            decoder_.groups().gather(model_.rules, plan);
 
         Charges& charges = moves_.charges();
         double const worth = random.log_uniform(0.1, 1000) * goal.time_scale;
@@ -91,21 +95,23 @@ class Walk {
         // Of equal bills the shorter plan wins, and that is all there is to gain once the bill is the least.
         double const hurry =
             !goal.is_bill() ? 0 : (current_.score.value <= goal.least ? 0.3 : 0.01) * scale / goal.time_scale;
-        double const heat = model_.has_rules() ? context.heat() * geometric(1.5 * KNOB("HOT", 1), 10 * KNOB("COLD", 1), context.progress) * (goal.is_sum() ? 0.3 : model_.resources.words > 0 ? 0.8 : 3) : HEAT * context.heat();
-        bool const turns = model_.has_rules() && model_.rules.is_reversible && !goal.is_sum() && !goal.minds_bills() && goal.deadline.empty();
+        double const heat = context.heat() * (model_.has_rules() ? heat_for_rules(context.progress) : HEAT);
+        bool const turns = model_.has_rules() && model_.rules.is_reversible && !goal.is_sum() &&
+                           !goal.minds_bills() && goal.deadline.empty();
         double const adaptation = clamped(50.0 * model_.tasks / context.run_work, 1e-3, 0.05);
         survey(scale);
         do {
-            if (turns && random.chance(model_.resources.words > 0 ? KNOB("TURN", 0.2) : KNOB("TURN", 0.01))) guide = turn_round(context, scale);
+            if (turns && random.chance(model_.resources.words > 0 ? 0.1 : 0.01))
+                guide = turn_round(context, scale);
             draw(random);
             if (is_unchanged()) continue;
             Guide const found = scorer_(trial_);
             double const loss = found.value - guide.value + hurry * (trial_.makespan - current_.makespan);
             if (found.excess <= guide.excess) learn(individual.typical_loss, loss, scale);
-            double const unit =
-                goal.is_sum() || goal.quantile > 0 || goal.setup_time > 0 ? individual.typical_loss * (model_.has_rules() ? KNOB("SUM", 1) : 1)
-                : model_.has_rules() && !goal.is_bill()                   ? goal.makespan * model_.typical_time
-                                                                          : scale / model_.tasks;
+            double const unit = goal.is_sum() || goal.quantile > 0 || goal.setup_time > 0
+                                    ? individual.typical_loss
+                                : model_.has_rules() && !goal.is_bill() ? goal.makespan * model_.typical_time
+                                                                        : scale / model_.tasks;
             bool const is_best = trial_.score.beats(context.best.score);
             bool const accepted = loss + individual.penalty * scale * (found.excess - guide.excess) <=
                                   random.threshold(heat * unit);
@@ -129,6 +135,15 @@ class Walk {
     // The temperature, in typical losses of a move.
     static constexpr double HEAT = 2.5;
 
+    // With rules the walk cools less, and is hottest where a move can only swap tasks on their machines.
+    double heat_for_rules(double progress) const {
+        double const kind = model_.goal.is_sum()          ? 0.6
+                            : model_.resources.words == 0 ? 3
+                            : model_.rules.patience > 0   ? 2
+                                                          : 0.8;
+        return kind * geometric(1.5, 10, progress);
+    }
+
     // The moves for rules mind no bills, so with those both kinds take turns.
     void survey(double scale) {
         if (model_.has_rules()) rule_moves_.survey(current_);
@@ -136,7 +151,8 @@ class Walk {
     }
 
     void draw(Random& random) {
-        if (!model_.has_rules() || (model_.goal.minds_bills() && random.coin())) return moves_.draw(current_, trial_, random);
+        if (!model_.has_rules() || (model_.goal.minds_bills() && random.coin()))
+            return moves_.draw(current_, trial_, random);
         moves_.draw_charges(current_, random);
         rule_moves_.draw(current_, trial_, random);
     }
@@ -179,15 +195,24 @@ class Walk {
         for (int const job : upto(goal.jobs.size())) {
             int const own = group[goal.jobs[job][0]];
             double const weight = larger(larger(goal.job_weight[job], goal.job_flow_weight[job]), 1e-9);
-            Time const due = goal.job_release[job] + by_due * smaller(goal.job_due[job] - goal.job_release[job], model_.horizon);
+            Time const due = goal.job_release[job] +
+                             by_due * smaller(goal.job_due[job] - goal.job_release[job], model_.horizon);
             key[own] = smaller(due + by_work * work[own] / weight, key[own]);
             urgency_[own] = goal.job_release[job];
         }
         stable_sort(jobs, scratch_, [key](int one, int other) { return key[one] < key[other]; });
-        double const width = random.between(0.3, 1.5) * larger(model_.tasks * model_.typical_time / goal.time_scale, 1.0);
+        double const width =
+            random.between(0.3, 1.5) * larger(model_.tasks * model_.typical_time / goal.time_scale, 1.0);
+        // A job with a deadline jumps the queue as far as it must.
+        Span<Time> const latest = key;
+        double const caution = random.between(1, 6);
+        latest.fill(INFINITE);
+        for (int const task : upto(int(goal.deadline.size())))
+            latest[group[task]] =
+                smaller(goal.deadline[task] - caution * work[group[task]], latest[group[task]]);
         Time begins = 0;
         for (int const own : jobs) {
-            urgency_[own] = model_.horizon - larger(begins, urgency_[own]) - work[own];
+            urgency_[own] = model_.horizon - larger(smaller(begins, latest[own]), urgency_[own]) - work[own];
             urgency_[own] = larger(urgency_[own], 0.0);
             begins += work[own] / width;
         }

@@ -18,7 +18,8 @@ class Calendar {
 
     // Puts the start off until the task can run, and returns how long it then lasts.
     Time delay(Time& start) const {
-        for (Closure closure = next(start); pauses_ ? closure.from <= start : runs_into(closure, start + time_); closure = next(start))
+        for (Closure closure = next(start);
+             pauses_ ? closure.from <= start : runs_into(closure, start + time_); closure = next(start))
             start = closure.until;
         return pauses_ ? time_ + paused(start, time_) : time_;
     }
@@ -38,7 +39,8 @@ class Calendar {
         start += missing + paused(start, missing);
         Time const length = delay(start);
         // A task cannot end within a closure, so it must leave a little of its work for afterwards.
-        return runs_into({start + length, INFINITE}, finish) ? start + larger(all_.tick, 1e-9 * finish) : start;
+        return runs_into({start + length, INFINITE}, finish) ? start + larger(all_.tick, 1e-9 * finish)
+                                                             : start;
     }
 
   private:
@@ -48,7 +50,9 @@ class Calendar {
     };
 
     // In float64, 0.1 + 0.2 must be done by 0.3.
-    static bool runs_into(Closure const& closure, Time finish) { return closure.from < finish * (1 - ROUNDING); }
+    static bool runs_into(Closure const& closure, Time finish) {
+        return closure.from < finish * (1 - ROUNDING);
+    }
 
     // Of the closures that end after the moment, the one that begins first.
     Closure next(Time moment) const {

@@ -14,7 +14,8 @@ class SequenceTimelines {
     };
 
     SequenceTimelines(Model const& model, Arena& arena)
-        : reach_(BOOKINGS_A_GAP * model.resources.gaps), bookings_(arena.take<Booking>(model.rules.machines.held.items.size())),
+        : reach_(BOOKINGS_A_GAP * model.resources.gaps),
+          bookings_(arena.take<Booking>(model.rules.machines.held.items.size())),
           size_(arena.take<int>(model.rules.machines.opens.size())) {}
 
     void clear() {
@@ -34,13 +35,16 @@ class SequenceTimelines {
         Machines const& machines = rules.machines;
         Span<Booking> const own = of(rules, machine);
         int at = int(own.size());
-        for (int reach = machines.appends[machine] || !fills_gaps_ ? 0 : reach_; at > 0 && own[at - 1].finish > slot.start; --at)
+        for (int reach = machines.appends[machine] || !fills_gaps_ ? 0 : reach_;
+             at > 0 && own[at - 1].finish > slot.start; --at)
             if (rules.standing[own[at - 1].task] == MOVABLE && --reach < 0) break;
         for (;; ++at) {
             int const before = at > 0 ? own[at - 1].task : NONE;
-            Time const free = (at > 0 ? own[at - 1].finish : machines.opens[machine]) + machines.setup(machine, before, task);
+            Time const free = (at > 0 ? own[at - 1].finish : machines.opens[machine]) +
+                              machines.setup(machine, before, task);
             Time const start = larger(free, slot.start);
-            if (at < own.size() && start < latest && start + length + machines.setup(machine, task, own[at].task) > own[at].start)
+            if (at < own.size() && start < latest &&
+                start + length + machines.setup(machine, task, own[at].task) > own[at].start)
                 continue;
             slot.cause = free > slot.start ? before : slot.cause;
             slot.start = start;

@@ -9,7 +9,8 @@ class UnaryTimelines {
   public:
     UnaryTimelines(Model const& model, Arena& arena)
         : remembered_(smaller(model.resources.gaps, model.tasks) + 1), room_(2 * remembered_),
-          last_(arena.take<int>(model.has_rules() ? 0 : model.modes)), gaps_(arena.take<Gap>(last_.size() * room_)) {}
+          last_(arena.take<int>(model.has_rules() ? 0 : model.modes)),
+          gaps_(arena.take<Gap>(last_.size() * room_)) {}
 
     void clear() {
         for (int const mode : dealt(int(last_.size()))) {

@@ -244,7 +244,9 @@ def _closures(
     if "from" not in entry:
         raise InputError(f"{where} needs from, the time at which it begins")
     row = tuple(
-        amount(entry.get(key, "inf"), "size" if key == "amount" else "time", f"'{key}' of {where}")
+        amount(entry[key], "size" if key == "amount" else "time", f"'{key}' of {where}")
+        if key in entry
+        else np.inf
         for key in ("from", "until", "amount", "every")
     )
     if isinstance(name, str) and name in pools:

@@ -176,6 +176,8 @@ def _closures(plan: "Judged") -> Iterator[str]:
                 reached = max(reached, ends)
             if abs(worked - plan.duration[task]) > (_PAUSE_ROUNDINGS + len(met)) * slack:
                 yield f"{name(task)} is given {worked:.10g} outside closures, but takes {plan.duration[task]:.10g}"
+            elif met and reached >= finish and worked >= plan.duration[task]:
+                yield f"{name(task)} ends at {finish:.10g}, but is done before {max(met)[2]} closes"
 
 
 def _stocks(plan: "Judged") -> Iterator[str]:

@@ -53,7 +53,7 @@ def _searched(problem: Problem, workers: Workers, first: Schedule, seconds: floa
     for seed in range(_SEARCHES):
         if (left := end - time.monotonic()) <= 0:
             break
-        solution = solve(problem, left / (_SEARCHES - seed), seed=seed)
+        solution = solve(problem, left / (_SEARCHES - seed), seed=seed, exact=False)
         if solution.interrupted:
             # Ctrl-C is meant for the whole computation.
             raise KeyboardInterrupt
