@@ -1,4 +1,4 @@
-"""Small random problems with any mix of rules, and the rules once more, on whole times and from their definitions."""
+"""Small random problems with any mix of rules, and those rules from their definitions, on whole times."""
 
 import itertools
 import math
@@ -114,7 +114,7 @@ def finish_of(given, task, option, start):
 
 
 def holds(given, placed, is_whole):
-    """Whether the first tasks, each an `(option, start, finish)`, keep to the rules. Setups count only if all are."""
+    """Whether the first tasks' `(option, start, finish)` keep to the rules. Setups count only at the end."""
     count, (option, start, finish) = len(placed), zip(*placed, strict=True)
     for task in range(count):
         fixed, latest, deadline = (

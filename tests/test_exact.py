@@ -1,4 +1,4 @@
-"""CP-SAT beside the core. No bound of its may be above a plan, and nothing that befalls it may cost the answer."""
+"""CP-SAT beside the core. None of its bounds may be above a plan, and it may never cost the answer."""
 
 import json
 import queue
@@ -49,7 +49,8 @@ def test_no_plan_of_a_mix_is_under_its_bound(objective, scale):
     first, tight = 500 + 12 * OBJECTIVES.index(objective), 0
     for _, problem in problems(range(first, first + 12), 5, None, scale):
         if solution := solved(problem, objective=objective):
-            assert (bound := bound_of(problem, objective)) <= solution.objective * (1 + 1e-9)
+            bound = bound_of(problem, objective)
+            assert bound <= solution.objective * (1 + 1e-9)
             tight += bound >= solution.objective * (1 - 1e-4)
     assert tight >= 5
 
@@ -79,7 +80,7 @@ def test_a_run_ends_at_the_proof_that_the_core_lacks(data):
 def test_a_clash_names_a_smallest_set_of_limits_and_what_must_give():
     deadline = {"cut": 4, "drill": 5, "pack": 40}
     problem = js.Problem.create([[3], [3], [2]], task_names=[*deadline], deadline=deadline)
-    with pytest.raises(js.NoScheduleError, match="any fewer of them could.*give by 1") as raised:
+    with pytest.raises(js.NoScheduleError, match=r"any fewer of them could.*give by 1") as raised:
         js.solve(problem, seconds=600)
     assert raised.value.impossible and raised.value.closest.makespan == 8
     assert sorted(raised.value.clash) == ["task 'cut' ends by 4", "task 'drill' ends by 5"]

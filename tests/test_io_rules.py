@@ -14,7 +14,8 @@ from jaxsched._model.fingerprint import fingerprint
 def test_a_problem_and_its_plan_come_back_from_their_files(suffix, tmp_path):
     for _, problem in problems(range(300, 320), 7, None, 0.1):
         js.write(problem, tmp_path / "problem.json")
-        assert fingerprint(again := js.read(tmp_path / "problem.json")) == fingerprint(problem)
+        again = js.read(tmp_path / "problem.json")
+        assert fingerprint(again) == fingerprint(problem)
         if solution := solved(problem):
             js.write(problem, path := tmp_path / f"plan{suffix}", solution.schedule)
             js.check(again, plan := js.read_schedule(path, again))

@@ -160,7 +160,9 @@ def _on_machine(problem: Problem, machine: Size) -> Problem:
     capacity = {name: amounts.max() for name, amounts in problem.capacity.items() if name != CORES}
     capacity |= {MEMORY: math.inf if machine.memory is None else machine.memory} if MEMORY in needs else {}
     # What the tasks have stays, and what the processors and machines have is left aside.
-    of_tasks = {name: getattr(problem, name) for name, field in FIELDS.items() if field.shapes == ("n",)}
+    of_tasks: dict[str, Any] = {
+        name: getattr(problem, name) for name, field in FIELDS.items() if field.shapes == ("n",)
+    }
     # With sites, every size is one processor to the search, whether or not anything can run short.
     return sited(
         Problem.create(
@@ -174,7 +176,7 @@ def _on_machine(problem: Problem, machine: Size) -> Problem:
             pools={name: amount for name, amount in problem.pools.items() if name not in (CORES, MEMORY)},
             task_names=problem.task_names,
             name=problem.name,
-            **of_tasks | {"cores": _cores_of(problem)},
+            **of_tasks,
         )
     )
 

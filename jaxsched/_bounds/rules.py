@@ -28,7 +28,7 @@ def rule_bound(problem: Problem) -> float:
         if (users := work > 0).any():
             may_use = np.maximum.reduceat(need * time, first) > 0
             setups = _least_setups(problem, rules.owner[holder], users, may_use)
-            done = _done_by(problem, holder, work.sum(), rules.head[users].min(), setups)
+            done = _done_by(problem, int(holder), work.sum(), rules.head[users].min(), setups)
             # A task that pauses may take longer than its time, and so leave less of its tail after it.
             rests = (
                 problem.pauses is None

@@ -19,7 +19,7 @@ _OTHER_GOALS = "cost", "energy", "late_jobs", "max_lateness", "setup_time", "qua
 
 
 def line_of(problem: Problem, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """The core's `Line`: chains of tasks through the same machines, and nothing else that could hold them up."""
+    """The core's `Line`: chains of tasks through the same machines, with nothing else to hold them up."""
     tasks, lags = len(problem.times), problem.lags
     others = (
         problem.closed,

@@ -1,5 +1,6 @@
 """What tasks hold, as the core's `Resources` and `Absences`."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,7 +110,7 @@ def rule_resources(rules: Rules, leader: np.ndarray, never: float, forgets: bool
 
 
 class _Words(NamedTuple):
-    """The `[rows, words]` needs, each resource's `word` and `shift` in it, and how many tasks run `at_once`."""
+    """The `[rows, words]` needs, each resource's `word` and `shift`, and how many tasks run `at_once`."""
 
     arrays: Arrays
     need: np.ndarray
@@ -123,27 +124,28 @@ class _Words(NamedTuple):
 
 
 def _in_words(need: np.ndarray, capacity: np.ndarray, holder: np.ndarray) -> _Words:
-    """Packs `[rows, r]` needs. Resources share a word only if their `[s, r]` holders divide the sites alike."""
+    """Packs `[rows, r]` needs. Resources share a word if their `[s, r]` holders divide the sites alike."""
     divisions = [np.unique(column, return_inverse=True)[1] for column in holder.T]
     level = np.unique(divisions, axis=0, return_inverse=True)[1].ravel()
     # Small amounts get a byte each, as a grid needs them.
     bits = np.array([max(int(most).bit_length(), 7) for most in capacity.max(axis=0)], np.uint64)
     word, shift, used = np.zeros(len(level), int), np.zeros(len(level), np.uint64), 0
     by_level = np.argsort(level, kind="stable")
-    for before, resource in zip(by_level, by_level[1:], strict=False):
+    for before, resource in itertools.pairwise(by_level):
         used += int(bits[before]) + 1
         is_full = level[resource] != level[before] or used + bits[resource] >= 64
         used *= not is_full
         word[resource], shift[resource] = word[before] + is_full, used
 
     one, at_once = np.uint64(1), 0
-    amounts, guards, profiles, full, limits = [], [], [], [], []
+    full: list[np.ndarray] = []
+    amounts, guards, profiles, limits = [], [], [], []
     for columns in (np.flatnonzero(word == own) for own in range(word.max() + 1)):
         _, first, own = np.unique(holder[:, columns[0]], return_index=True, return_inverse=True)
         has, takes = capacity[first][:, columns].astype(np.uint64), need[:, columns].astype(np.uint64)
         takes = np.minimum(takes, has.max(axis=0))
         guards.append((one << shift[columns] + bits[columns]).sum())
-        profiles.append(sum(map(len, full)) + own)
+        profiles.append(sum(len(part) for part in full) + own)
         full.append((has << shift[columns]).sum(axis=1) + guards[-1])
         limits.append(((has > 0) * ((one << bits[columns]) - one) << shift[columns]).sum(axis=1))
         amounts.append((takes << shift[columns]).sum(axis=1))

@@ -62,7 +62,7 @@ class Placed(NamedTuple):
 
 
 class Tables:
-    """A mode is a site if the problem has sites, and else a processor. With rules a site has one for each way.
+    """A mode is a site if there are sites, and else a processor. With rules a site has one for each way.
 
     Attributes:
         problem: without padding.

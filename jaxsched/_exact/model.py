@@ -101,7 +101,7 @@ class Model:
         cp.add(length >= work if problem.pauses[task] else length == work)
         cp.add(finish == start + length)
         for option, literal in zip(options, chosen, strict=True) if problem.pauses[task] else ():
-            self._add_pauses(option, literal, length)
+            self._add_pauses(int(option), literal, length)
         return length, finish
 
     def _add_pauses(self, option: int, is_chosen: Any, length: Any) -> None:
@@ -241,7 +241,7 @@ class Model:
             cp.add(self.start[one] >= self.finish[other] + int(least[to, at])).only_enforce_if(
                 [~first, here, there]
             )
-        is_longer = (least < setups) & ~np.eye(*setups.shape, dtype=bool)
+        is_longer = (least < setups) & (np.arange(len(setups))[:, None] != np.arange(len(turns)))
         if is_longer.any() or (self.problem.setup_time and setups.any()):
             self._add_circuit(turns, setups)
 
@@ -265,7 +265,7 @@ class Model:
         machines = [one for one in problem.holders if one.capacity == 1]
         for holder in machines:
             holds[holder.options] = problem.time[holder.options] > 0
-        tasks = [tuple(options) for options in self._options if holds[options].all()]
+        tasks = [tuple(options.tolist()) for options in self._options if holds[options].all()]
         if len(machines) < len(tasks) and any(len(options) > 1 for options in tasks):
             self.cp.add_cumulative(
                 [self._interval(options)[0] for options in tasks], [1] * len(tasks), len(machines)

@@ -30,7 +30,8 @@ class Holder(NamedTuple):
 class Limit(NamedTuple):
     """A rule that may be why there is no plan: `point` lies at least `length` after the point `source`.
 
-    Task `t` starts at point `2 t` and ends at `2 t + 1`. Point -1 is time 0. Limits of one `name` go together.
+    Task `t` starts at point `2 t` and ends at `2 t + 1`, and point -1 is time 0. Limits of one `name` go
+    together.
     """
 
     name: str
@@ -116,7 +117,7 @@ class Clash(NamedTuple):
 
 
 class Cutoff(NamedTuple):
-    """Only a `value` up to this is worth finding, given the best `plan` so far. Both are `None` without one."""
+    """Only a `value` up to this is worth finding, given the best `plan`. Both are `None` without one."""
 
     value: int | None
     plan: Found | None

@@ -133,7 +133,7 @@ class Translation:
         return (opens[rules.holder[self._processor]] * holds).max(axis=1)
 
     def _absences(self, holder: int) -> np.ndarray:
-        """`(from, until, amount)` rows in ticks. Closures that repeat stop where they are no longer spelt out."""
+        """`(from, until, amount)` rows in ticks. Closures repeat only as far as they are spelt out."""
         rules, closed = self._rules, self._problem.closed
         begins, ends = rules.moments[rules.away_first], rules.moments[rules.away_last]
         own = (rules.away_holder == holder) & (begins < self._horizon)
@@ -161,7 +161,7 @@ class Translation:
 
     def _holders(self) -> Iterator[Holder]:
         problem, rules = self._problem, self._rules
-        for holder in np.flatnonzero(rules.capacity):
+        for holder in np.flatnonzero(rules.capacity).tolist():
             need, machine, spare = (
                 self._need(holder),
                 rules.owner[holder],
@@ -202,7 +202,8 @@ class Translation:
         name = labels_of(self._problem).task
         for first, second, least in zip(source.tolist(), target.tolist(), length.tolist(), strict=True):
             if least > -self._horizon:
-                words = f"the {_POINTS[first % 2]} of {name(first // 2)} is at most {abs(least):g} after the {_POINTS[second % 2]} of {name(second // 2)}"
+                one, other = (f"the {_POINTS[at % 2]} of {name(at // 2)}" for at in (first, second))
+                words = f"{one} is at most {abs(least):g} after {other}"
                 leads_back = least < 0 or (least == 0 and second % 2 > first % 2)
                 yield (
                     words * leads_back,
@@ -261,7 +262,8 @@ class Translation:
         table *= np.array([weights.get(name, 0.0) for name in OBJECTIVES[2:]])[:, None]
         own = np.array([weights.get(name, 0.0) for name in OBJECTIVES[:2]])
         every = np.append(table, own)
-        largest = max(np.delete(table, 2, axis=0).max(), own.max(), table[2].max() / max(self._horizon * ticks.scale, 1), 1e-300)
+        by_tick = table[2].max() / max(self._horizon * ticks.scale, 1)
+        largest = max(np.delete(table, 2, axis=0).max(), own.max(), by_tick, 1e-300)
         units = Ticks.of(every, largest, _MOST_WEIGHT, _MOST_WEIGHT)
         self.scale = ticks.scale * units.scale
         self.slack = 0 if ticks.is_exact else 4 * tasks * int(units.up(every.sum() - table[2].sum()))

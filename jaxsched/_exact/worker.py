@@ -4,6 +4,7 @@ It reads pickles of `(statement, workers)`, each followed by any number of `Cuto
 and clashes, and `None` when it has no more to say of a statement.
 """
 
+import functools
 import math
 import os
 import pickle
@@ -17,6 +18,7 @@ from typing import Any
 
 from ortools.sat.python import cp_model
 
+from jaxsched._exact.first_plan import by_groups
 from jaxsched._exact.model import Model
 from jaxsched._exact.statement import Clash, Cutoff, Statement
 
@@ -51,6 +53,12 @@ def _solver(workers: int, seconds: float = 1e9) -> cp_model.CpSolver:
 def _prove(problem: Statement, workers: int, inbox: "queue.Queue[Any]", say: Say) -> None:
     """Searches under the latest cut-off until there is nothing left under it."""
     began, cutoff = time.monotonic(), inbox.get()
+    if (
+        cutoff.value is None
+        and inbox.empty()
+        and (first := by_groups(problem, functools.partial(_solver, workers)))
+    ):
+        say(first)
     while True:
         while not inbox.empty():
             cutoff = inbox.get()
@@ -96,7 +104,7 @@ def _search(
 
 def _explain(problem: Statement, say: Say) -> None:
     """Drops ever smaller sets of limits for as long as the rest still clash."""
-    names = list(dict.fromkeys(one.name for one in (*problem.limits, *problem.stocks)))
+    names = list(dict.fromkeys(one.name for one in problem.limits)) + [one.name for one in problem.stocks]
     say(Clash(names, False, 0))
     size, is_smallest = len(names), True
     while size:

@@ -48,7 +48,7 @@ def random_project(
     """A project like PSPLIB's, under `jit` and `vmap` too. It has pools "R1" and so on, and no machines.
 
     Args:
-        capacity: of each pool, at least 10. A task needs each one with a chance of a half, from 1 to 10 of it.
+        capacity: of each pool, at least 10. Half the tasks need from 1 to 10 of it.
         parents: as in `random_graph`.
     """
     require_whole(size=size, resources=resources)

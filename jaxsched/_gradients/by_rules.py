@@ -117,7 +117,7 @@ def _for_resources(problem: Problem, mode: Array, processor: Array, points: Arra
 
 
 def _causes(source: Array, target: Array, binds: Array, is_held: Array) -> Array:
-    """`[n]`, the arc by which a search from time 0 and from the tasks that are held first reaches each task."""
+    """`[n]`, the arc by which a search from time 0 and from the held tasks first reaches each task."""
 
     def spread(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         reached, cause, _ = state

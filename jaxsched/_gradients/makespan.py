@@ -49,7 +49,8 @@ def makespan(
     """The makespan when each task keeps its processor and its turn, and starts as soon as it may.
 
     It is differentiable, forward and reverse, in times, data, bandwidth, latency, release and available
-    times, and in lags, setups and the times of modes. It is `inf`, with a gradient of 0, if the plan is infeasible for this problem.
+    times, and in lags, setups and the times of modes. It is `inf`, with a gradient of 0, if the plan is
+    infeasible for this problem.
 
     Args:
         schedule: only its processors, modes and order are read.

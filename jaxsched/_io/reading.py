@@ -236,7 +236,8 @@ def _parse(source: Any, format: str | None, hints: Hints) -> tuple[Workflow, str
     if hasattr(source, "columns"):
         return tables.to_workflow(sheet.load(source), hints), "pandas"
     raise InputError(
-        f"cannot read a {type(source).__name__}: give a path, a NetworkX graph, a pandas table or PyJobShop's data"
+        f"cannot read a {type(source).__name__}: give a path, a NetworkX graph, a pandas table or "
+        "PyJobShop's data"
     )
 
 

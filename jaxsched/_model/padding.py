@@ -34,7 +34,9 @@ def resize(problem: "Problem", sizes: dict[str, int]) -> "Problem":
         shape = [sizes.get(axis, size) for axis, size in zip(axes, np.shape(values), strict=True)]
         return fitted(values, shape, field.default, field.dtype)
 
-    arrays = mapped(problem, fit) | {name: one._resized(sizes) for name, one in records_in(problem).items()}
+    arrays: dict[str, Any] = mapped(problem, fit) | {
+        name: one._resized(sizes) for name, one in records_in(problem).items()
+    }
     # A padded task takes no time, so that whatever places it changes nothing.
     arrays["times"][tasks:, :processors] = 0.0
     n, m, e = sizes["n"], sizes["m"], sizes["e"]

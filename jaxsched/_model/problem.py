@@ -407,7 +407,8 @@ def _traced_rules(problem: Problem, given: dict[str, Any]) -> dict[str, Any]:
         old = problem.due if name == "deadline" else getattr(problem, name)
         if name not in _TRACEABLE or old is None or isinstance(value, list | dict) or value is None:
             raise InputError(
-                f"under jit, vmap or grad, {name} cannot be added or given in rows; new arrays can replace the "
+                f"under jit, vmap or grad, {name} cannot be added or given in rows; new arrays can replace "
+                "the "
                 f"{', '.join(_TRACEABLE)} that a problem has"
             )
         if name in fields.OPTIONAL:
@@ -447,7 +448,8 @@ def with_ports(problem: Problem) -> Problem:
     if problem._rules:
         rule = next(fields.TABLE[name].feature for name in TIMING_FIELDS if fields.is_set(problem, name))
         raise InputError(
-            f"{fields.PORTS} do not go with {rule}, since a transfer's time is known only once all are simulated"
+            f"{fields.PORTS} do not go with {rule}, since a transfer's time is known only once all are "
+            "simulated"
         )
     return dataclasses.replace(problem, _ports=ports.ports_of(real).resized(sizes_of(problem)))
 

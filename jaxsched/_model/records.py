@@ -13,7 +13,7 @@ Kind = TypeVar("Kind")
 
 
 def member(axes: str, fill: float = 0.0, dtype: type = np.float64, named: bool = False) -> Any:
-    """An array with a letter for each axis, or if `named` one such for each resource. Padding holds `fill`."""
+    """An array with a letter for each axis, or if `named` one for each resource. Padding holds `fill`."""
     return dataclasses.field(metadata={"axes": axes, "fill": fill, "dtype": dtype, "named": named})
 
 

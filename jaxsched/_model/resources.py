@@ -107,10 +107,10 @@ def validate_names(problem: "Problem") -> None:
             )
     stated = problem.capacity.keys() | problem.pools.keys() | problem.stocks.keys()
     for name in sorted(problem.needs.keys() - stated):
-        others = f"; they state {', '.join(map(repr, sorted(stated)))}" if stated else ""
+        known = f"; they state {', '.join(map(repr, sorted(stated)))}" if stated else ""
         raise InputError(
             f"tasks need {name!r}, but neither capacity (of each machine) nor pools (for all) says how much "
-            f"there is{others}"
+            f"there is{known}"
         )
 
 

@@ -65,7 +65,7 @@ def stack(
             ]
     for name, field in OPTIONAL.items():
         if any(is_set(one, name) for one in problems):
-            blank = np.zeros([0] * len(field.shapes[0]))
+            blank: Any = np.zeros([0] * len(field.shapes[0]))
             problems = [
                 one if is_set(one, name) else dataclasses.replace(one, **{name: blank}) for one in problems
             ]

@@ -80,7 +80,7 @@ def max_lateness(problem: Problem, schedule: Schedule) -> AnyArray:
 
 
 def flow_time(problem: Problem, schedule: Schedule, weights: AnyArray = 1) -> AnyArray:
-    """The time from each job's release to its finish, times its weight, in all. A task without one is a job."""
+    """The weighted sum of the times from each job's release to its finish. A lone task is a job."""
     orders = orders_of(problem, weights)
     return (orders.flow_weight * (finishes(problem, schedule) - orders.release)).sum()
 

@@ -46,7 +46,7 @@ def limits_of(
     duration: float,
     deadlines: np.ndarray | None = None,
 ) -> Limits:
-    """The limits with room for rounding. No plan is shorter than `duration`, and `deadlines` are the tasks' own."""
+    """The limits with room for rounding. No plan is shorter than `duration`; tasks have `deadlines`."""
     due = np.minimum(due_of_tasks(problem) if due_counts else np.full_like(problem.due, np.inf), deadline)
     due = due * (1 + TIME_ROUNDING)
     return Limits(

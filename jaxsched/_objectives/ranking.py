@@ -58,15 +58,14 @@ def fitness_of(
     # What a plan breaks is counted as excess, and must not make its schedule infeasible.
     graph, placed = (
         graph._replace(deadline=None),
-        placed._replace(breach=None if placed.breach is None else 0 * breach),
+        placed._replace(breach=None if placed.breach is None else 0 * placed.breach),
     )
     if estimate:
         value = estimate(placed)
     elif not objective.is_makespan:
         value = jnp.float32(objective.value(problem, schedule_of(graph, placed)))
-    if limits is not None:
-        if objective.is_priced:
-            value += _TIE_BREAK * (value + 1e-3 * limits.money) * placed.makespan / limits.time
+    if limits is not None and objective.is_priced:
+        value += _TIE_BREAK * (value + 1e-3 * limits.money) * placed.makespan / limits.time
     if limits is not None or not isinstance(breach, int):
         excess = breach / jnp.maximum(graph.times.min(axis=1).sum(), 1e-9)
         excess += 0 if limits is None else limits.excess(problem, schedule_of(graph, placed))

@@ -67,8 +67,8 @@ class Weighted(Measure):
             self.plain,
             name=self.name,
             measure=self,
-            least=functools.partial(self.plain.least, weights=self.weights),
-        )  # type: ignore[call-arg]
+            least=functools.partial(self.plain.least, weights=self.weights),  # type: ignore[call-arg]
+        )
 
     def _for(self, problem: Problem) -> AnyArray:
         if np.shape(self.weights) not in ((), (tasks := sizes_of(problem)["n"],)):

@@ -151,7 +151,7 @@ def _name_rows(axes: "Axes", shown: _Rows, row_inches: float) -> None:
 
 
 def _jobs(problem: Problem) -> np.ndarray | None:
-    """`[n]`, each task's job, if it has one, or if tasks are named `job/operation` and no edge leaves a job."""
+    """`[n]`, each task's job: its own, or else that in a name `job/operation` if no edge leaves a job."""
     if problem.job is not None and np.ptp(problem.job):
         return problem.job + 1
     names = [name.rpartition("/")[0] for name in task_names_of(problem)]

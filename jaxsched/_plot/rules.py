@@ -15,7 +15,7 @@ from jaxsched._timing.setups import turns_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CLOSED = {"facecolor": "#e5e7ebcc", "edgecolor": canvas.GREY, "hatch": "///", "linewidth": 0}
+_CLOSED: dict[str, Any] = {"facecolor": "#e5e7ebcc", "edgecolor": canvas.GREY, "hatch": "///", "linewidth": 0}
 _SETUP = {"facecolor": canvas.GREY, "linewidth": 0}
 _HELD = {"facecolor": "white", "edgecolor": canvas.GREY, "hatch": "...", "linewidth": 0.5}
 _RED = "#b91c1c"
@@ -63,7 +63,7 @@ def draw_absences(strip: "Axes", problem: Problem, pool: str, until: float) -> N
         )
         strip.fill_between(
             moments, np.maximum(problem.pools[pool] - gone, 0), problem.pools[pool], step="post", **_CLOSED
-        )  # type: ignore[arg-type]
+        )
 
 
 def _boxes(

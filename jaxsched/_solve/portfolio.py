@@ -232,7 +232,7 @@ class Portfolio:
     def begin(self, plans: list[Schedule]) -> None:
         first = self._first
         for plan in plans:
-            for search in filter(None, (self._line_share < 1 and first, self._line)):
+            for search in filter(None, (first if self._line_share < 1 else None, self._line)):
                 search.add(plan)
         # HEFT's plan without the resources shows at once whether they bind.
         if self._incumbent.request.problem._sites and RESOURCES not in first.minded:

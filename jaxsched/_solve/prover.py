@@ -57,7 +57,7 @@ class Prover:
         return self._process is not None and not self._process.is_done
 
     def exchange(self, seconds: float) -> list[Schedule]:
-        """Returns the plans that CP-SAT has found. A core that no longer gains waits so long, and leaves it room."""
+        """Returns CP-SAT's new plans. A core that no longer gains waits so long, to leave it room."""
         incumbent, now = self._incumbent, self._request.clock.seconds
         if incumbent.value < self._value:
             self._gained, self._value = now, incumbent.value

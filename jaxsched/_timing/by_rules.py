@@ -53,10 +53,10 @@ def any_mode(processor: Array) -> Array:
 
 
 def place_by_rules(graph: Graph, order: Array, pins: Array, bias: Array, replays: bool = False) -> Decoded:
-    """Again and again, the first task of the `[n]` order whose predecessors are placed takes its earliest slot.
+    """In turn, the first task of the `[n]` order whose predecessors are placed takes its earliest slot.
 
-    Fixed tasks come first, and the tasks of a group come together. Where a greatest lag breaks, its first task
-    is pushed, and all are placed again.
+    Fixed tasks come first, and the tasks of a group come together. Where a greatest lag breaks, its
+    first task is pushed, and all are placed again.
 
     Args:
         pins: `[n]`, each an option, `FREE` or `any_mode`.
@@ -113,7 +113,7 @@ def _empty(graph: Graph, pins: Array) -> _Pass:
 
 
 def _one_pass(graph: Graph, priority: Array, pins: Array, bias: Array, pushed: Array) -> tuple[_Pass, Array]:
-    """Places all tasks, none of them before its `[n, 2]` pushed start and finish. Also returns their order."""
+    """Places all tasks, none before its `[n, 2]` pushed start and finish. Also returns their order."""
     rules, least = _rules(graph), _least_use(graph, pins)
     layout, typical = rules.layout, graph.times.min(axis=1).mean()
 

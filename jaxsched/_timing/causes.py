@@ -1,7 +1,7 @@
 """Why each task of a schedule with rules starts when it does, in NumPy and without padding."""
 
 import collections
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,8 @@ def _waits(problem: Problem, plan: Schedule) -> _Waits:
     if (plain := as_scheduled(problem, plan))._sites:
         giver, taker, *_ = handovers(plain, Plan.of(plan), finish - start, start)
         parts.append((giver, taker, start[taker] - finish[giver], RESOURCE))
-    return _Waits(*map(np.concatenate, zip(*(np.broadcast_arrays(*part) for part in parts), strict=True)))
+    columns: Any = zip(*(np.broadcast_arrays(*map(np.asarray, part)) for part in parts), strict=True)
+    return _Waits(*map(np.concatenate, columns))
 
 
 def causes_of(problem: Problem, plan: Schedule) -> list[Cause]:
@@ -96,7 +97,7 @@ def chain_to(task: int, causes: list[Cause]) -> list[int]:
 
 
 def slack_by_rules(problem: Problem, plan: Schedule) -> np.ndarray:
-    """`[n]`, how much later each task may be before the makespan grows, a rule breaks, or it meets a closure."""
+    """`[n]`, how far each task may slip before the makespan grows, a rule breaks or it meets a closure."""
     rules, slack = problem._rules, plan.makespan - plan.finish
     assert rules
     for limit, time in (

@@ -75,7 +75,7 @@ def _handed_out(
 
 
 def with_first_cores(schedule: Schedule, site: np.ndarray, cores: np.ndarray) -> Schedule:
-    """A schedule that names any processor of each task's site, given `[m]` sites and the tasks' `[n]` cores."""
+    """A schedule that names any processor of each task's site, given `[m]` sites and `[n]` cores."""
     held, first, _ = _handed_out(
         schedule, site, cores * (schedule.finish > schedule.start), np.zeros(len(site))
     )

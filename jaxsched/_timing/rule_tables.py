@@ -15,7 +15,7 @@ from jaxsched._model.rules.network import Arcs, arcs_of
 
 
 class RuleTables(NamedTuple):
-    """A `Graph` with rules has an *option* for each processor: option `p * ways + w` is mode `w` on processor `p`.
+    """With rules a `Graph` has *options* for processors: `p * ways + w` is mode `w` on processor `p`.
 
     Attributes:
         options: `[n, C]`, those that each task can take.

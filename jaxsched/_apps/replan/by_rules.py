@@ -1,6 +1,7 @@
-"""The rest of a run whose problem has rules. The past stays in it, since lags, setups and stocks reach back."""
+"""The rest of a run with rules. The past stays in it, since lags, setups and stocks reach back."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,9 @@ class WholeRun:
         ahead, lags, modes = ~stays[whole.edges[:, 1]], whole.lags, whole.modes
         lags = lags and lags._taken("l", np.flatnonzero(~stays[lags.before] | ~stays[lags.after]))
         limits = {name: getattr(whole, name) for name in ("deadline", "latest_start", "fixed_start")}
+        eased: dict[str, Any] = {
+            name: np.where(stays, np.inf, one) for name, one in limits.items() if one is not None
+        }
         try:
             self.problem = laid_out(
                 dataclasses.replace(
@@ -36,9 +40,9 @@ class WholeRun:
                     edges=whole.edges[ahead],
                     data=whole.data[ahead],
                     lags=lags if lags and len(lags.before) else None,
-                    _topology=build_topology(whole.edges[ahead], *whole.times.shape, None),
+                    _topology=build_topology(whole.edges[ahead], len(whole.times), len(whole.machine), None),
                     _begun=begun,
-                    **{name: np.where(stays, np.inf, one) for name, one in limits.items() if one is not None},
+                    **eased,
                 )
             )
         except ImpossibleError as error:

@@ -70,7 +70,8 @@ def _times(text: str, tables: int = 1) -> np.ndarray:
             "is the file truncated?" if found < tables * jobs * machines else "a file must hold one problem"
         )
         raise InputError(
-            f"{jobs:,} jobs on {machines:,} machines need {tables * jobs * machines:,} numbers, but {found:,} follow; {hint}"
+            f"{jobs:,} jobs on {machines:,} machines need {tables * jobs * machines:,} numbers, but "
+            f"{found:,} follow; {hint}"
         )
     times = np.array([number(word, f"a time on line {line}") for line, word in words[2:]])
     widths = {len(own) for line, own in lines if line > words[1][0]}

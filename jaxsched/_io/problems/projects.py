@@ -1,4 +1,4 @@
-"""Projects with limited resources, in the layouts of PSPLIB, Patterson and ProGen/max. `psplib` parses them."""
+"""Projects with resources, in the layouts of PSPLIB, Patterson and ProGen/max. `psplib` parses them."""
 
 import os
 import re
@@ -65,7 +65,8 @@ def _parsed(parse: Callable[[str], Any], text: str, layout: str) -> Any:
 
 def _workflow(project: Any, first: int = 1) -> Workflow:
     """One processor of which no job holds a core, and a pool or a stock for each resource."""
-    jobs, names = project.activities, []
+    jobs = project.activities
+    names: list[str] = []
     for resource in project.resources:
         letter = "R" if resource.renewable else "N"
         names.append(f"{letter}{1 + sum(name[0] == letter for name in names)}")

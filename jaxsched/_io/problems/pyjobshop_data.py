@@ -187,7 +187,8 @@ def _setups(data: Any, column: dict[int, int], processors: int, tasks: int) -> d
     )
     if not rows.size:
         return {}
-    taken, family = collections.defaultdict(set), np.full(tasks, -1)
+    taken: dict[int, set[int]] = collections.defaultdict(set)
+    family = np.full(tasks, -1)
     for task in np.unique(rows[:, 1:3]).tolist():
         machines = column.keys() & {*data.task2resources(task)}
         used = set().union(*(taken[machine] for machine in machines))
@@ -219,7 +220,8 @@ def _in_one_order(data: Any) -> set[int]:
             jobs.append([data.tasks[task].job for task in given or tasks] if is_tied else [None])
         if jobs[0] != jobs[1] or None in jobs[0] or len({*jobs[0]}) < len(jobs[0]):
             raise InputError(
-                "jaxsched cannot plan for this of PyJobShop's model: same_sequence, unless it pairs the tasks of each job"
+                "jaxsched cannot plan for this of PyJobShop's model: same_sequence, unless it pairs the "
+                "tasks of each job"
             )
     if not networkx.is_connected(pairs):
         raise InputError(

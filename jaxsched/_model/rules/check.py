@@ -43,8 +43,9 @@ def _lags(plan: "Judged") -> Iterator[str]:
     ):
         for at in np.flatnonzero((over > slack) & judged):
             yield (
-                f"the {_POINTS[lags.to_finish[at]]} of {name(lags.after[at])} is {second[at] - first[at]:.10g} "
-                f"after the {_POINTS[lags.from_finish[at]]} of {name(lags.before[at])}, but must be at {word} "
+                f"the {_POINTS[lags.to_finish[at]]} of {name(lags.after[at])} is "
+                f"{second[at] - first[at]:.10g} after the {_POINTS[lags.from_finish[at]]} of "
+                f"{name(lags.before[at])}, but must be at {word} "
                 f"{bound[at]:.10g} after it"
             )
 
@@ -60,7 +61,8 @@ def _windows(plan: "Judged") -> Iterator[str]:
             yield f"{name(task)} {verb} at {time[task]:.10g}, after its {noun} at {limit[task]:.10g}"
     if (fixed := problem.fixed_start) is not None:
         for task in plan.before(plan.start, fixed, plan.ahead & (fixed < np.inf)):
-            yield f"{name(task)} starts at {plan.start[task]:.10g}, before its fixed start at {fixed[task]:.10g}"
+            begins = plan.start[task]
+            yield f"{name(task)} starts at {begins:.10g}, before its fixed start at {fixed[task]:.10g}"
 
 
 def _sequences(plan: "Judged", machines: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -70,7 +72,7 @@ def _sequences(plan: "Judged", machines: np.ndarray) -> Iterator[tuple[int, np.n
     for processor in np.flatnonzero(machines[problem.machine]):
         holds = (plan.processor == processor) & (problem.cores > 0)
         holds |= False if problem.holds is None else problem.holds[:, problem.machine[processor]] > 0
-        yield processor, by_start[(holds & takes_time)[by_start]]
+        yield int(processor), by_start[(holds & takes_time)[by_start]]
 
 
 def _held_machines(plan: "Judged") -> Iterator[str]:
@@ -99,7 +101,8 @@ def _setups(plan: "Judged") -> Iterator[str]:
         free = np.append(problem.available[processor], plan.finish[tasks[:-1]])[: len(tasks)]
         for at in plan.before(plan.start[tasks], free + setup, plan.ahead[tasks] & (setup > 0)):
             yield (
-                f"{name(tasks[at])} starts at {plan.start[tasks[at]]:.10g}, but {plan.labels.processor(processor)} "
+                f"{name(tasks[at])} starts at {plan.start[tasks[at]]:.10g}, but "
+                f"{plan.labels.processor(processor)} "
                 f"needs a setup of {setup[at]:.10g} {f'after {name(tasks[at - 1])}' if at else 'first'}, "
                 f"until {free[at] + setup[at]:.10g}"
             )
@@ -168,14 +171,16 @@ def _closures(plan: "Judged") -> Iterator[str]:
             met += [(begins, ends, what) for begins, ends in inside]
         if met and (not plan.pauses[task] or min(met)[0] <= start):
             begins, ends, what = min(met)
-            yield f"{name(task)} runs from {start:.10g} to {finish:.10g}, but {what} is closed from {begins:.10g} to {ends:.10g}"
+            closure = f"{what} is closed from {begins:.10g} to {ends:.10g}"
+            yield f"{name(task)} runs from {start:.10g} to {finish:.10g}, but {closure}"
         elif plan.pauses[task]:
             worked, reached = finish - start, start
             for begins, ends, _ in sorted(met):
                 worked -= max(min(ends, finish) - max(begins, reached), 0)
                 reached = max(reached, ends)
             if abs(worked - plan.duration[task]) > (_PAUSE_ROUNDINGS + len(met)) * slack:
-                yield f"{name(task)} is given {worked:.10g} outside closures, but takes {plan.duration[task]:.10g}"
+                time = plan.duration[task]
+                yield f"{name(task)} is given {worked:.10g} outside closures, but takes {time:.10g}"
             elif met and reached >= finish and worked >= plan.duration[task]:
                 yield f"{name(task)} ends at {finish:.10g}, but is done before {max(met)[2]} closes"
 

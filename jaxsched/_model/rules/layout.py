@@ -26,7 +26,7 @@ TIMING_FIELDS = "lags", "setups", "closed", "modes", "holds", "latest_start", "f
 
 
 class Begun(NamedTuple):
-    """The `[n]` tasks that `stay` as they are, since they began before `now`, their plan, and the `[m]` processors that are `lost`."""
+    """The `[n]` tasks that began before `now` and `stay`, their plan, and the `[m]` `lost` processors."""
 
     now: float
     stay: np.ndarray
@@ -223,10 +223,11 @@ class _Holders:
         self._closing: dict[str, tuple[int, np.ndarray]] = {}
         gone = closed.amount if closed else {}
         if (
-            CORES in gone
+            closed
+            and CORES in gone
             and CORES not in rows.needs
             and (gone[CORES] < cores.capacity[closed.machine]).any(where=gone[CORES] > 0)
-        ):  # type: ignore[union-attr]
+        ):
             others.append(cores)
         for one in (one for one in others if one.need.any()):
             amounts = np.minimum(
@@ -242,7 +243,7 @@ class _Holders:
             owner.append(np.full(len(has), -1))
         for machine in np.flatnonzero(rows.holds.any(axis=0)):
             needs.append(rows.holds[:, machine])
-            holders.append(np.full_like(site, site[self._sole_processor(machine)]))
+            holders.append(np.full_like(site, site[self._sole_processor(int(machine))]))
         self.need, self.holder = np.column_stack(needs), np.column_stack(holders)
         self.capacity, self.owner = np.concatenate(capacity), np.concatenate(owner)
         self._cores = cores.capacity

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def by_mode(problem: "Problem") -> dict[str, Any]:
-    """`times`, `cores`, `holds` and `needs`, each with an axis of modes after that of tasks. It may be traced."""
+    """`times`, `cores`, `holds` and `needs`, each with an axis of modes after the tasks'. It can trace."""
     xp, modes, tasks = namespace(problem), problem.modes, len(problem.times)
 
     def joined(own: AnyArray, others: AnyArray, *rest: int) -> AnyArray:

@@ -45,7 +45,7 @@ def as_scheduled(problem: Problem, schedule: Schedule) -> Problem:
 
 
 def relaxed(problem: Problem) -> Problem:
-    """The problem in which each task has the least time and needs of all its modes. No plan is worse there."""
+    """The problem in which each task has the least time and needs of its modes. No plan is worse there."""
     if not (rules := problem._rules):
         return problem
     tables, times = by_mode(problem), times_by_mode(problem)
@@ -60,7 +60,10 @@ def relaxed(problem: Problem) -> Problem:
 
     fastest, cores = times.min(axis=1), least(tables["cores"])
     on = (fastest < np.inf) @ (problem.machine[:, None] == np.arange(len(problem.rent)))
-    changes = {"needs": {name: least(need) for name, need in tables["needs"].items()}, "cores": cores}
+    changes: dict[str, Any] = {
+        "needs": {name: least(need) for name, need in tables["needs"].items()},
+        "cores": cores,
+    }
     if (lags := problem.lags) and not len(problem.edges):
         # Without data and with free links, an edge says no more than such a lag.
         follows = (lags.from_finish > lags.to_finish) & (lags.least >= 0)
@@ -70,7 +73,7 @@ def relaxed(problem: Problem) -> Problem:
         changes |= {
             "edges": edges,
             "data": np.zeros(len(edges)),
-            "_topology": build_topology(edges, *fastest.shape, None),
+            "_topology": build_topology(edges, len(fastest), fastest.shape[1], None),
         }
         changes |= {"latency": 0 * problem.latency, "bandwidth": np.ones_like(problem.bandwidth)}
     return _plain(
@@ -85,7 +88,7 @@ def relaxed(problem: Problem) -> Problem:
 def _plain(problem: Problem, holds: np.ndarray, is_own: np.ndarray, **changes: Any) -> Problem:
     """`[n, k]` say which further machines each task `holds`, and which one its processor is part of."""
     names = machine_names_in(problem) or [f"machine {at}" for at in range(len(problem.rent))]
-    held = {names[at]: (holds | is_own)[:, at] * 1.0 for at in np.flatnonzero(holds.any(axis=0))}
+    held = {names[int(at)]: (holds | is_own)[:, at] * 1.0 for at in np.flatnonzero(holds.any(axis=0))}
     changes |= {name: None for name in (*OPTIONAL, *RECORDS, "_begun") if name not in _GOAL_FIELDS}
     needs = {name: need for name, need in problem.needs.items() if name not in problem.stocks}
     if held or has_resources(problem):

@@ -182,9 +182,9 @@ class _Reader:
                     rows.append((of[0], begins, ends, every, amount, of[1]))
         if not rows:
             return None
-        machine, begins, ends, every, amount, resource = map(np.array, zip(*rows, strict=True))
-        amounts = {str(name): np.where(resource == name, amount, 0) for name in np.unique(resource)}
-        return Closures(machine, begins, ends, every, amounts)._resized({})
+        *columns, gone, resource = map(np.array, zip(*rows, strict=True))
+        amounts = {str(name): np.where(resource == name, gone, 0) for name in np.unique(resource)}
+        return Closures(columns[0], columns[1], columns[2], columns[3], amounts)._resized({})
 
     def _holds(self, given: Any) -> np.ndarray | None:
         holds = np.zeros((self.sizes["n"], self.sizes["k"]), np.int32)
