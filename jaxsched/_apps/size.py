@@ -163,6 +163,7 @@ def _on_machine(problem: Problem, machine: Size) -> Problem:
     of_tasks: dict[str, Any] = {
         name: getattr(problem, name) for name, field in FIELDS.items() if field.shapes == ("n",)
     }
+    of_tasks["cores"] = _cores_of(problem)
     # With sites, every size is one processor to the search, whether or not anything can run short.
     return sited(
         Problem.create(
