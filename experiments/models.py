@@ -82,8 +82,8 @@ def factories(options):
 def batch(options, count=1000, checked=50):
     """Factories of 12 orders as one batch of `evolve`, and as a list for `solve`."""
     problems = [js.read(instances.factory(12, 8, seed)) for seed in range(count)]
-    config, keys = js.Config(population=16, generations=10), jax.random.split(jax.random.key(0), count)
-    search = jax.jit(jax.vmap(lambda key, problem: js.evolve(key, problem, config, objective="tardiness")))
+    config, keys = js.Config(population=16, generations=10, objective="tardiness"), jax.random.split(jax.random.key(0), count)
+    search = jax.jit(jax.vmap(lambda key, problem: js.evolve(key, problem, config)))
     timing = report.timed(functools.partial(search, keys, js.stack(problems)), repeats=1)
     results = js.unstack(timing.result)[:checked]
     for problem, result in zip(problems, results, strict=False):

@@ -140,6 +140,7 @@ def driver(monkeypatch):
     monkeypatch.setattr(drivers, "_kernels", {})
     monkeypatch.setattr(drivers, "ordinals_for", lambda request: [0, 1])
     monkeypatch.setattr(gpus, "_UNTIMED_WARPS", 3)
+    monkeypatch.setattr(gpus, "_LEAST_EVOLVING_SECONDS", np.inf)
     yield driver
     driver.compiled.set()
 
@@ -274,7 +275,7 @@ def test_a_list_is_searched_at_once_and_ctrl_c_keeps_every_plan(driver):
         assert solution.interrupted
 
 
-def test_a_large_graph_gets_the_plans_of_evolve(driver, monkeypatch):
+def test_a_graph_gets_the_plans_of_evolve(driver, monkeypatch):
     problem = js.generators.layered(150, 4, ccr=2)
     driver.compiled.set()
     better = js.solve(problem, generations=30).schedule
@@ -291,6 +292,7 @@ def test_a_large_graph_gets_the_plans_of_evolve(driver, monkeypatch):
     monkeypatch.setattr(core, "MEMETIC", core.MEMETIC._replace(run=evolve))
     monkeypatch.setattr(launcher, "available", lambda: True)
     monkeypatch.setattr(evolving, "_COMPILED", set())
+    monkeypatch.setattr(gpus, "_LEAST_EVOLVING_SECONDS", 0.25)
     # A search that only mutates finds nothing by itself.
     idle = js.Config(population=2, sampling_rate=1e-9, mutation_rate=0.5)
     solution = js.solve(problem, seconds=5, config=idle, _progress=stop_once_it_has_searched)

@@ -402,6 +402,7 @@ def pair_for(name, feature):
 NOT_BINDING = {
     "lower_bound": (fields.SETUPS, fields.CLOSURES),
     "criticality": (fields.CLOSURES, fields.MODES),
+    "makespan": (fields.SAME_ORDER,),
     "check": (fields.SAME_ORDER,),
     "replan": (fields.SAME_ORDER,),
 }

@@ -70,8 +70,8 @@ class Packing {
     static constexpr double HEAT = 1.44;
     static constexpr int TRIES_A_LINE = 64;
     static constexpr int MOST_CHANGES = 4;
-    // The host must take in each child of a GPU, so those are fewer and better.
-    static constexpr int TRIES_A_CHILD = ON_GPU ? 16 : 8;
+    // The host must take in each child of a GPU, so a warp goes on with one until the launch ends.
+    static constexpr int TRIES_A_CHILD = ON_GPU ? 256 : 8;
     // Ties in time are broken by up to this share of each task's own time.
     static constexpr double JITTER = 1.0 / 64;
 

@@ -1,6 +1,7 @@
 """The XLA program of `evolve` as an island beside the core.
 
-A warp of the core tries one move at a time, which is too slow for a large graph. The program tries many.
+A warp of the core tries one move at a time, which is too slow for a graph or a cluster. The program tries
+many.
 """
 
 import concurrent.futures

@@ -28,8 +28,9 @@ _ISLANDS_A_CARD = 2
 _KERNELS_AT_ONCE = 8
 # Without a clock, the result must not depend on the card.
 _UNTIMED_WARPS = 1024
-# On larger graphs the windows of `evolve` are far ahead, if they have so many seconds.
-_MOST_WINDOW_TASKS, _LEAST_EVOLVING_SECONDS = 128, 0.25
+# `evolve` tries many moves at once. With so many seconds it is ahead on graphs, on clusters, and on projects
+# with more than so many tasks.
+_LEAST_EVOLVING_SECONDS, _MOST_PACKED_TASKS = 0.25, 128
 
 
 class Gpus:
@@ -91,10 +92,11 @@ class Gpus:
             self._undo.close()
 
     def _evolves(self, population: Population) -> bool:
-        request, problem = self._request, population.tables.problem
-        is_large = population.name == WINDOWS and len(problem.times) > _MOST_WINDOW_TASKS
+        request, tasks = self._request, len(population.tables.problem.times)
+        is_deep = population.arrays["modes"] > 1 or tasks > _MOST_PACKED_TASKS
+        is_ahead = population.name == WINDOWS or (population.name == PACKING and bool(is_deep))
         has_time = request.timed and request.seconds >= _LEAST_EVOLVING_SECONDS
-        return is_large and has_time and not problem._sites and self.sharing == 1
+        return is_ahead and has_time and self.sharing == 1
 
     def _evolve_beside(self, population: Population, left: float) -> None:
         # The first generation solves many a problem, and those need not wake a GPU.
