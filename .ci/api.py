@@ -5,6 +5,7 @@ import textwrap
 
 import jaxsched as js
 import jaxsched.dask
+import jaxsched.pyjobshop
 
 HEAD = """# The API
 
@@ -48,10 +49,21 @@ def entry(name, thing, level="###"):
 
 def sections():
     yield HEAD
-    for module in js, js.generators, js.metrics, js.objectives, js.operators, js.env, jaxsched.dask:
+    for module in (
+        js,
+        js.generators,
+        js.metrics,
+        js.objectives,
+        js.operators,
+        js.env,
+        jaxsched.dask,
+        jaxsched.pyjobshop,
+    ):
         yield f"## {module.__name__}"
         more = (
-            ["random_graph", *(f"dtlz{number}" for number in range(1, 5))] if module is js.generators else []
+            ["random_graph", "random_shop", "random_project", *(f"dtlz{number}" for number in range(1, 5))]
+            if module is js.generators
+            else []
         )
         for name in *module.__all__, *more:
             if not inspect.ismodule(thing := getattr(module, name)):

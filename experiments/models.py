@@ -16,9 +16,10 @@ from experiments.models_parts import instances
 
 
 def peer(data, options):
-    """PyJobShop's objective with CP-SAT. It is NaN without a plan."""
-    if not options.cp_sat_seconds:
-        return np.nan
+    """PyJobShop's objective with CP-SAT. It is NaN without a plan, and `inf` if it is left out."""
+    # For more tasks, building its model takes far longer than the search.
+    if not options.cp_sat_seconds or data.num_tasks > (260 if data.constraints.same_sequence else 1000):
+        return np.inf
     found = pyjobshop.solve(
         data, time_limit=options.cp_sat_seconds, display=False, num_workers=options.workers
     )
@@ -40,12 +41,13 @@ def ours(problem, objective, options, optimum=0.0, **settings):
 
 def _mean(gaps):
     """`gaps` are `[instances, seeds]`. It says how many instances got no plan."""
-    missing = np.isnan(gaps).any(axis=1)
-    if missing.all():
+    missing, counts = np.isnan(gaps).any(axis=1), np.isfinite(gaps).all(axis=1)
+    if not counts.any():
         return "-"
-    means = gaps[~missing].mean(axis=0)
+    means = gaps[counts].mean(axis=0)
     text = report.spread(means) if len(means) > 1 else f"{means[0]:.2f}"
-    return text + (f", {missing.sum()} without a plan" if missing.any() else "")
+    text += f" on {counts.sum()}" * (not counts.all())
+    return text + f"; no plan for {missing.sum()}" * bool(missing.any())
 
 
 def classes(options, names=tuple(instances.CLASSES)):
@@ -60,7 +62,7 @@ def classes(options, names=tuple(instances.CLASSES)):
             problem = instances.with_calendars(path) if name == "calendars" else js.read(data)
             objective = "tardiness" if name.startswith("tardiness") else "makespan"
             solve = functools.partial(ours, problem, objective, options, float(row["lower_bound"] or 0))
-            alone = solve(exact=False) if name in ("time-lags", "open-shop") else [np.nan] * options.seeds
+            alone = solve(exact=False) if name in ("time-lags", "open-shop") else [np.inf] * options.seeds
             values = np.array([peer(data, options), *solve(), *alone])
             gaps.append(100 * (values / float(row["best_known"]) - 1))
             print(name, row["instance"], gaps[-1].round(2), flush=True)
@@ -82,7 +84,10 @@ def factories(options):
 def batch(options, count=1000, checked=50):
     """Factories of 12 orders as one batch of `evolve`, and as a list for `solve`."""
     problems = [js.read(instances.factory(12, 8, seed)) for seed in range(count)]
-    config, keys = js.Config(population=16, generations=10, objective="tardiness"), jax.random.split(jax.random.key(0), count)
+    config, keys = (
+        js.Config(population=16, generations=10, objective="tardiness"),
+        jax.random.split(jax.random.key(0), count),
+    )
     search = jax.jit(jax.vmap(lambda key, problem: js.evolve(key, problem, config)))
     timing = report.timed(functools.partial(search, keys, js.stack(problems)), repeats=1)
     results = js.unstack(timing.result)[:checked]

@@ -15,12 +15,12 @@ from experiments.report import hardware, print_table, spread
 from experiments.resources_parts.instances import project
 from experiments.shops_parts.instances import job_shop
 
-_PROGRAM = "-c", "from jaxsched._cli.app import main; main()"
+PROGRAM = "-c", "from jaxsched._cli.app import main; main()"
 _EVOLVE = "import jax, jaxsched as js; print(js.evolve(jax.random.key(0), js.generators.layered(30, 4)))"
 
 
 def _solve(file: str, *options: str) -> tuple[str, ...]:
-    return *_PROGRAM, "solve", f"{file}.json", "--seconds", "0.2", *options
+    return *PROGRAM, "solve", f"{file}.json", "--seconds", "0.2", *options
 
 
 _CASES = {
@@ -34,7 +34,7 @@ _CASES = {
 }
 _COMPILED = {
     "a script with `evolve` on 30 tasks": ("-c", _EVOLVE),
-    "`pareto --seconds 0.2` on 100 tasks": (*_PROGRAM, "pareto", "100.json", "--seconds", "0.2"),
+    "`pareto --seconds 0.2` on 100 tasks": (*PROGRAM, "pareto", "100.json", "--seconds", "0.2"),
 }
 
 
@@ -64,6 +64,12 @@ def _seconds(arguments: tuple[str, ...], folder: pathlib.Path) -> float:
         return time.perf_counter() - began
 
 
+def beside_import(arguments: tuple[str, ...], folder: pathlib.Path, repeats: int) -> np.ndarray:
+    """`[2, repeats]`, the seconds of importing JAX and of the command, taken by turns."""
+    commands = ("-c", "import jax.numpy"), arguments
+    return np.transpose([[_seconds(command, folder) for command in commands] for _ in range(repeats)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
@@ -75,11 +81,7 @@ def main() -> None:
         # Python's own bytecode is no part of the cache in question.
         _seconds(next(iter(_CASES.values())), folder)
         for case, arguments in (_CASES | (_COMPILED if options.compiled else {})).items():
-            pairs = [
-                (_seconds(("-c", "import jax.numpy"), folder), _seconds(arguments, folder))
-                for _ in range(options.repeats)
-            ]
-            unit, own = np.transpose(pairs)
+            unit, own = beside_import(arguments, folder, options.repeats)
             rows.append([case, spread(own, ".1f"), f"{unit.mean():.2f}", spread(own / unit, ".1f")])
     print_table("From an empty cache", ["command", "seconds", "importing JAX", "multiples"], rows)
 

@@ -9,6 +9,7 @@ import rules_reference as reference
 
 import jaxsched as js
 from jaxsched._model.topology import parents_first
+from jaxsched._solve.methods import core
 
 OBJECTIVES = "makespan", "tardiness", "flow_time", "setup_time", "late_jobs", "max_lateness"
 SHORT = 13
@@ -119,6 +120,12 @@ def test_a_flow_shop_without_waits_may_have_very_few_jobs(jobs):
         max(finishes(times, order, np.zeros((3, 3)), True)) for order in itertools.permutations(range(jobs))
     )
     assert js.solve(flow_shop(times, no_wait=True), generations=2).makespan == min(ends)
+
+
+def test_a_flow_shop_is_searched_on_if_a_generation_begins_as_the_time_ends(monkeypatch):
+    monkeypatch.setattr(core._Run, "_progress", lambda self, ahead: 1.0)
+    problem = flow_shop(np.random.default_rng(0).integers(1, 40, (9, 5)), same_order=True)
+    assert js.solve(problem, generations=2).searches == ("whole jobs",)
 
 
 def test_setups_need_not_obey_the_triangle_inequality():

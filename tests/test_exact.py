@@ -77,6 +77,11 @@ def test_a_run_ends_at_the_proof_that_the_core_lacks(data):
         assert "CP-SAT" not in js.solve(problem, **options).searches
 
 
+def test_with_real_times_a_run_ends_at_a_close_bound_and_claims_no_proof():
+    solution = js.solve(js.generators.layered(12, 3), seconds=600)
+    assert not solution.optimal and 1 - 1e-5 < solution.objective_bound / solution.makespan < 1
+
+
 def test_a_clash_names_a_smallest_set_of_limits_and_what_must_give():
     deadline = {"cut": 4, "drill": 5, "pack": 40}
     problem = js.Problem.create([[3], [3], [2]], task_names=[*deadline], deadline=deadline)

@@ -181,7 +181,9 @@ def started(problem):
 
 
 def front_of(problem):
-    front = js.pareto(KEY, problem, ("makespan", *sorted({*OBJECTIVES.values()})), generations=1, divisions=1, points=4)
+    front = js.pareto(
+        KEY, problem, ("makespan", *sorted({*OBJECTIVES.values()})), generations=1, divisions=1, points=4
+    )
     return jax.tree.map(lambda rows: rows[0], (front.schedules, front.objectives))
 
 

@@ -100,7 +100,9 @@ def sized(
         hurry = {"seconds": 1e-3} if any(one.solution and one.solution.interrupted for one in sizes) else {}
         own = _on_machine(problem, machine)
         start = min(smaller, key=lambda one: one.makespan, default=None)
-        sizes.append(_measured(machine, own, search(own, initial=start, **settings | hurry), prices))
+        sizes.append(
+            _measured(machine, own, search(own, initial=start, exact=False, **settings | hurry), prices)
+        )
     fitting = [one for one in sizes if one.makespan is not None]
     in_time = [
         one

@@ -17,6 +17,7 @@ from jaxsched._io import writing
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
 from jaxsched._io.schedules.slurm_requests import Submission, check_names
+from jaxsched._model.features import require_support
 from jaxsched._plot import canvas
 from jaxsched._solve.loop import signals
 
@@ -69,6 +70,7 @@ class Delivery:
     def check_problem(self, loaded: Loaded) -> None:
         """Raises before the search if no script can be written for this problem."""
         if any(map(writing.is_script, self.outputs)):
+            require_support("write a script", loaded.problem)
             check_names(loaded.problem, self.submission)
 
     def deliver(

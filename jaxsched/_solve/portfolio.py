@@ -247,7 +247,9 @@ class Portfolio:
         begins, share, incumbent = progress[0], self._sprint_share, self._incumbent
         if incumbent.may_be_prompter and (incumbent.proven or begins >= 1 - _SHARE_FOR_DUE_TIMES):
             self._advance_prompt(run, progress)
-        elif self._line and begins < self._line_share and (not self._line.stricter or self._line_share == 1):
+        elif self._line and (
+            self._line_share == 1 or (begins < self._line_share and not self._line.stricter)
+        ):
             self._advance_line(run, (begins / self._line_share, min(progress[1] / self._line_share, 1)))
         elif begins < share:
             self._advance_sprint(run, (begins / share, min(progress[1] / share, 1)))

@@ -26,6 +26,8 @@ _MOST_OPTIONS, _MOST_LINKS = 3000, 2**19
 # It takes this long to start, and less if it has run before.
 _LEAST_SECONDS, _LEAST_SECONDS_WARM = 1.5, 0.2
 _MOST_WORKERS = 8
+# A gap of this share is taken for rounding, and ends the run without a proof.
+_ROUNDING = 1e-5
 # Without a plan, it starts once the core has had this share of the time.
 _SHARE_FOR_A_PLAN = 0.1
 
@@ -55,6 +57,19 @@ class Prover:
     @property
     def is_running(self) -> bool:
         return self._process is not None and not self._process.is_done
+
+    @property
+    def has_settled(self) -> bool:
+        """Whether it has ended with a clash, or with a bound that is under the best plan only by rounding."""
+        incumbent = self._incumbent
+        if self._process is None or self.is_running:
+            return False
+        is_close = incumbent.best is not None and incumbent.objective_bound >= incumbent.value * (
+            1 - _ROUNDING
+        )
+        return incumbent.clash is not None or (
+            is_close and not incumbent.proven and not incumbent.may_be_prompter
+        )
 
     def exchange(self, seconds: float) -> list[Schedule]:
         """Returns CP-SAT's new plans. A core that no longer gains waits so long, to leave it room."""

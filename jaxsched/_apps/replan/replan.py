@@ -78,6 +78,8 @@ def replanned(
 ) -> Replanned:
     """`replan`, with a `search` that takes the arguments of `solve`."""
     began, problem, now = time.time(), single(problem), as_moment(now)
+    # A repair is wanted at once, and a proof of it is worth little.
+    settings["exact"] = False
     require_support("replan", problem)
     if objective not in tuple(OBJECTIVES):
         raise InputError(f"objective must be one of {', '.join(OBJECTIVES)}, but is {objective!r}")

@@ -75,7 +75,8 @@ def network_of(problem: "Problem", shortest: np.ndarray, longest: np.ndarray, re
     own = Arcs(2 * tasks, 2 * tasks + 1, shortest), Arcs(2 * tasks + 1, 2 * tasks, -longest)
     arcs = Arcs(*map(np.concatenate, zip(lags, fixed, *own, strict=True)))
     points = np.column_stack([2 * problem._topology.order, 2 * problem._topology.order + 1]).ravel()
-    head = _longest_paths(problem, arcs, points, np.repeat(release, 2))[::2]
+    # Adding 0 turns -0 into 0, which would else be printed as a start.
+    head = _longest_paths(problem, arcs, points, np.repeat(release, 2))[::2] + 0.0
     tail = _longest_paths(problem, Arcs(arcs.target, arcs.source, arcs.length), points[::-1], 0 * points)[::2]
 
     source, target, length = map(np.concatenate, zip(fixed, lags, strict=True))

@@ -125,7 +125,7 @@ class _Run(concurrent.futures.ThreadPoolExecutor):
                     with request.clock.compiling() if self._gpus.is_compiling else contextlib.nullcontext():
                         for plan in prover.exchange(self._slice):
                             portfolio.add(plan)
-                        if not self._goes_on(portfolio) or (incumbent.clash and not prover.is_running):
+                        if not self._goes_on(portfolio) or prover.has_settled:
                             break
                         if incumbent.clash:
                             continue
