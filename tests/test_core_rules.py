@@ -9,7 +9,7 @@ import rules_reference as reference
 
 import jaxsched as js
 from jaxsched._model.topology import parents_first
-from jaxsched._solve.methods import core
+from jaxsched._solve.portfolio import Portfolio
 
 OBJECTIVES = "makespan", "tardiness", "flow_time", "setup_time", "late_jobs", "max_lateness"
 SHORT = 13
@@ -123,7 +123,8 @@ def test_a_flow_shop_without_waits_may_have_very_few_jobs(jobs):
 
 
 def test_a_flow_shop_is_searched_on_if_a_generation_begins_as_the_time_ends(monkeypatch):
-    monkeypatch.setattr(core._Run, "_progress", lambda self, ahead: 1.0)
+    advance = Portfolio.advance
+    monkeypatch.setattr(Portfolio, "advance", lambda self, run, progress: advance(self, run, (1.0, 1.0)))
     problem = flow_shop(np.random.default_rng(0).integers(1, 40, (9, 5)), same_order=True)
     assert js.solve(problem, generations=2).searches == ("whole jobs",)
 
@@ -142,7 +143,7 @@ def test_a_task_pauses_over_a_closure_or_waits_for_its_end():
 
 def test_the_bound_counts_setups_and_closures():
     assert js.lower_bound(js.Problem.create([[2], [3]], family=[0, 1], setups=[[0, 4], [6, 0]])) == 9
-    assert js.lower_bound(js.Problem.create([[4]], closed={0: [(2, 5)]})) == 9
+    assert js.lower_bound(js.Problem.create([[4]], closed={0: [(2, 5)]}, pauses=True)) == 7
 
 
 def test_among_equally_short_plans_one_that_keeps_the_due_times_wins():

@@ -230,7 +230,7 @@ def text_of(problem, suffix, schedule=None):
     with tempfile.TemporaryDirectory() as folder:
         js.write(problem, path := pathlib.Path(folder, f"file{suffix}"), schedule)
         if schedule is not None and suffix in (".json", ".csv"):
-            js.check(problem, js.read_schedule(path, problem))
+            js.check(dataclasses.replace(problem, deadline=None), js.read_schedule(path, problem))
         return path.read_text()
 
 

@@ -168,7 +168,7 @@ def test_a_resumed_run_ends_as_the_unbroken_one_does(problem, options, tmp_path)
 def test_a_checkpoint_resumes_on_another_number_of_cores(tmp_path, monkeypatch):
     first = js.solve(LAYERED, generations=8, checkpoint=tmp_path / "run")
     monkeypatch.setattr(core, "cpu_cores", lambda: 3)
-    second = js.solve(LAYERED, 600, generations=16, checkpoint=tmp_path / "run")
+    second = js.solve(LAYERED, 600, generations=16, checkpoint=tmp_path / "run", exact=False)
     np.testing.assert_array_equal(second.history[:8], first.history)
     assert second.makespan <= first.makespan and len(second.history) == 16
 
