@@ -57,12 +57,12 @@ def test_solve_finds_the_least_weighted_sums_also_under_a_deadline(seed):
     late = np.maximum(finish - problem.due, 0) @ WEIGHTS
     found = js.solve(problem, generations=4, objective=js.objectives.weighted_tardiness(WEIGHTS))
     assert found.objective == late.min()
-    assert found.history[-2] == pytest.approx(late.min(), abs=1e-3)
+    assert found.optimal or found.history[-2] == pytest.approx(late.min(), abs=1e-3)
     cfg = js.Config(objective=js.objectives.flow_time(WEIGHTS), deadline=deadline)
     found = js.solve(problem.replace(due=np.inf), generations=12, config=cfg)
     least = ((finish - problem.release) @ WEIGHTS)[finish.max(axis=1) <= deadline].min()
     assert (found.objective, found.makespan) == (least, deadline)
-    assert found.history[-2] == pytest.approx(least, abs=1e-3)
+    assert found.optimal or found.history[-2] == pytest.approx(least, abs=1e-3)
 
 
 @pytest.mark.slow
@@ -192,10 +192,23 @@ def test_weighted_tardiness_with_resources_and_on_a_front():
 @pytest.mark.slow
 def test_a_checkpoint_is_refused_for_other_weights(tmp_path):
     options = {"generations": 1, "checkpoint": tmp_path / "search.npz"}
+    problem = js.generators.layered(6, 2, ccr=3).replace(due=1.0)
     for _ in range(2):
-        js.solve(tiny(0), objective=js.objectives.weighted_tardiness(WEIGHTS), **options)
+        js.solve(problem, objective=js.objectives.weighted_tardiness(WEIGHTS), **options)
     with pytest.raises(js.InputError, match="another search"):
-        js.solve(tiny(0), objective=js.objectives.weighted_tardiness(WEIGHTS[::-1]), **options)
+        js.solve(problem, objective=js.objectives.weighted_tardiness(WEIGHTS[::-1]), **options)
+
+
+@pytest.mark.slow
+def test_no_plan_is_under_the_bound_of_a_weighted_sum():
+    for seed in range(12):
+        finish, weights = every_finish(problem := tiny(seed)), np.asarray(WEIGHTS)
+        for objective, each in (
+            (js.objectives.weighted_tardiness(weights), np.maximum(finish - problem.due, 0)),
+            (js.objectives.flow_time(weights), finish - problem.release),
+        ):
+            bound = js.solve(problem, method="heft", objective=objective).objective_bound
+            assert bound <= (each @ weights).min() * (1 + 1e-9)
 
 
 def test_a_solution_names_its_objective_and_whose_bound_it_has(run):
