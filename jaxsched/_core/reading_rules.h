@@ -12,7 +12,8 @@ class RulesReader : Reader {
 
     Rules read() const {
         Rules rules;
-        if (!(rules.any = flag("has_rules"))) return rules;
+        rules.any = flag("has_rules");
+        if (!rules.any) return rules;
         rules.ways = count("ways", m_ + 1, 1);
         rules.way = indices("way", m_, rules.ways);
         for (Direction const direction : {FORWARD, BACKWARD}) {

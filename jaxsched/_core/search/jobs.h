@@ -319,7 +319,7 @@ class Jobs {
                     open += sum[at] < room;
                 }
                 is_open = open > 0;
-                cells_ += 2 * stages_;
+                cells_ += 2 * Size(stages_);
             }
             for (int const at : upto(is_open ? smaller(PLACES, size_ + 1 - first) : 0)) {
                 place = sum_[size_] + sum[at] < known ? first + at : place;
