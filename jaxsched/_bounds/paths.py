@@ -7,6 +7,7 @@ import numpy as np
 from jaxsched._core import library
 from jaxsched._model.by_site import possible_times
 from jaxsched._model.problem import Problem
+from jaxsched._model.rules.plain import relaxed
 from jaxsched._timing.handover import Waits
 from jaxsched._timing.replay import longest_paths
 
@@ -120,3 +121,9 @@ def _by_processor(
         side_by_side=side_by_side,
     )
     return margin
+
+
+def soonest_finishes(problem: Problem) -> np.ndarray:
+    """`[n]`, a time before which each task cannot end. The problem may have rules."""
+    plain = relaxed(problem)
+    return (heads_and_tails(plain)[0].always + plain.times).min(axis=1)

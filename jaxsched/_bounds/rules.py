@@ -20,6 +20,10 @@ def rule_bound(problem: Problem) -> float:
     ahead = ~problem._begun.stay if problem._begun else np.ones(len(times), bool)
     task, way, processor = np.nonzero(times < np.inf)
     first, time = np.searchsorted(task, np.arange(len(times))), times[task, way, processor]
+    # A task that pauses may take longer than its time, and so leave less of its tail after it.
+    rests = (
+        problem.pauses is None and (times.max(axis=(1, 2), where=times < np.inf, initial=0) == fastest).all()
+    )
     for holder in np.flatnonzero(rules.capacity):
         resources = np.flatnonzero((rules.holder == holder).any(axis=0))
         is_on = rules.holder[processor[:, None], resources] == holder
@@ -29,11 +33,6 @@ def rule_bound(problem: Problem) -> float:
             may_use = np.maximum.reduceat(need * time, first) > 0
             setups = _least_setups(problem, rules.owner[holder], users, may_use)
             done = _done_by(problem, int(holder), work.sum(), rules.head[users].min(), setups)
-            # A task that pauses may take longer than its time, and so leave less of its tail after it.
-            rests = (
-                problem.pauses is None
-                and (times.max(axis=(1, 2), where=times < np.inf, initial=0) == fastest).all()
-            )
             bound = max(bound, done + rests * (rules.tail - fastest)[users].min())
     bound *= 1 - _ROUNDING
     return math.ceil(bound) if bound < math.inf and is_whole(problem) else bound

@@ -5,13 +5,12 @@ import math
 import numpy as np
 
 from jaxsched._bounds.money import least_cost
-from jaxsched._bounds.paths import heads_and_tails
+from jaxsched._bounds.paths import soonest_finishes
 from jaxsched._bounds.reachability import linked_assignment
 from jaxsched._exact.statement import Clash
 from jaxsched._model.check import check
 from jaxsched._model.errors import InvalidScheduleError, NoScheduleError
 from jaxsched._model.problem import labels_of
-from jaxsched._model.rules.plain import relaxed
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives import money
 from jaxsched._objectives.limits import MONEY_ROUNDING, TIME_ROUNDING
@@ -94,7 +93,7 @@ def _limits_error(
     if bound > deadline * (1 + TIME_ROUNDING):
         proofs.append(f"no plan can end before {_gap(bound, deadline)[0]}")
     elif count:
-        soonest = (heads_and_tails(plain := relaxed(problem))[0].always + plain.times).min(axis=1)
+        soonest = soonest_finishes(problem)
         if (hopeless := soonest * (1 - MONEY_ROUNDING) > limits.due).any():
             task = int(hopeless.argmax())
             proofs.append(f"{name(task)} cannot end before {_gap(soonest[task], limits.due[task])[0]}")

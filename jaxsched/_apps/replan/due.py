@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxsched._bounds.paths import heads_and_tails
+from jaxsched._bounds.paths import soonest_finishes
 from jaxsched._model.errors import NoScheduleError
 from jaxsched._model.problem import Problem
-from jaxsched._model.rules.plain import relaxed
 from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives.limits import TIME_ROUNDING
 
@@ -31,7 +30,7 @@ def cheapest_in_time(
     """
     if np.isinf(problem.due).all() or (old and not late(problem, old[0].finish).any()):
         return _from(search, problem, old, settings)
-    soonest = (heads_and_tails(plain := relaxed(problem))[0].always + plain.times).min(axis=1)
+    soonest = soonest_finishes(problem)
     # A task that is late in any case must not take a processor from one that can be in time.
     hopeful = dataclasses.replace(problem, due=np.where(late(problem, soonest), np.inf, problem.due))
     if old and not late(hopeful, old[0].finish).any():
