@@ -10,6 +10,7 @@ from strategies import padded, random_cluster, random_problem
 
 import jaxsched as js
 from experiments.resources_parts import instances
+from jaxsched._apps.learning.episode import Episode
 from jaxsched._backend import launcher
 from jaxsched._evolve.annealing import moves
 from jaxsched._evolve.assignments import Choices
@@ -62,6 +63,26 @@ KEYS = np.arange(2 * 5 * 2, dtype=np.uint32).reshape(2, 5, 2)
 
 def test_kernels_are_available():
     assert launcher.available()
+
+
+def random_episode(problem, graph, key):
+    """Most steps are legal. The others name a task that is not ready, or a processor that will not do."""
+    n, m = problem.times.shape
+
+    def act(state, key):
+        first, second, third = jax.random.split(key, 3)
+        task = (jax.random.randint(first, (n + 1,), 0, 1000) + 995 * jnp.append(state.ready, False)).argmax()
+        pin = jnp.where(jax.random.bernoulli(second), -1, jax.random.randint(third, (), -2, m + 1))
+        return js.env.step(state, problem, task, pin), state.finish_on
+
+    start = js.env.State(Episode.of(graph), graph)
+    state, finishes = jax.lax.scan(act, start, jax.random.split(key, min(2 * n, 150)))
+    return state._episode, finishes, start._episode
+
+
+@pytest.mark.parametrize("size", [(1, 1), (40, 3), (60, 16), (50, 40)], ids=str)
+def test_an_episode(size):
+    assert_same_on_both_devices(over_instances_and_keys(random_episode), *stacked(*size), KEYS)
 
 
 @pytest.mark.parametrize("size", SIZES, ids=str)

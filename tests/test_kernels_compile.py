@@ -8,6 +8,7 @@ import pytest
 from strategies import padded, random_cluster, random_problem
 
 import jaxsched as js
+from jaxsched._apps.learning import episode
 from jaxsched._backend import launcher
 from jaxsched._evolve.annealing import moves
 from jaxsched._evolve.windows.slide import slide_kernel
@@ -51,6 +52,15 @@ def test_kernels_compile_within_the_cards_shared_memory(card, n, m, monkeypatch)
         text = str(jax.make_jaxpr(kernel)(shared, (row,) * inputs))
         assert ".target sm_75" in text
         assert int(text.split("shared_mem_bytes = ")[1].split(",")[0]) <= card.shared_bytes
+
+
+@pytest.mark.parametrize(("n", "m"), [(48, 3), (70_000, 64)])
+def test_the_environments_kernels_compile(n, m):
+    graph = jax.eval_shape(jax.vmap(graph_of), js.stack([padded(random_problem(0, 3, 2), n, m)]))
+    own = jax.eval_shape(jax.vmap(episode.Episode.of), graph), jax.ShapeDtypeStruct((1,), jnp.int32)
+    own = jax.tree.map(lambda x: jax.ShapeDtypeStruct((1, 5, *x.shape[1:]), x.dtype), own)
+    assert ".entry advance(" in str(jax.make_jaxpr(episode.advance_kernel)(graph, own))
+    assert ".entry finishes(" in str(jax.make_jaxpr(episode.finishes_kernel)(graph, own[0]))
 
 
 @pytest.mark.parametrize("tasks", [40, 5000])

@@ -5,15 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from strategies import padded, problems, random_cluster, random_problem
+from strategies import random_cluster, random_problem
 
 import jaxsched as js
-from jaxsched._timing import loopless
-from jaxsched._timing.graph import graph_of
-from jaxsched._timing.place import place
-from jaxsched._timing.timelines import gaps
 
 KEY = jax.random.key(0)
 
@@ -45,23 +39,6 @@ def test_stepping_by_rank_is_heft(kind):
     np.testing.assert_array_equal(states.schedule.makespan, heft.makespan)
     for problem, schedule in zip(problems, js.unstack(states.schedule), strict=True):
         js.check(problem, schedule)
-
-
-@jax.jit
-def stepped_without_loops(problem, pins):
-    graph, order = graph_of(problem), problem._topology.order
-    line = jax.lax.scan(
-        lambda line, task: (loopless.step(graph, line, task, pins[task])[0], None), gaps.empty(graph), order
-    )[0]
-    placed = place(graph, order, pins)
-    return (line.processor, line.finish), (placed.processor, placed.finish)
-
-
-@given(problems(16, 4, missing_links=False), st.integers(0, 99))
-def test_an_accelerators_step_equals_the_placing_step(problem, seed):
-    draws = np.random.default_rng(seed).random((16, 4)) * np.isfinite(padded(problem).times)
-    pins = np.where(draws.max(axis=1) < 0.7, -1, draws.argmax(axis=1)).astype(np.int32)
-    jax.tree.map(np.testing.assert_array_equal, *stepped_without_loops(padded(problem), pins))
 
 
 def test_an_illegal_step_shows_and_places_nothing():

@@ -15,7 +15,7 @@ from jaxsched._model.promotion import standard_promotion
 Decoder = Callable[[Any, Any], Any]
 
 
-def batched(one: Decoder, kernel: Decoder) -> Decoder:
+def batched(one: Decoder, kernel: Decoder, *, side_by_side: bool = False) -> Decoder:
     """Picks the implementation by device. No gradient passes through the result.
 
     Never call the result inside a batched `cond` or `switch`, which copies the problem per individual.
@@ -24,7 +24,9 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
         one: `(shared, own) -> pytree` in plain JAX. `shared` describes the problem, `own` an individual.
         kernel: the same in CUDA for float32, with `shared` as `[instances, ...]` and both `own` and the
             result as `[instances, population, ...]`.
+        side_by_side: whether `one` is so short that a CPU should `vmap` it too, and not loop over it.
     """
+    mapped = jax.vmap(jax.vmap(one, (None, 0)))
 
     def instance(both: tuple[Any, Any]) -> Any:
         return lax.map(functools.partial(one, both[0]), both[1])
@@ -33,12 +35,14 @@ def batched(one: Decoder, kernel: Decoder) -> Decoder:
     def loops(shared: Any, own: Any) -> Any:
         return lax.map(instance, (shared, own))
 
+    on_cpu = mapped if side_by_side else loops
+
     def on_device(shared: Any, own: Any) -> Any:
         if jax.default_backend() == "cpu":
-            return loops(shared, own)
+            return on_cpu(shared, own)
         if all(leaf.dtype.itemsize == 4 for leaf in jax.tree.leaves((shared, own))) and launcher.available():
-            return lax.platform_dependent(shared, own, cuda=kernel, default=loops)
-        return lax.platform_dependent(shared, own, cpu=loops, default=jax.vmap(jax.vmap(one, (None, 0))))
+            return lax.platform_dependent(shared, own, cuda=kernel, default=on_cpu)
+        return lax.platform_dependent(shared, own, cpu=on_cpu, default=mapped)
 
     return for_one(on_device)
 

@@ -101,8 +101,13 @@ def launch(
     blocks: int,
     threads: int,
     shared_bytes: int = 0,
+    in_place: dict[int, int] | None = None,
 ) -> Sequence[Array]:
-    """Runs the kernel that is named after its file. It takes pointers to the inputs and then the outputs."""
+    """Runs the kernel that is named after its file. It takes pointers to the inputs and then the outputs.
+
+    Args:
+        in_place: for each input that the kernel changes, the number of the output that it becomes.
+    """
     name = pathlib.PurePath(path).stem
     source = "".join(f"constexpr int {key} = {int(value)};\n" for key, value in constants.items())
     code = ptx(f'{source}#include "{path}"').replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
@@ -112,6 +117,10 @@ def launch(
         f"grid_x = {blocks}, grid_y = 1, grid_z = 1, block_x = {threads}, block_y = 1, block_z = 1, "
         f"shared_mem_bytes = {shared_bytes}, output_indices = {written}}}"
     )
-    return jax.ffi.ffi_call(_TARGET, outputs, custom_call_api_version=2, legacy_backend_config=config)(
-        *inputs
-    )
+    return jax.ffi.ffi_call(
+        _TARGET,
+        outputs,
+        input_output_aliases=in_place,
+        custom_call_api_version=2,
+        legacy_backend_config=config,
+    )(*inputs)

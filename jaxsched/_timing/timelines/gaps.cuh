@@ -18,13 +18,47 @@ struct Slot {
 template <bool SHORT> struct IndexType { using Type = int; };
 template <> struct IndexType<true> { using Type = unsigned short; };
 
-template <int TASKS>
-struct Timeline {
-  static constexpr int NOWHERE = TASKS + M;
-  using Index = typename IndexType<(NOWHERE < 65536)>::Type;
+// Finds the slot on the pinned processor or, if `pin` is negative, the first with the least cost, and says
+// whether this lane holds it. `offer(p)` gives a processor's Slot. Every thread of the warp must call this.
+template <class Offer>
+__device__ bool cheapest(Slot& best, int pin, int processors, Offer offer) {
+  pin = min(pin, processors - 1);
+  best.processor = NO_PROCESSOR;
+  best.cost = infinity();
+  if (M <= LANES) {
+    if (pin < 0 ? lane() < processors : lane() == pin) best = offer(lane());
+  } else if (pin >= 0) {
+    if (pin % LANES == lane()) best = offer(pin);
+  } else {
+    for (int p = lane(); p < processors; p += LANES) {
+      const Slot slot = offer(p);
+      if (slot.cost < best.cost || p == lane()) best = slot;
+    }
+  }
+  if (__any_sync(WARP, pin < 0)) {
+    const float least = across_group(best.cost, [](float a, float b) { return fminf(a, b); });
+    const int mine = best.cost > least ? NO_PROCESSOR : best.processor;
+    if (M <= LANES) {
+      pin = __ffs(__ballot_sync(WARP, mine != NO_PROCESSOR) >> (threadIdx.x % 32 - lane())) - 1;
+    } else {
+      pin = across_group(mine, [](int a, int b) { return min(a, b); });
+    }
+  }
+  return best.processor == pin;
+}
 
-  float finish[TASKS], opens[NOWHERE + 1], closes[NOWHERE + 1];
-  Index processor[TASKS], previous[NOWHERE + 1];
+template <int TASKS>
+struct OwnColumns {
+  using Index = typename IndexType<(TASKS + M < 65536)>::Type;
+  float finish[TASKS], opens[TASKS + M + 1], closes[TASKS + M + 1];
+  Index processor[TASKS], previous[TASKS + M + 1];
+};
+
+// `Columns` holds the arrays, or points to them.
+template <int TASKS, class Columns = OwnColumns<TASKS>>
+struct Timeline : Columns {
+  static constexpr int NOWHERE = TASKS + M;
+  using Columns::closes, Columns::finish, Columns::opens, Columns::previous, Columns::processor;
 
   template <class FreeFrom>
   __device__ void clear(FreeFrom free_from) {
@@ -66,34 +100,11 @@ struct Timeline {
     previous[gap] = slot.start > slot.opens ? task : slot.previous;
   }
 
-  // Puts the task on its pinned processor or, if `pin` is negative, on the first with the least cost.
-  // `offer(p)` gives a processor's Slot. Every thread of the warp must call this.
+  // Puts the task into the slot that `cheapest` finds.
   template <class Offer>
   __device__ void place(int task, int pin, int processors, Offer offer) {
-    pin = min(pin, processors - 1);
     Slot best;
-    best.processor = NO_PROCESSOR;
-    best.cost = infinity();
-    if (M <= LANES) {
-      if (pin < 0 ? lane() < processors : lane() == pin) best = offer(lane());
-    } else if (pin >= 0) {
-      if (pin % LANES == lane()) best = offer(pin);
-    } else {
-      for (int p = lane(); p < processors; p += LANES) {
-        const Slot slot = offer(p);
-        if (slot.cost < best.cost || p == lane()) best = slot;
-      }
-    }
-    if (__any_sync(WARP, pin < 0)) {
-      const float least = across_group(best.cost, [](float a, float b) { return fminf(a, b); });
-      const int mine = best.cost > least ? NO_PROCESSOR : best.processor;
-      if (M <= LANES) {
-        pin = __ffs(__ballot_sync(WARP, mine != NO_PROCESSOR) >> (threadIdx.x % 32 - lane())) - 1;
-      } else {
-        pin = across_group(mine, [](int a, int b) { return min(a, b); });
-      }
-    }
-    if (best.processor == pin) occupy(task, best);
+    if (cheapest(best, pin, processors, offer)) occupy(task, best);
     __syncwarp();
   }
 };
