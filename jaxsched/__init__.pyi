@@ -34,6 +34,7 @@ from ._model.problem import Problem
 from ._model.schedule import Result, Schedule, Solution
 from ._model.sizing import Size, Sizing
 from ._model.stacking import pad, stack, unstack
+from ._model.timescale import Timescale
 from ._objectives.money import cost, energy
 from ._plot.convergence import plot_convergence
 from ._plot.front import plot_front
@@ -55,6 +56,7 @@ __all__ = [
     "Sizing",
     "Solution",
     "State",
+    "Timescale",
     "check",
     "cost",
     "cpop",

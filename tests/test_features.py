@@ -18,7 +18,7 @@ from jaxsched._model.features import features_of, has
 from jaxsched._model.fields import AVAILABLE, DUE, EDGES, FEATURES, PORTS, POWER, PRICES, RELEASE, RESOURCES
 from jaxsched._model.fingerprint import fingerprint
 from jaxsched._model.part import part_of
-from jaxsched._model.problem import NAME_FIELDS
+from jaxsched._model.problem import SHOWN_FIELDS
 
 ROOT, KEY = pathlib.Path(__file__).parents[1], jax.random.key(0)
 MACHINE = np.array([0, 0, 1, 1])
@@ -77,7 +77,7 @@ def having(*features, edges=4):
 
 
 def test_the_table_has_every_field_with_its_default_and_an_example():
-    parameters, others = inspect.signature(js.Problem.create).parameters, {*NAME_FIELDS, "extras"}
+    parameters, others = inspect.signature(js.Problem.create).parameters, {*SHOWN_FIELDS, "extras"}
     assert parameters.keys() - others == fields.TABLE.keys() - {"data"} == {*EVERYTHING[0], *EVERYTHING[1]}
     stored = {field.name for field in dataclasses.fields(js.Problem) if not field.name.startswith("_")}
     assert stored - others == fields.TABLE.keys() - {"files"}

@@ -31,7 +31,6 @@ SHOP = [[3, INF, INF], [INF, 2, INF], [INF, INF, 5], [INF, INF, 4], [1, INF, INF
         ("3 2\n7\n5\n4\n", "identical", [[7, 7], [5, 5], [4, 4]]),
         ("2\n7 5\n", "identical", [[7], [5]]),
         ("2 2\n1 5 2 6\n", "etc", [[1, 5], [2, 6]]),
-        ("2 4\n1 1 2 5\n1 1 3 6\n", "etc", [[1, 1, 2, 5], [1, 1, 3, 6]]),
         ("1 2 1 4\n1 1 2 5\n", "etc", [[1, 2, 1, 4], [1, 1, 2, 5]]),
         ("1 2\n3 4\n5 6\n", "etc", [[1, 2], [3, 4], [5, 6]]),
         (OTHERS["durations.json"], "test-durations", [[1.5], [2]]),
@@ -46,8 +45,9 @@ def test_each_is_recognised_without_a_suffix(tmp_path, text, format, times):
 
 def test_numbers_without_counts_may_be_a_matrix_or_a_list(tmp_path):
     path = saved(tmp_path, "times.txt", "7\n5\n4\n9\n")
-    with pytest.warns(UserWarning, match="--format identical"):
-        assert js.read(path, processors=2).times.tolist() == [[7, 5], [4, 9]]
+    with pytest.raises(js.InputError, match=r"--format etc.*--format identical"):
+        js.read(path, processors=2)
+    assert js.read(path, processors=2, format="etc").times.tolist() == [[7, 5], [4, 9]]
     assert js.read(path, processors=2, format="identical").times[:, 1].tolist() == [7, 5, 4, 9]
 
 
@@ -90,7 +90,7 @@ def test_faults(tmp_path, name, old, new, message):
     ],
 )
 def test_an_unknown_format_is_called_so(tmp_path, name, text):
-    with pytest.raises(js.InputError, match=r"not recognised.*we read json, wfformat") as caught:
+    with pytest.raises(js.InputError, match=r"not recognised.*we read xlsx, json, wfformat") as caught:
         js.read(saved(tmp_path, name, text), processors=2)
     assert "truncated" not in str(caught.value)
 
@@ -113,6 +113,8 @@ def test_published_shops_agree_with_their_bounds(data, tmp_path, folder):
 
 def test_a_matrix_that_may_be_a_flexible_shop_says_how_to_choose(tmp_path):
     both = saved(tmp_path, "both", "2 4\n1 1 2 5\n1 1 3 6\n")
-    assert "--format fjs" in load(both).workflow.warnings[0]
+    with pytest.raises(js.InputError, match="--format etc or --format fjs"):
+        js.read(both)
+    assert js.read(both, format="etc").times.tolist() == [[1, 1, 2, 5], [1, 1, 3, 6]]
     assert js.read(both, format="fjs").times.tolist() == [[INF, 5, INF, INF], [INF, INF, 6, INF]]
     assert not load(saved(tmp_path, "matrix", "2 4\n1 1 2 5\n1 1 9 6\n")).workflow.warnings

@@ -84,7 +84,9 @@ def test_in_doubt_the_options_that_the_refusal_names_settle_it(run, tmp_path, te
     saved(tmp_path, "t.csv", text.replace(" / ", "\n"))
     status, _, err = run("info", "t.csv")
     assert status == 2
-    as_list, as_matrix = (shlex.split(part.partition(", or ")[0]) for part in err.split("as in ")[1:])
+    as_list, as_matrix = (
+        shlex.split(part.partition(", or ")[0]) for part in err.partition(". If")[0].split("as in ")[1:]
+    )
     assert run("convert", "t.csv", "list.json", "--processors", 1, *as_list)[0] == 0
     assert js.read("list.json").times.tolist() == [[3], [4]]
     assert run("convert", "t.csv", "matrix.json", *as_matrix)[0] == 0
@@ -97,9 +99,7 @@ def test_columns_can_be_named(table):
         text, columns={"task": "was", "duration": "Wie lang", "depends on": "Nach", "machine": "Wer"}
     )
     assert (loaded.problem.times.tolist(), links(loaded)) == ([[3, INF], [INF, 4]], {"a>b"})
-    assert [text.split(";")[0] for text in loaded.workflow.warnings] == [
-        "1 column of numbers not used: 'duration'"
-    ]
+    assert "1 column of numbers not used: 'duration'" in loaded.workflow.reading[-1]
 
 
 @pytest.mark.parametrize(
@@ -166,15 +166,10 @@ def test_bytes_move_at_the_usual_rate_in_any_unit_of_time(table):
         ("task,duration,memory / a,1,4Gc", "'4Gc'"),
         ("job,Bearbeitung,due date / a,3,7", "time=Bearbeitung, or .* processors=Bearbeitung"),
         ("task,Cost ($),after / a,1, / b,2,a", "no column for run times"),
-        ("id,time,preds / 1,1, / 2,1,1SS", "line 3.*start-to-start link '1SS'"),
-        ("id,time,preds / 1,1, / 2,1,1-FF", "finish-to-finish"),
-        ("id,time,preds / A10,1, / A20,1,A10: SF 2", "start-to-finish"),
-        ("id,time,preds / 1,1, / 2,1,1FS-50%", "with a lag"),
-        ("id,time,preds / 1,1, / 2,1,1FS + 2 days", "with a lag"),
-        ("id,time,preds / 1,1, / 2,1,1-FS=P3D", "with a lag"),
-        ("id,time,preds / 1,1, / 2,1,1+3d", "with a lag"),
-        ("id,time,preds,lag / 1,1,,0 / 2,1,1,4", "line 3, column 'lag'.*without a lag"),
-        ("id,time,preds,link type / 1,1,,FS / 2,1,1,SS", "line 3.*'SS'"),
+        ("id,time,preds / 1,1, / 2,1,1FS + 2 days", "lag of the link from '1' to '2'.*--unit"),
+        ("id,time,preds / 1,1 h, / 2,1 min,1FS+2", "needs a unit"),
+        ("id,time,preds,link type / 1,1,,FS / 2,1,1,soon", "line 3.*'soon'"),
+        ('id,time,preds / 1,1, / 2,1,"1,..."', "cut short"),
         ("id,time,preds / 1,1, / 2,1, / 3,1,1-2", "unknown task '1-2'"),
         ("id,time,preds / build,1, / ship,1,build 2", "unknown task 'build 2'"),
         ("id,time,parent,preds / p,1,, / a,2,p, / b,3,p,a", "predecessors=parent or --column parent=parent"),
@@ -328,16 +323,14 @@ def test_the_columns_may_be_the_platforms_machines(table):
 
 
 @pytest.mark.parametrize(
-    ("text", "warning"),
+    ("text", "note"),
     [
         ("task,time,priority,after / a,1,2, / b,1,3,a", "not used: 'priority'"),
         ("task,time,cpu,after / a,1,95, / b,1,3,a", "not used: 'cpu'"),
     ],
 )
-def test_numbers_that_are_not_used_get_a_warning(tmp_path, text, warning):
-    with pytest.warns(UserWarning) as caught:
-        js.read(saved(tmp_path, "t.csv", text.replace(" / ", "\n")), processors=2)
-    assert any(warning in str(each.message) for each in caught)
+def test_the_summary_names_numbers_that_are_not_used(table, text, note):
+    assert note in table(text, processors=2).workflow.reading[-1]
 
 
 def test_a_pandas_table_is_read_without_a_word_on_its_index():

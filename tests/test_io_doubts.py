@@ -51,6 +51,22 @@ def arguments(line):
         ("wide_brackets.csv --processors 2", 3, 65),
         ("p6_task.csv --processors 2", 4, 9),
         ("issues.csv --processors 3", 3, 18000),
+        ("lag.dot --processors 2", 2, 110),
+        ("three.csv --processors 2 --edges e_delay.csv", 3, 110),
+        ("three.csv --processors 3 --edges e_ss.csv", 3, 5),
+        ("machine.dot --processors 2", 3, 10),
+        ("twolinks.csv --processors 2", 3, 15),
+        ("release.csv --processors 2", 2, 610),
+        ("release.dot --processors 2", 2, 110),
+        ("msp_constraint.csv --processors 2", 2, 25),
+        ("line_times.csv", 12, 23),
+        ("setup.csv --column quantity=quantity", 2, 1060),
+        ("nf_script.txt --processors 8", 2, 120),
+        ("task_runs.csv --processors 2", 3, 240),
+        ("plan.xlsx --processors 2", 4, 13),
+        ("project.data --format patterson", 5, 7),
+        ("days.csv --pool Labourers=2", 2, 8),
+        ("days.csv --platform days.toml", 2, 64 * HOUR),
     ],
 )
 def test_what_matters_is_read(run, line, tasks, makespan):
@@ -72,23 +88,16 @@ def test_what_matters_is_read(run, line, tasks, makespan):
         ("nodes.csv --processors 8", "'nodes' bears on the plan"),
         ("list.txt --processors 2 --format identical", "may count the tasks"),
         ("procs4.csv", "not clear what to make of 'points', 'risk'"),
-        ("lag.dot --processors 2", "'lag' gives a lag"),
-        ("three.csv --processors 2 --edges e_delay.csv", "'delay' is '100'"),
-        ("three.csv --processors 2 --edges e_ss.csv", "'type' is 'SS'"),
-        ("machine.dot --processors 2", "'machine' ties tasks"),
         ("host.csv --platform two.toml", "machine=node"),
         ("only.csv --platform two.toml", "machine='runs only on'"),
-        ("twolinks.csv --processors 2", "'gated by' lists tasks"),
-        ("release.csv --processors 2", "release=release"),
-        ("release.dot --processors 2", "release=release"),
-        ("dates.csv --processors 2", "count from the plan's start"),
-        ("msp_constraint.csv --processors 2", "'Constraint Date' bears on the plan"),
-        ("setup.csv", "'setup time' bears.*'quantity' bears"),
+        ("setup.csv", "'quantity' may count pieces"),
+        ("building.csv", "'Labourers' may say how many a task needs"),
+        ("project.data", "--format patterson"),
+        ("ansi.csv --processors 2", "line 2 is not UTF-8"),
         ("edays.csv --processors 2", "nights and weekends"),
         ("nf_aborted.txt --processors 2", "the run stopped at line 4"),
         ("sacct_het.txt --processors 16", "heterogeneous"),
         ("sacct_nostate.txt --processors 8", "line 3 has not ended"),
-        ("line_times.csv", "stages"),
         ("events.csv --processors 3", "'End node' joins activities"),
         ("phases.csv --processors 1", "shows an outline"),
         ("accounts.txt --processors 4", "sacct with -P"),
@@ -99,7 +108,7 @@ def test_a_doubt_is_refused_and_each_option_that_it_names_settles_it(run, line, 
     file, *options = arguments(line)
     status, _, err = run("convert", file, "out.json", *options)
     assert status == 2 and re.search(cause, err), err
-    for option in re.findall(r"--column \w+=(?:'[^']*'|[\w,]*\w)|--day \w+", err):
+    for option in re.findall(r"--column \w+=(?:'[^']*'|[\w,]*\w)|--(?:day|format) \w+", err):
         _, _, err = run("convert", file, "out.json", *options, *shlex.split(option))
         assert not re.search(cause, err)
 

@@ -1,6 +1,5 @@
 """Each format gives what was written into it by hand, and bad files name their fault."""
 
-import contextlib
 import json
 import warnings
 
@@ -126,8 +125,7 @@ def test_stg_keeps_its_dummies(tmp_path, text, times):
     ],
 )
 def test_etc_matrices(tmp_path, text, processors):
-    with pytest.warns(UserWarning, match="each 2 numbers") if processors else contextlib.nullcontext():
-        problem = js.read(saved(tmp_path, "u_c_hihi.0", text), processors=processors)
+    problem = js.read(saved(tmp_path, "u_c_hihi.0", text), processors=processors)
     assert problem.times.tolist() == [[1.5, 2.5], [3.5, 4.5], [0, 6.5]]
 
 

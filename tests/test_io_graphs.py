@@ -45,19 +45,14 @@ def test_attributes_can_be_named(tmp_path):
 def test_what_nodes_need(tmp_path):
     loaded = dot(tmp_path, 'a [time_min=1 threads=4 mem_mb=2 deadline="1 h"] b [time_min=1] a -> b', 4)
     assert (loaded.workflow.cores.tolist(), loaded.workflow.memory.tolist()) == ([4, 1], [2e6, 0])
-    assert loaded.problem.due.tolist() == [60, np.inf]
+    assert loaded.problem.deadline.tolist() == [60, np.inf]
 
 
-@pytest.mark.parametrize(
-    ("body", "warning"),
-    [
-        ("a -> b [label=5]", "labels are numbers"),
-        ("a [gpu_time=2] a -> b", "'gpu_time' was not used"),
-    ],
-)
-def test_numbers_that_are_not_used_get_a_warning(tmp_path, body, warning):
-    [found] = dot(tmp_path, f"node [time=1] {body}").workflow.warnings
-    assert warning in found
+def test_numbers_that_are_not_read_are_named_or_stop_the_run(tmp_path):
+    assert "not used: 'gpu_time'" in dot(tmp_path, "node [time=1] a [gpu_time=2] a -> b").workflow.reading[-1]
+    for body, cause in ("label=5", "data=label.*ignore=label"), ("time=5", "may give a link's lag"):
+        with pytest.raises(js.InputError, match=cause):
+            dot(tmp_path, f"node [time=1] a -> b [{body}]")
 
 
 def test_an_edges_transfer_is_not_dropped(tmp_path):

@@ -107,7 +107,9 @@ def test_another_pipelines_dag_is_refused(tmp_path):
 
 def test_measured_cores_shrink_to_the_machine(tmp_path):
     loaded, _ = with_dag(trace(tmp_path), processors=1)
-    assert loaded.problem.cores.max() == 1 and "may take longer" in loaded.workflow.warnings[-1]
+    wide = with_dag(trace(tmp_path), processors=64)[0].problem
+    assert loaded.problem.cores.max() == 1 < wide.cores.max()
+    assert loaded.problem.times[:, 0].tolist() == (wide.times[:, 0] * wide.cores).tolist()
 
 
 def test_no_child_of_a_real_run_began_before_its_parent_ended(data):

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import dataclasses
+import datetime
 import functools
 import inspect
 import os
@@ -13,6 +14,8 @@ import typer
 from jaxsched._cli import terminal
 from jaxsched._io.formats import FORMATS
 from jaxsched._io.reading import Loaded, load
+from jaxsched._io.text import dates
+from jaxsched._io.text.quantities import Cells
 from jaxsched._io.text.units import amount, time_terms
 from jaxsched._io.text.values import whole
 from jaxsched._model.atomic import ensure_writable
@@ -42,6 +45,18 @@ def _reading(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Reading the problem")
 
 
+def _timing(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Units and dates")
+
+
+def pairs_in(given: list[str] | None, option: str, example: str) -> list[tuple[str, str]]:
+    """The two sides of each NAME=VALUE."""
+    pairs = [pair.partition("=")[::2] for pair in given or ()]
+    for name, _ in (pair for pair in pairs if not pair[1]):
+        raise InputError(f"{option} is {name!r}, but must read like {example}")
+    return pairs
+
+
 @dataclasses.dataclass(frozen=True)
 class Reader:
     """Reads problem files as the options say."""
@@ -68,18 +83,28 @@ class Reader:
         list[str] | None,
         _reading("ROLE=NAME", "What a column holds: time=Estimate, processors=cpu,gpu, ignore=Notes."),
     ] = None
-    day: Annotated[str | None, _reading("T", "How long a day is in the file's times: 8h or 24h.")] = None
+    pool: Annotated[list[str] | None, _reading("NAME=N", "How many there are of what a column needs.")] = None
+    setups: Annotated[pathlib.Path | None, _reading("FILE", "Setup times between families.")] = None
+    sheet: Annotated[list[str] | None, _reading("NAME", "The sheet of a workbook that holds the tasks.")] = (
+        None
+    )
+    unit: Annotated[str | None, _timing("NAME", "That of times which name none: s, min, h, days.")] = None
+    day: Annotated[str | None, _timing("T", "How long a day is in the file's times: 8h or 24h.")] = None
+    start: Annotated[str | None, _timing("DATE", "When the plan begins, such as 2027-01-04 or now.")] = None
+    hours: Annotated[str | None, _timing("FROM-TO", "Working hours, such as 8-12,13-17.")] = None
+    workdays: Annotated[str | None, _timing("DAYS", "Working days, such as Mon-Sat.")] = None
+    holidays: Annotated[
+        list[str] | None, _timing("DATES", "Days off: 2027-05-01,2027-12-24..2027-12-31.")
+    ] = None
 
     def read(
         self, path: pathlib.Path, processors_needed: bool = True, quiet: bool = False, unlimited: bool = False
     ) -> Loaded:
         options = dataclasses.asdict(self)
         columns: dict[str, list[str]] = {}
-        for pair in options.pop("column") or ():
-            role, _, name = pair.partition("=")
-            if not name:
-                raise InputError(f"--column is {pair!r}, but must read like time=Estimate")
+        for role, name in pairs_in(options.pop("column"), "--column", "time=Estimate"):
             columns.setdefault(role, []).append(name)
+        options["pools"] = dict(pairs_in(options.pop("pool"), "--pool", "Labourers=6"))
         loaded = load(
             path, **options, columns=columns, processors_needed=processors_needed, unlimited=unlimited
         )
@@ -89,7 +114,9 @@ class Reader:
 
     @property
     def files(self) -> list[pathlib.Path]:
-        return [pathlib.Path(path) for path in (self.platform, self.bandwidth, self.edges) if path]
+        return [
+            pathlib.Path(path) for path in (self.platform, self.bandwidth, self.edges, self.setups) if path
+        ]
 
 
 def reads_problems(command: Callable[..., None], without: Iterable[str] = ()) -> Callable[..., None]:
@@ -111,10 +138,16 @@ def reads_problems(command: Callable[..., None], without: Iterable[str] = ()) ->
     return wrapper
 
 
-def time_of(loaded: Loaded, text: str | None, option: str) -> float | None:
-    """A time in the problem's own unit, in which a bare number already is."""
+def time_of(loaded: Loaded, text: str | None, option: str, ends: bool = True) -> float | None:
+    """A time or a date in the problem's own unit, in which a bare number already is."""
     if text is None:
         return None
+    if dates.is_date(text):
+        scale, (moment,) = loaded.problem.timescale, dates.parse_all(Cells([text], lambda _: option), [])
+        if not scale or not scale.start or not moment:
+            raise InputError(f"{option} is a date, so say with --start when the plan begins")
+        rest = datetime.timedelta(days=ends and not dates.has_clock(text))
+        return max(scale.time_at(moment.replace(tzinfo=None) + rest), 0)
     unit = loaded.workflow.seconds_per_unit if time_terms(text) else 1
     return amount(text, "time", option, loaded.workflow.day) / unit
 

@@ -15,10 +15,8 @@ def with_requests(submission: Submission, loaded: Loaded) -> Submission:
         loaded.workflow, amounts=dict(loaded.workflow.amounts), reading=[""], warnings=[]
     )
     names = MEMORY, *GPUS, *(name for name in workflow.amounts if name.startswith(LICENSE))
-    has_unit = loaded.in_seconds or workflow.counts_bytes or workflow.names_unit
     return dataclasses.replace(
         submission,
-        seconds_per_unit=workflow.seconds_per_unit if has_unit else None,
         needs={name: need for name in names if (need := need_of(workflow, name)) is not None},
         measured=workflow.memory_measured,
         names_nodes=workflow.allowed is not None,

@@ -12,6 +12,7 @@ from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
 from jaxsched._io.text.units import in_bytes, in_joules
 from jaxsched._io.text.values import counted
+from jaxsched._model import display
 from jaxsched._model.display import figure_text, processor_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
@@ -26,7 +27,7 @@ _MOST_TASKS_LISTED = 25
 
 def time_text(loaded: Loaded, time: float) -> str:
     """With the unit, where the file has one."""
-    return figure_text(time) + (" s" if loaded.in_seconds else "")
+    return display.time_text(loaded.problem, time)
 
 
 def size_line(loaded: Loaded) -> Line:

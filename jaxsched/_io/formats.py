@@ -1,6 +1,7 @@
 """The formats that we read, and how to tell them apart."""
 
 import codecs
+import dataclasses
 import functools
 import itertools
 import re
@@ -15,11 +16,13 @@ from jaxsched._io.problems import (
     etc,
     flow_shops,
     gxl,
+    ms_project,
     native,
     networkx_files,
     pegasus_yaml,
     projects,
     saga,
+    sheets,
     shops,
     stg,
     tables,
@@ -30,8 +33,8 @@ from jaxsched._io.problems.attributed import ParsedGraph
 from jaxsched._io.problems.grid import NoTableError
 from jaxsched._io.problems.readable import readable
 from jaxsched._io.problems.workflow import Hints, Workflow
-from jaxsched._io.text import decimals, xml_tree
-from jaxsched._io.text.source import content_lines
+from jaxsched._io.text import decimals, workbook, xml_tree
+from jaxsched._io.text.source import as_text, content_lines
 from jaxsched._model.errors import InputError
 
 
@@ -123,12 +126,26 @@ def _is_table(file: Sample) -> bool:
 
 # The first row that recognises a file has it; if none does, the suffix decides.
 _ROWS: tuple[Format, ...] = (
+    Format(
+        "xlsx",
+        (".xlsx", ".xlsm"),
+        lambda file: workbook.is_workbook(file.content),
+        sheets.parse,
+        kind="table",
+    ),
     Format("json", (".json",), _is_own, native.parse, readable(native.dump)),
     Format("wfformat", (), lambda file: file.key == b"workflow", wfformat.parse),
     Format("saga", (), lambda file: file.key == b"task_graph", saga.parse),
     Format("node-link", (), lambda file: file.key == b"nodes", networkx_files.parse_node_link, kind="graph"),
     Format("test-durations", (), _is_durations, durations.parse_tests),
     Format("dax", (".dax",), lambda file: file.tag == "adag", dax.parse),
+    Format(
+        "ms-project",
+        (),
+        lambda file: file.has(r"(?s)<Project\b.{0,200}microsoft\.com/project"),
+        ms_project.parse,
+        kind="table",
+    ),
     Format("pegasus", (), _is_pegasus, pegasus_yaml.parse),
     Format("gxl", (".gxl",), lambda file: file.tag == "gxl", gxl.parse, kind="graph"),
     Format("graphml", (), lambda file: file.tag == "graphml", networkx_files.parse_graphml, kind="graph"),
@@ -170,14 +187,20 @@ _ROWS: tuple[Format, ...] = (
         lambda file: durations.is_counted(file.content, file.numbers),
         durations.parse_identical,
     ),
-    Format("etc", (), lambda file: file.numbers, etc.parse, kind="numbers"),
+    # Braun's files have names such as u_c_hihi.0.
+    Format("etc", (".0",), lambda file: file.numbers, etc.parse, kind="numbers"),
     Format("csv", (".csv", ".tsv"), _is_table, tables.parse, kind="table"),
 )
 FORMATS: dict[str, Format] = {row.name: row for row in _ROWS}
 # These files could pass for one of ours.
 _FOREIGN = {
-    r"\A(PK\x03\x04|\x1f\x8b|\xd0\xcf\x11\xe0)": (
-        "this is a workbook or a compressed file: save it as CSV, or unpack it"
+    r"\A(PK\x03\x04|\x1f\x8b)": (
+        "this is a compressed file, or a workbook other than .xlsx: unpack or convert it"
+    ),
+    r"\A\xd0\xcf\x11\xe0": "this is an .xls or .mpp file, or has a password: save it as .xlsx or as XML",
+    r"\AERMHDR\t": "this is Primavera's XER: export the project as .xlsx, or as MS Project's XML",
+    r"(?s)\A<.{0,200}<project\b.{0,300}view-date": (
+        "this is GanttProject's own file: export it as MS Project's XML"
     ),
     r"\A# ninja log": "this is a ninja log: make a table of each output and its duration",
     r"\A\w[^\n|,]*\bElapsed\b.*\n+-+ -+": "this is sacct's table of fixed width: run sacct with -P",
@@ -190,6 +213,9 @@ def parse(content: bytes, suffix: str, format: str | None, hints: Hints) -> tupl
         raise InputError(f"there is no format {format!r}; the formats are {', '.join(FORMATS)}")
     file = Sample(content, suffix)
     row = FORMATS[format] if format else _recognise(file)
+    hints = dataclasses.replace(hints, names_format=bool(format) or file.named == row.name)
+    if hints.sheets and row.name != "xlsx":
+        raise InputError("only a workbook has sheets to name")
     if hints.columns and row.kind not in ("table", "graph"):
         raise InputError(f"a file of the format {row.name} has no columns to name")
     try:
@@ -199,17 +225,22 @@ def parse(content: bytes, suffix: str, format: str | None, hints: Hints) -> tupl
     return (attributed.to_workflow(parsed, hints) if row.kind == "graph" else parsed), row.name
 
 
-def graph_in(content: bytes, suffix: str) -> ParsedGraph | None:
+def graph_in(content: bytes, suffix: str, hints: Hints) -> ParsedGraph | None:
     """The file's nodes and edges, if it is in a format of graphs."""
     file = Sample(content, suffix)
     row = next((row for row in _ROWS if row.kind == "graph" and row.recognise(file)), None)
-    return row.parse(content, Hints()) if row else None
+    return row.parse(content, Hints(columns={"ignore": hints.columns.get("ignore", [])})) if row else None
 
 
 def _recognise(file: Sample) -> Format:
+    if workbook.is_workbook(file.content):
+        return FORMATS["xlsx"]
     for pattern, refusal in _FOREIGN.items():
         if re.search(pattern, file.head):
             raise InputError(refusal)
+    # XML may declare an encoding of its own.
+    if not file.head.startswith("<"):
+        as_text(file.content)
     name = next((row.name for row in _ROWS if row.recognise(file)), None)
     # Many formats are JSON, so that suffix settles nothing.
     if not name and file.named in (None, "json"):

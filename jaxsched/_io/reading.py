@@ -4,6 +4,7 @@ import dataclasses
 import os
 import pathlib
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,20 @@ import numpy as np
 from jaxsched._io import formats
 from jaxsched._io.platforms import platform_file
 from jaxsched._io.platforms.processors import on_own_machines, on_platform, on_unlimited_machine
-from jaxsched._io.problems import attributed, networkx_graphs, nextflow_edges, pyjobshop_data, roles, tables
+from jaxsched._io.problems import (
+    attributed,
+    factories,
+    links,
+    networkx_graphs,
+    nextflow_edges,
+    pyjobshop_data,
+    roles,
+    tables,
+    timescales,
+)
 from jaxsched._io.problems.workflow import Edges, Hints, Run, Workflow
-from jaxsched._io.text import sheet, sizes, units
+from jaxsched._io.text import sheet as tabular
+from jaxsched._io.text import sizes, units
 from jaxsched._io.text.source import FilePath, blamed_on, read_bytes
 from jaxsched._io.text.values import counted, refuse_broken_text, shown, whole
 from jaxsched._model import fields
@@ -41,8 +53,7 @@ class Loaded:
     @property
     def in_seconds(self) -> bool:
         """Whether the problem's times are known to be seconds."""
-        workflow = self.workflow
-        return (workflow.counts_bytes and workflow.seconds_per_unit == 1) or self.has_platform
+        return self.problem.timescale is not None and self.problem.timescale.seconds == 1
 
 
 def read(
@@ -56,7 +67,15 @@ def read(
     columns: roles.Named | None = None,
     memory: float | str | None = None,
     shared_links: bool = False,
+    pools: Mapping[str, float | str] | None = None,
+    setups: Any = None,
+    sheet: str | Sequence[str] | None = None,
+    unit: str | None = None,
     day: float | str | None = None,
+    start: Any = None,
+    hours: str | None = None,
+    workdays: str | None = None,
+    holidays: Any = None,
 ) -> Problem:
     """Reads a problem from a file, a NetworkX graph or a pandas table.
 
@@ -76,25 +95,22 @@ def read(
         memory: bytes, or text such as "64 GB". With it, or with a task of several cores, the `processors`
             are the cores of one machine.
         shared_links: gives each machine without a port one as fast as its fastest link to another.
+        pools: how much there is of what some column needs, or of a crew, as in `{"Labourers": 6}`.
+        setups: a table of the setup times between the tasks' families: a matrix, or a list with the
+            columns `from`, `to`, `time` and perhaps `machine`.
+        sheet: the sheet of a workbook that holds the tasks. Of a list, the others add links or people.
+        unit: that of times which name none, such as "min" or "days".
         day: seconds, or text such as "8h": how long a day of the file's times is. Under 24 hours, a week has
             five days. By default it is 8 hours in a project planner's table, and 24 in a trace.
+        start: the date at which the plan begins, or "now". Outputs then show dates.
+        hours: the working hours, as in `Timescale`; likewise `workdays`. By default people work from Monday
+            to Friday, 8 hours a day, and a cluster runs round the clock.
+        holidays: dates, or ranges such as "2027-12-24..2027-12-31".
 
     Raises:
         InputError: naming the file, the place and the cause.
     """
-    loaded = load(
-        source,
-        processors=processors,
-        platform=platform,
-        bandwidth=bandwidth,
-        edges=edges,
-        format=format,
-        columns=columns,
-        memory=memory,
-        shared_links=shared_links,
-        day=day,
-    )
-    return _warned(source, loaded)
+    return _warned(source, load(**locals()))
 
 
 def from_networkx(
@@ -134,9 +150,14 @@ def load(
     columns: roles.Named | None = None,
     memory: float | str | None = None,
     shared_links: bool = False,
+    pools: Mapping[str, float | str] | None = None,
+    setups: Any = None,
+    sheet: str | Sequence[str] | None = None,
+    unit: str | None = None,
     day: float | str | None = None,
     processors_needed: bool = True,
     unlimited: bool = False,
+    **calendar: Any,
 ) -> Loaded:
     """As `read`, but warnings and assumptions are returned in the workflow.
 
@@ -144,36 +165,52 @@ def load(
         processors_needed: if not, a file without processors is put on one, just to be described.
         unlimited: whether to put the tasks on one machine that has room for any of them, to be sized.
     """
-    if platform is not None and (processors is not None or bandwidth is not None or memory is not None):
-        raise InputError("a platform file sets the processors, bandwidths and memory: give it alone")
+    if platform is not None and any(
+        one is not None for one in (processors, bandwidth, memory, pools or None)
+    ):
+        raise InputError("a platform file sets the processors, bandwidths, memory and pools: give it alone")
     if processors is not None:
         processors = whole(processors, "the processor count", 1)
         sizes.check_size(processors=processors)
     machines = None if platform is None else platform_file.read(platform)
-    hints = Hints(processors, roles.named(columns or {}), day=None if day is None else _length_of(day))
-    if machines:
-        resources = [name for name in machines.capacity | machines.pools if name != MEMORY]
-        hints = dataclasses.replace(hints, machines=machines.names, resources=resources)
+    amounts = {
+        str(name): units.amount(size, "size", f"the pool {name!r}") for name, size in (pools or {}).items()
+    }
+    hints = Hints(
+        processors,
+        roles.named(columns or {}),
+        machines.names if machines and machines.has_machines else (),
+        [name for name in machines.capacity | machines.pools if name != MEMORY] if machines else [*amounts],
+        sheets=[sheet] if isinstance(sheet, str) else sheet or (),
+        has_edges=edges is not None,
+    )
+    hints = timescales.told(hints, day, unit, **calendar)
     with blamed_on(source):
         workflow, format = _parse(source, format, hints)
         if not len(workflow.times):
             raise InputError("there are no tasks")
+        timescales.complete(workflow, hints)
         if edges is not None:
-            _add_edges(workflow, edges)
+            _add_edges(workflow, edges, hints)
+        if setups is not None:
+            with blamed_on(setups):
+                own = workflow.arguments.get("processor_names") or hints.machines
+                factories.add_setup_table(workflow, tabular.load(setups), list(own))
         sizes.check_size(*workflow.times.shape[:2])
         _cap_measured_cores(workflow, int(machines.cores.max()) if machines else processors)
         has_processors = bool(
             processors or platform or workflow.times.ndim > 1 or workflow.speeds is not None
         )
+        has_processors |= bool(amounts or workflow.is_project or workflow.arguments.get("pools"))
         if unlimited:
             arguments = on_unlimited_machine(workflow)
         elif not has_processors and not processors_needed:
-            arguments = {"times": workflow.times[:, None]}
+            arguments = {"times": workflow.times[:, None], "lags": workflow.arguments.get("lags")}
         elif platform is None:
-            arguments = on_own_machines(workflow, processors, bandwidth, memory)
+            arguments = on_own_machines(workflow, processors, bandwidth, memory, amounts)
         else:
             arguments = on_platform(workflow, platform)
-        problem = problem_of(workflow, arguments)
+        problem = problem_of(workflow, arguments | {"timescale": timescales.timescale_of(workflow, hints)})
         sizes.check_size(edges=len(problem.edges))
         refuse_broken_text(problem)
     if shared_links:
@@ -182,13 +219,19 @@ def load(
             workflow.warnings.append(
                 "no data crosses a link of limited bandwidth, so sharing links changes nothing"
             )
-    if workflow.expects_edges and len(problem.times) > 1 and not len(problem.edges):
+    if workflow.expects_edges and len(problem.times) > 1 and not len(problem.edges) and not problem.lags:
         workflow.warnings.append("there are no dependencies at all, so the tasks may run in any order")
     if workflow.amounts:
-        unused = ", ".join(map(shown, workflow.amounts))
-        hint = "; a resource or pool of that name in a platform file would make one a need"
-        workflow.warnings.append(
-            f"{counted(len(workflow.amounts), 'column')} of numbers not used: {unused}{hint}"
+        unused = (
+            f"{counted(len(workflow.amounts), 'column')} of numbers not used: "
+            f"{', '.join(map(shown, workflow.amounts))}"
+        )
+        hint = "; --pool NAME=N, or a resource of that name in a platform file, makes one a need"
+        is_need = any(roles.resource_key(name).endswith(("gpu", "license")) for name in workflow.amounts)
+        (workflow.warnings if is_need else workflow.reading).append(unused + hint)
+    if (scale := problem.timescale) and scale.start:
+        workflow.assumptions.append(
+            f"work goes on {scale.working_time}: see --workdays, --hours and --holidays"
         )
     return Loaded(problem, workflow, format, platform is not None, has_processors)
 
@@ -196,15 +239,13 @@ def load(
 def problem_of(workflow: Workflow, arguments: dict[str, Any] | None = None) -> Problem:
     """The workflow with these arguments for its processors, and by default on its own."""
     arguments = arguments or workflow.arguments | {"times": workflow.times}
+    # Of the tasks' other names, such as those of their rules, the fewest different ones make the groups.
+    kinds = [own for own in workflow.kinds if 1 < len({*own}) < len(own) and own != workflow.titles]
+    groups = workflow.groups or min(kinds, key=lambda own: len({*own}), default=None)
+    arguments = {"task_titles": workflow.titles, "task_groups": groups} | arguments
     return Problem.create(
         edges=workflow.edges, name=workflow.name, task_names=workflow.task_names, **arguments
     )
-
-
-def _length_of(day: float | str) -> float:
-    if not 3600 < (seconds := units.amount(day, "time", "the day")) <= units.DAY:
-        raise InputError(f"the day is {shown(day)}, but must be over 1h and at most 24h, such as 8h")
-    return seconds
 
 
 def _cap_measured_cores(workflow: Workflow, most: int | None) -> None:
@@ -214,10 +255,11 @@ def _cap_measured_cores(workflow: Workflow, most: int | None) -> None:
         and workflow.cores_measured
         and (over := int((workflow.cores > most).sum()))
     ):
+        workflow.times = (workflow.times.T * np.maximum(workflow.cores / most, 1)).T
         workflow.cores = np.minimum(workflow.cores, most)
-        workflow.warnings.append(
+        workflow.assumptions.append(
             f"{counted(over, 'task')} used more than the {counted(most, 'core')} of the largest machine, "
-            "and may take longer than planned"
+            "and take longer there in proportion"
         )
 
 
@@ -234,33 +276,36 @@ def _parse(source: Any, format: str | None, hints: Hints) -> tuple[Workflow, str
     if hasattr(source, "task2modes"):
         return pyjobshop_data.translated(source).workflow, "pyjobshop"
     if hasattr(source, "columns"):
-        return tables.to_workflow(sheet.load(source), hints), "pandas"
+        return tables.to_workflow(tabular.load(source), hints), "pandas"
     raise InputError(
         f"cannot read a {type(source).__name__}: give a path, a NetworkX graph, a pandas table or "
         "PyJobShop's data"
     )
 
 
-def _add_edges(workflow: Workflow, source: Any) -> None:
+def _add_edges(workflow: Workflow, source: Any, hints: Hints) -> None:
     names = workflow.task_names or [str(task) for task in range(len(workflow.times))]
     ends, data = fields.split_edges(workflow.edges, len(names), fields.Labels(workflow.task_names))
+    workflow.edges = np.column_stack([ends, data]).tolist()
     with blamed_on(source):
-        edges = _edges_in(source, [names, *workflow.kinds], workflow.run)
-    workflow.edges = [*np.column_stack([ends, data]).tolist(), *edges.rows]
+        edges = _edges_in(source, [names, *workflow.kinds], workflow.run, hints)
+        links.add(workflow, edges.links, edges.data)
     workflow.warnings += edges.warnings
     workflow.counts_bytes |= edges.counts_bytes
     workflow.reading += edges.reading
     workflow.expects_edges = True
 
 
-def _edges_in(source: Any, namings: list[list[str]], run: Run | None) -> Edges:
+def _edges_in(source: Any, namings: list[list[str]], run: Run | None, hints: Hints) -> Edges:
     if hasattr(source, "is_directed"):
         return attributed.edges_of(networkx_graphs.parsed(source, Hints()), namings)
     if hasattr(source, "to_csv"):
-        return tables.edges_of(sheet.load(source), namings[0])
+        return tables.edges_of(tabular.load(source), namings[0], hints)
     content = read_bytes(source)
-    graph = formats.graph_in(content, pathlib.PurePath(source).suffix)
+    graph = formats.graph_in(content, pathlib.PurePath(source).suffix, hints)
     dag = (graph or nextflow_edges.from_mermaid(content)) if run else None
     if run and dag and (not graph or nextflow_edges.joins_processes(dag, namings[0])):
         return nextflow_edges.inferred(dag, run)
-    return attributed.edges_of(graph, namings) if graph else tables.edges_of(sheet.parse(content), namings[0])
+    if graph:
+        return attributed.edges_of(graph, namings)
+    return tables.edges_of(tabular.of_file(content), namings[0], hints)

@@ -1,5 +1,6 @@
 """Problems and schedules out, in the format that a file's suffix names."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Callable, Mapping
@@ -45,8 +46,8 @@ def write(
     Args:
         path: for a problem `.json` or `.dot`; for a schedule `.json`, `.csv`, `.trace.json`, or `.sh` for
             a script that submits it to Slurm. The other arguments are for that script.
-        seconds_per_unit: the unit of the problem's times, which is 1 on a platform. Without it the jobs
-            get no time limit and no release.
+        seconds_per_unit: the unit of the problem's times, if it has no `timescale`. Without either, the
+            jobs get no time limit and no release.
         pin: keeps every job to its planned node and turn, for a cluster of one's own.
         now: as given to `replan`, so that only what has not started is submitted.
 
@@ -70,6 +71,8 @@ def write_file(
         text = writer_for(path, PROBLEM_WRITERS)(problem)
     elif is_script(path):
         require_support("write a script", problem)
+        if submission.seconds_per_unit is None and problem.timescale:
+            submission = dataclasses.replace(submission, seconds_per_unit=problem.timescale.seconds)
         text = sbatch.dump(problem, schedule, submission)
     else:
         text = writer_for(path, SCHEDULE_WRITERS)(problem, schedule)

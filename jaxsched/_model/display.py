@@ -8,8 +8,9 @@ import numpy as np
 
 from jaxsched._model.errors import InputError
 from jaxsched._model.padding import unpadded
-from jaxsched._model.problem import NAME_FIELDS, Problem, require_problem
+from jaxsched._model.problem import SHOWN_FIELDS, Problem, require_problem
 from jaxsched._model.schedule import Result, Schedule, schedule_in
+from jaxsched._model.timescale import figure_text
 
 # Between their letters, these belong to the spelling of Persian, of Indian scripts and of emoji.
 _JOINERS = "\u200c\u200d"
@@ -18,7 +19,7 @@ _JOINERS = "\u200c\u200d"
 def single(problem: Problem) -> Problem:
     """One problem, without padding and with its names."""
     require_problem(problem)
-    return dataclasses.replace(unpadded(problem), **{key: getattr(problem, key) for key in NAME_FIELDS})
+    return dataclasses.replace(unpadded(problem), **{key: getattr(problem, key) for key in SHOWN_FIELDS})
 
 
 def plan_of(problem: Problem, result: Schedule | Result) -> Schedule:
@@ -44,6 +45,11 @@ def plan_of(problem: Problem, result: Schedule | Result) -> Schedule:
 def task_names_of(problem: Problem) -> tuple[str, ...]:
     """`[n]`; a task without a name goes by its index."""
     return problem.task_names or tuple(map(str, range(len(problem.times))))
+
+
+def task_titles_of(problem: Problem) -> tuple[str, ...]:
+    """`[n]`, what people call the tasks."""
+    return problem.task_titles or task_names_of(problem)
 
 
 def processor_names_of(problem: Problem) -> tuple[str, ...]:
@@ -87,6 +93,12 @@ def _is_harmless(text: str, at: int) -> bool:
     return text[at].isprintable() or unicodedata.category(text[at]) == "Zs"
 
 
-def figure_text(value: float) -> str:
-    """A time for people to read: six digits, and no exponent for a large one."""
-    return f"{value:,.0f}" if 1e5 <= value < 1e15 else f"{value:,.6g}"
+def time_text(problem: Problem, time: float) -> str:
+    """A time for people to read, with its unit if the problem has one."""
+    return problem.timescale.text(time) if problem.timescale and np.isfinite(time) else figure_text(time)
+
+
+def moment_text(problem: Problem, time: float, ends: bool = False) -> str:
+    """A moment of a plan: its date if the plan has a start, and else the time since 0."""
+    scale = problem.timescale
+    return scale.date_texts(time, ends)[0] if scale and scale.start else time_text(problem, time)

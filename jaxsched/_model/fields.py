@@ -286,8 +286,10 @@ def split_edges(edges: Any, tasks: int, labels: Labels) -> tuple[np.ndarray, np.
     return indices, rows[:, 2].copy() if rows.shape[1] == 3 else np.zeros(len(rows))
 
 
-def as_names(field: str, names: Iterable[object] | None, count: int | None = None) -> tuple[str, ...] | None:
-    """`count` different names, or any number of them, as text."""
+def as_names(
+    field: str, names: Iterable[object] | None, count: int | None = None, unique: bool = True
+) -> tuple[str, ...] | None:
+    """`count` names, or any number of them, as text."""
     if names is None:
         return None
     if isinstance(names, str | dict) or not isinstance(names, Iterable):
@@ -296,7 +298,7 @@ def as_names(field: str, names: Iterable[object] | None, count: int | None = Non
     if count not in (None, len(texts)):
         raise InputError(f"{field} has {len(texts)} names, but must have {count}")
     repeated = [name for name, times in collections.Counter(texts).items() if times > 1]
-    if repeated:
+    if repeated and unique:
         raise InputError(f"{field} has the name {repeated[0]!r} more than once")
     return texts
 

@@ -56,6 +56,7 @@ def part_of(problem: Problem, tasks: np.ndarray, spare: int = 0, **tables: np.nd
         machine_names=problem.machine_names,
         job_names=problem.job_names,
         family_names=problem.family_names,
+        timescale=problem.timescale,
         closed=problem.closed,
         **numbers,
     )

@@ -17,9 +17,15 @@ from jaxsched._model.records import Closures, Lags, Modes
 from jaxsched._model.rules.layout import TIMING_FIELDS, Begun, Rules, has_rules, rules_of
 from jaxsched._model.rules.stating import stated
 from jaxsched._model.sites import ALIKE, Sites, sites_of
+from jaxsched._model.timescale import Timescale
 from jaxsched._model.topology import Topology, build_topology
 
-NAME_FIELDS = ("name", "task_names", "processor_names", "machine_names", "job_names", "family_names")
+NAME_FIELDS = (
+    *("name", "task_names", "processor_names", "machine_names", "job_names", "family_names"),
+    *("task_titles", "task_groups"),
+)
+# These say only how a problem is shown.
+SHOWN_FIELDS = (*NAME_FIELDS, "timescale")
 # Under `jit` these take new numbers, since the layout of the rules does not depend on them.
 _TRACEABLE = (
     "deadline",
@@ -51,14 +57,14 @@ _TRACEABLE = (
         "_rules",
     ],
     meta_fields=[],
-    drop_fields=(*NAME_FIELDS, "_files", "_begun"),
+    drop_fields=(*SHOWN_FIELDS, "_files", "_begun"),
 )
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Problem:
     """`n` tasks, joined by `e` edges, to run on the `m` processors of `k` machines.
 
-    Make one with `Problem.create`. It is a pytree whose arrays keep the user's numbering. Names are no
-    part of the tree: they never cause compiling, and are gone after any tree operation.
+    Make one with `Problem.create`. It is a pytree whose arrays keep the user's numbering. Names and the
+    timescale are no part of the tree: they never cause compiling, and are gone after any tree operation.
 
     `task_mask`, `processor_mask` and `edge_mask` are false for padding. A stack of problems takes an index,
     as an array does, and the result keeps its padding.
@@ -117,6 +123,9 @@ class Problem:
     machine_names: tuple[str, ...] | None = None
     job_names: tuple[str, ...] | None = None
     family_names: tuple[str, ...] | None = None
+    task_titles: tuple[str, ...] | None = None
+    task_groups: tuple[str, ...] | None = None
+    timescale: Timescale | None = None
 
     @classmethod
     def create(
@@ -164,6 +173,9 @@ class Problem:
         machine_names: Iterable[object] | None = None,
         job_names: Iterable[object] | None = None,
         family_names: Iterable[object] | None = None,
+        task_titles: Iterable[object] | None = None,
+        task_groups: Iterable[object] | None = None,
+        timescale: Timescale | str | None = None,
         name: str | None = None,
         extras: Any = None,
     ) -> "Problem":
@@ -217,6 +229,9 @@ class Problem:
             job_weight: `[j]` or `{job: number}`; likewise `job_release` and `job_due`.
             same_order: `True`, or a list of machines, if they must all take the jobs in one order.
             task_names: `n` different names; likewise those of processors, machines, jobs and families.
+            task_titles: `n` texts by which charts and summaries show the tasks. They may repeat.
+            task_groups: `n` texts, such as each task's rule or phase, by which tasks are coloured and summed.
+            timescale: the unit of the times, such as "hours", or a `Timescale` with dates.
             name: the problem's own name.
             extras: any pytree, for a user's objective.
 
@@ -278,6 +293,9 @@ class Problem:
             machine_names=machine_names,
             job_names=fields.as_names("job_names", job_names),
             family_names=fields.as_names("family_names", family_names),
+            task_titles=fields.as_names("task_titles", task_titles, tasks, unique=False),
+            task_groups=fields.as_names("task_groups", task_groups, tasks, unique=False),
+            timescale=_as_timescale(timescale),
             data=data,
             _files=ports.as_files(files, data, labels),
             **arrays,
@@ -287,17 +305,23 @@ class Problem:
         return with_ports(laid_out(problem))
 
     def replace(self, **changes: Any) -> "Problem":
-        """The same graph with new numbers or `extras`. Traceable; one number stands for a whole array.
+        """The same graph with new numbers, `timescale` or `extras`. It is traceable.
 
-        Names stay, and so do forbidden processors and missing links, whatever is given for them. `cores`,
-        `needs`, `capacity` and `pools` can be replaced only outside `jit`, `vmap` and `grad`, and so can
-        `port` if there are no ports yet. Rules are given as to `create`, and `None` takes one away. Under
-        `jit`, the lags, setups, modes' times, windows and jobs' numbers that a problem has take new arrays.
+        One number stands for a whole array. Names stay, and so do forbidden processors and missing links,
+        whatever is given for them. `cores`, `needs`, `capacity` and `pools` can be replaced only outside
+        `jit`, `vmap` and `grad`, and so can `port` if there are no ports yet. Rules are given as to `create`,
+        and `None` takes one away. Under `jit`, the lags, setups, modes' times, windows and jobs' numbers that
+        a problem has take new arrays.
         """
         known = *fields.FIELDS, *fields.AMOUNTS, *fields.OPTIONAL, *fields.RECORDS
-        if unknown := changes.keys() - {*known, "extras"}:
+        if unknown := changes.keys() - {*known, "extras", "timescale"}:
             raise InputError(
-                f"replace takes {', '.join(known)} and extras; for {min(unknown)} use Problem.create"
+                f"replace takes {', '.join(known)}, timescale and extras; for {min(unknown)} use "
+                "Problem.create"
+            )
+        if "timescale" in changes:
+            return dataclasses.replace(self, timescale=_as_timescale(changes.pop("timescale"))).replace(
+                **changes
             )
         held = changes.keys() & {"cores", *fields.AMOUNTS}
         if held and is_traced(self, changes):
@@ -382,6 +406,10 @@ class Problem:
         *batch, tasks, processors = self.times.shape
         title = f"{self.name!r}: " if self.name else f"{' x '.join(map(str, batch))} of " if batch else ""
         return f"Problem({title}{tasks} tasks, {self.data.shape[-1]} edges, {processors} processors)"
+
+
+def _as_timescale(given: Any) -> Timescale | None:
+    return given if given is None or isinstance(given, Timescale) else Timescale(given)
 
 
 def _mask(real: AnyArray, size: int) -> AnyArray:

@@ -102,7 +102,7 @@ def advance_kernel(graph: Graph, own: tuple[Episode, Array]) -> Episode:
     arrays, form = jax.tree.flatten(own[0])
     # A step changes a few numbers, and copying the rest would take longer than the step.
     in_place = {len(jax.tree.leaves(graph)) + index: index for index in range(len(arrays))}
-    return form.unflatten(_launch("advance", graph, own, arrays, _lanes(graph), in_place))
+    return jax.tree.unflatten(form, _launch("advance", graph, own, arrays, _lanes(graph), in_place))
 
 
 def finishes_kernel(graph: Graph, episode: Episode) -> Array:

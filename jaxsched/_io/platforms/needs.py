@@ -61,7 +61,7 @@ def resource_arguments(
     used = {name: need for name, need in needs.items() if need is not None and need.any()}
     for name in sorted(needs.keys() - used.keys() - {MEMORY}):
         workflow.warnings.append(f"no task needs the platform's {name!r}: a column of that name would say so")
-    if MEMORY in used and workflow.memory_is_bare:
+    if MEMORY in used and MEMORY in workflow.bare_sizes:
         most, room = used[MEMORY].max(), np.ravel(capacity.get(MEMORY, pools.get(MEMORY)))
         if most < 2**20 <= room.max(where=np.isfinite(room), initial=0):
             raise InputError(

@@ -66,6 +66,7 @@ class Platform:
         price: `[k]`, of each of a machine's cores; likewise `power`.
         capacity: `[k]` for each resource, memory among them.
         pools: an amount for each.
+        has_machines: if not, there are only pools, and one machine of which no task holds a core.
         in_bytes: the resources that were given as sizes.
         bandwidth: `[k, k]`; NaN where the file gives none. `latency` and `transfer_price` are 0 there.
     """
@@ -75,6 +76,7 @@ class Platform:
     speed: np.ndarray
     capacity: dict[str, np.ndarray]
     pools: dict[str, float]
+    has_machines: bool
     in_bytes: set[str]
     overhead: np.ndarray
     port: np.ndarray

@@ -44,6 +44,8 @@ def read(path: FilePath) -> Platform:
         values.refuse_unknown(
             document, [*_KEYS, "version", "pools", *_LINK, "overhead", "port"], "the platform"
         )
+        has_machines = "machines" in document or not document.get("pools")
+        document.setdefault("machines", [] if has_machines else [{"name": "site"}])
         machines = _Machines(
             _entries(document, "machines"), document.get("overhead", 0), document.get("port", "inf")
         )
@@ -69,6 +71,7 @@ def read(path: FilePath) -> Platform:
             names=machines.names,
             capacity=capacity,
             pools=pools,
+            has_machines=has_machines,
             in_bytes=in_bytes | {MEMORY},
             **{key: np.array(column) for key, column in machines.columns.items()},
             **links,

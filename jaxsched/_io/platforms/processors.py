@@ -9,9 +9,9 @@ import numpy as np
 from jaxsched._io.platforms import platform_file
 from jaxsched._io.platforms.needs import cores_of, need_of, resource_arguments
 from jaxsched._io.platforms.platform import arguments_on
-from jaxsched._io.problems import tables
+from jaxsched._io.problems import factories, tables
 from jaxsched._io.problems.workflow import Workflow, equal_speeds
-from jaxsched._io.text import sheet, sizes
+from jaxsched._io.text import sheet, sizes, units
 from jaxsched._io.text.source import FilePath, blamed_on
 from jaxsched._io.text.units import amount, in_bytes
 from jaxsched._io.text.values import counted
@@ -21,6 +21,7 @@ from jaxsched._model.resources import CORES, MEMORY
 
 BYTES_A_SECOND = 125e6
 _OF_MACHINES = "closed", "holds"
+_OF_TASKS = "job_names", "family_names", "task_titles", "task_groups"
 _TIMES = (
     "release",
     "due",
@@ -47,6 +48,10 @@ def on_processors(workflow: Workflow, processors: int | None) -> dict[str, Any]:
     if processors and (speeds is None or len(speeds) != processors or (speeds != 1).any()):
         speeds, arguments = equal_speeds(processors), _without_processors(workflow)
         workflow.assumptions.append(f"{counted(processors, 'equal processor')} of speed 1")
+    if speeds is None and (workflow.is_project or arguments.get("pools")) and workflow.cores is None:
+        workflow.assumptions.append("any number of tasks may run at once, if their people and pools are free")
+        workflow.cores = np.zeros(len(workflow.times))
+        return arguments | {"times": workflow.times[:, None]}
     if speeds is None:
         raise InputError(
             "the processor count is missing: give --processors N or --platform FILE "
@@ -58,12 +63,16 @@ def on_processors(workflow: Workflow, processors: int | None) -> dict[str, Any]:
 
 
 def on_own_machines(
-    workflow: Workflow, processors: int | None, bandwidth: Any, memory: Any
+    workflow: Workflow, processors: int | None, bandwidth: Any, memory: Any, pools: dict[str, float]
 ) -> dict[str, Any]:
     """`Problem.create`'s arguments without a platform. For resources, the processors are one machine."""
+    needs = {name: need_of(workflow, name) for name in pools}
+    for name in (name for name, need in needs.items() if need is None):
+        raise InputError(f"no column and no person is called {name!r}, so that pool would limit nothing")
+    if pools:
+        workflow.arguments["pools"] = workflow.arguments.get("pools", {}) | pools
     arguments, wide = on_processors(workflow, processors), cores_of(workflow).max() > 1
     count, capacity = arguments["times"].shape[1], arguments.get("capacity", {})
-    needs = {}
     if memory is not None:
         if processors is None or workflow.times.ndim > 1:
             raise InputError("--memory is that of the one machine that --processors N gives: give both")
@@ -89,11 +98,11 @@ def on_own_machines(
         arguments |= {"machine": 0, "bandwidth": np.inf, "latency": 0, "transfer_price": 0}
     else:
         arguments |= links(workflow, arguments, bandwidth)
-    return (
-        arguments
-        | resource_arguments(workflow, needs, capacity, {})
-        | ({} if needs else {"capacity": capacity})
-    )
+    if workflow.setups:
+        arguments |= factories.setup_arguments(workflow, np.max(arguments.get("machine", count - 1)) + 1)
+    if memory is None:
+        return arguments | resource_arguments(workflow, needs, {}, pools) | {"capacity": capacity}
+    return arguments | resource_arguments(workflow, needs, capacity, pools)
 
 
 def on_unlimited_machine(workflow: Workflow) -> dict[str, Any]:
@@ -124,8 +133,7 @@ def _without_processors(workflow: Workflow) -> dict[str, Any]:
     kept = {
         key: value
         for key, value in workflow.arguments.items()
-        if key
-        in ("extras", "files", "stocks", "job_names", "family_names", *fields.OPTIONAL, *fields.RECORDS)
+        if key in ("extras", "files", "stocks", *_OF_TASKS, *fields.OPTIONAL, *fields.RECORDS)
         or (
             key in fields.FIELDS
             and fields.as_floats(key, value).ndim <= (fields.FIELDS[key].shapes[0] == "n")
@@ -169,9 +177,16 @@ def _assumed_bandwidth(workflow: Workflow) -> float:
 def on_platform(workflow: Workflow, path: FilePath) -> dict[str, Any]:
     """`Problem.create`'s arguments."""
     platform = platform_file.read(path)
+    if not platform.has_machines:
+        workflow.cores = np.zeros(len(workflow.times))
     if workflow.times.ndim > 1 and workflow.arguments.get("processor_names") != platform.names:
         raise InputError("the file gives run times for its own processors, so it takes no platform file")
     kept = _without_processors(workflow)
+    if workflow.setups:
+        if platform.setup_rules:
+            raise InputError("both the file and the platform give setups: keep them in one place")
+        setups = factories.setup_arguments(workflow, len(platform.names))
+        kept |= {key: table[platform.cores > 0] for key, table in setups.items()}
     unstated = np.isnan(platform.bandwidth[~np.eye(len(platform.names), dtype=bool)]).any()
     if not workflow.counts_bytes:
         converted = workflow.seconds_per_unit != 1
@@ -184,9 +199,23 @@ def on_platform(workflow: Workflow, path: FilePath) -> dict[str, Any]:
             "the file's modes have times of their own, which a platform's speeds would not change"
         )
     if (unit := workflow.seconds_per_unit) != 1:
-        kept |= {key: fields.as_floats(key, kept[key]) * unit for key in kept.keys() & {*_TIMES}}
-        kept |= {"lags": [(*row[:3], *(time * unit for time in row[3:])) for row in kept.get("lags", ())]}
+        kept |= {key: _scaled(kept[key], unit) for key in kept.keys() & {*_TIMES}}
+        kept |= {"lags": [(*row[:3], *_scaled(row[3:], unit)) for row in kept.get("lags", ())]}
+        for name, rows in kept.get("closed", {}).items():
+            kept["closed"][name] = [
+                [*_scaled(row[:2], unit), *row[2:3], *_scaled(row[3:], unit)] for row in rows
+            ]
+        workflow.shown_unit = units.name_of(unit, workflow.day) if unit > 60 else workflow.shown_unit
     if "closed" in kept and "closed" in arguments:
         arguments["closed"] |= kept["closed"]
-    workflow.seconds_per_unit = 1.0
+    workflow.seconds_per_unit, workflow.names_unit = 1.0, True
     return kept | arguments
+
+
+def _scaled(times: Any, unit: float) -> Any:
+    """Times in lists and mappings, in which `None` stands for a default."""
+    if isinstance(times, dict):
+        return {key: _scaled(own, unit) for key, own in times.items()}
+    if isinstance(times, list | tuple):
+        return [_scaled(own, unit) for own in times]
+    return None if times is None else times * unit

@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from jaxsched._io.problems import native, roles, unread
+from jaxsched._io.problems import factories, layout, links, native, roles, task_values, timescales
 from jaxsched._io.problems.dependencies import Lookup
 from jaxsched._io.problems.layout import option
 from jaxsched._io.problems.workflow import Edges, Hints, Numbering, Workflow, equal_speeds
 from jaxsched._io.text import json_text, quantities, sizes, units
 from jaxsched._io.text.quantities import Cells
+from jaxsched._io.text.sheet import Row, Table
 from jaxsched._io.text.values import counted, number, shown, whole
 from jaxsched._model import fields
 from jaxsched._model.errors import InputError
+from jaxsched._model.timescale import DAY
 
 Attributes = dict[str, Any]
 
@@ -26,7 +28,20 @@ _DURATION_KEYS, _WEIGHT_KEYS = ("time", "duration", "runtime"), ("weight", "cost
 TIME_KEYS = {"times", *_DURATION_KEYS, *_WEIGHT_KEYS}
 _DATA_KEYS = ("data", *_WEIGHT_KEYS, "bytes", "volume", "comm", "comm_cost", "communication")
 _OWN_KEYS = {*_DATA_KEYS, "times", "label", "targetsystem", "jaxsched"}
-_ROLES = ("time", "data", "memory", "cores", "due", "release", "ignore")
+_ROLES = (
+    "time",
+    "data",
+    "memory",
+    "cores",
+    "keeps",
+    "due",
+    "deadline",
+    "release",
+    "machine",
+    "family",
+    "ignore",
+)
+_OTHER_ROLES = ("link", "start", "setup", "note", "other")
 _FLOP_PER_SECOND = 1e9
 
 
@@ -65,7 +80,7 @@ def _is_resource(key: str, hints: Hints) -> bool:
 
 @functools.lru_cache(maxsize=2**12)
 def _has_meaning(key: str) -> bool:
-    return key in _OWN_KEYS or roles.of(key).role in (*_ROLES, "machine", "link", "note", "other")
+    return key in (*_OWN_KEYS, "type", "kind") or roles.of(key).role in (*_ROLES, *_OTHER_ROLES)
 
 
 class _Items:
@@ -106,42 +121,22 @@ class _Items:
         ]
         return Cells(texts, lambda at: f"the {keys[at]} of {self.title(at)}")
 
-    def sizes(self, cells: Cells, scale_of: Callable[[str], float | None]) -> tuple[np.ndarray, bool]:
-        return (_numbers(cells), False) if cells.are_bare else quantities.sizes(cells, "", scale_of)
-
-    def refuse_unread(self, noun: str, *some_roles: str) -> None:
-        """Those with a role that the user gave to another attribute are settled."""
-        keys = (key for role in some_roles if role not in self.hints.columns for key in self.with_role(role))
-        unread.refuse_what_matters(
-            f"the {noun}' attribute",
-            (
-                unread.Unread(key, roles.of(key).role, [str(each.get(key, "")) for each in self.attributes])
-                for key in keys
-                if key not in self.used
-            ),
-        )
-
-    def unused(self, noun: str, *some_roles: str) -> list[str]:
-        keys = [
-            key for role in some_roles for key in self.with_role(role) if key not in {*self.used, "times"}
+    def table(self, keys: Sequence[str], noun: str) -> Table:
+        """A column for each of these keys."""
+        rows = [
+            Row(at, [str(each[key]).strip() if _is_set(each.get(key)) else "" for key in keys])
+            for at, each in enumerate(self.attributes)
         ]
-        return [f"the {noun}' attribute {shown(key)} was not used" for key in keys]
+        return Table(Row(1, list(keys)), rows, ".", f"the {noun}' attribute", self.title)
 
 
 def _is_set(value: Any) -> bool:
     return value != "" if isinstance(value, str) else value is not None
 
 
-def _numbers(cells: Cells, empty: float = 0.0) -> np.ndarray:
+def _numbers(cells: Cells) -> np.ndarray:
     """Programs write these, so a mark is always a decimal point."""
-    return np.array([number(text, cells.place(at)) if text else empty for at, text in enumerate(cells.texts)])
-
-
-def _times(cells: Cells, day: float | None, empty: float = 0.0) -> quantities.Times:
-    if cells.are_bare or not any(map(units.time_terms, cells.texts)):
-        return quantities.Times(_numbers(cells, empty), None)
-    times = quantities.times(cells, day=day)
-    return times._replace(values=np.where(np.isnan(times.values), empty, times.values))
+    return np.array([number(text, cells.place(at)) if text else 0.0 for at, text in enumerate(cells.texts)])
 
 
 def to_workflow(graph: ParsedGraph, hints: Hints) -> Workflow:
@@ -161,18 +156,38 @@ def to_workflow(graph: ParsedGraph, hints: Hints) -> Workflow:
         _add_time_table(workflow, nodes)
     else:
         _add_times(workflow, nodes, names)
+    _add_processors(workflow, graph.attributes)
     edges = _edges(graph, ends, hints, "label" in nodes.used, workflow.counts_bytes)
-    workflow.edges = edges.rows
+    links.add(workflow, edges.links, edges.data)
     workflow.counts_bytes |= edges.counts_bytes
     workflow.reading += edges.reading
-    workflow.warnings += edges.warnings
-    _add_processors(workflow, graph.attributes)
-    _add_needs(workflow, nodes)
-    # Beside a start, the processor belongs to somebody's schedule.
-    scheduled = any(key.startswith("start") for key in nodes.keys)
-    nodes.refuse_unread("tasks", "memory", "cores", "due", "release", "other", *["machine"] * (not scheduled))
-    workflow.warnings += nodes.unused("tasks", "time", "data")
+    _add_values(workflow, nodes)
     return workflow
+
+
+def _add_values(workflow: Workflow, nodes: _Items) -> None:
+    """The nodes' other attributes are read as the columns of a table are."""
+    # Beside a start, the processor belongs to somebody's schedule.
+    skipped = {"machine"} if any(key.startswith("start") for key in nodes.keys) else set()
+    named = {role: own for role, own in nodes.hints.columns.items() if role not in ("time", "data", "ignore")}
+    wanted = {key for role in named for key in nodes.named(role)}
+    keys = [
+        key
+        for key in nodes.keys
+        if key not in {*nodes.used, *_OWN_KEYS} and roles.of(key).role not in skipped
+    ]
+    if not (keys := list(dict.fromkeys([*keys, *sorted(wanted)]))):
+        return
+    hints = dataclasses.replace(nodes.hints, columns=named)
+    chosen = layout.of_table(nodes.table(keys, "tasks"), hints)
+    chosen.of["ignore" if "time" in nodes.hints.columns else "other"] += chosen.of.pop("time", [])
+    if chosen.of["machine"] and workflow.times.ndim == 1:
+        chosen.of["time"], workflow.times, workflow.speeds = [-1], workflow.times[:, None], None
+        factories.placed(chosen, workflow, hints, workflow.task_names or [])
+        chosen.of["time"] = []
+    task_values.add(chosen, workflow, hints)
+    if workflow.cores is not None:
+        workflow.cores = np.fmax(workflow.cores, 1)
 
 
 def _ends(parent: str, child: str, numbering: Numbering) -> tuple[int, int]:
@@ -214,8 +229,19 @@ def _add_times(workflow: Workflow, nodes: _Items, names: list[str]) -> None:
             raise _no_time(nodes.title(at), "time, weight or the like; --column time=NAME names another")
         if key and in_flop and key != "size":
             raise InputError(f"{nodes.title(at)} has a {key}, but others only a size, which counts flop")
-    workflow.times, seconds = _times(nodes.cells(keys), nodes.hints.day)
-    workflow.day = nodes.hints.day or units.DAY
+    cells, hints = nodes.cells(keys), nodes.hints
+    on_cluster = in_flop or bool(hints.machines or nodes.with_role("cores") or nodes.with_role("memory"))
+    day = timescales.day_for(
+        hints, False, False, on_cluster or bool(re.search(r"\d ?m?s\b", " ".join(cells.texts)))
+    )
+    if cells.are_bare or not any(map(units.time_terms, cells.texts)):
+        workflow.times, seconds = _numbers(cells), None
+    else:
+        times, seconds, longest = quantities.times(cells, day=day)
+        workflow.times, workflow.mixes_units, workflow.day = np.nan_to_num(times), bool(longest), day or DAY
+    if hints.unit and not seconds and not in_flop:
+        workflow.day = DAY if hints.unit <= 1 else day or DAY
+        seconds = units.in_working_time(hints.unit, workflow.day)
     workflow.seconds_per_unit, workflow.names_unit = seconds or 1.0, bool(seconds)
     unit = "in flop" if in_flop else units.stated(seconds, workflow.day)
     workflow.reading.append(f"run times from the attribute {' or '.join(map(shown, nodes.used))}, {unit}")
@@ -234,27 +260,6 @@ def _labels_are_times(nodes: _Items, names: list[str]) -> bool:
         and not counting
         and labels != [re.sub(r"\D", "", name) for name in names]
     )
-
-
-def _add_needs(workflow: Workflow, nodes: _Items) -> None:
-    for role in "memory", "cores", "due", "release":
-        if not (keys := nodes.named(role) or nodes.with_role(role)[:1]):
-            continue
-        cells = nodes.cells(nodes.first_of(keys))
-        try:
-            if role == "memory":
-                workflow.memory, has_unit = nodes.sizes(cells, units.memory_in)
-                workflow.memory_is_bare = not has_unit
-            elif role == "cores":
-                workflow.cores = np.maximum(_numbers(cells), 1)
-            else:
-                moments, seconds = _times(cells, nodes.hints.day, np.inf if role == "due" else 0.0)
-                workflow.arguments[role] = moments * (seconds / workflow.seconds_per_unit if seconds else 1)
-        except InputError as error:
-            raise InputError(f"{error}. To plan without it, say {option('ignore', keys)}") from None
-        workflow.reading[-1] += f"; {role} from {shown(keys[0])}"
-    for key in [key for key in nodes.keys if key not in nodes.used and _is_resource(key, nodes.hints)]:
-        workflow.amounts[key] = _numbers(nodes.cells(nodes.first_of([key])))
 
 
 def _edges(
@@ -280,17 +285,21 @@ def _edges(
     cells = items.cells(keys)
     if simgrid:
         cells = cells._replace(texts=["" if re.fullmatch(r"-1\.?0*", text) else text for text in cells.texts])
-    data, counts_bytes = items.sizes(cells, units.data_in)
-    items.refuse_unread("edges", "link", "other")
-    warnings = items.unused("edges", "time", *([] if items.used else ["other"]))
+    data, counts_bytes = (
+        (_numbers(cells), False) if cells.are_bare else quantities.sizes(cells, "", units.data_in)
+    )
     if labelled and not items.used:
-        warnings.append(
-            "the edges' labels are numbers, and were not used; --column data=label makes them data"
+        raise InputError(
+            f"the edges' labels are numbers: say {option('data', ['label'])} if they are data, and else "
+            f"{option('ignore', ['label'])}"
         )
+    table = items.table([key for key in items.keys if key not in {*items.used, *_OWN_KEYS}], "edges")
+    typed = links.columns_among(table, range(len(table.header.cells)))
+    links.refuse_unread(table, [at for at in range(len(table.header.cells)) if at not in typed], table.noun)
     source = f"data from the attribute {' or '.join(map(shown, items.used))}" if items.used else ""
     bare = f"no data on {counted(keys.count(None), 'edge')}" if None in keys else ""
-    rows = [(*pair, size) for pair, size in zip(ends, data.tolist(), strict=True)]
-    return Edges(rows, warnings, counts_bytes, ["; ".join(filter(None, [source, bare]))] * bool(keys))
+    rows = [(*pair, *said) for pair, said in zip(ends, links.said_in(table, typed), strict=True)]
+    return Edges(rows, data.tolist(), counts_bytes, ["; ".join(filter(None, [source, bare]))] * bool(keys))
 
 
 def edges_of(graph: ParsedGraph, namings: list[list[str]]) -> Edges:
@@ -318,9 +327,8 @@ def edges_of(graph: ParsedGraph, namings: list[list[str]]) -> Edges:
     ends = [(task_of[parent], task_of[child]) for parent, child, _ in graph.edges]
     edges = _edges(graph, ends, Hints(), by_label=False, simgrid=False)
     if len(graph.nodes) > len(namings[0]):
-        edges.warnings.append(
-            f"the graph has {len(graph.nodes):,} nodes, but only {len(namings[0]):,} are tasks"
-        )
+        spare = f"the graph has {len(graph.nodes):,} nodes, but only {len(namings[0]):,} are tasks"
+        return edges._replace(warnings=[spare])
     return edges
 
 

@@ -9,14 +9,19 @@ from jaxsched._io.text.values import shown
 from jaxsched._model.errors import InputError
 
 NOTHING = re.compile(r"[-\u2010-\u2015/._]*|#?n[/.]?a\.?|nan|none|nil|null|no|nothing|keine?|0(\.0)?", re.I)
-_TYPES = {"SS": "start-to-start", "FF": "finish-to-finish", "SF": "start-to-finish"}
-# A task, a type of link, and a lag: 7FS+3 days, A100: SS, 7-FS=P3D.
-_TYPED = re.compile(r"(.{1,200}?)[\s:(-]{0,3}(FS|SS|FF|SF)\s?((?:[+-]\s?|[=> ]P?-?)\d.{0,20}?)?\)?", re.I)
-# Without a type, "3-5" may be a range and "build 2" a task that is missing.
+# The task that comes first, the other, the kind of link and its lag. Those are empty if the file gives none.
+Link = tuple[int, int, str, str]
+_Cited = tuple[int, str, str]
+# MS Project also writes the kinds in German, French, Spanish, Italian and Portuguese.
+_SPELLINGS = {"FS": "FS EA FD FC FI TI", "SS": "SS AA DD CC II", "FF": "FF EE TT", "SF": "SF AE DF CF IF IT"}
+_KINDS = {word: kind for kind, words in _SPELLINGS.items() for word in words.split()}
+# A task, a kind of link, and a lag: 7FS+3 days, A100: SS 2, 7-FS=P3D.
+_TYPED = re.compile(
+    rf"(.{{1,200}}?)[\s:(-]{{0,3}}((?i:FS|SS|FF|SF)|{'|'.join(_KINDS)})\s?((?:[+-]\s?|[=> "
+    rf"]P?-?)\d.{{0,20}}?)?\)?"
+)
+# Without a kind, "3-5" may be a range and "build 2" a task that is missing.
 _LAGGED = re.compile(r"(.{1,200}?)()\s?(\+\s?\d.{0,20}|-\s?\d+\s?[a-z%]+)")
-_PLAIN_LINK = re.compile(r"(pr_)?(fs|finish.?(to.?)?start)|[0.,]+\s*[a-z]*", re.I)
-_OTHER_LINK = re.compile(r"(pr_)?(ss|ff|sf|fs)\b|start|finish|[+-]?[.,]?\d", re.I)
-_ONLY_PLAIN = ", and only finish-to-start links without a lag can be planned"
 
 
 def loosely(name: str) -> str:
@@ -51,11 +56,11 @@ def cited(table: Table, columns: list[int]) -> set[str]:
     """Roughly, the names that these columns hold."""
     text = "\n".join(cell for column in columns for cell in table.texts(column))
     pieces = {piece.strip(" []'\"") for piece in re.split(r"[,;|\n]", text)}
-    return pieces | {word for piece in pieces for word in re.split(r"\s|[:-]?FS\b", piece)} - {""}
+    return pieces | {word for piece in pieces for word in re.split(r"\s|[:-]?[FS][FS]\b|[:+]", piece)} - {""}
 
 
-def listed(table: Table, column: int, lookup: Lookup) -> list[list[int]]:
-    """For each row, the tasks in its cell."""
+def listed(table: Table, column: int, lookup: Lookup) -> list[list[_Cited]]:
+    """For each row, the tasks in its cell, each with the kind of its link and the lag."""
     found = []
     for row, cell in enumerate(table.texts(column)):
         try:
@@ -77,34 +82,25 @@ def lists_tasks(table: Table, column: int, lookup: Lookup) -> bool:
         any(lists)
         and not all(lists)
         and not counts
-        and not any(at in found for at, found in enumerate(lists))
+        and not any(cited[0] == at for at, found in enumerate(lists) for cited in found)
     )
 
 
-def plain_links(table: Table, columns: list[int]) -> list[int]:
-    """Those of these columns of link types and lags that say "finish to start, at once".
-
-    Raises:
-        InputError: for another type, or a lag.
-    """
-    plain = []
-    for column in columns:
-        odd = [
-            (row, cell)
-            for row, cell in enumerate(table.texts(column))
-            if not _PLAIN_LINK.fullmatch(cell) and not NOTHING.fullmatch(cell)
-        ]
-        for row, cell in odd:
-            if _OTHER_LINK.match(cell):
-                raise InputError(f"{table.place(row, column)} is {shown(cell)}{_ONLY_PLAIN}")
-        plain += [] if odd else [column]
-    return plain
+def kind_in(cell: str) -> str:
+    """The kind of link that a cell names, such as "SS" for "PR_SS" or "Start to Start"; else nothing."""
+    if words := re.fullmatch(r"(start|finish|end)[\W_]*(?:to)?[\W_]*(start|finish|end)", cell, re.I):
+        return "".join("S" if word.lower() == "start" else "F" for word in words.groups())
+    return kind if (kind := cell.upper().removeprefix("PR_")) in _SPELLINGS else ""
 
 
-def _split(cell: str, lookup: Lookup) -> list[int]:
+def _split(cell: str, lookup: Lookup) -> list[_Cited]:
     if (index := lookup.get(cell)) is not None:
-        return [index]
+        return [(index, "", "")]
+    if re.search(r"\w[,; ]*(?:\.\.\.|\u2026)$", cell):
+        raise InputError("is cut short, as MS Project does to long lists: save the project as XML")
     found = []
+    # A comma between a lag's sign and its unit is a decimal one.
+    cell = re.sub(r"([+-]\s?\d+),(\d+\s?[^\W\d]{1,9}\b)(?<![A-Z]{2})", r"\1.\2", cell)
     for piece in map(str.strip, re.split(r"[,;|\n]", cell)):
         tasks = _tasks_in(piece, lookup)
         if tasks is None:
@@ -117,26 +113,22 @@ def _split(cell: str, lookup: Lookup) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def _tasks_in(piece: str, lookup: Lookup) -> list[int] | None:
+def _tasks_in(piece: str, lookup: Lookup) -> list[_Cited] | None:
     if (index := lookup.get(piece)) is not None:
-        return [index]
+        return [(index, "", "")]
     if NOTHING.fullmatch(piece):
         return []
     if len(words := piece.split()) > 1:
         each = [[] if word in ("and", "&") else _link_to(word, lookup) for word in words]
         if None not in each:
-            return [index for tasks in each for index in tasks or ()]
+            return [cited for tasks in each for cited in tasks or ()]
     return _link_to(piece, lookup)
 
 
-def _link_to(text: str, lookup: Lookup) -> list[int] | None:
+def _link_to(text: str, lookup: Lookup) -> list[_Cited] | None:
     if (index := lookup.get(text)) is not None:
-        return [index]
+        return [(index, "", "")]
     link = _TYPED.fullmatch(text) or _LAGGED.fullmatch(text)
     if not link or (index := lookup.get(link[1])) is None:
         return None
-    if (kind := link[2].upper()) in _TYPES:
-        raise InputError(f"has the {_TYPES[kind]} link {shown(text)}{_ONLY_PLAIN}")
-    if re.search("[1-9]", link[3] or ""):
-        raise InputError(f"has the link {shown(text)} with a lag{_ONLY_PLAIN}")
-    return [index]
+    return [(index, _KINDS.get(link[2].upper(), ""), (link[3] or "").lstrip("=> P"))]

@@ -47,21 +47,22 @@ def parse(content: bytes, hints: Hints) -> Workflow:
         lines = (line for line, words in content_lines(text) for _ in words)
         return f"the time on line {next(itertools.islice(lines, skipped + index, None))}"
 
-    assumptions, warnings = [], []
+    assumptions = []
     if stated:
         shape = stated
-        if shops.may_be_flexible(
-            (words for _, words in itertools.islice(content_lines(text), 1, None)), shape[1]
-        ):
-            warnings.append(
-                "this was taken for a matrix of times; if it is a flexible job shop, say --format fjs"
+        lines = (words for _, words in itertools.islice(content_lines(text), 1, None))
+        if not hints.names_format and shops.may_be_flexible(lines, shape[1]):
+            raise InputError(
+                "this may be a matrix of times or a flexible job shop: say --format etc or --format fjs"
             )
     elif len(top[0]) > 1:
         shape = _shape_of_rows(text, len(top[0]))
     elif hints.processors:
         shape = -(-len(cells) // hints.processors), hints.processors
-        if hints.processors > 1:
-            warnings.append(f"each {hints.processors} numbers were taken for one task; {_AS_LIST}")
+        # The published matrices have 512 tasks, or twice as many, and so on.
+        is_published = shape[0] >= _BRAUN_SHAPE[0] and shape[0].bit_count() == 1
+        if hints.processors > 1 and not hints.names_format and not is_published:
+            raise InputError(f"if each {hints.processors} numbers are one task, say --format etc; {_AS_LIST}")
     elif len(cells) == np.prod(_BRAUN_SHAPE):
         shape = _BRAUN_SHAPE
         assumptions.append("8,192 times without a header are 512 tasks on 16 machines, as Braun's are")
@@ -75,15 +76,14 @@ def parse(content: bytes, hints: Hints) -> Workflow:
         hint = (
             f"; {_AS_LIST}" if not stated else "; is the file truncated?" * (len(cells) < shape[0] * shape[1])
         )
+        hint += "; if it is a project, say --format patterson" * bool(stated and len(top[-1]) == stated[1])
         raise InputError(
             f"{shape[0]:,} tasks on {shape[1]:,} machines need {shape[0] * shape[1]:,} run times, "
             f"but there are {len(cells):,}{hint}"
         )
     times = decimals.parse_all(cells, place).reshape(shape)
     reading = [f"a matrix of run times, task by task, on {counted(shape[1], 'processor')}, with no unit"]
-    return Workflow(
-        times=times, expects_edges=False, reading=reading, assumptions=assumptions, warnings=warnings
-    )
+    return Workflow(times=times, expects_edges=False, reading=reading, assumptions=assumptions)
 
 
 def _shape_of_rows(text: str, width: int) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Where in a sheet the table of tasks begins and ends."""
 
 import re
+from collections.abc import Collection
 
 from jaxsched._io.problems import grid, roles
 from jaxsched._io.problems.layout import LABELS
@@ -29,6 +30,11 @@ def find_table(sheet: Sheet, hints: Hints) -> tuple[Table, list[str]]:
     return Table(header, rows, sheet.usual_mark), warnings
 
 
+def under_titles(table: Table, *names: Collection[str]) -> Table:
+    """Primavera has a row of codes above that of the titles, which then count."""
+    return Sheet(table.rows, table.usual_mark).headed_by(*names) or table
+
+
 def _evidence(row: Row, hints: Hints) -> int:
     """How much a row looks like the header of a list of tasks; from 2 on it can be one."""
     wanted = {name.casefold() for names in hints.columns.values() for name in names}
@@ -37,7 +43,7 @@ def _evidence(row: Row, hints: Hints) -> int:
         for cell in row.cells
         if re.match(r"[^\W\d_]|\(\*", cell) and (header := roles.of(cell)).rank < HINTED
     }
-    kinds = LABELS, ("time", "cost", "estimate"), ("predecessors", "parent")
+    kinds = LABELS, ("time", "cost", "estimate", "stages", "finish"), ("predecessors", "parent")
     score = sum(not found.isdisjoint(kind) for kind in kinds)
     score += 2 * any(cell.casefold() in wanted for cell in row.cells)
     return min(score, 2) if any(map(decimals.is_number, row.cells)) else score

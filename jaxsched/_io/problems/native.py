@@ -1,5 +1,6 @@
 """Our own JSON: the arguments of `Problem.create` by name, with `null` for `inf`."""
 
+import dataclasses
 import inspect
 import math
 import re
@@ -15,8 +16,12 @@ from jaxsched._model.errors import InputError
 from jaxsched._model.ports import files_of
 from jaxsched._model.problem import NAME_FIELDS, Problem
 from jaxsched._model.rules.arguments import rule_arguments
+from jaxsched._model.timescale import Timescale
 
-VERSION = max(field.version for field in fields.TABLE.values())
+# The first version of the format that has each key.
+_VERSIONS = {key: field.version for key, field in fields.TABLE.items()}
+_VERSIONS |= dict.fromkeys(("task_titles", "task_groups", "timescale"), 5)
+VERSION = max(_VERSIONS.values())
 _PARAMETERS = inspect.signature(Problem.create).parameters
 
 
@@ -57,6 +62,16 @@ def to_arguments(document: dict[str, Any]) -> dict[str, Any]:
             continue
         if key == "extras":
             arguments[key] = _arrays_in(value)
+        elif key == "timescale":
+            given = (
+                {"unit": value}
+                if isinstance(value, str)
+                else values.member(document, key, dict, "the problem")
+            )
+            values.refuse_unknown(given, inspect.signature(Timescale).parameters, key)
+            arguments[key] = Timescale(
+                given.get("unit", ""), **{key: given[key] for key in given.keys() - {"unit"}}
+            )
         elif key == "name":
             arguments[key] = values.identifier(value, key) if value != "" else None
         elif key in fields.OPTIONAL or key in fields.RECORDS:
@@ -104,6 +119,11 @@ def to_document(problem: Problem) -> dict[str, Any]:
     for key in NAME_FIELDS:
         if names := getattr(problem, key):
             document[key] = names if key == "name" else list(names)
+    if scale := problem.timescale:
+        usual = dataclasses.asdict(Timescale(scale.unit)) | {"unit": None}
+        document["timescale"] = {
+            key: own for key, own in dataclasses.asdict(scale).items() if own != usual[key]
+        }
     document["times"] = _plain(problem.times)
     ends = np.asarray(problem.edges).tolist()
     document["edges"] = [[*pair, data] for pair, data in zip(ends, _plain(problem.data), strict=True)]
@@ -122,7 +142,7 @@ def to_document(problem: Problem) -> dict[str, Any]:
     document |= {key: _rows_of(value) for key, value in rule_arguments(problem).items()}
     if problem.extras is not None:
         document["extras"] = _lists_in(problem.extras)
-    return {"version": max(fields.TABLE[key].version for key in document if key in fields.TABLE)} | document
+    return {"version": max(_VERSIONS.get(key, 1) for key in document)} | document
 
 
 def _shortest(array: np.ndarray, links: bool) -> np.ndarray:

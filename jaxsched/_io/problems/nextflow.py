@@ -31,6 +31,30 @@ def is_trace(table: Table) -> bool:
     return "duration" in fields and len(fields & {"hash", "nativeid", "peakrss", "%cpu"}) > 1
 
 
+def without_scripts(content: bytes) -> bytes:
+    """A trace's fields `script` and `env` hold bare newlines and quotes, so only its tabs can be trusted."""
+    header, _, rest = content.partition(b"\n")
+    fields = header.strip().lower().split(b"\t")
+    if (
+        not {b"script", b"env"} & {*fields}
+        or not {b"realtime", b"native_id"} & {*fields}
+        or b"\t" not in rest
+    ):
+        return content
+    cells, width = rest.rstrip(b"\r\n").split(b"\t"), len(fields) - 1
+    if (len(cells) - 1) % width:
+        raise InputError(
+            "a script in the trace holds tabs, or a line is cut short: leave the field 'script' out"
+        )
+    for at, cell in enumerate(cells):
+        # Every so often a cell holds one row's last field, a newline, and the next row's first.
+        is_last = at > 0 and at % width == 0
+        own, gap, first = cell.rpartition(b"\n") if is_last and at < len(cells) - 1 else (cell, b"", b"")
+        if fields[width if is_last else at % width] in (b"script", b"env"):
+            cells[at] = b'"' + b"\n" * own.count(b"\n") + b'"' + gap + first
+    return header + b"\n" + b"\t".join(cells)
+
+
 def parse(table: Table, hints: Hints) -> Workflow:
     """The trace does not say which task waits for which: `nextflow_edges` infers that."""
     table, failed = _completed(table)
@@ -55,7 +79,10 @@ def parse(table: Table, hints: Hints) -> Workflow:
     if failed:
         workflow.warnings.append(f"{counted(failed, 'row')} of tasks that did not complete left out")
     if timed == traces.field(table, "duration") and "time" not in hints.columns:
-        workflow.warnings.append("the trace has no 'realtime', and 'duration' includes the wait in the queue")
+        raise InputError(
+            "the trace has no 'realtime', and 'duration' includes the wait in the queue: add that field, or "
+            "say --column time=duration"
+        )
     return workflow
 
 

@@ -50,7 +50,7 @@ def inferred(graph: ParsedGraph, run: Run) -> Edges:
     for task, process in enumerate(run.process):
         tasks[process].append(task)
     node_of = _nodes_of(graph, list(tasks))
-    rows: list[tuple[int, int, float]] = []
+    rows: list[tuple[int, int, str, str]] = []
     refuted = 0
     for upstream, process in _process_edges(graph, node_of):
         everyone = np.array(tasks[upstream])
@@ -58,7 +58,7 @@ def inferred(graph: ParsedGraph, run: Run) -> Edges:
             parents = _ended_before(run, child, np.array(likely, int))
             refuted += len(likely) - len(parents)
             parents = parents if len(parents) else _ended_before(run, child, everyone)
-            rows += [(parent, child, 0.0) for parent in parents.tolist()]
+            rows += [(parent, child, "", "") for parent in parents.tolist()]
             sizes.check_size(edges=len(rows))
     warnings, reading = [], f"{counted(len(rows), 'edge')} between tasks inferred from the DAG of processes"
     if np.isnan(run.began).any() or np.isnan(run.ended).any():
@@ -70,13 +70,16 @@ def inferred(graph: ParsedGraph, run: Run) -> Edges:
         reading += ", and checked against the run: no child began before its parent ended"
     reading += f" (it ruled out {refuted:,} more)" * bool(refuted)
     if refuted > len(rows):
-        warnings.append(
+        raise InputError(
             "the run contradicts most of the edges that the DAG suggests: are both of one pipeline?"
         )
     if absent := [process for process in tasks if process not in node_of]:
         others = f" and {len(absent) - 1} more" * (len(absent) > 1)
-        warnings.append(f"the DAG lacks the process {shown(absent[0])}{others}, whose tasks get no edges")
-    return Edges(rows, warnings, reading=[reading])
+        raise InputError(
+            f"the DAG lacks the process {shown(absent[0])}{others}, whose tasks would get no edges: give the "
+            "DAG of this run, or delete their lines from the trace"
+        )
+    return Edges(rows, [0.0] * len(rows), reading=[reading], warnings=warnings)
 
 
 def _nodes_of(graph: ParsedGraph, processes: list[str]) -> dict[str, str]:

@@ -16,14 +16,23 @@ from jaxsched._model.errors import InputError
 _ANYWHERE = {"", "-", "--", "*", "any", "all", "n/a", "na", "none"}
 
 
-def find(layout: Layout, label: int | None) -> tuple[list[str], list[tuple[int, int]], list[int]] | None:
-    """If jobs have several rows: each row's name, the pairs of rows in turn, and the columns that say so.
+def jobs_in(layout: Layout) -> list[str] | None:
+    """Each row's job, if some have several rows. A spreadsheet often names a job only in its first."""
+    cells = [cell for column in layout.of["job"][:1] for cell in layout.table.texts(column)]
+    jobs: list[str] = list(itertools.accumulate(cells, lambda before, cell: cell or before))
+    return jobs if len({*jobs}) < len(jobs) else None
+
+
+def find(
+    layout: Layout, jobs: list[str] | None, label: int | None
+) -> tuple[list[str], list[tuple[int, int]], list[int]] | None:
+    """If a job's rows run in turn: each row's name, the pairs of such rows, and the columns that say so.
 
     Args:
         label: the column that gives each row a name of its own, if one does.
     """
     table, job, step = layout.table, layout.first("job"), layout.first("operation")
-    if job is None or len(set(jobs := table.texts(job))) == len(jobs):
+    if job is None or jobs is None:
         return None
     if step is None and label is None:
         step = layout.first("task")
@@ -33,11 +42,10 @@ def find(layout: Layout, label: int | None) -> tuple[list[str], list[tuple[int, 
     )
     if not implied and not layout.named & {job, step}:
         return None
-    rows, name = collections.defaultdict(list), ""
-    for row, cell in enumerate(jobs):
-        name = cell or name  # A spreadsheet often names a job only in its first row.
-        if not name:
-            raise InputError(f"{table.place(row, job)} is empty, but must name a job")
+    if not jobs[0]:
+        raise InputError(f"{table.place(0, job)} is empty, but must name a job")
+    rows = collections.defaultdict(list)
+    for row, name in enumerate(jobs):
         rows[name].append(row)
     names = [""] * len(jobs)
     pairs: list[tuple[int, int]] = []

@@ -15,8 +15,9 @@ Named: TypeAlias = Mapping[str, str | Sequence[str]]
 # Those that a user can give to a column.
 ROLES = (
     *("task", "time", "processors", "predecessors", "successors", "machine", "job", "operation"),
-    *("level", "wbs", "parent", "data", "memory", "cores", "due", "release", "people", "done", "active"),
-    "ignore",
+    *("stages", "level", "wbs", "parent", "link", "data", "memory", "cores", "keeps", "command", "group"),
+    *("due", "deadline", "release", "weight", "constraint", "constraint_date", "start", "finish"),
+    *("family", "setup", "quantity", "people", "done", "remaining", "active", "ignore"),
 )
 # Of several columns with these names, the first that fits names the tasks.
 NAMES = ("id", "task id", "job id", "task", "name", "task name", "job", "job name", "step", "activity")
@@ -24,8 +25,12 @@ PREDECESSORS = (
     *("depends on", "dependson", "dependencies", "dependency", "depends", "deps", "parents"),
     *("predecessors", "predecessor", "preds", "after", "requires", "needs", "prerequisites"),
 )
-YES = {"yes", "y", "true", "x", "ja", "oui"}
+YES = {"yes", "y", "true", "x", "ja", "oui", "done", "complete", "completed", "finished", "closed"}
 NO = {"no", "n", "false", "nein", "non"}
+# The states of work that is still to be done, and of work that will not be.
+OPEN = {"to do", "todo", "open", "new", "not started", "planned", "pending", "backlog", "in progress"}
+OPEN |= {"started", "doing", "in review", "blocked", "on hold", "late", "on schedule", "future task"}
+CANCELLED = {"cancelled", "canceled", "won't do"}
 # How well a name shows its role: beyond doubt, well, or only as a hint.
 SURE, LIKELY, HINTED = 0, 10, 20
 
@@ -44,7 +49,7 @@ _PLAIN = (
 _BEFORE = (
     r"(?:predecessors?|preds?|preced(?:ed by|ing|ents?|ence)|dependenc(?:y|ies)|depends?|deps?|parents|after"
     r"|depend(?:s|ent)? ?(?:up)?on|prereq(?:uisite)?s?|requires|needs|(?:waits?|waiting) (?:for|on)|follows"
-    r"|blocked by|vorganger|predecesseurs?|predecesor[ae]?s?)"
+    r"|(?:blocked|gated) by|vorganger|predecesseurs?|predecesor[ae]?s?)"
 )
 _AFTER = r"(?:successors?|succs?|followed by|precedes|nachfolger|successeurs?)"
 # In a network of arrows, an activity leads from one of these to another.
@@ -64,7 +69,6 @@ def _with(word: str) -> str:
 
 
 # The first pattern that fits the whole name counts. Beside ROLES there are these:
-#   link      a link's type or lag
 #   estimate  one of several guesses at the time
 #   cost      the time, if nothing else can be
 #   other     is not used; `unread` says whether that matters
@@ -75,6 +79,8 @@ _VOCABULARY = (
     ("time", SURE + 2, r"run ?time"),
     ("cost", SURE, r"cost"),
     ("cost", SURE + 1, r"weight"),
+    ("weight", SURE, rf"(?:{_JOB}|tardiness|priority) weight|w ?j"),
+    ("stages", SURE, r"(?:stage|step|operation|op|phase) ?\d+(?: time)?"),
     ("job", SURE, rf"{_JOB}(?: ?{_ID})?"),
     ("operation", SURE, rf"(?:operation|op|step|seq|sequence|arbeitsgang)(?: (?:{_ID}|order|seq|sequence))?"),
     ("operation", HINTED, rf"stage(?: {_ID})?"),
@@ -88,16 +94,30 @@ _VOCABULARY = (
     ("link", SURE, r"lags?(?: time)?|time lag|relation(?:ship)?"),
     ("link", SURE, r"(?:link|dependency|relation(?:ship)?|predecessor) (?:type|lag)"),
     ("other", SURE, _with(f"{_BEFORE}|{_AFTER}")),
+    ("constraint", SURE, r"(?:primary )?constraint(?: type)?"),
+    ("constraint_date", SURE, r"(?:primary )?constraint date"),
     ("other", SURE, rf"{EVENT}|(?:(?:n|num|number of|alloc|req) ?)?nodes|node count|{_with('constraints?')}"),
     ("done", SURE, r"(?:(?:percent|pct|work|activity) )*(?:complete|completed|done|progress)"),
+    ("done", HINTED, rf"(?:{_THING} )?status|state"),
+    ("remaining", SURE, rf"remaining(?: {_TIME})?"),
+    ("family", SURE, r"(?:(?:set ?up|product|part) )?family|set ?up (?:group|class|code)"),
+    ("setup", SURE, rf"(?:set ?up|change ?over|rustzeit)(?: (?:{_TIME}|{_SPAN}))?"),
+    (
+        "keeps",
+        SURE,
+        r"keeps?|storage|disk(?: (?:space|usage))?|(?:temp|temporary|intermediate) (?:size|data)",
+    ),
+    ("command", SURE, r"(?:shell )?command(?: line)?|cmd"),
+    ("group", SURE, r"rule|phase|category|group"),
     ("active", SURE, r"(?:is )?active"),
     ("level", SURE, r"(?:outline|indent|wbs) level|indent|gliederungsebene"),
     ("level", HINTED, r"level"),
     ("wbs", SURE, rf"wbs(?: {_ID})?|outline(?: {_ID})?"),
     ("machine", SURE, rf"(?:(?:assigned|required|fixed) )?(?:machine|processor|maschine)(?: {_ID})?"),
     ("machine", SURE, r"work ?(?:station|cent(?:er|re))|(?:eligible|allowed) machines|runs? on"),
-    ("due", SURE, r"(?:due|deadline)(?: (?:time|by|date|day|at|in))?|d ?j"),
-    # A column called just "release" more often holds a version.
+    ("due", SURE, r"due(?: (?:time|by|date|day|at|in))?|d ?j|(?:delivery|promised) date"),
+    ("deadline", SURE, r"(?:hard )?deadline(?: (?:time|date|day))?|finish by"),
+    ("release", HINTED, r"release"),
     ("release", SURE, r"earliest start|not before|(?:release|ready|arrival) (?:time|date)|arrival|r ?j"),
     ("memory", SURE, _around(r"(?:mem|memory|ram)", r"(?:req|requested|required|needed|peak|max|usage)")),
     ("cores", SURE, r"(?:(?:n|num|number of|alloc|req|requested|cpu) ?)?(?:cores|cpus|threads|vcpus)"),
@@ -105,6 +125,8 @@ _VOCABULARY = (
     ("data", SURE, r"(?:output )?data(?: ?(?:size|volume))?|output size"),
     ("estimate", SURE, _with(r"optimist\w*|pessimist\w*|likely|(?:best|worst) case")),
     ("estimate", HINTED, _around(r"(?:m(?:in|ax)(?:imum)?|low|high|best|worst)", rf"(?:{_TIME}|estimate)")),
+    ("start", SURE, r"(?:start(?:ed)?|begin)(?: (?:date|time|at))?"),
+    ("finish", SURE, r"(?:finish(?:ed)?|end(?:ed)?|stop)(?: (?:date|time|at))?"),
     (
         "note",
         SURE,
@@ -120,14 +142,14 @@ _VOCABULARY = (
         _with(r"set ?up|changeover|preempt|crash|remaining|wait(?:ing)?|queue|delay|limit|timeout"),
     ),
     ("other", SURE, _with(r"submit|turnaround|completion|complete|transfer|communication|deadline|due|late")),
-    ("other", SURE, r"rank|score|release|(?:planned|baseline) (?:start|finish|end)(?: date| time)?"),
+    ("other", SURE, r"rank|score|(?:planned|baseline) (?:start|finish|end)(?: date| time)?"),
     ("time", HINTED, _with(f"{_TIME}|{_SPAN}|estimate|effort") + r"|work|length|est|takes|run"),
     ("time", HINTED, r"(?:comp|computation|exec|execution)(?: ?cost)?|wcet"),
     ("other", SURE, _with(r"priority|prio|weight|costs?|price|profit|penalty|value|budget|quantity|qty")),
     (
         "other",
         SURE,
-        r"w ?j|size|count|status|state|machines|processors|gpus|licen[cs]es?|workers|crew",
+        r"size|count|machines|processors|gpus|licen[cs]es?|workers|crew",
     ),
     ("people", SURE, r"resources? ?(?:names?|list)"),
     ("people", HINTED, r"(?:resource|assignee|worker|host|node|server)s?(?: ?(?:names?|list))?|assigned to"),
@@ -136,8 +158,10 @@ _VOCABULARY = (
 _PATTERNS = [(role, rank, re.compile(pattern)) for role, rank, pattern in _VOCABULARY]
 _ISSUE_LINKS = {"inward issue link": "predecessors", "outward issue link": "successors"}
 _MONEY = re.compile(r"[$%\u20ac\u00a3\u00a5\u20b9]|\b(?:usd|eur|gbp|chf|inr|dollars?|euros?)\b", re.I)
-_SCALE_OF = dict.fromkeys(("time", "cost", "due", "release", "link"), units.seconds_in)
-_SCALE_OF |= {"memory": units.memory_in, "data": units.data_in}
+_SCALE_OF = dict.fromkeys(
+    ("time", "cost", "due", "deadline", "release", "link", "setup", "remaining", "stages"), units.seconds_in
+)
+_SCALE_OF |= {"memory": units.memory_in, "keeps": units.memory_in, "data": units.data_in}
 
 
 class Header(NamedTuple):
@@ -168,7 +192,7 @@ def of(cell: str) -> Header:
         role is None and len(unit or last) > 1 and units.bytes_in((unit or last).upper())
     ):
         role = "other"
-    elif role == "time" and not unit and (span := re.search(rf"\b{_SPAN}\b", name)):
+    elif role in ("time", "setup") and not unit and (span := re.search(rf"\b{_SPAN}\b", name)):
         unit = span[0]
     return Header(name, unit, role, rank)
 

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from jaxsched._io.problems import dependencies
-from jaxsched._io.problems.dependencies import Lookup
+from jaxsched._io.problems.dependencies import Link, Lookup
 from jaxsched._io.problems.layout import LABELS, Layout
 from jaxsched._io.problems.roles import SURE
 from jaxsched._io.text import decimals, sizes
 from jaxsched._io.text.sheet import Row
+from jaxsched._io.text.values import shown
 from jaxsched._model.errors import InputError
 
 _TOTAL = re.compile(r"\b(?:(?:sub|grand)?totals?|(?:zwischen)?summe|gesamt|totale)\b")
@@ -25,8 +26,6 @@ _STATISTICS: dict[str, Callable[..., np.ndarray]] = {
     r"max(?:imum)?": np.max,
     r"min(?:imum)?": np.min,
 }
-
-Pairs = list[tuple[int, int]]
 
 
 def totals(layout: Layout, times: np.ndarray) -> list[int]:
@@ -79,7 +78,9 @@ def totals(layout: Layout, times: np.ndarray) -> list[int]:
     return found
 
 
-def outline(layout: Layout, lookup: Lookup, times: np.ndarray, pairs: Pairs) -> tuple[int, list[int]] | None:
+def outline(
+    layout: Layout, lookup: Lookup, times: np.ndarray, links: list[Link]
+) -> tuple[int, list[int]] | None:
     """The column that nests the rows, if any, and each row's heading: -1 at the top."""
     table = layout.table
     for role in "level", "wbs", "parent":
@@ -95,22 +96,22 @@ def outline(layout: Layout, lookup: Lookup, times: np.ndarray, pairs: Pairs) -> 
             # In Primavera, tasks share the code of a heading that has no row.
             above = _by_number(cells) if len({*cells}) == len(cells) else [-1]
         else:
-            above = [found[0] if found else -1 for found in dependencies.listed(table, column, lookup)]
+            above = [found[0][0] if found else -1 for found in dependencies.listed(table, column, lookup)]
         if max(above) < 0:
             continue
-        if sure or (_sums_up(above, times, pairs) and (role == "parent" or _branches(above))):
+        if sure or (_sums_up(above, times, links) and (role == "parent" or _branches(above))):
             return column, above
         if role == "parent":
             raise InputError(
                 f"column {table.title(column)} may hold more predecessors or the headings of an outline: "
                 f"say {layout.option('predecessors', [column])} or {layout.option('parent', [column])}"
             )
-    if not (found := _shown_by_names(layout, times, pairs)):
+    if not (found := _shown_by_names(layout, times, links)):
         _refuse_marked(layout)
     return found
 
 
-def _shown_by_names(layout: Layout, times: np.ndarray, pairs: Pairs) -> tuple[int, list[int]] | None:
+def _shown_by_names(layout: Layout, times: np.ndarray, links: list[Link]) -> tuple[int, list[int]] | None:
     """An outline of indented names, or of numbers such as 1.2. It counts only if its times bear it out."""
     table = layout.table
     for column in layout.of["task"] + layout.of[None] + layout.of["text"]:
@@ -125,7 +126,7 @@ def _shown_by_names(layout: Layout, times: np.ndarray, pairs: Pairs) -> tuple[in
         counts_on = is_numbered and _counts_on(cells, above)
         if not _branches(above) or not (is_label or counts_on):
             continue
-        if _sums_up(above, times, pairs):
+        if _sums_up(above, times, links):
             return column, above
         if column not in layout.named and counts_on:
             raise InputError(
@@ -177,7 +178,8 @@ def _by_number(cells: list[str]) -> list[int]:
     ]
 
 
-def _headings(row: int, above: list[int]) -> Iterator[int]:
+def headings(row: int, above: list[int]) -> Iterator[int]:
+    """Those that a row is under, the nearest first."""
     for _ in range(sizes.NESTING + 1):
         if (row := above[row]) < 0:
             return
@@ -191,7 +193,7 @@ def _branches(above: list[int]) -> bool:
     return len({*heads}) < len(heads)
 
 
-def _sums_up(above: list[int], times: np.ndarray, pairs: Pairs) -> bool:
+def _sums_up(above: list[int], times: np.ndarray, links: list[Link]) -> bool:
     """Whether each heading has no time, or one that its rows could take, and none of them waits for it."""
     time = np.nan_to_num(times).max(axis=1)
     under = np.flatnonzero(np.array(above) >= 0)
@@ -199,32 +201,40 @@ def _sums_up(above: list[int], times: np.ndarray, pairs: Pairs) -> bool:
     most, whole = np.zeros(len(time)), np.bincount(heads, time[under], len(time))
     np.maximum.at(most, heads, time[under])
     fits = (time == 0) | ((most <= time) & ((time <= whole * 1.01) | (whole == 0)))
-    return bool(fits[heads].all()) and not any(above[child] == parent for parent, child in pairs)
+    return bool(fits[heads].all()) and not any(above[child] == parent for parent, child, *_ in links)
 
 
-def without_headings(above: list[int], pairs: Pairs) -> Pairs:
-    """A link from a heading is one from its last tasks, and a link to it is one to its first tasks."""
+def without_headings(above: list[int], links: list[Link], names: list[str]) -> list[Link]:
+    """A link from a heading's finish is one from its last tasks, and one to its start is to its first."""
     under = collections.defaultdict(list)
-    chains = [set(_headings(row, above)) for row in range(len(above))]
+    chains = [set(headings(row, above)) for row in range(len(above))]
     for row, head in enumerate(above):
         under[head].append(row)
-    # Of each heading, the rows that lead to another of its rows, and those that follow one.
-    inner: tuple[set[tuple[int, int]], ...] = set(), set()
-    for pair in pairs:
-        for head in chains[pair[0]] & chains[pair[1]]:
-            for side, row in zip(inner, pair, strict=True):
-                side.add((head, row))
+    # Of each heading, the rows that end before another of its rows, and those that start after one.
+    inner: dict[str, set[tuple[int, int]]] = {"F": set(), "S": set()}
+    for before, after, kind, _ in (link for link in links if not link[3].startswith("-")):
+        for head in chains[before] & chains[after]:
+            inner["F"] |= {(head, before)} if kind in ("", "FS", "FF") else set()
+            inner["S"] |= {(head, after)} if kind in ("", "FS", "SS") else set()
 
-    def ends(head: int, row: int, side: int) -> list[int]:
-        if (head, row) in inner[side]:
+    def ends(head: int, row: int, point: str) -> list[int]:
+        if (head, row) in inner[point]:
             return []
-        return [end for below in under[row] for end in ends(head, below, side)] if row in under else [row]
+        return [end for below in under[row] for end in ends(head, below, point)] if row in under else [row]
 
-    found: Pairs = []
-    for parent, child in pairs:
-        if parent in chains[child] or child in chains[parent]:
+    found: list[Link] = []
+    for before, after, kind, lag in links:
+        if before in chains[after] or after in chains[before]:
             raise InputError("a row of the outline is linked to its own heading, which is a cycle")
-        last, first = ends(parent, parent, 0), ends(child, child, 1)
-        sizes.check_size(edges=len(found) + len(last) * len(first))
-        found += [(u, v) for u in last for v in first]
+        points = kind or "FS"
+        sources, targets = ends(before, before, points[0]), ends(after, after, points[1])
+        # Which of several tasks starts first, or ends last, is known only in a plan.
+        is_open = (points[0] == "S" and len(sources) > 1) or (points[1] == "F" and len(targets) > 1)
+        if is_open or (lag.endswith("%") and before in under):
+            raise InputError(
+                f"the {points} link from {shown(names[before])} to {shown(names[after])} is of a heading "
+                "with several tasks: link one of those instead"
+            )
+        sizes.check_size(edges=len(found) + len(sources) * len(targets))
+        found += [(u, v, kind, lag) for u in sources for v in targets]
     return found

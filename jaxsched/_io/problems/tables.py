@@ -1,21 +1,33 @@
 """Problems in CSV: a list of tasks or a table of run times, and the edges and bandwidths beside them."""
 
+import dataclasses
+import datetime
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from jaxsched._io.problems import benchmarks, extent, grid, layout, nextflow, roles, sacct, task_list
-from jaxsched._io.problems.dependencies import Lookup, plain_links
+from jaxsched._io.problems import (
+    benchmarks,
+    extent,
+    factories,
+    grid,
+    layout,
+    links,
+    moments,
+    nextflow,
+    planners,
+    roles,
+    sacct,
+    task_list,
+)
+from jaxsched._io.problems.dependencies import Lookup
 from jaxsched._io.problems.workflow import Edges, Hints, Workflow
-from jaxsched._io.text import quantities, sheet, sizes, units
+from jaxsched._io.text import dates, sheet, sizes
 from jaxsched._io.text.sheet import Row, Sheet, Table, heading
 from jaxsched._io.text.values import counted, shown
 from jaxsched._model.errors import InputError
-
-_SOURCES = ("source", "from", "src", "u", "from task", "source task", *roles.PREDECESSORS, "parent")
-_TARGETS = ("target", "to", "dst", "dest", "destination", "v", "child", "successor", "task", "to task")
-_LAGS = ("delay", "gap", "offset", "wait")
-_DATA = ("data", "size", "bytes", "weight", "cost")
+from jaxsched._model.timescale import DAY, Timescale
 
 
 def parse(content: bytes, hints: Hints) -> Workflow:
@@ -23,34 +35,88 @@ def parse(content: bytes, hints: Hints) -> Workflow:
     top = content[: 2**20].splitlines()[1:-1][: sheet.TOP_ROWS]
     if top and content.count(b"\n") * min(max(map(line.count, b",;\t")) for line in top) > 1.1 * sizes.CELLS:
         raise InputError(f"there are more run times than the limit of {sizes.CELLS:,}")
-    return to_workflow(sheet.parse(content), hints)
+    return to_workflow(sheet.parse(nextflow.without_scripts(content)), hints)
 
 
 def to_workflow(source: Sheet, hints: Hints) -> Workflow:
     table, warnings = extent.find_table(source, hints)
-    if nextflow.is_trace(table):
-        workflow = nextflow.parse(table, hints)
-    elif benchmarks.is_benchmark(table):
-        workflow = benchmarks.parse(table, hints)
-    elif sacct.is_accounts(table):
-        workflow = sacct.parse(table, hints)
-    else:
-        workflow = task_list.parse(layout.of_table(table, hints), hints)
+    workflow = of_table(table, hints)
     workflow.warnings[:0] = warnings
     return workflow
 
 
-def edges_of(source: Sheet, names: list[str]) -> Edges:
+def of_table(table: Table, hints: Hints, **beside: Any) -> Workflow:
+    """`beside` is what came with the table, under the names that `Layout` has for it."""
+    if nextflow.is_trace(table):
+        return nextflow.parse(table, hints)
+    if benchmarks.is_benchmark(table):
+        return benchmarks.parse(table, hints)
+    if sacct.is_accounts(table):
+        return sacct.parse(table, hints)
+    chosen, notes = layout.of_table(table, hints), []
+    is_timed = any(at in chosen.named or chosen.headers[at].rank < roles.HINTED for at in chosen.of["time"])
+    if len(chosen.of["stages"]) > 1 and not is_timed:
+        notes = [f"each job passes the stages {chosen.titles(sorted(chosen.of['stages']))} in turn"]
+        others = {role: own for role, own in hints.columns.items() if role not in ("stages", "job", "task")}
+        hints = dataclasses.replace(hints, columns=others)
+        chosen = layout.of_table(factories.row_for_each_stage(chosen), hints)
+    elif chosen.of["start"] and chosen.of["finish"] and not (is_timed or chosen.of["processors"]):
+        notes = [f"a duration is the time from {' to '.join(map(table.title, _ends(chosen)))}"]
+        chosen = layout.of_table(_with_durations(chosen, hints), hints)
+    workflow = task_list.parse(dataclasses.replace(chosen, **beside), hints)
+    workflow.reading += notes
+    return workflow
+
+
+def _ends(chosen: layout.Layout) -> list[int]:
+    return [chosen.of["start"][0], chosen.of["finish"][0]]
+
+
+def _with_durations(chosen: layout.Layout, hints: Hints) -> Table:
+    """A record of starts and ends. Bare dates are a project's, whose last day counts and weekends do not."""
+    table, ends = chosen.table, _ends(chosen)
+    if not moments.has_dates(chosen, "start"):
+        if chosen.of[None] or chosen.of["time"]:
+            return table
+        spans, unit = np.diff(table.numbers(ends, required=True))[:, 0], chosen.headers[ends[1]].unit
+    else:
+        first, last = (moments.dates_in(chosen, table, at) for at in ends)
+        for row in (row for row, pair in enumerate(zip(first, last, strict=True)) if None in pair):
+            raise InputError(
+                f"{table.place(row, ends[last[row] is None])} is empty, and there is no duration"
+            )
+        if any(dates.has_clock(cell) for at in ends for cell in table.texts(at)):
+            stamps = [
+                [one.replace(tzinfo=one.tzinfo or datetime.UTC).timestamp() for one in own if one]
+                for own in (first, last)
+            ]
+            spans, unit = np.diff(stamps, axis=0)[0].round(6), "s"
+        elif hints.day or hints.calendar or planners.is_project(chosen):
+            usual: Any = {"workdays": "Mon-Sun" if hints.day == DAY else "Mon-Fri"} | dict(hints.calendar)
+            scale, one_day = Timescale("days", **usual | {"start": first[0]}), datetime.timedelta(1)
+            pairs = zip(filter(None, first), filter(None, last), strict=True)
+            spans, unit = np.array([scale.time_at(b + one_day) - scale.time_at(a) for a, b in pairs]), "days"
+        else:
+            raise InputError(
+                f"there is no duration, and from {chosen.titles(ends[:1])} to {chosen.titles(ends[1:])} "
+                "weekends "
+                "may count or not: say --day 24h, or --day 8h for working days"
+            )
+    for row in np.flatnonzero(spans < 0)[:1].tolist():
+        raise InputError(f"{table.place(row, ends[1])} lies before the start")
+    texts = (f"{span:.15g}".replace(".", table.usual_mark) for span in spans)
+    return table.with_column("duration" + f" ({unit})" * bool(unit), texts)
+
+
+def edges_of(source: Sheet, names: list[str], hints: Hints) -> Edges:
     """The edges in a list or in a matrix."""
-    lookup = Lookup(names)
-    first = source.rows[0].cells
-    table = source.headed_by(_SOURCES, _TARGETS)
+    lookup, first, table = Lookup(names), source.rows[0].cells, links.table_in(source)
     if not table and len(first) in (2, 3) and None not in map(lookup.get, first[:2]):
         if len(source.rows) == len(first) == len(names) and first[0].isdecimal():
             raise InputError("this may be a list or a matrix: add the header 'source,target,data', or labels")
         table = Table(Row(0, ["source", "target", "data"]), source.rows, source.usual_mark)
     if table:
-        return _edge_list(table, lookup)
+        return links.listed_in(table, lookup, hints.columns.get("ignore", ()))
     try:
         found = grid.find(source)
         data = _square(found, names, "tasks", signed=True)
@@ -63,35 +129,8 @@ def edges_of(source: Sheet, names: list[str]) -> Edges:
     if (data[apart] == -1).any() and (zeros := (data == 0) & apart).any():
         is_edge |= zeros
         warnings.append(f"-1 means no edge, so 0 is an edge without data ({counted(zeros.sum(), 'edge')})")
-    return Edges([(u, v, data[u, v]) for u, v in np.argwhere(is_edge).tolist()], warnings)
-
-
-def _edge_list(table: Table, lookup: Lookup) -> Edges:
-    headers = [roles.of(cell) for cell in table.header.cells]
-    typed = [at for at, header in enumerate(headers) if header.name in ("type", "kind")]
-    links = [at for at, header in enumerate(headers) if header.role == "link" or header.name in _LAGS]
-    plain = plain_links(table, links + [at for at in typed if not any(map(str.isdecimal, table.texts(at)))])
-    ends = [column for column in map(table.column, (_SOURCES, _TARGETS)) if column is not None]
-    if (sized := table.column(_DATA)) is None:
-        sized = next((at for at, header in enumerate(headers) if header.role == "data"), None)
-    data, counts_bytes = np.zeros(len(table.rows)), False
-    if sized is not None:
-        data, counts_bytes = quantities.sizes(table.cells([sized]), headers[sized].unit, units.data_in)
-
-    def task(row: int, column: int) -> int:
-        name = table.rows[row].cell(column)
-        if (index := lookup.get(name)) is None:
-            raise InputError(f"{table.place(row, column)} names the unknown task {shown(name)}")
-        return index
-
-    rows = [(task(row, ends[0]), task(row, ends[1]), size) for row, size in enumerate(data.tolist())]
-    # pandas numbers its rows in a first column without a header.
-    numbers = [0] * (not table.header.cell(0) and table.texts(0) == [*map(str, range(len(rows)))])
-    return Edges(
-        rows,
-        table.unread([at for at in range(len(headers)) if at not in (*ends, sized, *plain, *numbers)]),
-        counts_bytes,
-    )
+    pairs = [(u, v, "", "") for u, v in np.argwhere(is_edge).tolist()]
+    return Edges(pairs, data[is_edge].tolist(), warnings=warnings)
 
 
 def amounts_of(source: Sheet, names: list[str], what: str) -> np.ndarray:
@@ -114,13 +153,13 @@ def amounts_of(source: Sheet, names: list[str], what: str) -> np.ndarray:
 def links_of(source: Sheet, names: Sequence[str]) -> dict[str, np.ndarray]:
     """`bandwidth` from a matrix, and `latency` if a last row `Startup` gives one for each sender."""
     found = grid.find(source)
-    table, links = found.table, {}
+    table, tables = found.table, {}
     if found.label is not None and heading(table.rows[-1].cell(found.label))[0] in ("startup", "latency"):
         startup = np.nan_to_num(table.numbers(found.columns)[-1], posinf=np.inf)
         table.rows.pop()
         if len(startup) == len(names):
-            links["latency"] = np.tile(startup[_order(found.column_names, names), None], len(names))
-    return links | {"bandwidth": np.nan_to_num(_square(found, names, "processors"), posinf=np.inf)}
+            tables["latency"] = np.tile(startup[_order(found.column_names, names), None], len(names))
+    return tables | {"bandwidth": np.nan_to_num(_square(found, names, "processors"), posinf=np.inf)}
 
 
 def _square(found: grid.Grid, names: Sequence[str], noun: str, signed: bool = False) -> np.ndarray:

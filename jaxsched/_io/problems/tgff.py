@@ -100,8 +100,9 @@ def parse(content: bytes) -> Workflow:
             f"run times by each task's TYPE on {counted(len(processors), 'processor')}, with no unit",
             f"data from {source}",
         ],
-        assumptions=[f"each of the {len(graphs)} graphs runs once, whatever its period"] * (len(graphs) > 1),
-        warnings=["the tasks' HOST was not used"] * bool(re.search(rb"(?i)\bTYPE\s+\d+\s+HOST\b", content)),
+        assumptions=[f"each of the {len(graphs)} graphs runs once, whatever its period"] * (len(graphs) > 1)
+        + ["a task's HOST is a label, and does not tie it to a processor"]
+        * bool(re.search(rb"(?i)\bTYPE\s+\d+\s+HOST\b", content)),
     )
 
 

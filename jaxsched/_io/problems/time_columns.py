@@ -21,7 +21,6 @@ _HARDWARE = re.compile(
 _SPEEDS = re.compile(
     r"[a-z]|fast(?:er)?|slow(?:er)?|big|little|large|medium|small|local|remote|laptop|cluster"
 )
-_STAGE = re.compile(r"\b(?:stage|step|operation|op|phase) ?\d")
 
 
 def choose(layout: Layout, hints: Hints) -> None:
@@ -37,6 +36,9 @@ def choose(layout: Layout, hints: Hints) -> None:
         time = _likely_time(layout, hints)
     if time is None and not of["processors"]:
         of["processors"] = _processors(layout, hints)
+    # Beside a run time, a bare "weight" says how much a job counts.
+    of["weight"] += [at for at in of["cost"] if at != time and layout.headers[at][:2] == ("weight", "")]
+    of["cost"] = [at for at in of["cost"] if at not in of["weight"]]
     of["other"] += [at for role in ("time", "cost", "estimate") for at in of.pop(role, ())]
     for role in {*of} - {"processors"}:
         of[role] = [at for at in of[role] if at != time and at not in of["processors"]]
@@ -123,11 +125,14 @@ def _processors(layout: Layout, hints: Hints) -> list[int]:
     """Columns without a known meaning are processors, unless the rest of the table speaks of a list."""
     of, table, columns = layout.of, layout.table, _unknown(layout)
     # These suit a table of times as well as a list.
-    shared = any(of[role] for role in ("predecessors", "parent", "due", "release", "memory", "cores", "data"))
+    shared = any(
+        of[role]
+        for role in ("predecessors", "parent", "due", "deadline", "release", "memory", "cores", "data")
+    )
     if (
         not _filled(layout, columns)
         and not shared
-        and not any(of[role] for role in ("other", "note", "machine"))
+        and not any(of[role] for role in ("other", "note", "machine", "start", "finish"))
     ):
         raise grid.NoTableError(f"no column under line {table.header.line} holds numbers")
     if not columns:
@@ -150,14 +155,11 @@ def _processors(layout: Layout, hints: Hints) -> list[int]:
         raise _two_readings(
             layout, columns, f"would be its own {own}, so it cannot be run on {hints.processors}"
         )
-    if any(_STAGE.search(layout.headers[at].name) for at in columns):
-        raise InputError(
-            f"the columns {layout.titles(columns)} may be stages that each job passes in turn: then give a "
-            f"row for each job and stage. If they are choices, say {layout.option('processors', columns)}"
-        )
     look_so = all(_is_hardware(layout, at) for at in columns)
     may_be = all(_is_hardware(layout, at) or _SPEEDS.fullmatch(layout.headers[at].name) for at in columns)
-    numbers = any(decimals.is_number(cell) for at in of["other"] + of["note"] for cell in table.texts(at))
+    numbers = any(
+        decimals.is_number(cell) for at in of["other"] + of["note"] + of["start"] for cell in table.texts(at)
+    )
     if of["machine"] or not (look_so or (may_be and len(columns) > 1 and not numbers)):
         raise _two_readings(layout, columns)
     return columns
@@ -173,6 +175,8 @@ def _two_readings(layout: Layout, columns: list[int], no_processors: str = "") -
     return InputError(
         f"it is not clear what to make of {layout.titles(columns)}: {as_list}, "
         f"or the processors, as in {layout.option('processors', columns)}"
+        + f". If they are stages that each job passes, say {layout.option('stages', columns)}"
+        * (len(columns) > 1)
     )
 
 
@@ -181,8 +185,8 @@ def _unit_of_processor(header: Header) -> float | None:
     return None if len(header.unit) == 1 and header.unit.isupper() else units.seconds_in(header.unit)
 
 
-def run_times(layout: Layout, day: float | None) -> quantities.Times:
-    """`[rows, columns]`, from the column of the time or from those of the processors."""
+def run_times(layout: Layout, day: float | None, unit: float | None = None) -> quantities.Times:
+    """`[rows, columns]`, from the column of the time or those of the processors. `unit` is the user's."""
     table, columns = layout.table, layout.of["time"] or layout.of["processors"]
     headers = [layout.headers[at] for at in columns]
     if layout.of["time"]:
@@ -202,5 +206,5 @@ def run_times(layout: Layout, day: float | None) -> quantities.Times:
             raise InputError(
                 f"column {table.title(columns[stated.index(None)])} needs a unit of time, as others have"
             )
-    times = quantities.times(table.cells(columns), stated, day)
+    times = quantities.times(table.cells(columns), stated if any(stated) else [unit] * len(stated), day)
     return times._replace(values=times.values.reshape(-1, len(columns)))

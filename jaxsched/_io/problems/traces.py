@@ -10,6 +10,8 @@ from jaxsched._io.problems.layout import Layout
 from jaxsched._io.problems.workflow import Hints
 from jaxsched._io.text.sheet import Table
 
+_ADDED = "predecessors", "successors", "due", "deadline", "release", "keeps"
+
 
 def plain(name: str) -> str:
     """A field's name without what a spreadsheet's user may have changed: `Job ID` is `JobID`."""
@@ -46,7 +48,7 @@ def laid_out(table: Table, fields: Mapping[str, Sequence[str]], hints: Hints) ->
     chosen = layout.of_table(table, dataclasses.replace(hints, columns=columns))
     chosen.is_trace = True
     # Other fields would be misread: Nextflow's `time` is a limit. A user may add these few.
-    kept = chosen.named.union(*(chosen.of[role] for role in ("predecessors", "successors", "due", "release")))
+    kept = chosen.named.union(*(chosen.of[role] for role in _ADDED))
     for listed in chosen.of.values():
         listed[:] = [at for at in listed if at in kept]
     chosen.of["ignore"] += [at for at in range(len(table.header.cells)) if at not in kept]

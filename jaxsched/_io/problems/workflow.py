@@ -21,12 +21,13 @@ class FileRead(NamedTuple):
 
 
 class Edges(NamedTuple):
-    """`(parent, child, data)` rows, and what `Workflow` says of them under the same names."""
+    """`(before, after, kind, lag)` links with their data, and what `Workflow` says under the same names."""
 
-    rows: list[tuple[int, int, float]]
-    warnings: list[str]
+    links: list[tuple[int, int, str, str]]
+    data: list[float]
     counts_bytes: bool = False
     reading: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
 
 class Run(NamedTuple):
@@ -45,7 +46,11 @@ class Hints:
     Attributes:
         columns: for a role, the headers of the columns that have it.
         machines: the names of the platform's machines; likewise its `resources`, and its pools among them.
-        day: the seconds in a day of the file's times.
+        day: the seconds in a day of the file's times; likewise the `unit` of those that name none.
+        calendar: the keys of a `Timescale` that the user gave.
+        sheets: the sheets of a workbook to read.
+        names_format: whether the user or the suffix names the format, which settles a doubt about it.
+        has_edges: whether a second file gives edges, so that a column to ignore may be one of that.
     """
 
     processors: int | None = None
@@ -53,6 +58,11 @@ class Hints:
     machines: Sequence[str] = ()
     resources: Sequence[str] = ()
     day: float | None = None
+    unit: float | None = None
+    calendar: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    sheets: Sequence[str] = ()
+    names_format: bool = False
+    has_edges: bool = False
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -65,15 +75,19 @@ class Workflow:
         speeds: `[m]`, the processors that the file suggests for `[n]` times.
         arguments: more of `Problem.create`'s arguments. They hold for the file's own processors.
         kinds: lists of `[n]` other names of the tasks, such as that of the program that each runs.
+        titles: `[n]`, what people call the tasks; likewise their `groups`, `jobs` and shell `commands`.
+        done: `[n]`, the share of each task that is done, if some but not all work is.
+        setups: `(machine, from, to, time)` rows. Machine -1 is every one, "*" any family and "" none.
+        outputs: `[n]`, the size of what each task writes for its children; `keeps` is what it holds on disk.
         allowed: `[n, k]`, the platform's machines to which the file ties `[n]` times.
         memory: `[n]` bytes that each task needs; 0 where unknown.
         cores: `[n]`, those that each declares; NaN for an empty cell. `busy_cores` are those measured.
         cores_measured: whether `cores` are only what the tasks used, so that fewer would do.
         memory_measured: whether any `memory` is only what a task used at most, and no request.
-        memory_is_bare: whether `memory` was written without a unit.
+        bare_sizes: the roles whose sizes were written without a unit.
         in_bytes: the resources whose amounts are bytes.
         amounts: `[n]` for each other numeric column of a table, by its header in lower case; NaN where empty.
-            Those that are still here when the problem is made are reported as not used.
+            Those that are still here when the problem is made are reported as not read.
         inputs: reads of files that no task writes.
         detours: reads of files that a task writes, but no parent of the reader.
         recorded_machines: the cores of each machine of a recorded run.
@@ -81,6 +95,10 @@ class Workflow:
         seconds_per_unit: the unit of `times`, where the file names another than seconds.
         day: the seconds in one of its days, which are fewer in working time.
         names_unit: whether the file says what unit its times have.
+        mixes_units: whether it has several, which have become seconds.
+        shown_unit: the file's own, if the times have been turned into another.
+        calendar: the keys of a `Timescale` that the file gives.
+        is_project: whether it is a project planner's, and so needs no machines.
         expects_edges: whether a file of this format without edges is suspect.
         reading: which part of the file was taken for what, a line each.
         assumptions: what the reader had to take as given, a phrase each.
@@ -94,13 +112,21 @@ class Workflow:
     speeds: np.ndarray | None = None
     arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
     kinds: list[list[str]] = dataclasses.field(default_factory=list)
+    titles: list[str] | None = None
+    groups: list[str] | None = None
+    jobs: list[str] | None = None
+    commands: list[str] | None = None
+    done: np.ndarray | None = None
+    setups: list[tuple[int, str, str, float]] = dataclasses.field(default_factory=list)
+    outputs: np.ndarray | None = None
+    keeps: np.ndarray | None = None
     allowed: np.ndarray | None = None
     memory: np.ndarray | None = None
     cores: np.ndarray | None = None
     busy_cores: np.ndarray | None = None
     cores_measured: bool = False
     memory_measured: bool = False
-    memory_is_bare: bool = False
+    bare_sizes: set[str] = dataclasses.field(default_factory=set)
     run: Run | None = None
     in_bytes: set[str] = dataclasses.field(default_factory=set)
     amounts: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
@@ -112,6 +138,10 @@ class Workflow:
     seconds_per_unit: float = 1.0
     day: float = units.DAY
     names_unit: bool = False
+    mixes_units: bool = False
+    shown_unit: str | None = None
+    calendar: dict[str, Any] = dataclasses.field(default_factory=dict)
+    is_project: bool = False
     expects_edges: bool = True
     reading: list[str] = dataclasses.field(default_factory=list)
     assumptions: list[str] = dataclasses.field(default_factory=list)

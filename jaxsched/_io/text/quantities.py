@@ -43,10 +43,14 @@ class Cells(NamedTuple):
 
 
 class Times(NamedTuple):
-    """`values` count in a unit of `seconds`, which is None if nothing names one. Empty cells are NaN."""
+    """`values` count in a unit of `seconds`, which is None if nothing names one. Empty cells are NaN.
+
+    If several units have become seconds, `longest` is the longest of them.
+    """
 
     values: np.ndarray
     seconds: float | None
+    longest: float | None = None
 
 
 def is_time(cell: str) -> bool:
@@ -81,10 +85,11 @@ def times(cells: Cells, stated: Sequence[float | None] = (None,), day: float | N
     own = set(stated) if stated[0] else set(scales[counted].tolist())
     if day != units.DAY:
         _refuse_unclear_days(cells, owner[counted], scales[counted], stated[0], day)
+    longest = max(filter(None, own)) if len(own) > 1 else None
     seconds = units.in_working_time((own.pop() if len(own) == 1 else None) or 1.0, day or units.DAY)
     distinct, which = np.unique(scales, return_inverse=True)
     lengths = np.array([units.in_working_time(scale, day or units.DAY) for scale in distinct])[which]
-    return Times(np.bincount(owner, counts * np.where(bare, 1, lengths / seconds)), seconds)
+    return Times(np.bincount(owner, counts * np.where(bare, 1, lengths / seconds)), seconds, longest)
 
 
 def _refuse_unclear_days(

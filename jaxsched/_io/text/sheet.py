@@ -7,7 +7,7 @@ import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,11 +24,23 @@ _LAST_LINE = "\uffff"
 
 
 class Row(NamedTuple):
-    """`text` is the line as it was written."""
+    """`text` is the line as it was written, and `raw` are the cells before they were cleaned."""
 
     line: int
     cells: list[str]
     text: str = ""
+    raw: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, line: int, raw: list[str], text: str) -> "Row":
+        if text.isascii():
+            return cls(line, [cell.strip() for cell in raw], text)
+        cells = [unicodedata.normalize("NFC", cell).strip() for cell in raw]
+        return cls(line, cells, unicodedata.normalize("NFC", text), raw)
+
+    def typed(self, column: int) -> str:
+        """A cell with its accents stored as they were typed."""
+        return self.raw[column].strip() if column < len(self.raw) else self.cell(column)
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -69,9 +81,17 @@ class Sheet:
 
 @dataclasses.dataclass
 class Table:
+    """Rows under a header. The attributes of a graph are a table too, with a `noun` and `owner` of their own.
+
+    Attributes:
+        owner: says whose values a row holds, given its line.
+    """
+
     header: Row
     rows: list[Row]
     usual_mark: str
+    noun: str = "column"
+    owner: Callable[[int], str] | None = None
 
     def __post_init__(self) -> None:
         width = max((column + 1 for column, cell in enumerate(self.header.cells) if cell), default=0)
@@ -81,6 +101,17 @@ class Table:
                     f"line {row.line} has more cells than the header on line {self.header.line}: "
                     "put quotes around a cell that holds the separator"
                 )
+
+    def with_rows(self, rows: list[Row]) -> "Table":
+        return dataclasses.replace(self, rows=rows)
+
+    def with_column(self, name: str, cells: Iterable[str]) -> "Table":
+        width = len(self.header.cells)
+        rows = [
+            row._replace(cells=[*map(row.cell, range(width)), cell])
+            for row, cell in zip(self.rows, cells, strict=True)
+        ]
+        return Table(Row(self.header.line, [*self.header.cells, name]), rows, self.usual_mark)
 
     def column(self, names: Iterable[str]) -> int | None:
         """The column with the first of these names that the header has."""
@@ -96,6 +127,8 @@ class Table:
         return [row.cell(column) for row in self.rows]
 
     def place(self, row: int, column: int) -> str:
+        if self.owner:
+            return f"the {self.header.cell(column)} of {self.owner(self.rows[row].line)}"
         return f"line {self.rows[row].line}, column {self.title(column)}"
 
     def cells(self, columns: Sequence[int]) -> Cells:
@@ -117,7 +150,7 @@ class Table:
     def unread(self, columns: Sequence[int]) -> list[str]:
         """Says which of these columns hold something, given that nobody reads them."""
         names = [self.title(at) for at in columns if any(self.texts(at))]
-        return [f"{counted(len(names), 'column')} not read: {', '.join(names)}"] if names else []
+        return [f"{counted(len(names), self.noun.split()[-1])} not read: {', '.join(names)}"] if names else []
 
 
 def parse(content: bytes, separator: str | None = None) -> Sheet:
@@ -140,24 +173,36 @@ def parse(content: bytes, separator: str | None = None) -> Sheet:
 
 
 def load(source: Any) -> Sheet:
-    """The sheet of a CSV file or of a pandas table."""
+    """The sheet of a file or of a pandas table."""
     if hasattr(source, "to_csv"):
         joined = source.map(
             lambda cell: ";".join(map(str, cell)) if isinstance(cell, list | tuple | set) else cell
         )
         return parse(joined.to_csv().encode(), ",")
     with blamed_on(source):
-        return parse(read_bytes(source))
+        return of_file(read_bytes(source))
+
+
+def of_file(content: bytes) -> Sheet:
+    """A CSV file, or a workbook of one sheet."""
+    from jaxsched._io.text import workbook
+
+    if not workbook.is_workbook(content):
+        return parse(content)
+    first, *others = workbook.parse(content).values()
+    if others:
+        raise InputError("the workbook has several sheets, but must have just this table")
+    return first
 
 
 def _rows(text: str, separator: str) -> Iterable[Row]:
-    lines = io.StringIO(unicodedata.normalize("NFC", text)).readlines()
+    lines = io.StringIO(text).readlines()
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     for raw in reader:
-        cells = [cell.strip() for cell in raw]
-        if any(cells):
-            yield Row(line, cells, lines[line - 1])
+        row = Row.of(line, raw, "".join(lines[line - 1 : reader.line_num]))
+        if any(row.cells):
+            yield row
         line = reader.line_num + 1
 
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from jaxsched._io.text.values import number, shown
 from jaxsched._model.errors import InputError
+from jaxsched._model.timescale import DAY, UNITS, in_working_time
 
-DAY = 86400.0
-# The last name of each is the one that we show.
 _SECONDS = {
     1e-9: ("ns", "nsec", "nanosecond", "nanoseconds"),
     1e-6: ("us", "\u00b5s", "\u03bcs", "usec", "microsecond", "microseconds"),
@@ -18,20 +17,8 @@ _SECONDS = {
     60.0: ("m", "min", "mins", "minuten", "minute", "minutes"),
     3600.0: ("h", "hr", "hrs", "ehr", "ehrs", "std", "stunden", "heures", "horas", "hour", "hours"),
     DAY: (
-        "d",
-        "dy",
-        "dys",
-        "eday",
-        "edays",
-        "workdays",
-        "tag",
-        "tage",
-        "jour",
-        "jours",
-        "d\u00eda",
-        "d\u00edas",
-        "day",
-        "days",
+        *("d", "dy", "dys", "eday", "edays", "workdays", "tag", "tage", "tagen", "jour", "jours"),
+        *("d\u00eda", "d\u00edas", "dia", "dias", "giorno", "giorni", "dag", "dagen", "day", "days"),
     ),
     7 * DAY: ("w", "wk", "wks", "woche", "wochen", "week", "weeks"),
     30 * DAY: ("mo", "mon", "mons", "month", "months"),
@@ -53,18 +40,18 @@ def seconds_in(unit: str) -> float | None:
     return _SCALES.get(plain[0] if re.fullmatch(r"[hm]{1,2}(:[ms]{1,2}){1,2}", plain) else plain)
 
 
-def in_working_time(seconds: float, day: float) -> float:
-    """The length of a unit of time. If a day is under 24 hours, a week has 5 days and a month 20."""
-    return {DAY: day, 7 * DAY: 5 * day, 30 * DAY: 20 * day}.get(seconds, seconds) if day < DAY else seconds
+def name_of(seconds: float, day: float) -> str:
+    """That of a unit of this length, where a day has so many seconds."""
+    return [name for name, scale in UNITS.items() if in_working_time(scale, day) == seconds][-1]
 
 
 def stated(seconds: float | None, day: float = DAY) -> str:
     """What a summary says of the unit of a file's times, and how long we take a day or more to be."""
     if not seconds:
         return "with no unit"
-    unit = next(scale for scale in _SECONDS if in_working_time(scale, day) == seconds)
+    unit = UNITS[name := name_of(seconds, day)]
     days = f"{seconds / day:g} days of " * (unit > DAY)
-    return f"in {_SECONDS[unit][-1]}" + f" of {days}{day / 3600:g} hours" * (unit >= DAY)
+    return f"in {name}" + f" of {days}{day / 3600:g} hours" * (unit >= DAY)
 
 
 def time_terms(text: str, clock_unit: float | None = None) -> list[tuple[str, float]] | None:
