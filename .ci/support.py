@@ -17,6 +17,7 @@ HEADINGS = {
     fields.HOLDS: "holds",
     fields.STARTS: "starts",
     fields.SAME_ORDER: "one order",
+    fields.STORAGE: "storage",
 }
 
 

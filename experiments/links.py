@@ -136,8 +136,8 @@ def reality(options):
     for runs in groups.values():
         fits = {name: calibrated([run], GBIT, False) for name, run in runs.items()}
         for name, run in runs.items():
-            others = [run.predicted(*fit[:2]) / run.makespan for other, fit in fits.items() if other != name]
-            before.append(run.predicted(0, GBIT) / run.makespan)
+            others = [run.predicted(*fit[:3]) / run.makespan for other, fit in fits.items() if other != name]
+            before.append(run.predicted(0, 0, GBIT) / run.makespan)
             after += others
             machines = f"{len(run.cores)}, {sum(run.cores)}"
             rows.append(
@@ -145,11 +145,11 @@ def reality(options):
                     name,
                     machines,
                     f"{before[-1]:.2f}",
-                    f"{fits[name].overhead:.1f}",
+                    f"{fits[name].overhead:.1f}, {fits[name].spacing:.1f}",
                     *[", ".join(f"{x:.2f}" for x in others)],
                 ]
             )
-    header = "run", "machines, cores", "as it is", "its overhead, s", "fitted to each other run"
+    header = "run", "machines, cores", "as it is", "overhead and spacing, s", "fitted to each other run"
     report.print_table("The predicted makespan over the recorded", header, rows)
     for title, ratios in ("As they are", before), ("Fitted to another run", after):
         errors = [abs(ratio - 1) for ratio in ratios]

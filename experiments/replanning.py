@@ -29,7 +29,7 @@ def problems() -> Iterator[tuple[str, js.Problem]]:
 
 
 def by_replan(problem: js.Problem, seen: js.Schedule, now: float, lost: list[int]) -> js.Schedule:
-    return js.replan(problem, seen, now, lost, seconds=1).schedule
+    return js.replan(problem, seen, now, lost, seconds=1, move_cost=0).schedule
 
 
 def by_heft(problem: js.Problem, seen: js.Schedule, now: float, lost: list[int]) -> js.Schedule:
@@ -38,7 +38,7 @@ def by_heft(problem: js.Problem, seen: js.Schedule, now: float, lost: list[int])
 
 
 def by_better_of_both(problem: js.Problem, seen: js.Schedule, now: float, lost: list[int]) -> js.Schedule:
-    return js.replan(problem, seen, now, lost, method="heft").schedule
+    return js.replan(problem, seen, now, lost, method="heft", move_cost=0).schedule
 
 
 def carried_out(truth: js.Problem, plan: js.Schedule, now: float) -> js.Schedule:

@@ -1,11 +1,13 @@
 from . import env, generators, metrics, objectives, operators
+from ._apps.explain.explain import Explanation, explain
 from ._apps.invest.invest import invest
 from ._apps.learning.features import features
 from ._apps.learning.regret import regret
+from ._apps.replan.changes import Change, Replanned
 from ._apps.replan.replan import replan
 from ._apps.simulate.recorded import fit_noise
 from ._apps.simulate.simulate import criticality, simulate
-from ._apps.size import size
+from ._apps.size.size import size
 from ._backend.cache import enable_cache
 from ._bounds.makespan import lower_bound
 from ._evolve.config import Config
@@ -26,7 +28,6 @@ from ._io.problems.networkx_graphs import to_networkx
 from ._io.reading import from_networkx, read
 from ._io.schedules.pandas import to_pandas
 from ._io.schedules.read import read_schedule
-from ._io.writing import write
 from ._model.check import check
 from ._model.errors import InputError, InvalidScheduleError, NoScheduleError
 from ._model.front import Front
@@ -36,6 +37,8 @@ from ._model.sizing import Size, Sizing
 from ._model.stacking import pad, stack, unstack
 from ._model.timescale import Timescale
 from ._objectives.money import cost, energy
+from ._output.report.page import report
+from ._output.writing import write
 from ._plot.convergence import plot_convergence
 from ._plot.front import plot_front
 from ._plot.gantt import plot_gantt
@@ -44,12 +47,15 @@ from ._plot.sizes import plot_sizes
 from ._solve.solve import solve
 
 __all__ = [
+    "Change",
     "Config",
+    "Explanation",
     "Front",
     "InputError",
     "InvalidScheduleError",
     "NoScheduleError",
     "Problem",
+    "Replanned",
     "Result",
     "Schedule",
     "Size",
@@ -68,6 +74,7 @@ __all__ = [
     "env",
     "evaluate",
     "evolve",
+    "explain",
     "features",
     "fit_noise",
     "from_networkx",
@@ -99,6 +106,7 @@ __all__ = [
     "regret",
     "relaxed_makespan",
     "replan",
+    "report",
     "simulate",
     "size",
     "solve",

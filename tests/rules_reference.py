@@ -72,6 +72,9 @@ def drawn(seed, tasks=4, rules=None, scale=1):
             )
     if "same_order" in has:
         given["same_order"] = True
+    if "storage" in has:
+        given["keeps"] = rng.integers(0, 4, tasks)
+        given["storage"] = rng.integers(3, 3 + tasks) if rng.random() < 0.6 else rng.integers(2, 5, machines)
     return given
 
 
@@ -142,6 +145,8 @@ def holds(given, placed, is_whole):
             return False
     if sum(one[3].get("cash", 0) for one in option) > 3:
         return False
+    if is_whole and "storage" in given and overfills(given, placed):
+        return False
     queues = [
         sorted(
             (task for task in range(count) if machine in option[task][4] and option[task][2]),
@@ -160,6 +165,17 @@ def holds(given, placed, is_whole):
         all(order == sorted(order, key=ranks.index) for order in orders)
         for ranks in itertools.permutations(range(3))
     )
+
+
+def overfills(given, placed):
+    limits = np.ravel(given["storage"])
+    held = np.zeros((len(limits), 1 + max(finish for *_, finish in placed)))
+    for task, (option, start, finish) in enumerate(placed):
+        gone = max(
+            [finish, *(placed[child][2] for parent, child, _ in given.get("edges", ()) if parent == task)]
+        )
+        held[option[1] % len(limits), start:gone] += given["keeps"][task]
+    return (held > limits[:, None]).any()
 
 
 def setup(given, machine, before, task):

@@ -69,6 +69,8 @@ def test_json_is_one_object_whose_priorities_give_the_plan_again(run):
         "seconds",
         "warnings",
         "assumptions",
+        "unit",
+        "problem",
         "tasks",
     }
     columns = {key: [task[key] for task in result["tasks"]] for key in result["tasks"][0]}

@@ -43,7 +43,7 @@ def test_the_summary_of_a_budget_gives_cost_and_energy(run):
 
 def test_a_deadline_out_of_reach_exits_with_2(run):
     status, _, err = run("solve", *JOBS, "--deadline", "1 h")
-    assert status == 2 and "3600 after the deadline" in err
+    assert status == 2 and "3600 seconds after the deadline" in err
 
 
 @pytest.mark.slow

@@ -69,7 +69,7 @@ def test_replan_after_a_loss_passes_check_from_then_on(run):
     plan = pathlib.Path("plan.csv")
     plan.write_text(plan.read_text().replace("left,0.0,2.0", "left,0.0,1.5"))
     status, out, _ = run(*REPLAN, "--now", 4, "--lost", "right", "-o", "new.json")
-    assert not status and "1 finished, 1 running, 2 planned (1 to run again, 1 moved" in out
+    assert not status and "1 finished, 1 running, 2 planned" in out and "1 to run again, 1 " in out
     tasks = json.loads(pathlib.Path("new.json").read_text())["tasks"]
     assert [(task["machine"], task["finish"]) for task in tasks] == [("left", t) for t in (1.5, 5, 11, 12)]
     assert run("check", "run.json", "new.json", "--now", 4)[0] == 0
@@ -98,8 +98,8 @@ def test_replan_notices_renumbered_machines_and_unknown_tasks(run):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ((*REPLAN, "--now", -1), "now must be"),
-        ((*REPLAN, "--now", 4, "--lost", "middle"), "there are left, right"),
+        ((*REPLAN, "--now", -1), "must not be negative"),
+        ((*REPLAN, "--now", 4, "--lost", "middle"), "such as left, right"),
         ((*REPLAN, "--now", 4, "--lost", 0, "--lost", 1), "has lost every processor"),
         ((*REPLAN, "--now", 4, "-o", "plan.csv"), "also an input"),
         (("explain", "run.json", "plan.csv", "--vary", "nan"), "--vary"),

@@ -51,6 +51,7 @@ EXAMPLES = {
     fields.MODES: {"modes": [(task, 2, {"cash": 1}) for task in range(1, 5)], "stocks": {"cash": 4}},
     fields.HOLDS: {"holds": [(1, 2), (2, 2)]},
     fields.STARTS: {"fixed_start": [np.inf, 9, np.inf, np.inf, np.inf], "latest_start": [20] * 5},
+    fields.STORAGE: {"keeps": [1, 2, 2, 2, 2], "storage": 5},
     fields.SAME_ORDER: {"same_order": True, "job": [0, 1, 0, 1, 0]},
 }
 OBJECTIVES = {DUE: "tardiness", PRICES: "cost", POWER: "energy", fields.JOBS: "tardiness"}
@@ -145,10 +146,10 @@ def test_stored_checkpoints_keep_their_fingerprints(features, digest):
 def test_a_new_field_counts_in_the_fingerprint_only_where_it_is_set(monkeypatch):
     problem = js.Problem.create(**EVERYTHING[0])
     before = fingerprint(problem)
-    monkeypatch.setitem(fields.TABLE, "keeps", fields.Field("kept data", ("n",)))
-    monkeypatch.setattr(js.Problem, "keeps", np.zeros(5), raising=False)
+    monkeypatch.setitem(fields.TABLE, "heat", fields.Field("heat", ("n",)))
+    monkeypatch.setattr(js.Problem, "heat", np.zeros(5), raising=False)
     assert fingerprint(problem) == before
-    monkeypatch.setattr(js.Problem, "keeps", np.ones(5))
+    monkeypatch.setattr(js.Problem, "heat", np.ones(5))
     assert fingerprint(problem) != before
 
 
@@ -278,6 +279,7 @@ ON_HOST = {
     "check": lambda p, _: is_accepted(p),
     "simulate": lambda p, _: js.simulate(p, plan_for(p)),
     "criticality": lambda p, _: js.criticality(p, unless_refused(noisy_runs, p) or PLAN),
+    "explain": lambda p, _: [one.start for one in js.explain(p, js.simulate(p, plan_for(p))).chains[0].waits],
     "invest": lambda p, _: invested(p),
     "size": lambda p, _: sized(p),
     "write a problem": [lambda p, _, suffix=suffix: text_of(p, suffix) for suffix in (".json", ".dot")],
@@ -299,6 +301,7 @@ COMPILE_NOTHING = (
     "check",
     "simulate",
     "criticality",
+    "explain",
     "cost",
     "energy",
     "to_networkx",
@@ -314,6 +317,7 @@ WITHOUT_A_ROW = {
     "to_pandas",
     "plot_gantt",
     "plot_graph",
+    "report",
 }
 
 
@@ -404,6 +408,7 @@ def pair_for(name, feature):
 NOT_BINDING = {
     "lower_bound": (fields.SETUPS, fields.CLOSURES),
     "criticality": (fields.CLOSURES, fields.MODES),
+    "explain": (fields.CLOSURES, fields.MODES),
     "makespan": (fields.SAME_ORDER,),
     "check": (fields.SAME_ORDER,),
     "replan": (fields.SAME_ORDER,),

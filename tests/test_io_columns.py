@@ -347,7 +347,7 @@ def test_the_summary_says_how_the_table_was_read(run, tmp_path):
     saved(tmp_path, "t.csv", "ID,Name,Days,Predecessors\n1,a,2,\n2,b,3,1\n")
     _, out, err = run("info", "t.csv")
     assert "run times from 'Days', in days of 8 hours\n" in out
-    assert "names from 'ID'; dependencies from 'Predecessors'; 1 column not read: 'Name'\n" in out
+    assert "names from 'ID'" in out and "dependencies from 'Predecessors'" in out and "not read" not in out
     assert not err
     saved(tmp_path, "t.csv", "task,cpu (s),gpu (s)\na,1,2\n")
     assert "run times on the processors 'cpu (s)', 'gpu (s)', in seconds\n" in run("info", "t.csv")[1]

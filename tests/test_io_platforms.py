@@ -87,7 +87,7 @@ def test_a_pattern_may_fit_the_kind_of_a_task_and_one_that_fits_nothing_warns(tm
         ("count = 2", "count = ", "line 6"),
         ("[[links]]", "[links]", "two brackets"),
         ("between", "from", "needs either between"),
-        ("latency", "version = 5\nlatency", "format version 5"),
+        ("latency", "version = 6\nlatency", "format version 6"),
     ],
 )
 def test_a_fault_is_named(tmp_path, old, new, message):

@@ -21,7 +21,7 @@ PLAN = replay(DIAMOND, Plan([0, 1, 0, 0], [0, 2, 1, 3]))
 
 
 def quickly(*arguments, **options):
-    return js.replan(*arguments, method="heft", **options)
+    return js.replan(*arguments, method="heft", move_cost=0, **options)
 
 
 def some_plan(problem, rng):
@@ -161,7 +161,7 @@ def test_money_is_spent_only_on_due_times_that_can_be_kept(due, rescued, method)
     problem = js.Problem.create([[4, 1]] * 2, price=[1, 10], available=1, due=due)
     first = int(np.argmin(due))
     old = replay(problem, Plan([0, 0], [first, 1 - first]))
-    result = js.replan(problem, old, 1, objective="cost", generations=4, method=method)
+    result = js.replan(problem, old, 1, objective="cost", generations=4, method=method, move_cost=0)
     cost = {"heft": 20, "auto": 14}[method] if rescued else 8
     assert result.objective == js.cost(problem, result.schedule) == cost
     assert (result.schedule.finish <= np.maximum(due, old.finish)).all()

@@ -184,7 +184,7 @@ def test_pictures_show_every_core_that_a_task_holds(tmp_path):
     plan = replay(problem, Plan(np.zeros(3, int), np.arange(3)))
     chart, strip = js.plot_gantt(problem, plan).axes
     bars = [path.vertices[:, 1] for bars in chart.collections[:2] for path in bars.get_paths()]
-    assert sorted((round(y.min()), round(y.max())) for y in bars) == [(0, 2), (4, 4), (5, 5)]
+    assert sorted((round(y.min()), round(y.max())) for y in bars) == [(0, 2), (3, 3), (4, 4)]
     assert (strip.get_ylabel(), strip.collections[0].get_paths()[0].vertices[:, 1].max()) == ("x", 3)
     js.write(problem, tmp_path / "plan.trace.json", plan)
     events = json.loads((tmp_path / "plan.trace.json").read_text())["traceEvents"]

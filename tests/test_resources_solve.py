@@ -8,7 +8,7 @@ from strategies import random_cluster
 
 import jaxsched as js
 from experiments.resources_parts import instances
-from jaxsched._apps.explain import explanation
+from jaxsched._apps.explain.shares import explanation
 from jaxsched._apps.front import survey
 from jaxsched._evolve.fronts.pareto import FrontOptions
 from jaxsched._solve.methods import METHODS

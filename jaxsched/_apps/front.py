@@ -8,9 +8,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxsched._apps import storage_front
 from jaxsched._evolve.fronts import pareto
 from jaxsched._evolve.fronts.pareto import FrontOptions
-from jaxsched._heuristics.on_host import listed
+from jaxsched._heuristics.on_host import heft_on_host, listed
 from jaxsched._model.by_site import by_site
 from jaxsched._model.check import check
 from jaxsched._model.features import require_support
@@ -19,6 +20,7 @@ from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives.objective import Objective
+from jaxsched._objectives.storage import STORAGE
 from jaxsched._solve.devices.threads import side_by_side
 from jaxsched._solve.loop import signals
 from jaxsched._solve.loop.clock import Clock
@@ -64,7 +66,8 @@ def survey(
     """
     if seconds is None and generations is None:
         seconds = DEFAULT_SECONDS
-    require_support("pareto", problem)
+    by_limits = {*options.names} == {"makespan", STORAGE.name}
+    require_support("solve" if by_limits else "pareto", problem)
     problem = unpadded(problem)
     # This also finds a feasible plan where links are missing. A bad limit reaches it as it was given.
     fastest = solve(
@@ -74,6 +77,21 @@ def survey(
         seed=seed,
         exact=False,
     )
+    if by_limits:
+        count = min(options.points - 1, storage_front.MOST_LIMITS)
+        found = storage_front.under_limits(
+            problem,
+            fastest,
+            count * (not fastest.interrupted),
+            lambda done: progress(done, fastest.makespan) if progress else None,
+            seconds=seconds and (1 - _SHARE_FOR_THE_FASTEST) * seconds / count,
+            generations=generations,
+            seed=seed,
+        )
+        found.append(fastest)
+        front = exact_front(problem, options.objectives, [one.schedule for one in found])
+        totals = sum(one.seconds for one in found), sum(one.compile_seconds for one in found)
+        return Survey(front, fastest, heft_on_host(problem), *totals, any(one.interrupted for one in found))
     heard: list[int] = []
     fewer, first = by_site(problem), fastest.schedule
     if problem._sites and fewer is not problem:
@@ -102,7 +120,7 @@ def survey(
             plans += runner.front()
             if fewer is not problem:
                 plans = [with_cores(problem, replay(request.problem, plan)) for plan in plans]
-            front = exact_front(problem, options.objectives, plans)
+            front = exact_front(problem, options.objectives, [replay(problem, plan) for plan in plans])
         return Survey(
             front,
             fastest,
@@ -113,9 +131,8 @@ def survey(
         )
 
 
-def exact_front(problem: Problem, objectives: Sequence[Objective], plans: Sequence[Schedule]) -> Front:
-    """The plans that, replayed in float64, are neither dominated nor repeats. Each has passed `check`."""
-    schedules = [replay(problem, plan) for plan in plans]
+def exact_front(problem: Problem, objectives: Sequence[Objective], schedules: Sequence[Schedule]) -> Front:
+    """The schedules that are neither dominated nor repeats. Each has passed `check`."""
     values = np.array([[one.value(problem, schedule) for one in objectives] for schedule in schedules])
     kept: list[int] = []
     for row in np.flatnonzero(np.isfinite(values).all(axis=1)).tolist():

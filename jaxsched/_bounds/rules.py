@@ -1,10 +1,11 @@
-"""What lags, setups, closures and modes add to the bound of a problem without them."""
+"""What lags, setups, closures, modes and storage add to the bound of a problem without them."""
 
 import math
 
 import numpy as np
 
 from jaxsched._model.problem import Problem
+from jaxsched._model.resources import TOLERANCE
 from jaxsched._model.rules.calendars import SHUT
 from jaxsched._model.rules.plain import times_by_mode
 
@@ -34,6 +35,13 @@ def rule_bound(problem: Problem) -> float:
             setups = _least_setups(problem, rules.owner[holder], users, may_use)
             done = _done_by(problem, int(holder), work.sum(), rules.head[users].min(), setups)
             bound = max(bound, done + rests * (rules.tail - fastest)[users].min())
+    if rules.disk_size.size and rules.disk_size.all() and not problem._begun:
+        # An output is held while it is written, and then while its slowest reader runs.
+        reading = np.zeros(len(fastest))
+        np.maximum.at(reading, problem.edges[:, 0], fastest[problem.edges[:, 1]])
+        bound = max(
+            bound, problem.keeps @ (fastest + reading) / (np.sum(problem.storage) * (1 + 4 * TOLERANCE))
+        )
     bound *= 1 - _ROUNDING
     return math.ceil(bound) if bound < math.inf and is_whole(problem) else bound
 

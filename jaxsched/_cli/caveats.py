@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from jaxsched._io.reading import Loaded
-from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
+from jaxsched._model.byte_sizes import in_bytes
 from jaxsched._model.display import figure_text, names_by_machine
 from jaxsched._model.ports import ports_at_bandwidth
 from jaxsched._model.problem import Problem

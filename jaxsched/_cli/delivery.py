@@ -13,11 +13,11 @@ import typer
 import jaxsched as js
 from jaxsched._cli import options, summary, terminal
 from jaxsched._cli.submission import with_requests
-from jaxsched._io import writing
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
 from jaxsched._io.schedules.slurm_requests import Submission, check_names
 from jaxsched._model.features import require_support
+from jaxsched._output import writing
 from jaxsched._plot import canvas
 from jaxsched._solve.loop import signals
 
@@ -31,7 +31,8 @@ def file_option(text: str, *names: str) -> Any:
 Outputs = Annotated[
     list[pathlib.Path] | None,
     file_option(
-        "The schedule: .json, .csv, .trace.json (Perfetto) or .sh (sbatch). May be repeated.",
+        "The schedule: .json, .csv, .xlsx, .html (a report), .trace.json (Perfetto) or .sh (sbatch). May be "
+        "repeated.",
         "--output",
         "-o",
     ),
@@ -77,7 +78,6 @@ class Delivery:
         self,
         loaded: Loaded,
         solution: js.Solution,
-        objective: str = "makespan",
         warnings: Iterable[str] = (),
         more: Sequence[summary.Line] = (),
     ) -> None:
@@ -89,7 +89,7 @@ class Delivery:
             if self.as_json:
                 terminal.show_json(write.to_json(loaded.problem, solution, **summary.notes(loaded, for_json)))
             else:
-                summary.show_solution(loaded, solution, objective, more)
+                summary.show_solution(loaded, solution, more)
 
         self.send(loaded, solution, show, functools.partial(js.plot_convergence, solution), warnings)
 

@@ -1,5 +1,6 @@
 """A front as a table, or as JSON."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -7,17 +8,16 @@ import numpy as np
 import jaxsched as js
 from jaxsched._apps.front import Survey
 from jaxsched._cli import summary, terminal
+from jaxsched._evolve.fronts.pareto import NAMED
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
 from jaxsched._io.text import json_text
 from jaxsched._io.text.values import counted
-from jaxsched._model.display import figure_text
 from jaxsched._objectives import money
-from jaxsched._objectives.objective import objective_of
 
 
 def heft_values(problem: js.Problem, found: Survey) -> list[float]:
-    return [float(objective_of(name).value(problem, found.heft)) for name in found.front.names]
+    return [float(NAMED[name].value(problem, found.heft)) for name in found.front.names]
 
 
 def _machines_used(problem: js.Problem, schedule: js.Schedule) -> tuple[int, int]:
@@ -57,7 +57,14 @@ def show(loaded: Loaded, found: Survey, row: int | None) -> None:
     table = [("row", *front.names, *counts, "")]
     for at, values in enumerate(front.objectives):
         used = map(str, _machines_used(problem, front.schedule(at))[: len(counts)])
-        table.append((str(at + 1), *map(figure_text, values), *used, "chosen" if at == row else ""))
+        table.append(
+            (
+                str(at + 1),
+                *map(functools.partial(summary.value_text, loaded), front.names, values),
+                *used,
+                "chosen" if at == row else "",
+            )
+        )
     terminal.show_table(table, right=range(len(table[0]) - 1))
     terminal.say()
     search = f"{found.seconds:.2f} s, and {found.compile_seconds:.1f} s to compile"
@@ -65,7 +72,7 @@ def show(loaded: Loaded, found: Survey, row: int | None) -> None:
         [
             summary.size_line(loaded),
             ("front", f"{counted(len(front.objectives), 'plan')} (checked)"),
-            ("HEFT", _against_heft(problem, found)),
+            ("HEFT", _against_heft(loaded, found)),
             ("lower bound", summary.time_text(loaded, found.fastest.lower_bound) + " on the makespan"),
             ("search", search + ("; stopped by Ctrl-C or SIGTERM" if found.interrupted else "")),
             *summary.assumed_lines(loaded),
@@ -73,11 +80,14 @@ def show(loaded: Loaded, found: Survey, row: int | None) -> None:
     )
 
 
-def _against_heft(problem: js.Problem, found: Survey) -> str:
-    front, heft = found.front, np.array(heft_values(problem, found))
+def _against_heft(loaded: Loaded, found: Survey) -> str:
+    front, heft = found.front, np.array(heft_values(loaded.problem, found))
     if not np.isfinite(heft).all():
         return "finds no schedule"
-    text = ", ".join(f"{name} {figure_text(value)}" for name, value in zip(front.names, heft, strict=True))
+    text = ", ".join(
+        f"{name} {summary.value_text(loaded, name, value)}"
+        for name, value in zip(front.names, heft, strict=True)
+    )
     rows = np.flatnonzero((front.objectives <= heft * (1 + 1e-9)).all(axis=1))
     column = int(front.names[0] == "makespan")
     if not len(rows) or not heft[column]:

@@ -35,6 +35,10 @@ Deadline = Annotated[
     str | None,
     typer.Option(metavar="T", help='The cheapest plan that ends by this time, such as 600 or "90 min".'),
 ]
+StartRate = Annotated[
+    float | None,
+    typer.Option(metavar="R", help="The workflow engine starts at most this many tasks a second."),
+]
 Budget = Annotated[float | None, typer.Option(metavar="C", help="The fastest plan that costs at most this.")]
 
 
@@ -64,6 +68,9 @@ class Reader:
     processors: Annotated[int | None, _reading("N", "This many equal processors.")] = None
     memory: Annotated[
         str | None, _reading("SIZE", 'They are one machine with this much, such as "64 GB".')
+    ] = None
+    storage: Annotated[
+        str | None, _reading("SIZE", "The most that outputs may take on disk at once; inf shows the peak.")
     ] = None
     platform: Annotated[pathlib.Path | None, _reading("FILE", "A TOML file that describes the machines.")] = (
         None
@@ -98,16 +105,15 @@ class Reader:
     ] = None
 
     def read(
-        self, path: pathlib.Path, processors_needed: bool = True, quiet: bool = False, unlimited: bool = False
+        self, path: pathlib.Path, processors_needed: bool = True, quiet: bool = False, **purpose: bool
     ) -> Loaded:
-        options = dataclasses.asdict(self)
+        """`purpose` may say `unlimited` or `is_run`, as `load` takes them."""
+        options: dict[str, Any] = dataclasses.asdict(self) | purpose
         columns: dict[str, list[str]] = {}
         for role, name in pairs_in(options.pop("column"), "--column", "time=Estimate"):
             columns.setdefault(role, []).append(name)
         options["pools"] = dict(pairs_in(options.pop("pool"), "--pool", "Labourers=6"))
-        loaded = load(
-            path, **options, columns=columns, processors_needed=processors_needed, unlimited=unlimited
-        )
+        loaded = load(path, **options, columns=columns, processors_needed=processors_needed)
         for warning in () if quiet else loaded.workflow.warnings:
             terminal.complain("warning", f"{path}: {warning}")
         return loaded
@@ -150,6 +156,12 @@ def time_of(loaded: Loaded, text: str | None, option: str, ends: bool = True) ->
         return max(scale.time_at(moment.replace(tzinfo=None) + rest), 0)
     unit = loaded.workflow.seconds_per_unit if time_terms(text) else 1
     return amount(text, "time", option, loaded.workflow.day) / unit
+
+
+def rate_of(loaded: Loaded, given: float | None) -> float | None:
+    """The --start-rate, or else the platform's, for one of the problem's units of time."""
+    rate = loaded.workflow.start_rate if given is None else given
+    return rate and rate * loaded.workflow.seconds_per_unit
 
 
 def check_outputs(outputs: Iterable[pathlib.Path | None], inputs: Iterable[pathlib.Path]) -> None:

@@ -2,8 +2,9 @@
 
 A request has the moment `now`, the `seconds` to search for, and the jobs: their `names`, `edges`, `needs` of
 the `pools`, `priorities`, and `spans`, each a start and a finish. A job that starts at `now` has not begun,
-and such jobs come in their present order. The answer has the `order` of the jobs by their starts, and the
-`makespan`.
+and such jobs come in their present order. With a limit on `storage`, each job `keeps` some bytes until those
+that follow it in `reads` have ended. The answer has the `order` of the jobs by their starts, which is empty
+if no plan was found.
 """
 
 import dataclasses
@@ -23,24 +24,45 @@ _NAMES = {"_cores": "cores", "_nodes": "jobs at once"}
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
-    _, plan = plan_for(request)
-    return {"order": np.argsort(plan.start, kind="stable").tolist(), "makespan": float(plan.makespan)}
+    try:
+        plan = _within_storage(request) if "storage" in request else plan_for(request)[1]
+    except (js.NoScheduleError, js.InputError):
+        if "storage" not in request:
+            raise
+        return {"order": []}
+    return {"order": np.argsort(plan.start, kind="stable").tolist()}
 
 
-def plan_for(request: dict[str, Any]) -> tuple[js.Problem, js.Schedule]:
-    now, (start, finish) = request["now"], np.array(request["spans"]).T
+def _within_storage(request: dict[str, Any]) -> js.Schedule:
+    """A child that reads no temporary file of its parent waits for it by a lag, which holds nothing."""
+    others = {*map(tuple, request["edges"])} - {*map(tuple, request["reads"])}
+    lags = [(parent, child, "FS", 0) for parent, child in sorted(others)]
+    limit = {"keeps": request["keeps"], "storage": request["storage"]}
+    problem, plan = _as_given(request, request["reads"], lags=lags, **limit)
+    return js.replan(problem, plan, request["now"], seconds=request["seconds"], move_cost=0).schedule
+
+
+def _as_given(request: dict[str, Any], edges: Any, **rules: Any) -> tuple[js.Problem, js.Schedule]:
+    start, finish = np.array(request["spans"]).T
     needs, pools = ({_NAMES.get(k, k): v for k, v in request[key].items()} for key in ("needs", "pools"))
     problem = js.Problem.create(
         (finish - start)[:, None],
-        request["edges"],
+        edges,
         cores=0,
         needs=needs,
         pools=pools,
         task_names=request["names"],
+        **rules,
     )
-    plan = js.Schedule(np.zeros(len(start), np.int32), start, finish, np.arange(len(start)), finish.max())
+    return problem, js.Schedule(
+        np.zeros(len(start), np.int32), start, finish, np.arange(len(start)), finish.max()
+    )
+
+
+def plan_for(request: dict[str, Any]) -> tuple[js.Problem, js.Schedule]:
+    now, (problem, plan) = request["now"], _as_given(request, request["edges"])
     if request["seconds"]:
-        plan = js.replan(problem, plan, now, seconds=request["seconds"]).schedule
+        plan = js.replan(problem, plan, now, seconds=request["seconds"], move_cost=0).schedule
     plan = _with_priorities(problem, plan, now, np.array(request["priorities"], float))
     js.check(problem, plan, now)
     return problem, plan

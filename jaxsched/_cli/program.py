@@ -20,6 +20,7 @@ from jaxsched._cli.commands.generate import generate
 from jaxsched._cli.commands.info import info
 from jaxsched._cli.commands.pareto import pareto
 from jaxsched._cli.commands.replan import replan
+from jaxsched._cli.commands.run import run as run_commands
 from jaxsched._cli.commands.simulate import simulate
 from jaxsched._cli.commands.size import size
 from jaxsched._cli.commands.solve import demo, solve
@@ -64,6 +65,7 @@ for command in (
     generate,
 ):
     app.command()(command)
+app.command("run")(run_commands)
 
 
 def _show_version(asked: bool) -> None:

@@ -10,14 +10,16 @@ from jaxsched._exact.process import is_installed
 from jaxsched._exact.stating import OBJECTIVES
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules import write
-from jaxsched._io.text.units import in_bytes, in_joules
+from jaxsched._io.text.units import in_joules
 from jaxsched._io.text.values import counted
 from jaxsched._model import display
-from jaxsched._model.display import figure_text, processor_names_of
+from jaxsched._model.byte_sizes import in_bytes
+from jaxsched._model.display import figure_text, processor_names_of, task_titles_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
 from jaxsched._objectives import completion, money
-from jaxsched._objectives.objective import FLOW_TIME, objective_of
+from jaxsched._objectives.objective import FLOW_TIME
+from jaxsched._objectives.wording import objective_text
 from jaxsched._solve.prover import MOST_TASKS
 from jaxsched._timing.setups import setup_time
 
@@ -36,6 +38,7 @@ def size_line(loaded: Loaded) -> Line:
     machines = len(np.unique(problem.machine))
     where = counted(processors, "processor") if loaded.has_processors else "no processors given"
     where += f" in {counted(machines, 'machine')}" if machines < processors else ""
+    where = where if problem.cores.any() or problem.capacity else "no machines"
     title = f"{problem.name}: " if problem.name else ""
     return "problem", f"{title}{counted(tasks, 'task')}, {counted(len(problem.edges), 'edge')}, {where}"
 
@@ -79,7 +82,14 @@ def amount_text(loaded: Loaded, name: str, amount: float) -> str:
     return in_bytes(amount) if name in loaded.workflow.in_bytes else figure_text(amount)
 
 
-def _resource_lines(loaded: Loaded, plan: Schedule) -> list[Line]:
+def value_text(loaded: Loaded, name: str, value: float) -> str:
+    """That of an objective."""
+    return (
+        amount_text(loaded, name, value) if name == "storage" else objective_text(loaded.problem, name, value)
+    )
+
+
+def resource_lines(loaded: Loaded, plan: Schedule) -> list[Line]:
     """Each resource's peak, and the one that binds."""
     report, lines = write.resource_report(loaded.problem, plan), []
     for row in report.get("resources", ()):
@@ -93,12 +103,12 @@ def _resource_lines(loaded: Loaded, plan: Schedule) -> list[Line]:
     return lines
 
 
-def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequence[Line] = ()) -> None:
+def show_solution(loaded: Loaded, solution: Solution, more: Sequence[Line] = ()) -> None:
     """The schedule itself if it is short, then the summary."""
     problem, makespan = loaded.problem, float(solution.makespan)
-    if len(problem.times) <= _MOST_TASKS_LISTED:
+    if len(problem.times) <= _MOST_TASKS_LISTED and not hasattr(solution, "changes"):
         _show_tasks(problem, solution)
-    shortest = solution.optimal and objective_of(objective).is_makespan
+    shortest = solution.optimal and solution.objective_name == "makespan"
     verdict = "checked, optimal" if shortest else "checked"
     search = f"{solution.seconds:.2f} s on {solution.device}"
     search += f" ({', '.join(solution.searches)})" * bool(solution.searches)
@@ -107,8 +117,9 @@ def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequ
         [
             size_line(loaded),
             ("makespan", f"{time_text(loaded, makespan)} ({verdict})"),
-            *_other_measures(loaded, solution, objective),
-            *_resource_lines(loaded, solution.schedule),
+            *_date_lines(problem, makespan),
+            *_other_measures(loaded, solution, solution.objective_name),
+            *resource_lines(loaded, solution.schedule),
             *port_lines(loaded),
             *recorded_lines(loaded),
             ("HEFT", _against_heft(loaded, makespan, solution.heft_makespan)),
@@ -121,12 +132,17 @@ def show_solution(loaded: Loaded, solution: Solution, objective: str, more: Sequ
     )
 
 
+def _date_lines(problem: Problem, makespan: float) -> list[Line]:
+    if not (scale := problem.timescale) or not scale.start:
+        return []
+    return [("dates", " to ".join(scale.date_texts([0, makespan], True)))]
+
+
 def _optimum_lines(loaded: Loaded, solution: Solution) -> list[Line]:
     """What is known of the optimum, if the plan is not proven to be one."""
     if solution.optimal or not np.isfinite(solution.objective_bound):
         return []
-    is_time = solution.objective_name not in ("cost", "energy", "late_jobs")
-    text = functools.partial(time_text, loaded) if is_time else figure_text
+    text = functools.partial(objective_text, loaded.problem, solution.objective_name)
     words = f"not proven: it lies between {text(solution.objective_bound)} and {text(solution.objective)}"
     could_prove = (
         not is_installed()
@@ -157,28 +173,34 @@ def _other_measures(loaded: Loaded, solution: Solution, objective: str) -> list[
         texts["setup_time"] = time_text(loaded, setup_time(problem, plan))
     if objective == FLOW_TIME.name:
         texts[objective] = f"{time_text(loaded, solution.objective)} from release to finish, over all {noun}s"
-    if not objective_of(objective).is_makespan:
-        texts.setdefault(objective, figure_text(solution.objective))
+    if objective != "makespan":
+        texts.setdefault(objective, objective_text(problem, objective, solution.objective))
     return [
         (name, text + " (optimal)" * (solution.optimal and name == objective)) for name, text in texts.items()
     ]
 
 
 def _show_tasks(problem: Problem, solution: Solution) -> None:
-    processors = processor_names_of(problem)
-    rows = sorted(write.rows_of(problem, solution), key=lambda row: (row["start"], -row["priority"]))
-    cells = [
-        (
-            row["name"],
-            processors[row["processor"]],
-            figure_text(row["start"]),
-            figure_text(row["finish"]),
-            str(row.get("mode")),
-        )
-        for row in rows
-    ]
-    header = "task", "processor", "start", "finish", "mode"
-    terminal.show_table([row[: 5 if problem.modes else 4] for row in (header, *cells)], right=(2, 3, 4))
+    plan, scale = solution.schedule, problem.timescale
+    is_long = scale and plan.makespan * scale.seconds >= 3 * 3600
+    factor, unit = scale.display(plan.makespan if is_long else 0) if scale else (1.0, "")
+    columns: dict[str, Sequence[str]] = {"task": task_titles_of(problem)}
+    columns |= (
+        {"processor": [processor_names_of(problem)[at] for at in plan.processor]}
+        if problem.cores.any()
+        else {}
+    )
+    words = len(columns)
+    if dates := write.dates_of(problem, plan):
+        columns |= {"start": dates["start_date"], "finish": dates["finish_date"]}
+    else:
+        times = {"start": plan.start, "finish" + f" ({unit})" * bool(unit): plan.finish}
+        columns |= {name: [*map(figure_text, factor * own)] for name, own in times.items()}
+    columns |= {"mode": [*map(str, plan.mode)]} if problem.modes else {}
+    order = plan.order[np.argsort(plan.start[plan.order], kind="stable")]
+    terminal.show_table(
+        [[*columns], *([own[task] for own in columns.values()] for task in order)], range(words, 5)
+    )
     terminal.say()
 
 

@@ -28,6 +28,7 @@ def line_of(problem: Problem, arrays: Mapping[str, np.ndarray]) -> dict[str, Any
         problem.latest_start,
         problem.fixed_start,
         problem._begun,
+        problem.storage if problem._rules else None,
     )
     is_simple = all(one is None for one in others) and not any(arrays[name] for name in _OTHER_GOALS)
     is_simple &= not any(arrays[name].size for name in ("guard", "latency", "deadline", "item_child"))

@@ -131,6 +131,7 @@ struct Model {
     Span<int const> choices(int task) const { return choice.slice(choice_first[task], choice_count[task]); }
     bool has_ports() const { return !transfers.offsets.empty(); }
     bool has_rules() const { return MAY_HAVE_RULES && rules.any; }
+    bool minds_moves() const { return has_rules() && !rules.old.mode.empty(); }
     // The row of a task's needs.
     Size row(int task, int mode) const {
         return has_rules() ? Size(task) * rules.ways + rules.way[mode] : task;

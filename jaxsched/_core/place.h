@@ -10,6 +10,7 @@
 #include "timelines/grid.h"
 #include "timelines/ports.h"
 #include "timelines/sequence.h"
+#include "timelines/storage.h"
 #include "timelines/unary.h"
 
 namespace jaxsched {
@@ -37,8 +38,8 @@ class Decoder {
     // It can place any model that has no more tasks than this one, and the same resources.
     Decoder(Model const& model, Arena& arena)
         : unary_(model, arena), cumulative_(model, arena), grid_(model, arena), ports_(model, arena),
-          sequences_(model, arena), lags_(model, arena), stocks_(model, arena), groups_(model, arena),
-          ready_(arena.take<Time>(model.modes)) {}
+          sequences_(model, arena), lags_(model, arena), stocks_(model, arena), storage_(model, arena),
+          groups_(model, arena), ready_(arena.take<Time>(model.modes)) {}
 
     // Puts each task in turn into its earliest slot. For as long as the plan follows a `known` one, which
     // has been placed before, it takes that one's slots. Returns whether it did so to the end.
@@ -100,6 +101,7 @@ class Decoder {
         clear(model, plan.direction);
         sequences_.clear();
         lags_.clear();
+        storage_.clear(model);
         stocks_.count(model, plan);
         absent_ = 0;
         // A known plan's slots may have been pushed by later tasks.
@@ -123,6 +125,7 @@ class Decoder {
                                                              choice.release(task, plan.mode[task]));
             while (book_absences(rules.absences, slot.finish));
             book<true>(model, plan, task, slot);
+            storage_.book(model, plan, task);
             lags_.place(task, turn);
             choice.placed(task, slot);
             work_ += follows ? 1 : 2 + model.resources.words;
@@ -137,7 +140,8 @@ class Decoder {
         return follows;
     }
 
-    // The task waits for its release, its inputs and its lags, and then for all that it holds.
+    // The task waits for its release, its inputs, its lags and room for its output, and then for all that it
+    // holds.
     template <bool RULES, class Team>
     Slot earliest_start(Model const& model, Plan const& plan, int task, int mode, Time release) const {
         Slot slot{mode, NONE, larger(model.graph[plan.direction].head(task, mode), release), 0};
@@ -148,6 +152,7 @@ class Decoder {
             if (model.rules.standing[task] == MOVABLE) {
                 wait_for_inputs(model, plan, task, slot);
                 lags_.delay(model.rules, plan, task, slot);
+                storage_.delay(model.rules.storage, task, slot);
                 if (slot.finish > 0) slot.start = calendar.start_for(slot.start, slot.finish);
             }
             return fitted_by_rules<Team>(model, task, slot, calendar);
@@ -230,8 +235,9 @@ class Decoder {
         double least = INFINITE;
         for (int const at : dealt(int(choices.size()))) {
             Slot const slot = earliest_start<true, OneLane>(model, plan, task, choices[at], 0);
-            Time const breach =
-                stocks_.overdraft(model, task, FREE, slot.mode) + lateness(model.rules, task, slot.start);
+            Time const breach = stocks_.overdraft(model, task, FREE, slot.mode) +
+                                lateness(model.rules, task, slot.start) +
+                                storage_.overdraft(model.rules.storage, task, slot.mode);
             double const charge = choice.charge(model, plan, task, slot) + BREACH_CHARGE * breach;
             best = charge < least ? slot.mode : best;
             least = smaller(charge, least);
@@ -251,6 +257,7 @@ class Decoder {
         Breach breach;
         breach.add(stocks_.overdraft(model), NONE);
         lags_.judge(rules, plan, breach);
+        storage_.judge(rules, breach);
         for (int const task : upto(int(rules.latest_start.size())))
             breach.add(lateness(rules, task, plan.start[task]), task);
         for (int const task : rules.fixed) {
@@ -294,6 +301,7 @@ class Decoder {
         Resources const& resources = model.resources;
         int const mode = plan.mode[task];
         lags_.cancel(task);
+        storage_.cancel(model, plan, task);
         if (!(plan.finish[task] > plan.start[task])) return;
         for (int const machine : model.rules.machines.held[Size(task) * model.modes + mode])
             sequences_.cancel(model.rules, machine, task);
@@ -392,6 +400,7 @@ class Decoder {
     SequenceTimelines sequences_;
     LagKeeper lags_;
     StockKeeper stocks_;
+    StorageTimelines storage_;
     Groups groups_;
     int absent_ = 0; // How many of the absences are booked.
     Span<Time> ready_;

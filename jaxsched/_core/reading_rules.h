@@ -31,6 +31,8 @@ class RulesReader : Reader {
         Size const stocks = floats("stock").size();
         rules.stocks = {floats("stock"), floats("stock_use", n_ * stocks * rules.ways),
                         floats("stock_least", n_ * stocks), floats("stock_weight", stocks)};
+        rules.storage = storage();
+        rules.old = old_plan();
         rules.standing = indices("standing", n_, BEGUN + 1);
         rules.fixed = indices("fixed", size_of("fixed"), n_);
         rules.latest_start = optional("latest_start", n_);
@@ -73,6 +75,26 @@ class RulesReader : Reader {
             indices("setup_table", holders, machines.setups.size() / (families * (families + 1)), NONE);
         machines.family = indices("family", n_, families);
         return machines;
+    }
+
+    Storage storage() const {
+        Size const disks = floats("disk_size").size();
+        if (disks == 0) return {};
+        int const changes = count("disk_changes", 1 << 30);
+        return {floats("keeps", n_),
+                indices("disk", m_, disks),
+                floats("disk_size"),
+                indices("first_change", disks, Size(changes) + 1),
+                changes,
+                floats("read_until", n_),
+                indices("thrift", n_, n_),
+                number("disk_weight")};
+    }
+
+    OldPlan old_plan() const {
+        if (size_of("old_mode") == 0) return {};
+        return {number("move_cost"), indices("old_mode", n_, m_, NONE), floats("old_start", n_),
+                floats("old_finish", n_), indices("old_first", k_, n_ + 1)};
     }
 
     Calendars calendars(Size holders) const {

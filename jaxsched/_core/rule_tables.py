@@ -63,9 +63,43 @@ def rule_arrays(problem: Problem, leader: np.ndarray, times: np.ndarray, never: 
         else np.zeros(0),
         "group": group,
         "has_one_order": problem.same_order is not None,
-        "is_reversible": not starts and all(one is None for one in timed) and not problem.available.any(),
+        "is_reversible": all(one is None for one in timed)
+        and not (starts or problem.available.any() or rules.disk_size.size),
     }
+    arrays |= _storage(problem, rules, leader, times) | _old_plan(problem, leader, ways)
     return arrays | _arcs(problem, rules) | _machines(problem, rules)
+
+
+def _storage(problem: Problem, rules: Rules, leader: np.ndarray, times: np.ndarray) -> Arrays:
+    if not rules.disk_size.size:
+        return {"disk_size": np.zeros(0)}
+    disk, keeps = rules.disk[leader], rules.keeps.astype(float)
+    may_lie = (times[keeps > 0] < np.inf) @ (disk[:, None] == np.arange(len(rules.disk_size)))
+    changes = np.append(0, 2 * may_lie.sum(axis=0).cumsum())
+    return {
+        "keeps": keeps,
+        "disk": disk,
+        "disk_size": rules.disk_size.astype(float),
+        "first_change": changes[:-1],
+        "disk_changes": changes[-1],
+        "read_until": problem._begun.read_until if problem._begun else 0 * keeps,
+        "thrift": rules.thrift,
+        "disk_weight": max(times.min(axis=1).mean(), 1e-9) / keeps[keeps > 0].mean(),
+    }
+
+
+def _old_plan(problem: Problem, leader: np.ndarray, ways: int) -> Arrays:
+    if not (old := problem._begun and problem._begun.old):
+        return {"old_mode": np.zeros(0, np.int32)}
+    assert problem._rules
+    counts, site = old.processor >= 0, np.searchsorted(leader, problem._rules.leader[old.processor])
+    return {
+        "move_cost": float(old.move_cost),
+        "old_mode": np.where(counts, site + old.mode % ways, -1),
+        "old_start": old.start,
+        "old_finish": old.finish,
+        "old_first": _offsets(problem.machine[old.processor[counts]], len(problem.rent))[:-1],
+    }
 
 
 def standing_of(problem: Problem) -> np.ndarray:
@@ -124,7 +158,8 @@ def _machines(problem: Problem, rules: Rules) -> Arrays:
         family = np.where(problem.family < 0, families, problem.family)
     return {
         "opens": opens,
-        "appends": in_order | (table >= 0),
+        # A task that jumped into a gap would have moved without being asked to.
+        "appends": in_order | (table >= 0) | bool(problem._begun and problem._begun.old),
         "in_order": in_order,
         "setup_table": table,
         "family": family,

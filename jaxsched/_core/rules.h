@@ -72,6 +72,31 @@ struct Stocks {
     Span<double const> weight; // `[q]`, the time of excess that a unit too many counts as.
 };
 
+// What tasks keep on disks, in whole amounts. It is all empty if no disk can fill up.
+struct Storage {
+    Span<double const> keeps;     // `[n]`.
+    Span<int const> disk;         // `[m]`.
+    Span<double const> capacity;  // Each disk's; 0 is no limit.
+    Span<int const> first_change; // Where each one's changes begin, among so many `changes` in all.
+    int changes = 0;
+    Span<Time const> read_until; // `[n]`, by tasks that have begun, to which no arc leads.
+    Span<int const> thrift;      // `[n]`, each task's turn in an order that holds little.
+    Time weight = 0;             // The time of excess that a unit too many counts as.
+
+    bool binds(int task, int mode) const {
+        return !keeps.empty() && keeps[task] > 0 && capacity[disk[mode]] > 0;
+    }
+};
+
+// The plan that a run has followed so far. It is all empty if moving a task costs nothing.
+struct OldPlan {
+    double move_cost = 0;
+    Span<int const> mode; // `[n]`; `NONE` for a task whose place does not count.
+    Span<Time const> start;
+    Span<Time const> finish;
+    Span<int const> first_of_machine; // `[k]`, how many tasks the machines before it had.
+};
+
 // A fixed task is booked before all others. One that has begun also keeps its finish, and breaks no rule.
 enum Standing : int { MOVABLE, FIXED, BEGUN };
 
@@ -87,6 +112,8 @@ struct Rules {
     Calendars calendars;
     Absences absences;
     Stocks stocks;
+    Storage storage;
+    OldPlan old;
     Span<int const> standing;      // `[n]`.
     Span<int const> fixed;         // The tasks that are not movable.
     Span<Time const> latest_start; // `[n]`.

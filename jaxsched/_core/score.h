@@ -2,6 +2,7 @@
 #pragma once
 
 #include "leases.h"
+#include "moved.h"
 #include "quantile.h"
 
 namespace jaxsched {
@@ -36,8 +37,9 @@ struct Guide {
 class Scorer {
   public:
     Scorer(Model const& model, Arena& arena)
-        : model_(model), renting_(model, arena), quantile_(model, arena), later_(model.tasks, arena),
-          leases_(arena.take<Lease>(model.machines)), scratch_(arena.take<int>(model.tasks)) {}
+        : model_(model), renting_(model, arena), quantile_(model, arena), moved_(model, arena),
+          later_(model.tasks, arena), leases_(arena.take<Lease>(model.machines)),
+          scratch_(arena.take<int>(model.tasks)) {}
 
     // Draws anew what is random in the guide, and in the estimate of a quantile.
     void draw(Random& random) {
@@ -51,8 +53,9 @@ class Scorer {
         double const broken = missing_links(model_, plan.makespan) + plan.breach.time / goal.time_scale;
         plan.score = {broken, goal.makespan * plan.makespan + goal.setup_time * plan.setup_time,
                       plan.makespan};
+        if (model_.minds_moves()) plan.score.value += model_.rules.old.move_cost * moved_(model_, plan);
         Guide guide{broken, plan.score.value};
-        work_ += Size(model_.tasks) * (goal.minds_bills() + goal.samples / 32);
+        work_ += Size(model_.tasks) * (goal.minds_bills() + model_.minds_moves() + goal.samples / 32);
         rents_late_ = false;
         if (goal.minds_bills()) add_bills(plan, guide);
         add_finishes(rents_late_ && goal.is_sum() ? later_ : plan, plan.score, guide);
@@ -195,6 +198,7 @@ class Scorer {
     Model const& model_;
     LateRenting renting_;
     QuantileEstimate quantile_;
+    MoveCounter moved_;
     Plan later_;
     Span<Lease> leases_;
     Span<int> scratch_;

@@ -173,8 +173,10 @@ class Tables:
         problem, (processor, way) = self.problem, (self._leader[placed.mode], placed.mode % self._ways)
         start, finish = placed.start.copy(), placed.finish.copy()
         if begun := problem._begun:
+            # A task that stays on its site is offered its old core.
+            stays = begun.stay | (self._mode[begun.processor] == self._mode[processor])
             processor, finish = (
-                np.where(begun.stay, [begun.processor], processor)[0],
+                np.where(stays, begun.processor, processor),
                 np.where(begun.stay, begun.finish, finish),
             )
         order = parents_first(

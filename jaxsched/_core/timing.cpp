@@ -11,9 +11,9 @@ namespace {
 
 Tasks tasks_in(Arguments const& given) {
     Size const count = given.array<Time const>("time").size();
-    return {given.array<Time const>("time"), given.array<Time const>("earliest", count),
+    return {given.array<Time const>("time"),        given.array<Time const>("earliest", count),
             given.array<int const>("begun", count), given.array<Time>("start", count),
-            given.array<Time>("finish", count)};
+            given.array<Time>("finish", count),     given.number<Time const>("spacing")};
 }
 
 Edges edges_in(Arguments const& given, Size tasks) {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from ortools.sat.python import cp_model
 
-from jaxsched._exact.statement import Found, Holder, Statement
+from jaxsched._exact.statement import Disk, Found, Holder, Statement
 
 # Up to so many pairs of tasks that share a machine each get a variable for their order, which learning likes.
 _MOST_PAIRS = 2500
@@ -47,6 +47,8 @@ class Model:
         pairs = sum(len(one.options) ** 2 // 2 for one in problem.holders if one.capacity == 1)
         for holder in problem.holders:
             self._add_holder(holder, pairs <= _MOST_PAIRS)
+        for disk in problem.disks:
+            self._add_disk(disk)
         self._add_all_processors()
         for sites in problem.alike:
             self._break_symmetry(sites)
@@ -258,6 +260,19 @@ class Model:
                 cp.add(self.start[task] >= free + int(setups[at, to])).only_enforce_if(follows)
                 self._setups.append(int(setups[at, to]) * follows)
         cp.add_circuit(arcs)
+
+    def _add_disk(self, disk: Disk) -> None:
+        """An output is held from its task's start until that and all its children have ended."""
+        problem, intervals, amounts = self.problem, [], []
+        for task in np.intersect1d(problem.task[disk.options], np.flatnonzero(disk.keeps)).tolist():
+            gone, there = self._variable(), self._any_of(disk.options[problem.task[disk.options] == task])
+            for reader in task, *problem.edges[problem.edges[:, 0] == task, 1].tolist():
+                self.cp.add(gone >= self.finish[reader])
+            intervals.append(
+                self.cp.new_optional_interval_var(self.start[task], self._variable(), gone, there, "")
+            )
+            amounts.append(int(disk.keeps[task]))
+        self.cp.add_cumulative(intervals, amounts, disk.size)
 
     def _add_all_processors(self) -> None:
         """However tasks are spread over the processors, no more run at once than there are."""

@@ -46,6 +46,14 @@ class Stock(NamedTuple):
     amount: int
 
 
+class Disk(NamedTuple):
+    """It holds the `[n]` outputs of the tasks that take one of its `options`."""
+
+    size: int
+    options: np.ndarray
+    keeps: np.ndarray
+
+
 class Job(NamedTuple):
     """Some tasks that count in the objective, with a weight for each measure. `due` is -1 for none."""
 
@@ -87,6 +95,7 @@ class Statement(NamedTuple):
     limits: list[Limit]
     holders: list[Holder]
     stocks: list[Stock]
+    disks: list[Disk]
     job: np.ndarray
     alike: list[list[int]]
     horizon: int

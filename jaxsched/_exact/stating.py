@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxsched._exact.statement import Found, Holder, Job, Limit, Statement, Stock
+from jaxsched._exact.statement import Disk, Found, Holder, Job, Limit, Statement, Stock
 from jaxsched._exact.ticks import Ticks
 from jaxsched._model.fields import labels_of
 from jaxsched._model.ports import without_ports
@@ -97,8 +97,9 @@ class Translation:
             limits=[one for one in arcs if one.name] + list(self._windows(deadlines)),
             holders=list(self._holders()),
             stocks=list(self._stocks()),
+            disks=list(self._disks()),
             job=np.full(len(times), -1) if problem.job is None else problem.job,
-            alike=self._alike(times, earliest[:, self._leader], delays),
+            alike=[] if np.ndim(problem.storage) else self._alike(times, earliest[:, self._leader], delays),
             horizon=int(self.ticks.up(horizon)) + 1,
             **self._objective(weights, orders),
         )
@@ -118,6 +119,14 @@ class Translation:
             self._processor == self._rules.leader[schedule.processor][self._task]
         )
         return Found(np.flatnonzero(own), self.ticks.down(schedule.start), value)
+
+    def _disks(self) -> Iterator[Disk]:
+        rules = self._rules
+        for disk in np.flatnonzero(rules.disk_size):
+            size = int(rules.disk_size[disk])
+            rounding = 2 * (size > _EXACT_UNITS)
+            options = np.flatnonzero(rules.disk[self._processor] == disk)
+            yield Disk(size + rounding, options, np.maximum(rules.keeps - rounding, 0))
 
     def _need(self, holder: int) -> np.ndarray:
         """`[o]`, what each option takes of a holder."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxsched._io import formats
 from jaxsched._io.platforms import platform_file
+from jaxsched._io.platforms.needs import storage_arguments
 from jaxsched._io.platforms.processors import on_own_machines, on_platform, on_unlimited_machine
 from jaxsched._io.problems import (
     attributed,
@@ -66,6 +67,7 @@ def read(
     format: str | None = None,
     columns: roles.Named | None = None,
     memory: float | str | None = None,
+    storage: float | str | None = None,
     shared_links: bool = False,
     pools: Mapping[str, float | str] | None = None,
     setups: Any = None,
@@ -94,6 +96,7 @@ def read(
             `{"processors": ["cpu", "gpu"]}`; `{"ignore": "Machine"}` leaves one out.
         memory: bytes, or text such as "64 GB". With it, or with a task of several cores, the `processors`
             are the cores of one machine.
+        storage: likewise, the most that the outputs on disk may be at once; "inf" only shows their peak.
         shared_links: gives each machine without a port one as fast as its fastest link to another.
         pools: how much there is of what some column needs, or of a crew, as in `{"Labourers": 6}`.
         setups: a table of the setup times between the tasks' families: a matrix, or a list with the
@@ -149,6 +152,7 @@ def load(
     format: str | None = None,
     columns: roles.Named | None = None,
     memory: float | str | None = None,
+    storage: float | str | None = None,
     shared_links: bool = False,
     pools: Mapping[str, float | str] | None = None,
     setups: Any = None,
@@ -157,6 +161,7 @@ def load(
     day: float | str | None = None,
     processors_needed: bool = True,
     unlimited: bool = False,
+    is_run: bool = False,
     **calendar: Any,
 ) -> Loaded:
     """As `read`, but warnings and assumptions are returned in the workflow.
@@ -164,6 +169,7 @@ def load(
     Args:
         processors_needed: if not, a file without processors is put on one, just to be described.
         unlimited: whether to put the tasks on one machine that has room for any of them, to be sized.
+        is_run: whether a table of commands may lack their times.
     """
     if platform is not None and any(
         one is not None for one in (processors, bandwidth, memory, pools or None)
@@ -183,6 +189,7 @@ def load(
         [name for name in machines.capacity | machines.pools if name != MEMORY] if machines else [*amounts],
         sheets=[sheet] if isinstance(sheet, str) else sheet or (),
         has_edges=edges is not None,
+        is_run=is_run,
     )
     hints = timescales.told(hints, day, unit, **calendar)
     with blamed_on(source):
@@ -210,6 +217,13 @@ def load(
             arguments = on_own_machines(workflow, processors, bandwidth, memory, amounts)
         else:
             arguments = on_platform(workflow, platform)
+        limit: Any = None if storage is None else units.amount(storage, "size", "the storage")
+        limit = (
+            machines.storage
+            if machines and machines.storage is not None and limit in (None, np.inf)
+            else limit
+        )
+        arguments |= storage_arguments(workflow, limit)
         problem = problem_of(workflow, arguments | {"timescale": timescales.timescale_of(workflow, hints)})
         sizes.check_size(edges=len(problem.edges))
         refuse_broken_text(problem)
@@ -233,6 +247,9 @@ def load(
         workflow.assumptions.append(
             f"work goes on {scale.working_time}: see --workdays, --hours and --holidays"
         )
+    problem = dataclasses.replace(
+        problem, _notes=(*workflow.warnings, *workflow.reading, *workflow.assumptions)
+    )
     return Loaded(problem, workflow, format, platform is not None, has_processors)
 
 

@@ -1,6 +1,7 @@
 """Problems and schedules as files and pictures show them: without padding, and with a name for everything."""
 
 import dataclasses
+import re
 import unicodedata
 from collections.abc import Callable
 
@@ -50,6 +51,24 @@ def task_names_of(problem: Problem) -> tuple[str, ...]:
 def task_titles_of(problem: Problem) -> tuple[str, ...]:
     """`[n]`, what people call the tasks."""
     return problem.task_titles or task_names_of(problem)
+
+
+def groups_of(problem: Problem) -> tuple[str, ...] | None:
+    """`[n]`, each task's job or rule. If none is given, names such as `job/step` and `align_3` show it."""
+    if problem.job is not None and np.ptp(problem.job) > 0 and len(problem.job_due) < len(problem.job):
+        names = problem.job_names or [f"job {at}" for at in range(len(problem.job_due))]
+        return tuple(names[job] if job >= 0 else "" for job in problem.job.tolist())
+    if problem.task_groups:
+        return problem.task_groups
+    jobs = [name.rpartition("/")[0] for name in task_names_of(problem)]
+    if all(jobs):
+        is_shop = len(problem.edges) and all(jobs[u] == jobs[v] for u, v in problem.edges.tolist())
+        return tuple(jobs) if is_shop else None
+    rules = [
+        re.sub(r" \(.*|(?<![^\W_])(?:[^\W\d_]{0,2}|sample)\d+|\d+", "", name).strip(" _-.")
+        for name in task_titles_of(problem)
+    ]
+    return tuple(rules) if all(rules) and 1 < len({*rules}) <= len(rules) / 3 else None
 
 
 def processor_names_of(problem: Problem) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from jaxsched._model.fields import (
     PRICES,
     RELEASE,
     RESOURCES,
+    STORAGE,
 )
 
 
@@ -47,7 +48,16 @@ class Support(NamedTuple):
 _WAITS = EDGES, RELEASE, AVAILABLE
 _TIMING = *_WAITS, RESOURCES, PORTS
 _GOALS = DUE, PRICES, POWER, JOBS
-_RULES = fields.LAGS, fields.SETUPS, fields.CLOSURES, MODES, fields.HOLDS, fields.STARTS, fields.SAME_ORDER
+_RULES = (
+    fields.LAGS,
+    fields.SETUPS,
+    fields.CLOSURES,
+    MODES,
+    fields.HOLDS,
+    fields.STARTS,
+    STORAGE,
+    fields.SAME_ORDER,
+)
 RULES = DEADLINES, *_RULES
 _BUT_MODES = tuple(rule for rule in RULES if rule != MODES)
 
@@ -84,7 +94,8 @@ ROWS = (
     Support(
         ("pareto",),
         (*_WAITS, RESOURCES, *_GOALS),
-        reasons=dict.fromkeys((PORTS, *RULES), "solve with each of some deadlines or budgets instead"),
+        reasons=dict.fromkeys((PORTS, *RULES), "solve with each of some deadlines or budgets instead")
+        | {STORAGE: "leave the limit out, and give the objectives makespan and storage"},
     ),
     Support(
         ("gpals",),
@@ -100,10 +111,11 @@ ROWS = (
     Support(
         ("upward_rank",),
         (EDGES, RESOURCES, PORTS, DEADLINES, fields.LAGS, fields.CLOSURES, MODES, fields.STARTS),
-        (RELEASE, AVAILABLE, *_GOALS, fields.SETUPS, fields.HOLDS, fields.SAME_ORDER),
+        (RELEASE, AVAILABLE, *_GOALS, fields.SETUPS, fields.HOLDS, STORAGE, fields.SAME_ORDER),
     ),
     Support(("lower_bound",), _TIMING + _RULES[:-1], (*_GOALS, DEADLINES, fields.SAME_ORDER)),
     Support(("check",), _TIMING + RULES, _GOALS),
+    Support(("explain",), _TIMING + _RULES[:-1], (*_GOALS, DEADLINES, fields.SAME_ORDER)),
     Support(("simulate", "criticality"), _TIMING + _RULES[:-1], (*_GOALS, DEADLINES, fields.SAME_ORDER)),
     Support(
         ("objectives.quantile",),
@@ -111,7 +123,15 @@ ROWS = (
         (*_GOALS, DEADLINES),
         dict.fromkeys((RESOURCES, PORTS, *_RULES), _FIXED_WAITS),
     ),
-    Support(("makespan",), (*_WAITS, RESOURCES, *RULES), _GOALS, {PORTS: _SIMULATED}),
+    Support(
+        ("makespan",),
+        (*_WAITS, RESOURCES, *(rule for rule in RULES if rule != STORAGE)),
+        _GOALS,
+        {
+            PORTS: _SIMULATED,
+            STORAGE: "a wait for room has no gradient here; `jaxsched explain` has the shares",
+        },
+    ),
     Support(
         ("relaxed_makespan",), _WAITS, _GOALS, {RESOURCES: _SPREAD, PORTS: _SIMULATED} | _no_rules(_SPREAD)
     ),
@@ -154,6 +174,15 @@ ROWS = (
         (EDGES, RELEASE, RESOURCES),
         (AVAILABLE, PORTS, *_GOALS, DEADLINES),
         dict.fromkeys(_RULES, "Slurm starts a job when it can, and would not keep to them"),
+    ),
+    Support(
+        ("run",),
+        (EDGES, RESOURCES, STORAGE),
+        (PORTS, *_GOALS),
+        dict.fromkeys(
+            (RELEASE, AVAILABLE, *(rule for rule in RULES if rule != STORAGE)),
+            "Snakemake starts a task when it can, and would not keep to them",
+        ),
     ),
 )
 SUPPORT = {name: row for row in ROWS for name in row.names}

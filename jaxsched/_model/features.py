@@ -7,7 +7,18 @@ import numpy as np
 from jaxsched._model.arrays import is_traced
 from jaxsched._model.entry_points import ROWS, SUPPORT
 from jaxsched._model.errors import InputError
-from jaxsched._model.fields import CLOSURES, EDGES, FEATURES, MODES, PORTS, RESOURCES, SETUPS, TABLE, is_set
+from jaxsched._model.fields import (
+    CLOSURES,
+    EDGES,
+    FEATURES,
+    MODES,
+    PORTS,
+    RESOURCES,
+    SETUPS,
+    STORAGE,
+    TABLE,
+    is_set,
+)
 from jaxsched._model.problem import Problem
 
 # Any other feature is there if one of its fields is set, which `jit` hides. So one that must be refused
@@ -16,10 +27,11 @@ _TESTS: dict[str, Callable[[Problem], bool]] = {
     EDGES: lambda problem: not is_traced(problem._topology.edges) and bool(np.any(problem._topology.edges)),
     RESOURCES: lambda problem: problem._sites is not None,
     PORTS: lambda problem: problem._ports is not None,
-    # Families, pauses and stocks change nothing on their own.
+    # Families, pauses, stocks and outputs that fit change nothing on their own.
     SETUPS: lambda problem: problem.setups is not None,
     CLOSURES: lambda problem: problem.closed is not None,
     MODES: lambda problem: problem.modes is not None,
+    STORAGE: lambda problem: problem._rules is not None and problem._rules.disk_size.shape[-1] > 0,
 }
 
 

@@ -40,6 +40,7 @@ MODES = "modes"
 HOLDS = "tasks that hold several machines"
 STARTS = "fixed or latest starts"
 SAME_ORDER = "one order of jobs on several machines"
+STORAGE = "a limit on storage"
 
 
 class Field(NamedTuple):
@@ -113,6 +114,8 @@ TABLE = {
     "latest_start": _optional(STARTS, "n", np.inf),
     "fixed_start": _optional(STARTS, "n", np.inf),
     "same_order": _optional(SAME_ORDER, "k", 0, np.int32),
+    "keeps": Field(STORAGE, ("n",), kind="optional", version=5),
+    "storage": Field(STORAGE, ("", "k"), np.inf, infinite=True, kind="optional", version=5),
 }
 FIELDS = {name: field for name, field in TABLE.items() if field.kind == "numbers"}
 AMOUNTS = {name: field for name, field in TABLE.items() if field.kind == "amounts"}
@@ -170,9 +173,11 @@ class Labels:
     processor_names: Sequence[str] | None = None
     edges: Any = None
     machine_names: Sequence[str] | None = None
+    task_titles: Sequence[str] | None = None
 
     def task(self, index: Any) -> str:
-        return f"task {self.task_names[index]!r}" if self.task_names else f"task {index}"
+        name = f"task {self.task_names[index]!r}" if self.task_names else f"task {index}"
+        return f"{name} ({self.task_titles[index]!r})" if self.task_titles else name
 
     def processor(self, index: Any) -> str:
         return f"processor {self.processor_names[index]!r}" if self.processor_names else f"processor {index}"
@@ -191,7 +196,13 @@ class Labels:
 
 
 def labels_of(problem: "Problem") -> Labels:
-    return Labels(problem.task_names, problem.processor_names, problem.edges, machine_names_in(problem))
+    return Labels(
+        problem.task_names,
+        problem.processor_names,
+        problem.edges,
+        machine_names_in(problem),
+        problem.task_titles,
+    )
 
 
 def as_floats(name: str, value: Any) -> np.ndarray:

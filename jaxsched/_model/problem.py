@@ -57,7 +57,7 @@ _TRACEABLE = (
         "_rules",
     ],
     meta_fields=[],
-    drop_fields=(*SHOWN_FIELDS, "_files", "_begun"),
+    drop_fields=(*SHOWN_FIELDS, "_files", "_begun", "_notes"),
 )
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Problem:
@@ -109,6 +109,8 @@ class Problem:
     latest_start: AnyArray = None
     fixed_start: AnyArray = None
     same_order: AnyArray = None
+    keeps: AnyArray = None
+    storage: AnyArray = None
     # It is `None` without rules that bear on the timing. With them it takes the place of `_sites`.
     _rules: Rules | None = None
     _begun: Begun | None = None
@@ -117,6 +119,8 @@ class Problem:
     # It is `None` where no transfer can meet a port. The files count only through it.
     _ports: ports.Ports | None = None
     _files: np.ndarray | None = None
+    # How its file was read, and what was assumed.
+    _notes: tuple[str, ...] = ()
     name: str | None = None
     task_names: tuple[str, ...] | None = None
     processor_names: tuple[str, ...] | None = None
@@ -168,6 +172,8 @@ class Problem:
         job_release: Any = None,
         job_due: Any = None,
         same_order: Any = None,
+        keeps: Any = None,
+        storage: Any = None,
         task_names: Iterable[object] | None = None,
         processor_names: Iterable[object] | None = None,
         machine_names: Iterable[object] | None = None,
@@ -228,6 +234,10 @@ class Problem:
             job: `[n]` names or numbers; `None` for a task that stands alone. A job ends with its last task.
             job_weight: `[j]` or `{job: number}`; likewise `job_release` and `job_due`.
             same_order: `True`, or a list of machines, if they must all take the jobs in one order.
+            keeps: `[n]` or `{task: size}`, the output that each task holds on disk, from its start until it
+                and its last child have ended.
+            storage: the most that may be held: one number for all machines together, or `[k]` or
+                `{machine: size}` if each keeps the outputs of its own tasks.
             task_names: `n` different names; likewise those of processors, machines, jobs and families.
             task_titles: `n` texts by which charts and summaries show the tasks. They may repeat.
             task_groups: `n` texts, such as each task's rule or phase, by which tasks are coloured and summed.
@@ -252,6 +262,7 @@ class Problem:
         rules |= {"closed": closed, "pauses": pauses, "modes": modes, "holds": holds, "deadline": deadline}
         rules |= {"latest_start": latest_start, "fixed_start": fixed_start, "same_order": same_order}
         rules |= {"job": job, "job_weight": job_weight, "job_release": job_release, "job_due": job_due}
+        rules |= {"keeps": keeps, "storage": storage}
         rules = {key: value for key, value in rules.items() if value is not None}
         named = [value for one in amounts.values() if isinstance(one, Mapping) for value in one.values()]
         if is_traced(
@@ -474,7 +485,8 @@ def with_ports(problem: Problem) -> Problem:
     if not np.isfinite(problem.port).any() or not ports.has_ports(real := unpadded(problem)):
         return dataclasses.replace(problem, _ports=None)
     if problem._rules:
-        rule = next(fields.TABLE[name].feature for name in TIMING_FIELDS if fields.is_set(problem, name))
+        rules = (fields.TABLE[name].feature for name in TIMING_FIELDS if fields.is_set(problem, name))
+        rule = next(rules, fields.STORAGE)
         raise InputError(
             f"{fields.PORTS} do not go with {rule}, since a transfer's time is known only once all are "
             "simulated"

@@ -1,12 +1,17 @@
 """Schedules, and the results that carry them."""
 
 import dataclasses
+import importlib
+from typing import Any
 
 import jax
 import numpy as np
 
 from jaxsched._model.arrays import AnyArray, is_traced, namespace
 from jaxsched._model.errors import InputError
+from jaxsched._model.goal import Goal
+
+_MOST_IN_NOTEBOOK = 10_000
 
 
 def _show(value: AnyArray) -> str:
@@ -74,7 +79,6 @@ class Result:
         return f"Result({', '.join(f'{name}={text}' for name, text in shown.items())})"
 
 
-@jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Result):
     """A `Result` of `solve`: in float64, and checked.
@@ -90,6 +94,8 @@ class Solution(Result):
         device: what it ran on, in words.
         searches: the names of the searches that ran; none if the first plan needed no search.
         objective_name: what `objective` is the value of.
+        problem: the one that was solved, without padding. Like the `goal`, which holds the objective and
+            the limits for `replan`, it is no part of the pytree.
     """
 
     lower_bound: float
@@ -102,6 +108,15 @@ class Solution(Result):
     device: str = dataclasses.field(metadata={"static": True})
     searches: tuple[str, ...] = dataclasses.field(default=(), metadata={"static": True})
     objective_name: str = dataclasses.field(default="makespan", metadata={"static": True})
+    problem: Any = None
+    goal: Goal = dataclasses.field(default_factory=Goal)
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows the page of `report`."""
+        if self.problem is None or len(self.problem.times) > _MOST_IN_NOTEBOOK:
+            return None
+        # The page is made by a higher layer, which must not be imported before it is needed.
+        return importlib.import_module("jaxsched._output.report.page").in_notebook(self)
 
     def __repr__(self) -> str:
         length, bound = f"makespan={self.makespan:.10g}", f"lower_bound={self.lower_bound:.10g}"
@@ -115,6 +130,17 @@ class Solution(Result):
                 f"makespan_{bound}",
             ]
         return f"Solution({', '.join(shown)}, seconds={self.seconds:.2f})"
+
+
+def register_solution(kind: type) -> None:
+    fields = {field.name: field.metadata.get("static") for field in dataclasses.fields(kind)}
+    static, dropped = [name for name in fields if fields[name]], ["problem", "goal"]
+    jax.tree_util.register_dataclass(
+        kind, [name for name in fields if name not in static + dropped], static, dropped
+    )
+
+
+register_solution(Solution)
 
 
 def schedule_in(given: object, argument: str = "schedule") -> Schedule:

@@ -12,6 +12,8 @@ class Size:
 
     Attributes:
         memory: `None` for no limit.
+        name: that in the table of machines, if there is one.
+        makespan: that of the `solution`, or longer if the engine has a `start_rate`.
         problem: the workflow on this machine, with its checked `solution`.
         lower_bound: no schedule on this machine is shorter.
         peak_memory: the most that the plan holds at once.
@@ -21,6 +23,7 @@ class Size:
 
     cores: int
     memory: float | None
+    name: str | None = None
     too_small: str | None = None
     problem: Problem | None = dataclasses.field(default=None, repr=False)
     solution: Solution | None = dataclasses.field(default=None, repr=False)
@@ -41,9 +44,12 @@ class Sizing:
             product of the makespan and the cost or, without prices, the cores' time.
         deadline: as given.
         smallest: of the sizes that meet the deadline the cheapest or, without prices, the first; or `None`.
+        per_sample: with `samples`, the steps that were repeated, and the number of `recorded_samples`.
     """
 
     sizes: tuple[Size, ...]
     knee: Size | None
     deadline: float | None
     smallest: Size | None
+    per_sample: tuple[str, ...] = ()
+    recorded_samples: int | None = None

@@ -64,8 +64,10 @@ def stack(
                 dataclasses.replace(one, **{name: own}) for one, own in zip(problems, filled, strict=True)
             ]
     for name, field in OPTIONAL.items():
-        if any(is_set(one, name) for one in problems):
-            blank: Any = np.zeros([0] * len(field.shapes[0]))
+        if forms := {np.ndim(getattr(one, name)) for one in problems if is_set(one, name)}:
+            if len(forms) > 1:
+                raise InputError(f"{name} must be one number in all problems of a stack, or in none")
+            blank: Any = np.full([0] * forms.pop(), field.default)
             problems = [
                 one if is_set(one, name) else dataclasses.replace(one, **{name: blank}) for one in problems
             ]

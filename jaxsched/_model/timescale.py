@@ -67,7 +67,7 @@ class Timescale:
             object.__setattr__(self, name, value)
         _shifts(str(self.hours)), _weekmask(str(self.workdays))
 
-    @functools.cached_property
+    @property
     def day(self) -> float:
         """The working seconds of a day."""
         return float(np.diff(_shifts(self.hours)).sum())
@@ -114,7 +114,9 @@ class Timescale:
         dates = np.atleast_1d(self.dates(times, ends))
         if is_whole and not self._origin[1]:
             # A day that ends at midnight is still that day.
-            return np.datetime_as_string(dates - (np.asarray(ends) & (days > 0)) * 1, "D").tolist()
+            return np.datetime_as_string(
+                dates - (np.asarray(ends) & (days > 0)).astype("m8[s]"), "D"
+            ).tolist()
         texts = np.datetime_as_string(dates, "s" if UNITS[self.shown or self.unit] <= 1 else "m")
         return [text.replace("T", " ") for text in texts.tolist()]
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".png", ".svg", ".pdf")
 BLUE, LIGHT_BLUE, ORANGE, GREY = "#79a9d1", "#aecbe4", "#f08a3c", "#6b7280"
+CLOSED: dict[str, Any] = {"facecolor": "#e5e7ebcc", "edgecolor": GREY, "hatch": "///", "linewidth": 0}
 # Keeps Matplotlib from reading `$x$` as a formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 

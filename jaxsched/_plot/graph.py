@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxsched._model.display import single, task_names_of
+from jaxsched._model.display import single, task_titles_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.shape import depths
 from jaxsched._plot import canvas
@@ -30,7 +30,7 @@ def plot_graph(problem: Problem, path: str | os.PathLike[str] | None = None) -> 
     from matplotlib.collections import LineCollection
 
     problem = single(problem)
-    depth, names = depths(problem), task_names_of(problem)
+    depth, names = depths(problem), task_titles_of(problem)
     widths = np.bincount(depth)
     points = np.stack([_across(problem.edges, depth, widths), depth], axis=1)
     facts = f"{len(names):,} tasks, {len(problem.edges):,} edges, running from top to bottom"

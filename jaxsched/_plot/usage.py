@@ -4,12 +4,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jaxsched._model.problem import Problem
+from jaxsched._model.rules import storage
+from jaxsched._model.schedule import Schedule
 from jaxsched._plot import canvas
-from jaxsched._timing.usage import Usage
+from jaxsched._plot.rows import absences_of
+from jaxsched._timing.usage import Usage, usage_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+_MOST_STRIPS = 12
 
 
 def strips_beneath(figure: "Figure", chart: "Axes", heights: list[float]) -> list["Axes"]:
@@ -22,9 +28,23 @@ def strips_beneath(figure: "Figure", chart: "Axes", heights: list[float]) -> lis
     return strips
 
 
-def draw_usages(strips: list["Axes"], usages: list[Usage]) -> None:
+def shown_usages(problem: Problem, plan: Schedule) -> list[Usage]:
+    """The resources that the problem states, and its storage. Of many, the busiest."""
+    stated = {*problem.pools, *problem.capacity, storage.NAME}
+    usages = [usage for usage in usage_of(problem, plan) if usage.resource.name in stated]
+    busiest = sorted(range(len(usages)), key=lambda at: -usages[at].utilisation)[:_MOST_STRIPS]
+    return [usages[at] for at in sorted(busiest)]
+
+
+def amount_text(amount: float) -> str:
+    """Large amounts are nearly always bytes, and read as 48 G."""
+    power = int(np.clip(np.log10(max(amount, 1)) // 3, 0, 5)) * (amount >= 1e4)
+    return f"{amount / 1000**power:.4g} {' kMGTP'[power]}".strip()
+
+
+def draw_usages(strips: list["Axes"], problem: Problem, usages: list[Usage], until: float) -> None:
     """Stacks what each machine holds, under a line at all that there is."""
-    from matplotlib.ticker import EngFormatter, MaxNLocator
+    from matplotlib.ticker import MaxNLocator
 
     for strip, usage in zip(strips, usages, strict=False):
         held = usage.held[usage.held.any(axis=1)]
@@ -32,8 +52,12 @@ def draw_usages(strips: list["Axes"], usages: list[Usage]) -> None:
             strip.stackplot(usage.moments, held, step="post", colors=[canvas.BLUE, canvas.LIGHT_BLUE], lw=0)
         if np.isfinite(there := usage.resource.capacity.sum()):
             strip.axhline(there, color="black", ls="--", lw=0.8)
-        strip.set_ylabel(canvas.label(usage.resource.name, 14), fontsize=9, **canvas.LITERAL)
+        if away := absences_of(problem, usage.resource.name, until):
+            strip.fill_between(*away, there, step="post", **canvas.CLOSED)
+        strip.set_ylabel(
+            canvas.label(usage.resource.name, 20), fontsize=9, rotation=0, ha="right", **canvas.LITERAL
+        )
         strip.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 4, 5, 10], integer=True))
-        strip.yaxis.set_major_formatter(EngFormatter() if usage.held.max() >= 1e4 else "{x:g}")
+        strip.yaxis.set_major_formatter(lambda amount, _: amount_text(amount))
         strip.tick_params(axis="y", labelsize=8)
         strip.spines[["top", "right"]].set_visible(False)

@@ -78,25 +78,30 @@ def _limits_error(
     problem, limits = request.problem, request.limits
     deadline, budget = (math.inf if limit is None else limit for limit in (request.deadline, request.budget))
     misses, proofs, name = [], [], labels_of(problem).task
+    factor, unit = problem.timescale.display(0) if problem.timescale else (1.0, "")
+
+    def times(value: float, limit: float) -> list[str]:
+        return [f"{text} {unit}".strip() for text in _gap(factor * value, factor * limit)]
+
     if closest.makespan > deadline * (1 + TIME_ROUNDING):
         misses.append(
-            "ends at {}, which is {} after the deadline of {}".format(*_gap(closest.makespan, deadline))
+            "ends at {}, which is {} after the deadline of {}".format(*times(closest.makespan, deadline))
         )
     late = np.where(limits.due < deadline, closest.finish - limits.due, 0)
     if (count := int((late > 0).sum())) and (task := int(late.argmax())) >= 0:
-        ends, by, due = _gap(closest.finish[task], float(f"{limits.due[task]:.13g}"))
+        ends, by, due = times(closest.finish[task], float(f"{limits.due[task]:.13g}"))
         others = f" ({count} tasks are late in all)" if count > 1 else ""
         misses.append(f"ends {name(task)} at {ends}, which is {by} after it is due at {due}{others}")
     if (cost := money.cost(problem, closest)) > limits.budget:
         misses.append("costs {}, which is {} over the budget of {}".format(*_gap(cost, budget)))
 
     if bound > deadline * (1 + TIME_ROUNDING):
-        proofs.append(f"no plan can end before {_gap(bound, deadline)[0]}")
+        proofs.append(f"no plan can end before {times(bound, deadline)[0]}")
     elif count:
         soonest = soonest_finishes(problem)
         if (hopeless := soonest * (1 - MONEY_ROUNDING) > limits.due).any():
             task = int(hopeless.argmax())
-            proofs.append(f"{name(task)} cannot end before {_gap(soonest[task], limits.due[task])[0]}")
+            proofs.append(f"{name(task)} cannot end before {times(soonest[task], limits.due[task])[0]}")
     if (floor := least_cost(request.by_site)) > limits.budget:
         proofs.append(f"no plan can cost less than {_gap(floor, budget)[0]}")
     proofs += proven

@@ -21,6 +21,7 @@ from jaxsched._objectives.weighted_sum import WeightedSum
 from jaxsched._solve.devices.cpu import cpu_name
 from jaxsched._solve.loop.checkpoint import Snapshot
 from jaxsched._solve.request import Request
+from jaxsched._timing.moved import price_of_moves
 from jaxsched._timing.plan import Plan, earliest_starts
 from jaxsched._timing.replay import replay
 from jaxsched._timing.sharing.simulation import redispatched
@@ -57,7 +58,8 @@ class Incumbent:
         self.evaluations, self.heft_makespan, self.device = 0.0, math.inf, cpu_name(1)
         self.searches: list[str] = []
         self.closest: tuple[float, Schedule] | None = None
-        self.is_settled, self._proved = False, -math.inf
+        # Where moves have a price, a tie is no reason for one.
+        self.is_settled, self._proved = bool(request.problem._begun and request.problem._begun.old), -math.inf
         self.clash: Clash | None = None
         self._bound: float | None = None
 
@@ -145,9 +147,8 @@ class Incumbent:
         if math.isinf(schedule.makespan):
             return Rating(math.inf, math.inf, math.inf)
         excess = request.limits.excess(request.problem, schedule) if request.constrained else 0.0
-        return Rating(
-            float(excess), float(request.objective.value(request.problem, schedule)), schedule.makespan
-        )
+        value = request.objective.value(request.problem, schedule) + price_of_moves(request.problem, schedule)
+        return Rating(float(excess), float(value), schedule.makespan)
 
     @property
     def best(self) -> Schedule | None:

@@ -17,6 +17,7 @@ from jaxsched._model.check import check
 from jaxsched._model.errors import InputError
 from jaxsched._model.features import require_support
 from jaxsched._model.fingerprint import fingerprint
+from jaxsched._model.goal import Goal
 from jaxsched._model.padding import unpadded
 from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
@@ -211,4 +212,8 @@ def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
         interrupted=interrupted,
         device=incumbent.device,
         searches=tuple(incumbent.searches),
+        problem=request.problem,
+        goal=Goal(
+            None if request.objective.is_users else request.objective.given, request.deadline, request.budget
+        ),
     )

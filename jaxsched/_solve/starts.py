@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import jax
+import numpy as np
 
 from jaxsched._bounds.reachability import linked_assignment
 from jaxsched._heuristics.on_host import listed
@@ -15,6 +16,7 @@ from jaxsched._solve.incumbent import Incumbent
 from jaxsched._solve.request import Request
 from jaxsched._timing.plan import Plan
 from jaxsched._timing.replay import replay
+from jaxsched._timing.step import FREE
 
 
 def first_plans(incumbent: Incumbent) -> list[Schedule]:
@@ -22,7 +24,12 @@ def first_plans(incumbent: Incumbent) -> list[Schedule]:
     if (problem := incumbent.request.problem)._rules:
         plan = incumbent.offer_placed(incumbent.request.tables.place())
         incumbent.record(heft=plan.makespan)
-        return [*map(incumbent.offer, incumbent.request.initial), plan]
+        plans = [*map(incumbent.offer, incumbent.request.initial), plan]
+        if problem._rules.disk_size.size:
+            # HEFT's order often fills the disks, and a depth-first one is the safe start.
+            thrifty = Plan(np.full(len(problem.times), FREE), np.argsort(problem._rules.thrift))
+            plans.append(incumbent.offer_placed(incumbent.request.tables.place(thrifty)))
+        return plans
     plan = heft_plan(incumbent)
     if math.isinf(plan.makespan) and (linked := linked_assignment(problem)) is not None:
         plan = replay(problem, Plan(linked, problem._topology.order))

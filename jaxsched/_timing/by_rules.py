@@ -122,9 +122,12 @@ def _one_pass(graph: Graph, priority: Array, pins: Array, bias: Array, pushed: A
         task = jnp.int32(jnp.where(is_ready, priority, len(priority)).argmin())
         pin, options = pins[task], rules.options[task]
         options = jnp.where(pin >= 0, pin, options)
-        start, finish = jax.vmap(functools.partial(_earliest_slot, graph, plan, task, pushed[task]))(options)
+        roomy, lacking = _room_on_disks(graph, plan, task, options)
+        soonest = jnp.maximum(pushed[task][None], jnp.stack([roomy, 0 * roomy], axis=1))
+        start, finish = jax.vmap(functools.partial(_earliest_slot, graph, plan, task))(soonest, options)
         more = layout.use[task, options % rules.ways] - least[task][None]
         breach = typical * jnp.maximum(more - plan.spare[None], 0).sum(axis=1).astype(typical.dtype)
+        breach += typical * lacking
         breach += jnp.maximum(jnp.minimum(start, graph.horizon) - rules.latest[task], 0)
         charge = (
             finish
@@ -151,6 +154,35 @@ def _one_pass(graph: Graph, priority: Array, pins: Array, bias: Array, pushed: A
         ), task
 
     return lax.scan(place_next, _empty(graph, pins), length=len(pins))
+
+
+def _on_disks(graph: Graph, plan: _Pass, disk: Array) -> tuple[Array, Array, Array]:
+    """The `[2 n]` moments at which outputs come or go, by how much, and what some `[d]` disks then hold.
+
+    An output never goes while a child is not placed.
+    """
+    rules, (start, finish) = _rules(graph), plan.points.T
+    (parent, child), is_placed = rules.edges.T, plan.waiting < 0
+    read = jnp.where(child < 0, -jnp.inf, jnp.where(is_placed[child], finish[child], jnp.inf))
+    moments = jnp.append(start, finish.at[parent].max(read))
+    amounts = jnp.append(rules.layout.keeps * is_placed, -rules.layout.keeps * is_placed)
+    order = jnp.lexsort((amounts, moments))
+    is_own = jnp.tile(rules.layout.disk[plan.option // rules.ways], 2)[order][None] == disk[:, None]
+    amounts = jnp.where(is_own & (moments[order] < jnp.inf)[None], amounts[order][None], 0)
+    return moments[order], amounts, amounts.cumsum(axis=1, dtype=jnp.int32)
+
+
+def _room_on_disks(graph: Graph, plan: _Pass, task: Array, options: Array) -> tuple[Array, Array]:
+    """For each option: from when on the task's output has room for good, and the share that never has."""
+    layout, zeros = _rules(graph).layout, jnp.zeros(len(options), graph.times.dtype)
+    if not len(layout.disk_size):
+        return zeros, zeros
+    disk, keeps = layout.disk[options // _rules(graph).ways], layout.keeps[task]
+    (moments, amounts, held), size = _on_disks(graph, plan, disk), layout.disk_size[disk]
+    binds, lacking = (size > 0) & (keeps > 0), jnp.maximum(held[:, -1] + keeps - size, 0)
+    was_full = (held - amounts > (size + lacking - keeps)[:, None]) & (amounts < 0) & binds[:, None]
+    share = jnp.where(binds, lacking, 0).astype(zeros.dtype) / jnp.maximum(keeps, 1).astype(zeros.dtype)
+    return jnp.where(was_full, moments[None], 0).max(axis=1), share
 
 
 def _drawn(graph: Graph, task: Array, option: Array) -> tuple[Array, Array]:
@@ -243,6 +275,14 @@ def _judged(graph: Graph, plan: _Pass, order: Array, rank: Array | None) -> Deco
     if (lags := rules.lags) is not None:
         earlier, later = plan.points.ravel()[lags.source], plan.points.ravel()[lags.target]
         breach += _shortfall(earlier + lags.length, later, earlier).sum()
+    if len(size := rules.layout.disk_size):
+        _, amounts, held = _on_disks(graph, plan, jnp.arange(len(size), dtype=jnp.int32))
+        over = jnp.where((amounts > 0) & (size > 0)[:, None], jnp.maximum(held - size[:, None], 0), 0)
+        breach += (
+            jnp.maximum(typical, 1e-9)
+            * over.astype(use.dtype).sum()
+            / rules.layout.keeps.max(initial=1).astype(use.dtype)
+        )
     if rules.in_order is not None and rank is not None:
         holder, need = jax.vmap(functools.partial(_drawn, graph))(jnp.arange(len(start)), plan.option)
         holds = (

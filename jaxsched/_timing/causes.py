@@ -8,11 +8,13 @@ import numpy as np
 from jaxsched._model.problem import Problem
 from jaxsched._model.rules.network import arcs_of
 from jaxsched._model.rules.plain import as_scheduled
+from jaxsched._model.rules.storage import can_fill
 from jaxsched._model.schedule import Schedule
 from jaxsched._timing.links import edge_delays
 from jaxsched._timing.plan import Plan, earliest_starts
 from jaxsched._timing.setups import turns_of
 from jaxsched._timing.sharing.simulation import handovers
+from jaxsched._timing.storage import waits_for_room
 
 DATA, LAG, PROCESSOR, SETUP, RESOURCE = "data", "lag", "processor", "setup", "resource"
 NOTHING, RELEASE, CLOSURE, FIXED = "nothing", "release", "closure", "fixed start"
@@ -59,6 +61,9 @@ def _waits(problem: Problem, plan: Schedule) -> _Waits:
     if (plain := as_scheduled(problem, plan))._sites:
         giver, taker, *_ = handovers(plain, Plan.of(plan), finish - start, start)
         parts.append((giver, taker, start[taker] - finish[giver], RESOURCE))
+    if can_fill(problem):
+        giver, taker = waits_for_room(problem, plan)
+        parts.append((giver, taker, 0 * giver, RESOURCE))
     columns: Any = zip(*(np.broadcast_arrays(*map(np.asarray, part)) for part in parts), strict=True)
     return _Waits(*map(np.concatenate, columns))
 
@@ -90,10 +95,10 @@ def causes_of(problem: Problem, plan: Schedule) -> list[Cause]:
 
 def chain_to(task: int, causes: list[Cause]) -> list[int]:
     """The tasks from one that waited for none to this one."""
-    chain = [task]
-    while causes[chain[-1]].task >= 0:
-        chain.append(causes[chain[-1]].task)
-    return chain[::-1]
+    chain: dict[int, None] = {}
+    while task >= 0 and task not in chain:
+        chain[task], task = None, causes[task].task
+    return [*chain][::-1]
 
 
 def slack_by_rules(problem: Problem, plan: Schedule) -> np.ndarray:

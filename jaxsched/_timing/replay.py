@@ -13,11 +13,14 @@ from jaxsched._timing.sharing.simulation import simulated
 from jaxsched._timing.waits import waits_under
 
 
-def replay(problem: Problem, plan: Plan | Schedule, stretch: np.ndarray | float = 1.0) -> Schedule:
+def replay(
+    problem: Problem, plan: Plan | Schedule, stretch: np.ndarray | float = 1.0, spacing: float = 0.0
+) -> Schedule:
     """Starts each task as soon as it may, keeping its processor and its place in the order.
 
     The problem has no padding; the plan may. The makespan is `inf` if the plan is infeasible, as
-    it is if its order is not topological. With ports it is simulated. `[n]` factors may stretch the times.
+    it is if its order is not topological. With ports it is simulated. `[n]` factors may stretch the times,
+    and starts are at least `spacing` apart.
     """
     plan = Plan(plan.processor, plan.order).resized(len(problem.times))
     tasks, sites = np.arange(len(problem.times)), problem._sites
@@ -28,7 +31,7 @@ def replay(problem: Problem, plan: Plan | Schedule, stretch: np.ndarray | float 
     position[plan.order] = tasks
     parent, child = position.take(problem.edges).T
     if (parent < child).all():
-        return simulated(problem, plan, time, earliest).schedule
+        return simulated(problem, plan, time, earliest, spacing=spacing).schedule
     # Its tasks would wait for ever. Given some times, the checker can say that the order is at fault.
     run = simulated(problem, Plan(plan.processor, problem._topology.order), time, earliest).schedule
     return dataclasses.replace(run, order=plan.order, makespan=np.inf)

@@ -8,8 +8,10 @@ import numpy as np
 
 from jaxsched._model.problem import Problem
 from jaxsched._model.resources import TOLERANCE, Resource, resources_of
+from jaxsched._model.rules import storage
 from jaxsched._model.rules.plain import as_scheduled
 from jaxsched._model.schedule import Schedule
+from jaxsched._timing.storage import holdings_of
 from jaxsched._timing.waits import critical_path
 
 
@@ -49,7 +51,7 @@ class Usage(NamedTuple):
 
 def usage_of(problem: Problem, schedule: Schedule) -> list[Usage]:
     """For each resource that some task needs. Problem and schedule are in NumPy, without padding."""
-    problem = as_scheduled(problem, schedule)
+    whole, problem = problem, as_scheduled(problem, schedule)
     moments, index = np.unique([schedule.start, schedule.finish], return_inverse=True)
     usages = []
     for resource in (one for one in resources_of(problem) if one.need.any()):
@@ -58,6 +60,11 @@ def usage_of(problem: Problem, schedule: Schedule) -> list[Usage]:
         changes = np.zeros((len(resource.capacity), len(moments)), np.longdouble)
         np.add.at(changes, (holder[None], index.reshape(2, -1)), [resource.need, -resource.need])
         usages.append(Usage(resource, moments, changes.cumsum(axis=1).clip(0).astype(float), holder))
+    if whole.keeps is not None:
+        disk, _, limit, _, held = holdings_of(whole, schedule)
+        usages.append(
+            Usage(Resource(storage.NAME, whole.keeps, limit, not np.ndim(whole.storage)), moments, held, disk)
+        )
     return usages
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from jaxsched._model.arrays import AnyArray, namespace
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.causes import causes_of, chain_to
+from jaxsched._timing import causes
+from jaxsched._timing.causes import Cause
 from jaxsched._timing.handover import Waits, traced_handovers
 from jaxsched._timing.links import edge_delays
 from jaxsched._timing.plan import Plan, earliest_starts
@@ -67,17 +68,28 @@ def critical_path(problem: Problem, schedule: Schedule) -> list[int]:
 
     The chain begins at a task that waits for none. Problem and schedule must be in NumPy, without padding.
     """
-    last = int(schedule.order[::-1][schedule.finish[schedule.order[::-1]].argmax()])
+    return causes.chain_to(last_task(schedule), all_causes(problem, schedule))
+
+
+def last_task(schedule: Schedule) -> int:
+    return int(schedule.order[::-1][schedule.finish[schedule.order[::-1]].argmax()])
+
+
+def all_causes(problem: Problem, schedule: Schedule) -> list[Cause]:
+    """What each task waited for."""
     if problem._rules:
-        return chain_to(last, causes_of(problem, schedule))
-    time = schedule.finish - schedule.start
-    source, target, delay, exists = waits_under(problem, schedule, time, schedule.start)
+        return causes.causes_of(problem, schedule)
+    time, start, edges = schedule.finish - schedule.start, schedule.start, len(problem.edges)
+    source, target, delay, exists = waits_under(problem, schedule, time, start)
     ready = schedule.finish[source] + delay
     # Schedules from the search are in float32. Of a task's causes the latest is kept, and of equals an edge.
-    tight = np.flatnonzero(exists & (ready >= schedule.start[target] * (1 - 1e-6)))
-    tight = tight[np.lexsort((tight < len(problem.edges), ready[tight]))]
-    cause = dict(zip(target[tight].tolist(), source[tight].tolist(), strict=True))
-    path = [last]
-    while path[-1] in cause:
-        path.append(cause.pop(path[-1]))
-    return path[::-1]
+    tight = np.flatnonzero(exists & (ready >= start[target] * (1 - 1e-6)))
+    tight = tight[np.lexsort((tight < edges, ready[tight]))]
+    is_released = start <= earliest_starts(problem, schedule.processor) * (1 + 1e-6)
+    tests = (start == 0) | ~is_released, problem.available[schedule.processor] >= start
+    task, kind = np.full(len(start), -1), np.select(tests, (causes.NOTHING, causes.PROCESSOR), causes.RELEASE)
+    task[target[tight]] = source[tight]
+    kind[target[tight]] = np.where(
+        tight < edges, causes.DATA, causes.RESOURCE if problem._sites else causes.PROCESSOR
+    )
+    return [*map(Cause, task.tolist(), kind.tolist())]

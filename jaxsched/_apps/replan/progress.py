@@ -1,7 +1,8 @@
 """What a running plan has done so far."""
 
 import warnings
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,9 +39,9 @@ class Past(NamedTuple):
     mode: np.ndarray
 
 
-def past_of(problem: Problem, schedule: Schedule | Result, now: float, lost: Any) -> Past:
+def past_of(problem: Problem, schedule: Schedule | Result, now: float, lost: Sequence[int]) -> Past:
     """Reads a schedule as the record of what happened before `now`. The problem has no padding."""
-    gone = _lost_mask(problem, lost)
+    gone = np.isin(np.arange(len(problem.machine)), lost)
     processor, start, finish, position = _columns(problem, schedule)
     mode = fitted(schedule_in(schedule).mode, start.shape, 0, np.int32)
     problem = in_modes(problem, mode)
@@ -56,19 +57,6 @@ def past_of(problem: Problem, schedule: Schedule | Result, now: float, lost: Any
     again |= running & (problem.holds is not None and problem.holds[:, problem.machine[gone]].any(axis=1))
     finish = np.where(running & ~again, np.maximum(finish, start + time), finish)
     return Past(now, gone, processor, start, finish, order, began & ~again, again, mode)
-
-
-def _lost_mask(problem: Problem, lost: Any) -> np.ndarray:
-    processors = len(problem.available)
-    try:
-        indices = np.atleast_1d(lost if np.ndim(lost) or np.isscalar(lost) else list(lost))
-    except (TypeError, ValueError):
-        indices = np.array([lost is None])
-    if indices.size and (indices.dtype.kind not in "iu" or not np.isin(indices, range(processors)).all()):
-        raise InputError(
-            f"lost must list processors by their indices, 0 to {processors - 1}, but is {lost!r}"
-        )
-    return np.isin(np.arange(processors), indices)
 
 
 def _columns(problem: Problem, given: Schedule | Result) -> tuple[np.ndarray, ...]:
@@ -135,6 +123,6 @@ def _held_up(
         warnings.warn(
             f"{labels.task(order[held[order]][0])}{others} cannot have started, since a parent or the "
             "task before on the processor or with its resources has not ended, and will be planned again",
-            stacklevel=4,
+            stacklevel=6,
         )
     return held

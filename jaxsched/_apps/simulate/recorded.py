@@ -1,7 +1,8 @@
-"""What recorded runs tell: how much each task's time varies, and the overhead and the bandwidth."""
+"""What recorded runs tell: how much each task's time varies, and the engine's delays and the bandwidth."""
 
 import collections
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,9 +14,13 @@ from jaxsched._model.display import single, task_names_of
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem, with_ports
 from jaxsched._model.resources import CORES
+from jaxsched._timing.replay import replay
 
 # The bandwidths that are tried, as multiples of the one that is assumed.
 _BANDWIDTHS = (1, 10, 0.1)
+# The shares of a delay that are tried as each task's overhead, and as the spacing of starts. One run cannot
+# tell them apart, and the first carries over best to runs of other sizes.
+_MIXES = (0.0, 1.0), (1.0, 0.1), (1.0, 0.0)
 _CLOSE_ENOUGH, _MOST_STEPS = 0.005, 8
 
 
@@ -45,8 +50,8 @@ class Recorded(NamedTuple):
     cores: Sequence[int]
     makespan: float
 
-    def predicted(self, overhead: float, bandwidth: float) -> float:
-        """HEFT's simulated makespan on those machines, each with a port of this bandwidth."""
+    def predicted(self, overhead: float, spacing: float, bandwidth: float) -> float:
+        """HEFT's simulated makespan on those machines, with starts at least `spacing` apart."""
         tasks, machine = self.tasks, np.repeat(np.arange(len(self.cores)), self.cores)
         problem = Problem.create(
             np.repeat(tasks.times + overhead, len(machine), axis=1),
@@ -56,40 +61,44 @@ class Recorded(NamedTuple):
             cores=np.minimum(tasks.needs[CORES], max(self.cores)),
         )
         shared = dataclasses.replace(problem, port=np.full(len(self.cores), bandwidth), _files=tasks._files)
-        return float(heft_on_host(with_ports(shared)).makespan)
+        shared = with_ports(shared)
+        return float(replay(shared, heft_on_host(shared), spacing=spacing).makespan)
 
 
 class Fit(NamedTuple):
     """`error` is the root mean square of the logarithms of the predicted makespans over the recorded."""
 
     overhead: float
+    spacing: float
     bandwidth: float
     error: float
 
 
 def calibrated(runs: Sequence[Recorded], bandwidth: float, is_known: bool) -> Fit:
-    """One run cannot tell overhead from bandwidth. So others are tried only if this one does not fit."""
+    """One run cannot tell the causes of a delay apart. So others are tried only if the first does not fit."""
     fits = []
-    for factor in _BANDWIDTHS[: 1 if is_known or all(len(run.cores) == 1 for run in runs) else None]:
-        fits.append(_with_overhead(runs, bandwidth * factor))
+    factors = _BANDWIDTHS[: 1 if is_known or all(len(run.cores) == 1 for run in runs) else None]
+    for factor, mix in itertools.product(factors, _MIXES):
+        fits.append(fitted(runs, bandwidth * factor, mix))
         if fits[-1].error <= 4 * _CLOSE_ENOUGH:
             break
     return min(fits, key=lambda fit: fit.error)
 
 
-def _with_overhead(runs: Sequence[Recorded], bandwidth: float) -> Fit:
-    """The secant method, to where the predictions are right in the geometric mean."""
+def fitted(runs: Sequence[Recorded], bandwidth: float, mix: tuple[float, float]) -> Fit:
+    """The secant method, to the delay at which the predictions are right in the geometric mean."""
     fits: list[Fit] = []
 
-    def ratio(overhead: float) -> float:
-        errors = np.log([max(run.predicted(overhead, bandwidth), 1e-9) / run.makespan for run in runs])
-        fits.append(Fit(overhead, bandwidth, math.sqrt(np.mean(errors**2))))
+    def ratio(delay: float) -> float:
+        engine = mix[0] * delay, mix[1] * delay
+        errors = np.log([max(run.predicted(*engine, bandwidth), 1e-9) / run.makespan for run in runs])
+        fits.append(Fit(*engine, bandwidth, math.sqrt(np.mean(errors**2))))
         return math.exp(errors.mean())
 
-    before, overhead = (0.0, ratio(0.0)), runs[0].makespan / len(runs[0].tasks.times)
+    before, delay = (0.0, ratio(0.0)), runs[0].makespan / len(runs[0].tasks.times)
     for _ in range(_MOST_STEPS if before[1] < 1 else 0):
-        if abs((found := ratio(overhead)) - 1) <= _CLOSE_ENOUGH or found == before[1]:
+        if abs((found := ratio(delay)) - 1) <= _CLOSE_ENOUGH or found == before[1]:
             break
-        slope = (found - before[1]) / (overhead - before[0])
-        before, overhead = (overhead, found), max(overhead + (1 - found) / slope, overhead / 10)
+        slope = (found - before[1]) / (delay - before[0])
+        before, delay = (delay, found), max(delay + (1 - found) / slope, delay / 10)
     return min(fits, key=lambda fit: fit.error)

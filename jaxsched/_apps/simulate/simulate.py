@@ -21,6 +21,8 @@ from jaxsched._model.ports import without_ports
 from jaxsched._model.problem import Problem, labels_of
 from jaxsched._model.schedule import Result, Schedule, schedule_in
 from jaxsched._model.stacking import unstack
+from jaxsched._solve import arguments
+from jaxsched._timing.replay import replay
 from jaxsched._timing.waits import critical_path
 
 
@@ -31,6 +33,7 @@ def simulate(
     key: Any = None,
     noise: Any = 0.0,
     samples: int | None = None,
+    start_rate: float | None = None,
 ) -> Schedule:
     """The plan as it would run: the same processors and order, and each task as soon as it may.
 
@@ -44,6 +47,8 @@ def simulate(
         noise: one number, `[n]` for the tasks, `[1, m]` for the processors, or `[n, m]`. Each run time is
             multiplied by a log-normal factor of mean 1, whose logarithm has this standard deviation.
         samples: how many runs. Each array of the result then has a row for each.
+        start_rate: the most tasks that the workflow engine starts in a unit of time. A problem with timing
+            rules, such as lags or setups, is refused.
 
     Raises:
         InvalidScheduleError: if the plan cannot run, whatever its times.
@@ -59,7 +64,9 @@ def simulate(
         # Only here are the tasks' names known.
         fields.validate_range("noise", values, "n", labels_of(problem), infinite=False)
     own = noise_table(as_noise(values), problem.times.shape)[tasks, plan.processor]
-    runs = list(noisy_runs(problem, plan, own, samples or 1, _generator(key)))
+    runs = list(
+        noisy_runs(problem, plan, own, samples or 1, _generator(key), spacing_of(problem, start_rate))
+    )
     return runs[0] if samples is None else jax.tree.map(lambda *rows: np.stack(rows), *runs)
 
 
@@ -81,15 +88,35 @@ def runnable(problem: Problem, given: Schedule | Result) -> Schedule:
     return plan
 
 
+def spacing_of(problem: Problem, start_rate: Any) -> float:
+    """The least time from one start to the next."""
+    if (rate := arguments.limit("start_rate", start_rate)) is None:
+        return 0.0
+    if not rate:
+        raise InputError("start_rate must be above 0")
+    if problem._rules:
+        raise InputError("start_rate is for workflows: a late start could break this problem's timing rules")
+    return 1 / rate
+
+
 def noisy_runs(
-    problem: Problem, plan: Schedule, noise: np.ndarray | float, count: int, random: np.random.Generator
+    problem: Problem,
+    plan: Schedule,
+    noise: np.ndarray | float,
+    count: int,
+    random: np.random.Generator,
+    spacing: float = 0.0,
 ) -> Iterator[Schedule]:
     tables = Tables(problem) if problem._rules else None
+
+    def run(stretch: np.ndarray | float) -> Schedule:
+        return tables.retime(plan, stretch) if tables else replay(problem, plan, stretch, spacing)
+
     if not np.any(noise):
-        yield from [retimed(problem, plan, tables=tables)] * count
+        yield from [run(1.0)] * count
         return
     for _ in range(count):
-        yield retimed(problem, plan, random.lognormal(-(noise**2) / 2, noise, len(problem.times)), tables)
+        yield run(random.lognormal(-(noise**2) / 2, noise, len(problem.times)))
 
 
 def _generator(key: Any) -> np.random.Generator:

@@ -13,8 +13,9 @@ from jaxsched._cli import options, terminal
 from jaxsched._cli.delivery import file_option
 from jaxsched._io.platforms.processors import BYTES_A_SECOND
 from jaxsched._io.text import json_text
-from jaxsched._io.text.units import amount, in_bytes
+from jaxsched._io.text.units import amount
 from jaxsched._model.atomic import write_atomically
+from jaxsched._model.byte_sizes import in_bytes
 from jaxsched._model.display import figure_text
 
 
@@ -38,7 +39,7 @@ def calibrate(
         file_option("A platform file: the first run's machines, as fitted.", "--output", "-o"),
     ] = None,
 ) -> None:
-    """Fit the overhead of a task, and the bandwidth, to recorded runs, and predict others."""
+    """Fit the engine's rate of starts, its overhead and the bandwidth to recorded runs."""
     rate = BYTES_A_SECOND if bandwidth is None else amount(bandwidth, "rate", "--bandwidth")
     machines = options.core_counts(cores) if cores else []
     options.check_outputs([output], [*runs, *(test or ()), *reader.files])
@@ -46,14 +47,21 @@ def calibrate(
     fit = calibrated([recorded[path] for path in runs], rate, bandwidth is not None)
     rows = [
         {"file": str(path), "fitted": path in runs, "recorded": run.makespan}
-        | {"before": run.predicted(0, rate), "predicted": run.predicted(fit.overhead, fit.bandwidth)}
+        | {"before": run.predicted(0, 0, rate), "predicted": run.predicted(*fit[:3])}
         for path, run in recorded.items()
     ]
     if output:
         write_atomically(output, _platform(fit, recorded[runs[0]].cores).encode())
     if as_json:
         terminal.show_json(
-            json_text.dump({"overhead": fit.overhead, "bandwidth": fit.bandwidth, "runs": rows})
+            json_text.dump(
+                {
+                    "overhead": fit.overhead,
+                    "start_rate": 1 / fit.spacing if fit.spacing else None,
+                    "bandwidth": fit.bandwidth,
+                    "runs": rows,
+                }
+            )
         )
     else:
         _show(fit, rows)
@@ -71,7 +79,8 @@ def _recorded(reader: options.Reader, path: pathlib.Path, machines: Sequence[int
 
 
 def _platform(fit: Fit, cores: Sequence[int]) -> str:
-    top = f"version = 3\noverhead = {fit.overhead:.4g}\n"
+    top = f"version = 5\noverhead = {fit.overhead:.4g}\n"
+    top += f"start_rate = {1 / fit.spacing:.4g}\n" if fit.spacing else ""
     top += f"bandwidth = {fit.bandwidth:g}\nport = {fit.bandwidth:g}\n"
     return top + "".join(
         f'\n[[machines]]\nname = "node-{at}"\ncores = {own}\n' for at, own in enumerate(cores)
@@ -92,6 +101,7 @@ def _show(fit: Fit, rows: list[dict]) -> None:
     terminal.say()
     terminal.show_table(
         [
+            ("start rate", f"at most {1 / fit.spacing:.3g} tasks a second" if fit.spacing else "no limit"),
             ("overhead", f"{fit.overhead:.3g} s for each task"),
             ("bandwidth", f"{in_bytes(fit.bandwidth)}/s for each port"),
         ]

@@ -7,7 +7,7 @@ import typer
 
 import jaxsched as js
 from jaxsched._cli import options, summary, terminal
-from jaxsched._io import writing
+from jaxsched._output import writing
 
 
 @options.reads_problems

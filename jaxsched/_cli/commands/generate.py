@@ -9,10 +9,10 @@ import typer
 
 import jaxsched as js
 from jaxsched._cli import terminal
-from jaxsched._io import writing
 from jaxsched._io.problems import readable
 from jaxsched._io.text import sizes
 from jaxsched._model.atomic import ensure_writable
+from jaxsched._output import writing
 
 _FAMILIES = {name.replace("_", "-"): getattr(js.generators, name) for name in js.generators.__all__}
 _FEW_PROCESSORS = 8

@@ -11,8 +11,8 @@ from jaxsched._cli import options, summary, terminal
 from jaxsched._cli.delivery import try_each
 from jaxsched._io.reading import Loaded
 from jaxsched._io.text import json_text
-from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
+from jaxsched._model.byte_sizes import in_bytes
 from jaxsched._model.display import figure_text
 from jaxsched._model.resources import has_resources, resources_of
 from jaxsched._model.shape import depths

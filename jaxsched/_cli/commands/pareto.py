@@ -1,5 +1,6 @@
 """`jaxsched pareto`: the plans that trade time against money or energy."""
 
+import dataclasses
 import itertools
 import math
 import pathlib
@@ -13,11 +14,10 @@ from jaxsched._apps.front import DEFAULT_SECONDS, Survey, survey
 from jaxsched._cli import front_report, options, searching, terminal
 from jaxsched._cli.caveats import caveats
 from jaxsched._cli.delivery import Delivery, Gantt, Outputs, Pin, file_option
-from jaxsched._evolve.fronts.pareto import POINTS, FrontOptions
+from jaxsched._evolve.fronts.pareto import NAMED, POINTS, FrontOptions
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules.slurm_requests import Submission
 from jaxsched._io.text.values import counted
-from jaxsched._objectives.objective import OBJECTIVES
 
 
 @options.reads_problems
@@ -25,7 +25,7 @@ def pareto(
     file: options.ProblemFile,
     reader: options.Reader,
     objectives: Annotated[
-        str, typer.Option(metavar="A,B", help=f"Two or more of {', '.join(OBJECTIVES)}.")
+        str, typer.Option(metavar="A,B", help=f"Two or more of {', '.join(NAMED)}.")
     ] = "makespan,cost",
     seconds: Annotated[
         float | None, typer.Option(metavar="S", help=f"Search for this long; {DEFAULT_SECONDS:g} by default.")
@@ -42,11 +42,13 @@ def pareto(
     gantt: Gantt = None,
     plot: Annotated[pathlib.Path | None, file_option("A chart of the front: .png, .svg or .pdf.")] = None,
 ) -> None:
-    """Find the plans that trade time against money or energy. Ctrl-C gives those so far."""
+    """Find the plans that trade time against money, energy or storage. Ctrl-C gives those so far."""
     goal = FrontOptions.of([name.strip().lower() for name in objectives.split(",")], points=points)
     delivery = Delivery(as_json, output or [], gantt, plot, Submission(pin))
     delivery.check([file, *reader.files])
-    loaded = reader.read(file)
+    loaded = dataclasses.replace(
+        reader, storage=reader.storage or "inf" * ("storage" in goal.names) or None
+    ).read(file)
     delivery.check_problem(loaded)
     problem, latest = loaded.problem, options.time_of(loaded, deadline, "--deadline")
     _check_choice(goal.names, pick, latest, budget, needed=bool(output or gantt))

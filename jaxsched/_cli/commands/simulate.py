@@ -48,6 +48,7 @@ def simulate(
         str | None,
         typer.Option(metavar="T", help='Give the chance of ending by this time, such as "90 min".'),
     ] = None,
+    start_rate: options.StartRate = None,
     seed: Annotated[int, typer.Option(metavar="K", min=0, help="Seeds the noise.")] = 0,
     as_json: options.AsJson = False,
     output: Outputs = None,
@@ -62,9 +63,10 @@ def simulate(
     delivery.check([file, schedule, *reader.files, *(run or ()), *([pathlib.Path(noise)] if noise else [])])
     loaded = reader.read(file)
     problem, latest = loaded.problem, options.time_of(loaded, deadline, "--deadline")
+    rate = options.rate_of(loaded, start_rate)
     try:
         given = js.read_schedule(schedule, problem)
-        exact = js.simulate(problem, given)
+        exact = js.simulate(problem, given, start_rate=rate)
     except js.InvalidScheduleError as error:
         raise js.InputError(f"{schedule}: {error}") from None
     spread = (
@@ -75,7 +77,9 @@ def simulate(
     runs = (
         exact
         if spread is None
-        else js.simulate(problem, given, key=seed, noise=spread, samples=samples or _DEFAULT_SAMPLES)
+        else js.simulate(
+            problem, given, key=seed, noise=spread, samples=samples or _DEFAULT_SAMPLES, start_rate=rate
+        )
     )
     found = _findings(problem, given, exact, runs, spread, latest)
 

@@ -77,7 +77,7 @@ def solve(
         except js.NoScheduleError as error:
             raise js.InputError(f"{file}: {error}") from None
     if leads:
-        delivery.deliver(loaded, solution, objective, caveats(loaded, solution.schedule))
+        delivery.deliver(loaded, solution, caveats(loaded, solution.schedule))
 
 
 def demo(

@@ -39,6 +39,7 @@ class RuleMoves {
   private:
     void change(Plan const& plan, Plan& trial, Random& random) {
         Rules const& rules = model_.rules;
+        if (model_.minds_moves() && random.chance(0.3) && move_back(trial, random)) return;
         int length = 0;
         for (int task = costly_task(plan, random); task != NONE && length < model_.tasks;
              task = plan.cause[task])
@@ -104,6 +105,30 @@ class RuleMoves {
             int const later = turn_of(trial, chain_[at]);
             int const earlier = turn_of(trial, chain_[far]);
             random.coin() ? shift_(trial, later, earlier) : shift_(trial, earlier, later);
+            return true;
+        }
+        return false;
+    }
+
+    // A task that has another mode than in the old plan, or stands out of its old order, goes back.
+    bool move_back(Plan& trial, Random& random) const {
+        OldPlan const& old = model_.rules.old;
+        int const first = random.below(model_.tasks);
+        for (int const step : upto(model_.tasks)) {
+            int const turn = (first + step) % model_.tasks;
+            int const task = trial.order[turn];
+            if (old.mode[task] == NONE || !model_.allows(task, old.mode[task])) continue;
+            int to = turn;
+            for (int const other :
+                 Range{larger(turn - 4 * width_, 0), smaller(turn + 4 * width_, model_.tasks)}) {
+                int const rival = trial.order[other];
+                if (trial.mode[rival] != old.mode[task] || old.mode[rival] != old.mode[task]) continue;
+                if (other < turn && to == turn && old.start[rival] >= old.finish[task]) to = other;
+                if (other > turn && old.finish[rival] <= old.start[task]) to = other;
+            }
+            if (to == turn && trial.mode[task] == old.mode[task]) continue;
+            trial.mode[task] = old.mode[task];
+            shift_(trial, turn, to);
             return true;
         }
         return false;

@@ -50,6 +50,27 @@ class Starts {
             [this](int task) { return model_.urgency[task]; });
     }
 
+    // Follows the order that holds little on disk. A task may lead it by so many turns, the more the higher
+    // its rank is.
+    void rank_by_thrift(Plan& plan, double lead) {
+        Time highest = 1e-300;
+        for (Time const rank : rank_) highest = larger(rank, highest);
+        for (int const task : dealt(model_.tasks))
+            rank_[task] = model_.rules.storage.thrift[task] - lead * rank_[task] / highest;
+        sort_forward(plan);
+    }
+
+    // The modes and the order that a run has followed so far.
+    void take_old_plan(Plan& plan) {
+        OldPlan const& old = model_.rules.old;
+        for (int const task : dealt(model_.tasks)) {
+            bool const stays = old.mode[task] != NONE && model_.allows(task, old.mode[task]);
+            plan.mode[task] = stays ? old.mode[task] : FREE;
+            rank_[task] = old.start[task];
+        }
+        sort_forward(plan);
+    }
+
     // Places a ranked plan in both directions by turns, which closes gaps, and leaves it forward.
     void justify(Decoder& decoder, Plan& plan, double bias, int free_passes) {
         for (int pass = 0;; ++pass) {
@@ -63,6 +84,16 @@ class Starts {
     }
 
   private:
+    // Sorts a topological order by rising `rank_`, as far as the precedences allow.
+    void sort_forward(Plan& plan) {
+        Lanes::join();
+        Graph const& graph = model_.precedence(FORWARD);
+        for (int const task : plan.order)
+            for (int const arc : graph.arcs(task))
+                rank_[task] = larger(rank_[task], rank_[graph.neighbour[arc]]);
+        stable_sort(plan.order, scratch_, [this](int one, int other) { return rank_[one] < rank_[other]; });
+    }
+
     Model const& model_;
     Span<Time> rank_;
     Span<int> scratch_;

@@ -24,6 +24,7 @@ class Walk {
     static Policy policy(Model const& model, double work) {
         double const moves = work / (1.5 * model.tasks);
         double const lines = moves / (25 * model.tasks * model.tasks);
+        if (model.minds_moves()) return {true, 1, 0.03, 0, 1};
         double const share = !model.has_rules() || model.goal.is_sum() ? 1
                              : model.rules.stocks.stock.empty()        ? 0.2
                                                                        : 0.02;
@@ -48,6 +49,9 @@ class Walk {
         });
         if (model_.has_rules() && model_.rules.patience > 0 && random.coin())
             decoder_.groups().gather(model_.rules, plan);
+        if (model_.has_rules() && !model_.rules.storage.thrift.empty() && random.chance(0.8))
+            starts_.rank_by_thrift(plan, random.coin() ? 0 : random.log_uniform(1, model_.tasks));
+        if (model_.minds_moves()) starts_.take_old_plan(plan);
 
         Charges& charges = moves_.charges();
         double const worth = random.log_uniform(0.1, 1000) * goal.time_scale;
@@ -112,9 +116,12 @@ class Walk {
                                     ? individual.typical_loss
                                 : model_.has_rules() && !goal.is_bill() ? goal.makespan * model_.typical_time
                                                                         : scale / model_.tasks;
+            // Where each move has its price, the walk must not wander far from the old plan.
+            double const step =
+                model_.minds_moves() ? clamped(model_.rules.old.move_cost, 0.05 * unit, unit) : unit;
             bool const is_best = trial_.score.beats(context.best.score);
             bool const accepted = loss + individual.penalty * scale * (found.excess - guide.excess) <=
-                                  random.threshold(heat * unit);
+                                  random.threshold(heat * step);
             // With ports the order also says who sends first, so it stays as it is.
             if ((accepted || is_best) && !model_.has_ports()) put_in_order(model_, trial_, scratch_);
             if (is_best) keep(trial_, context.best);

@@ -9,11 +9,13 @@
 
 namespace jaxsched::timing {
 
-// A task that has `begun` keeps its start and finish. The others get theirs, or `INFINITE`.
+// A task that has `begun` keeps its start and finish. The others get theirs, or `INFINITE`. Starts are at
+// least `spacing` apart, and a task that waits for that already holds its cores.
 struct Tasks {
     Span<Time const> time, earliest;
     Span<int const> begun;
     Span<Time> start, finish;
+    Time spacing;
 };
 
 // The data of an edge arrives after its `delay`, and no sooner than all of its transfers.
@@ -74,8 +76,9 @@ class Simulation {
                 }
             }
             turns.start([&](int task) {
-                tasks_.start[task] = now;
-                tasks_.finish[task] = now + tasks_.time[task];
+                tasks_.start[task] = larger(now, next_start_);
+                next_start_ = tasks_.start[task] + tasks_.spacing;
+                tasks_.finish[task] = tasks_.start[task] + tasks_.time[task];
                 events_.emplace(tasks_.finish[task], ENDS, task);
             });
             Time const next = next_moment();
@@ -113,6 +116,7 @@ class Simulation {
     // For each task, how many edges and items it still waits for, and when the others have all come.
     std::vector<int> waiting_;
     std::vector<Time> ready_;
+    Time next_start_ = -INFINITE;
     LeastFirst<std::tuple<Time, Kind, int>> events_;
 };
 

@@ -79,7 +79,11 @@ def _by_noisy_ranks(search: SearchData, key: Array) -> Array:
     urgency += lax.stop_gradient(urgency_of(problem, graph.times.min(axis=1)))
     time, delay = stretch * search.mean_time, 1.5 * transfers * search.mean_delay
     rank = propagate(problem, graph, time, delay, backward=1, earliest=urgency)[1]
-    return join_genes(graph, jnp.full(len(rank), FREE), by_rank(problem, graph, rank))
+    order = by_rank(problem, graph, rank)
+    if graph.rules and len(graph.rules.layout.disk_size):
+        # An order by ranks often fills the disks, and a depth-first one is the safe start.
+        order = jnp.where(haste < 0.75, jnp.int32(jnp.argsort(graph.rules.layout.thrift)), order)
+    return join_genes(graph, jnp.full(len(rank), FREE), order)
 
 
 def _minding_cost(search: SearchData, problem: Problem, key: Array) -> Array:

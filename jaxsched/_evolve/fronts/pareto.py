@@ -23,10 +23,12 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.promotion import standard_promotion
 from jaxsched._model.schedule import Schedule
 from jaxsched._objectives.objective import MAKESPAN, OBJECTIVES, Objective, objective_of
+from jaxsched._objectives.storage import STORAGE
 from jaxsched._timing.genes import join_genes
 from jaxsched._timing.graph import graph_of
 
 POINTS = 64
+NAMED = OBJECTIVES | {STORAGE.name: STORAGE}
 _OFFSPRING = 8
 _ARCHIVED_PER_POINT = 3
 _FOR_THE_FASTEST = Config(population=4, generations=40)
@@ -47,12 +49,15 @@ class FrontOptions(NamedTuple):
         if not isinstance(objectives, list | tuple) or not 2 <= len(objectives) <= MOST_OBJECTIVES:
             raise InputError(f"a front needs a list of 2 to {MOST_OBJECTIVES} objectives, not {objectives!r}")
         for at, objective in enumerate(objectives):
-            if not callable(objective) and objective not in tuple(OBJECTIVES):
-                raise InputError(f"there is no objective {objective!r}; there are {', '.join(OBJECTIVES)}")
+            if not callable(objective) and objective not in tuple(NAMED):
+                raise InputError(f"there is no objective {objective!r}; there are {', '.join(NAMED)}")
             if objective in objectives[:at]:
                 raise InputError(f"the objective {objective!r} is given twice")
         require_count("points", points, len(objectives))
-        records = tuple(objective_of(given, f"objective {at}") for at, given in enumerate(objectives))
+        records = tuple(
+            objective_of(given, f"objective {at}") if callable(given) else NAMED[given]
+            for at, given in enumerate(objectives)
+        )
         return cls(records, as_layers(divisions), int(points))
 
     @property
@@ -92,8 +97,8 @@ def pareto(
     if no feasible schedule was found.
 
     Args:
-        objectives: each "makespan", "cost", "energy", "tardiness", "flow_time", one of
-            `jaxsched.objectives`, or `(problem, schedule) -> number`.
+        objectives: each "makespan", "cost", "energy", "tardiness", "flow_time", "storage" for the peak of
+            what the tasks keep, one of `jaxsched.objectives`, or `(problem, schedule) -> number`.
         divisions: as in `dbea`. A generation has about one child for each direction.
         points: the rows of the front. If more points are found, those that differ most are kept.
     """

@@ -8,9 +8,9 @@ import numpy as np
 from jaxsched._io.problems import roles
 from jaxsched._io.problems.workflow import Workflow
 from jaxsched._io.text.sheet import heading
-from jaxsched._io.text.units import memory_in
 from jaxsched._io.text.values import counted, shown
 from jaxsched._model import fields
+from jaxsched._model.byte_sizes import memory_in
 from jaxsched._model.errors import InputError
 from jaxsched._model.resources import MEMORY
 
@@ -49,6 +49,32 @@ def _filled(workflow: Workflow, name: str, amounts: np.ndarray, default: float) 
             f"no amount of {name} is given for {first}{others}, so it is taken to be {default}"
         )
     return np.where(np.isnan(amounts), default, amounts)
+
+
+def storage_arguments(workflow: Workflow, limit: Any) -> dict[str, Any]:
+    """`keeps` and `storage`. What tasks write for their children is kept only if a limit is asked for."""
+    keeps: Any = workflow.arguments.get("keeps") if workflow.keeps is None else workflow.keeps
+    if limit is not None and keeps is None:
+        if (keeps := workflow.outputs) is None:
+            raise InputError(
+                "storage is asked for, but no task says what it keeps: add a column 'keeps (GB)'"
+            )
+        workflow.assumptions.append(
+            "a task's outputs are deleted when its last child ends, and no input counts"
+        )
+    is_bare = ("data" if workflow.keeps is None else "keeps") in workflow.bare_sizes
+    if (
+        is_bare
+        and limit is not None
+        and np.max(keeps) < 2**20 <= np.max(limit, where=np.isfinite(limit), initial=0)
+    ):
+        raise InputError(
+            "what the tasks keep has no unit, but the storage is a size: write one, as in 'keeps (GB)'"
+        )
+    workflow.in_bytes |= (
+        {"storage"} if not is_bare and (workflow.keeps is not None or workflow.counts_bytes) else set()
+    )
+    return {"keeps": keeps} | ({} if limit is None else {"storage": limit})
 
 
 def resource_arguments(

@@ -11,8 +11,8 @@ import numpy as np
 from jaxsched._io.platforms.needs import cores_of, need_of, resource_arguments
 from jaxsched._io.problems.workflow import FileRead, Workflow
 from jaxsched._io.text import sizes
-from jaxsched._io.text.units import in_bytes
 from jaxsched._io.text.values import counted
+from jaxsched._model.byte_sizes import in_bytes
 from jaxsched._model.errors import InputError
 from jaxsched._model.fields import Labels
 from jaxsched._model.resources import CORES, MEMORY, TOLERANCE
@@ -67,6 +67,7 @@ class Platform:
         capacity: `[k]` for each resource, memory among them.
         pools: an amount for each.
         has_machines: if not, there are only pools, and one machine of which no task holds a core.
+        storage: one amount for all machines, or one for each that has cores.
         in_bytes: the resources that were given as sizes.
         bandwidth: `[k, k]`; NaN where the file gives none. `latency` and `transfer_price` are 0 there.
     """
@@ -77,7 +78,9 @@ class Platform:
     capacity: dict[str, np.ndarray]
     pools: dict[str, float]
     has_machines: bool
+    storage: float | np.ndarray | None
     in_bytes: set[str]
+    start_rate: float | None
     overhead: np.ndarray
     port: np.ndarray
     price: np.ndarray
@@ -222,7 +225,7 @@ def _times_and_needs(platform: Platform, workflow: Workflow) -> tuple[np.ndarray
     stated = {name: need_of(workflow, name) for name in platform.capacity | platform.pools}
     needs = {name: np.zeros(len(work)) if need is None else need for name, need in stated.items()}
     cores, memory = cores_of(workflow), needs[MEMORY]
-    workflow.memory, workflow.in_bytes = memory, platform.in_bytes
+    workflow.memory, workflow.in_bytes = memory, {*platform.in_bytes}
     for rule in platform.task_rules:
         chosen = _chosen(rule, workflow)
         if not chosen.any():

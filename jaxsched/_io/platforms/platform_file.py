@@ -15,7 +15,7 @@ from jaxsched._io.text.units import amount, split_currency
 from jaxsched._model.errors import InputError
 from jaxsched._model.resources import CORES, MEMORY
 
-_VERSION = 4
+_VERSION = 5
 _LARGEST_FILE = 2**24
 _Entry = dict[str, Any]
 # Keys that hold an amount, each with its kind.
@@ -28,7 +28,18 @@ _RUNNING = {
 }
 _LINK = {"bandwidth": "rate", "latency": "time", "transfer_price": "price of data"}
 _KEYS = {
-    "machines": ("name", "count", "cores", "speed", "memory", "resources", "overhead", "port", *_RUNNING),
+    "machines": (
+        "name",
+        "count",
+        "cores",
+        "speed",
+        "memory",
+        "resources",
+        "storage",
+        "overhead",
+        "port",
+        *_RUNNING,
+    ),
     "links": ("between", "from", "to", *_LINK),
     "tasks": ("name", "only", "speed", "cores", "memory", "needs", "family", "pauses"),
     "closed": ("name", "from", "until", "amount", "every"),
@@ -42,7 +53,9 @@ def read(path: FilePath) -> Platform:
         document = _parse(as_text(read_bytes(path, _LARGEST_FILE)))
         values.check_version(document.get("version"), _VERSION)
         values.refuse_unknown(
-            document, [*_KEYS, "version", "pools", *_LINK, "overhead", "port"], "the platform"
+            document,
+            [*_KEYS, "version", "pools", "storage", *_LINK, "overhead", "start_rate", "port"],
+            "the platform",
         )
         has_machines = "machines" in document or not document.get("pools")
         document.setdefault("machines", [] if has_machines else [{"name": "site"}])
@@ -72,6 +85,10 @@ def read(path: FilePath) -> Platform:
             capacity=capacity,
             pools=pools,
             has_machines=has_machines,
+            start_rate=values.number(document["start_rate"], "start_rate")
+            if "start_rate" in document
+            else None,
+            storage=_storage(document, machines),
             in_bytes=in_bytes | {MEMORY},
             **{key: np.array(column) for key, column in machines.columns.items()},
             **links,
@@ -117,6 +134,17 @@ def _entries(document: _Entry, key: str) -> list[tuple[str, _Entry]]:
     return found
 
 
+def _storage(document: _Entry, machines: "_Machines") -> float | np.ndarray | None:
+    own = np.array(machines.storage)[np.array(machines.columns["cores"]) > 0]
+    if "storage" not in document:
+        return own if np.isfinite(own).any() else None
+    if np.isfinite(own).any():
+        raise InputError(
+            "storage is either shared, at the top of the file, or each machine's own, but not both"
+        )
+    return amount(document["storage"], "size", "the storage")
+
+
 def _refuse_mixed_currencies(document: _Entry) -> None:
     entries = [document, *document["machines"], *document.get("links", [])]
     prices = (entry.get(key) for entry in entries for key in ("price", "rent", "transfer_price"))
@@ -153,6 +181,7 @@ class _Machines:
     def __init__(self, entries: list[tuple[str, _Entry]], overhead: Any, port: Any) -> None:
         numbering = Numbering(noun="machine")
         self.groups: list[str] = []
+        self.storage: list[float] = []
         self.resources: list[dict[str, float]] = []
         self.columns: dict[str, list[float]] = collections.defaultdict(list)
         processors = 0
@@ -175,6 +204,7 @@ class _Machines:
             for copy in range(count):
                 numbering.add(name if count == 1 else f"{name}-{copy}", where)
             self.groups += [name] * count
+            self.storage += [amount(entry.get("storage", "inf"), "size", f"the storage {of}")] * count
             self.resources += [_held(entry, "resources", of)] * count
             for key, value in row.items():
                 self.columns[key] += [value] * count

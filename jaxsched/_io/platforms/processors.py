@@ -13,9 +13,10 @@ from jaxsched._io.problems import factories, tables
 from jaxsched._io.problems.workflow import Workflow, equal_speeds
 from jaxsched._io.text import sheet, sizes, units
 from jaxsched._io.text.source import FilePath, blamed_on
-from jaxsched._io.text.units import amount, in_bytes
+from jaxsched._io.text.units import amount
 from jaxsched._io.text.values import counted
 from jaxsched._model import fields
+from jaxsched._model.byte_sizes import in_bytes
 from jaxsched._model.errors import InputError
 from jaxsched._model.resources import CORES, MEMORY
 
@@ -181,7 +182,9 @@ def on_platform(workflow: Workflow, path: FilePath) -> dict[str, Any]:
         workflow.cores = np.zeros(len(workflow.times))
     if workflow.times.ndim > 1 and workflow.arguments.get("processor_names") != platform.names:
         raise InputError("the file gives run times for its own processors, so it takes no platform file")
-    kept = _without_processors(workflow)
+    kept, workflow.start_rate = _without_processors(workflow), platform.start_rate
+    if platform.start_rate is not None:
+        workflow.assumptions.append("the platform's start_rate counts in `simulate`, and in no plan")
     if workflow.setups:
         if platform.setup_rules:
             raise InputError("both the file and the platform give setups: keep them in one place")

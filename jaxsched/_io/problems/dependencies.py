@@ -25,8 +25,8 @@ _LAGGED = re.compile(r"(.{1,200}?)()\s?(\+\s?\d.{0,20}|-\s?\d+\s?[a-z%]+)")
 
 
 def loosely(name: str) -> str:
-    """What is left of a name without its letter case, its kinds of space, and the `.0` of a number."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".0")
+    """What is left of a name without its letter case, its kinds of space, and a last `.` or `.0`."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".0").rstrip(".")
 
 
 class Lookup:

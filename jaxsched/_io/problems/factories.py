@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from jaxsched._io.problems import grid, links, operations
+from jaxsched._io.problems import grid, links, operations, summaries
 from jaxsched._io.problems.dependencies import NOTHING, Lookup
 from jaxsched._io.problems.layout import LABELS, Layout, machines_called
 from jaxsched._io.problems.workflow import Hints, Numbering, Workflow
+from jaxsched._io.text import decimals
 from jaxsched._io.text.quantities import Cells
 from jaxsched._io.text.sheet import Row, Sheet, Table, heading
 from jaxsched._io.text.values import shown
@@ -27,6 +28,9 @@ _SETUP_TIMES = (
 def row_for_each_stage(layout: Layout) -> Table:
     """A table with a column for each stage, as one with a row for each. An empty cell skips the stage."""
     table, stages = layout.table, sorted(layout.of["stages"])
+    if all(map(decimals.is_number, filter(None, table.cells(stages).texts))):
+        totals = summaries.totals(layout, table.numbers(stages))
+        table = table.with_rows([row for at, row in enumerate(table.rows) if at not in totals])
     labels = [at for role in ("job", *LABELS, "text", None) for at in layout.of[role]]
     label = next((at for at in labels if len({*table.texts(at)} - {""}) == len(table.rows)), None)
     if label is None:

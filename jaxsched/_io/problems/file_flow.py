@@ -77,6 +77,7 @@ class FileFlow:
 
         workflow = Workflow(times=np.array(self.times), edges=edges, counts_bytes=True, **known)
         workflow.arguments["files"] = files
+        workflow.outputs = np.array([math.fsum(written.values()) for written in self.writes])
         workflow.reading.append(
             "run times in seconds; data from the files that a parent writes and its child reads"
         )

@@ -120,6 +120,12 @@ def _moments(
             raise InputError(
                 f"{cells.place(at)} may be a time of day: give a date, or the time from the start"
             )
+        header = layout.headers[column]
+        for at in (at for at, text in enumerate(cells.texts) if re.fullmatch(r"[45]\d{4}([.,]\d+)?", text)):
+            if not header.unit and ("date" in header.name or workflow.is_project):
+                raise InputError(
+                    f"{cells.place(at)} may be a spreadsheet's number for a date: write it as 2027-01-04"
+                )
         return links.in_own_unit(workflow, cells, layout.headers[column].unit)
     found = dates_in(layout, table, column)
     timescales.require_unit(workflow, f"column {table.title(column)} holds dates")

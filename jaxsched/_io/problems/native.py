@@ -76,9 +76,13 @@ def to_arguments(document: dict[str, Any]) -> dict[str, Any]:
             arguments[key] = values.identifier(value, key) if value != "" else None
         elif key in fields.OPTIONAL or key in fields.RECORDS:
             # Their rows and mappings may hold names, and `Problem.create` takes `None` for a default.
-            is_list = key in ("deadline", "latest_start", "fixed_start", "job_due") and not isinstance(
-                value, dict
-            )
+            is_list = key in (
+                "deadline",
+                "latest_start",
+                "fixed_start",
+                "job_due",
+                "storage",
+            ) and not isinstance(value, dict)
             arguments[key] = _numbers(value, key) if is_list else value
         elif key in fields.AMOUNTS:
             amounts = values.member(document, key, dict, "the problem")

@@ -11,6 +11,7 @@ from jaxsched._io.problems.workflow import Hints, Run, Workflow
 from jaxsched._io.text import decimals, quantities
 from jaxsched._io.text.sheet import Row, Table
 from jaxsched._io.text.values import counted
+from jaxsched._model.byte_sizes import memory_in
 from jaxsched._model.errors import InputError
 
 # `duration` includes the wait in the queue.
@@ -71,6 +72,8 @@ def parse(table: Table, hints: Hints) -> Workflow:
     workflow.reading[0] = f"a Nextflow trace: {workflow.reading[0]}"
     workflow.counts_bytes = True
     workflow.memory_measured = is_measured
+    if (peak := traces.field(table, "peak_rss")) is not None:
+        workflow.used_memory = quantities.sizes(table.cells([peak]), "", memory_in)[0]
     gpus = traces.field(table, "accelerator")
     if gpus is not None and "accelerator" not in traces.named_by_user(hints):
         workflow.amounts["gpus"] = np.nan_to_num(table.numbers([gpus])[:, 0])

@@ -19,7 +19,9 @@ _ANYWHERE = {"", "-", "--", "*", "any", "all", "n/a", "na", "none"}
 def jobs_in(layout: Layout) -> list[str] | None:
     """Each row's job, if some have several rows. A spreadsheet often names a job only in its first."""
     cells = [cell for column in layout.of["job"][:1] for cell in layout.table.texts(column)]
-    jobs: list[str] = list(itertools.accumulate(cells, lambda before, cell: cell or before))
+    jobs: list[str] = []
+    for cell in cells:
+        jobs.append(cell or (jobs[-1] if jobs else ""))
     return jobs if len({*jobs}) < len(jobs) else None
 
 

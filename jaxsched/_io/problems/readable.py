@@ -8,7 +8,7 @@ from jaxsched._io.text import sizes
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 
-Dump = Callable[[Problem], str]
+Dump = Callable[[Problem], str | bytes]
 # No format spends more on one run time.
 _MOST_BYTES_A_TIME = 32
 _SAMPLE_SIDE = 128

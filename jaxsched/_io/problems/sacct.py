@@ -132,6 +132,7 @@ def _add_requests(workflow: Workflow, table: Table, used: list[float]) -> None:
         workflow.warnings.append(
             f"{counted(spread, 'job')} ran on several nodes, but each must now fit on one"
         )
+    workflow.used_memory = np.array(used)
     if workflow.memory is not None:
         return
     cores = np.ones(len(tres)) if workflow.cores is None else np.nan_to_num(workflow.cores, nan=1)

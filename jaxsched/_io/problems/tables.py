@@ -29,6 +29,8 @@ from jaxsched._io.text.values import counted, shown
 from jaxsched._model.errors import InputError
 from jaxsched._model.timescale import DAY, Timescale
 
+_MAY_BE_TIMES = None, "time", "cost", "estimate", "processors"
+
 
 def parse(content: bytes, hints: Hints) -> Workflow:
     sizes.check_marks(rb"\n[,; \t]*+[^,;\s]", content, spare=sheet.TOP_ROWS)
@@ -63,6 +65,9 @@ def of_table(table: Table, hints: Hints, **beside: Any) -> Workflow:
     elif chosen.of["start"] and chosen.of["finish"] and not (is_timed or chosen.of["processors"]):
         notes = [f"a duration is the time from {' to '.join(map(table.title, _ends(chosen)))}"]
         chosen = layout.of_table(_with_durations(chosen, hints), hints)
+    elif hints.is_run and chosen.of["command"] and not any(chosen.of[role] for role in _MAY_BE_TIMES):
+        notes = ["no column has run times, so a task counts as a minute until it has run"]
+        chosen = layout.of_table(table.with_column("duration (s)", ["60"] * len(table.rows)), hints)
     workflow = task_list.parse(dataclasses.replace(chosen, **beside), hints)
     workflow.reading += notes
     return workflow

@@ -51,6 +51,7 @@ class Hints:
         sheets: the sheets of a workbook to read.
         names_format: whether the user or the suffix names the format, which settles a doubt about it.
         has_edges: whether a second file gives edges, so that a column to ignore may be one of that.
+        is_run: whether the tasks' commands will be run, so that their times can be measured instead.
     """
 
     processors: int | None = None
@@ -63,6 +64,7 @@ class Hints:
     sheets: Sequence[str] = ()
     names_format: bool = False
     has_edges: bool = False
+    is_run: bool = False
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -80,7 +82,7 @@ class Workflow:
         setups: `(machine, from, to, time)` rows. Machine -1 is every one, "*" any family and "" none.
         outputs: `[n]`, the size of what each task writes for its children; `keeps` is what it holds on disk.
         allowed: `[n, k]`, the platform's machines to which the file ties `[n]` times.
-        memory: `[n]` bytes that each task needs; 0 where unknown.
+        memory: `[n]` bytes that each task needs; 0 where unknown. `used_memory` was measured beside it.
         cores: `[n]`, those that each declares; NaN for an empty cell. `busy_cores` are those measured.
         cores_measured: whether `cores` are only what the tasks used, so that fewer would do.
         memory_measured: whether any `memory` is only what a task used at most, and no request.
@@ -90,6 +92,7 @@ class Workflow:
             Those that are still here when the problem is made are reported as not read.
         inputs: reads of files that no task writes.
         detours: reads of files that a task writes, but no parent of the reader.
+        start_rate: the most tasks that the platform's engine starts in a second.
         recorded_machines: the cores of each machine of a recorded run.
         counts_bytes: whether data is in bytes. Time is then in `seconds_per_unit`.
         seconds_per_unit: the unit of `times`, where the file names another than seconds.
@@ -122,6 +125,7 @@ class Workflow:
     keeps: np.ndarray | None = None
     allowed: np.ndarray | None = None
     memory: np.ndarray | None = None
+    used_memory: np.ndarray | None = None
     cores: np.ndarray | None = None
     busy_cores: np.ndarray | None = None
     cores_measured: bool = False
@@ -133,6 +137,7 @@ class Workflow:
     inputs: list[FileRead] = dataclasses.field(default_factory=list)
     detours: list[FileRead] = dataclasses.field(default_factory=list)
     recorded_makespan: float | None = None
+    start_rate: float | None = None
     recorded_machines: list[int] = dataclasses.field(default_factory=list)
     counts_bytes: bool = False
     seconds_per_unit: float = 1.0

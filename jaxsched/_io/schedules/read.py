@@ -1,4 +1,4 @@
-"""Reads a schedule back from JSON or CSV."""
+"""Reads a schedule back from JSON, CSV or a workbook."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 
 from jaxsched._io.schedules.write import VERSION, inert
-from jaxsched._io.text import json_text, sheet, values
+from jaxsched._io.text import json_text, sheet, values, workbook
 from jaxsched._io.text.source import FilePath, as_text, blamed_on, read_bytes
 from jaxsched._model.display import single, task_names_of
 from jaxsched._model.errors import InputError, InvalidScheduleError
@@ -14,11 +14,11 @@ from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._model.topology import parents_first
 
-_NUMBERS, _OPTIONAL = ("processor", "start", "finish"), ("priority", "mode")
+_LABELS, _NUMBERS, _OPTIONAL = ("name", "task"), ("processor", "start", "finish"), ("priority", "mode")
 
 
 def read_schedule(path: FilePath, problem: Problem) -> Schedule:
-    """Reads a schedule of this problem from JSON or CSV, as `write` wrote it. `check` judges it.
+    """Reads a schedule of this problem from JSON, CSV or a workbook, as `write` wrote it. `check` judges it.
 
     Raises:
         InputError: if the file is no schedule.
@@ -27,8 +27,9 @@ def read_schedule(path: FilePath, problem: Problem) -> Schedule:
     problem = single(problem)
     with blamed_on(path):
         content = read_bytes(path)
-        text = as_text(content)
-        names, numbers, makespan = from_json(text) if text.lstrip().startswith("{") else from_csv(content)
+        names, numbers, makespan = (
+            from_json(as_text(content)) if is_json(content) else from_table(table_in(content))
+        )
     processor, start, finish, priority, mode = numbers[_rows_by_task(names, problem)].T
     for noun, index in ("processor", processor), ("mode", mode):
         if (index != np.floor(index)).any() or (np.abs(index) > 2**30).any():
@@ -61,13 +62,22 @@ def from_json(text: str) -> tuple[list[str], np.ndarray, float | None]:
     return names, np.array(numbers).reshape(-1, 5), makespan
 
 
-def from_csv(content: bytes) -> tuple[list[str], np.ndarray, None]:
-    labels = ("name", "task")
+def is_json(content: bytes) -> bool:
+    return bool(re.match(rb"(\xef\xbb\xbf)?\s*\{", content))
+
+
+def table_in(content: bytes) -> sheet.Table:
+    """The schedule in a CSV file or a workbook."""
     # In a plan of ours, names full of semicolons or tabs must not sway the choice of separator.
     separator = "," if b"name,processor," in content[:20] else None
-    table = sheet.parse(content, separator).headed_by(labels, *([key] for key in _NUMBERS))
-    if not table:
-        raise InputError("a schedule needs the columns name, processor, start and finish")
+    is_book = workbook.is_workbook(content)
+    for rows in workbook.parse(content).values() if is_book else [sheet.parse(content, separator)]:
+        if table := rows.headed_by(_LABELS, *([key] for key in _NUMBERS)):
+            return table
+    raise InputError("a schedule needs the columns name, processor, start and finish")
+
+
+def from_table(table: sheet.Table) -> tuple[list[str], np.ndarray, None]:
     if (version := table.column(["version"])) is not None:
         values.check_version(int(np.nan_to_num(table.numbers([version])).max(initial=1)), VERSION)
     found = enumerate(table.column([key]) for key in (*_NUMBERS, *_OPTIONAL))
@@ -76,7 +86,7 @@ def from_csv(content: bytes) -> tuple[list[str], np.ndarray, None]:
         np.zeros((len(table.rows), 5)),
     )
     numbers[:, list(columns)] = table.numbers(list(columns.values()), required=True)
-    return table.texts(table.column(labels) or 0), numbers, None
+    return table.texts(table.column(_LABELS) or 0), numbers, None
 
 
 def _rows_by_task(names: list[str], problem: Problem) -> np.ndarray:
@@ -84,7 +94,7 @@ def _rows_by_task(names: list[str], problem: Problem) -> np.ndarray:
     own = task_names_of(problem)
     if names == [as_read_back(name) for name in own]:  # Only their order tells "a" from "a ".
         return np.arange(len(own))
-    index = {as_read_back(name): task for task, name in enumerate(own)}
+    index = {spelt(name): task for spelt in (str.strip, as_read_back) for task, name in enumerate(own)}
     exact = {name: task for task, name in enumerate(own)}
     index = index | exact if set(names) == exact.keys() else exact | index
     rows = np.full(len(own), -1)

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from jaxsched._io.schedules import goals
 from jaxsched._io.text import json_text
 from jaxsched._model.display import machine_names_of, names_by_machine, plan_of, single, task_names_of
+from jaxsched._model.fingerprint import fingerprint
 from jaxsched._model.problem import Problem
 from jaxsched._model.resources import has_resources
 from jaxsched._model.schedule import Result, Schedule, Solution
@@ -32,12 +34,21 @@ def rows_of(problem: Problem, result: Schedule | Result) -> list[dict[str, Any]]
             (len(names) - np.argsort(schedule.order)).tolist(),
         ),
     )
-    rows = [dict(zip(_COLUMNS, row, strict=True)) for row in zip(*columns, strict=True)]
-    return (
-        [row | {"mode": mode} for row, mode in zip(rows, schedule.mode.tolist(), strict=True)]
-        if problem.modes
-        else rows
-    )
+    table: dict[str, Any] = dict(zip(_COLUMNS, columns, strict=True))
+    table |= {"mode": schedule.mode.tolist()} if problem.modes else {}
+    table |= {"title": problem.task_titles} if problem.task_titles else {}
+    table |= dates_of(problem, schedule)
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def dates_of(problem: Problem, schedule: Schedule) -> dict[str, list[str]]:
+    """Each task's `start_date` and `finish_date`, if the plan has a start."""
+    if not (scale := problem.timescale) or not scale.start:
+        return {}
+    # A milestone lies at the end of the work before it.
+    ends = np.append(schedule.start == schedule.finish, np.ones(len(schedule.start), bool))
+    texts = scale.date_texts(np.append(schedule.start, schedule.finish), ends)
+    return {"start_date": texts[: len(ends) // 2], "finish_date": texts[len(ends) // 2 :]}
 
 
 def _version(problem: Problem) -> int:
@@ -46,7 +57,7 @@ def _version(problem: Problem) -> int:
 
 def resource_report(problem: Problem, schedule: Schedule) -> dict[str, Any]:
     """Each resource's peak where it is fullest, and the one that `binds`, if the problem has any."""
-    if not has_resources(problem):
+    if not has_resources(problem) and problem.keeps is None:
         return {}
     usages, names = usage_of(problem, schedule), names_by_machine(problem)
     rows = [
@@ -81,17 +92,37 @@ def to_json(problem: Problem, result: Schedule | Result, **notes: list[str]) -> 
             if counts(single(problem)):
                 document[name] = float(measure(single(problem), result.schedule))
         document |= resource_report(problem, plan_of(problem, result))
+        document |= {"goal": goal} if (goal := goals.to_document(result.goal)) else {}
+        document |= {"problem": fingerprint(result.problem)[:16]} if result.problem else {}
+    if hasattr(result, "changes"):
+        document |= _changes(result)
+    if scale := problem.timescale:
+        document["unit"] = scale.unit
     return json_text.dump(document | notes | {"tasks": rows})
 
 
+def _changes(result: Any) -> dict[str, Any]:
+    changes = [
+        one._asdict() | {"old_start": None if one.kind == "new" else one.old_start} for one in result.changes
+    ]
+    sliding = result.sliding if np.isfinite(result.sliding) else None
+    return {"now": result.now, "move_cost": result.move_cost, "sliding": sliding, "changes": changes}
+
+
+def table_of(problem: Problem, result: Schedule | Result) -> list[dict[str, Any]]:
+    """The rows for a spreadsheet, with the format's version. The first also has the goal, if there is one."""
+    rows = [row | {"version": _version(problem)} for row in rows_of(problem, result)]
+    if isinstance(result, Solution) and (goal := goals.to_cell(result.goal)):
+        rows[0]["goal"] = goal
+    return rows
+
+
 def to_csv(problem: Problem, result: Schedule | Result) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(
-        text, [*_COLUMNS, *["mode"] * bool(problem.modes), "version"], restval=_version(problem)
-    )
+    text, rows = io.StringIO(), table_of(problem, result)
+    writer = csv.DictWriter(text, [*rows[0]])
     writer.writeheader()
-    for row in rows_of(problem, result):
-        writer.writerow(row | {key: inert(row[key]) for key in ("name", "machine")})
+    for row in rows:
+        writer.writerow(row | {key: inert(row[key]) for key in row.keys() & {"name", "machine", "title"}})
     # Without a byte-order mark, Excel takes accents for another encoding.
     return ("" if text.getvalue().isascii() else "\ufeff") + text.getvalue()
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jaxsched._io.text.values import number, shown
+from jaxsched._model.byte_sizes import AMOUNT, bytes_in, memory_in
 from jaxsched._model.errors import InputError
 from jaxsched._model.timescale import DAY, UNITS, in_working_time
 
@@ -27,8 +28,6 @@ _SCALES = {name: scale for scale, names in _SECONDS.items() for name in names}
 _FILLER = re.compile(r"\b(?:in|working|work|business|calendar|elapsed)\s+|\.$")
 _TERM = re.compile(r"([+-]?[.,]?\d(?:[\d.,'\s]{0,30}\d)?(?:e[+-]?\d+)?)\s*([^\W\d]+(?: days?)?)\.?[\s,]*")
 _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
-_AMOUNT = re.compile(r"([+-]?[\d.]+(?:[eE][+-]?\d+)?)\s*(\D*)")
-_SIZE_UNIT = re.compile(r"(?:([kmgtp])(i?))?(bits?|bytes?|b)", re.I)
 _WATTS = {1e-3: ("mW",), 1.0: ("W", "w", "watt", "watts"), 1e3: ("kW", "KW", "kw"), 1e6: ("MW",)}
 _CURRENCY = r"[$\u20ac\u00a3\u00a5\u20b9]|[A-Z]{3}"
 _PRICE = re.compile(rf"({_CURRENCY})?\s*([^\s/]+?)\s*({_CURRENCY})?\s*(/.*|\sper\s.*)?")
@@ -78,24 +77,9 @@ def time_terms(text: str, clock_unit: float | None = None) -> list[tuple[str, fl
     return terms if terms and end == len(text) else None
 
 
-def bytes_in(unit: str) -> float | None:
-    """None for what is no unit of size, and for "gb" and the like, which people write for both."""
-    match = _SIZE_UNIT.fullmatch(unit)
-    if not match or (match[3] == "b" and match[1] and match[1] in "mgtp"):
-        return None
-    prefix = (1024 if match[2] else 1000) ** ("kmgtp".index(match[1].lower()) + 1) if match[1] else 1
-    return prefix / 8 if match[3] == "b" or match[3].lower().startswith("bit") else prefix
-
-
 def _bytes_a_second_in(unit: str) -> float | None:
     rate = re.fullmatch(r"(\w+?) ?(?:/ ?s|/ ?sec|ps)", unit, re.I)
     return bytes_in(rate[1]) if rate else None
-
-
-def memory_in(unit: str) -> float | None:
-    """Nobody counts memory in bits, so the letter case does not matter. Slurm's "G" is a GiB."""
-    short = re.fullmatch(r"([kmgtp])[in]?", unit, re.I)
-    return bytes_in(f"{short[1]}iB" if short else unit.upper())
 
 
 def data_in(unit: str) -> float | None:
@@ -130,14 +114,14 @@ _KINDS = {
 
 def amount(value: Any, kind: str, what: str, day: float = DAY) -> float:
     """An amount of one of the kinds above, in seconds, bytes and watts. A bare number stays as it is."""
-    if kind == "rate" and str(value).strip().lower() == "inf":
+    if kind in ("rate", "size") and str(value).strip().lower() == "inf":
         return math.inf
     if not isinstance(value, str):
         return number(value, what)
     if kind == "time" and (terms := time_terms(value)):
         return sum(number(count, what) * in_working_time(scale, day) for count, scale in terms)
     scale_of, examples = _KINDS[kind]
-    match = _AMOUNT.fullmatch(split_currency(value)[0] if kind.startswith("price") else value.strip())
+    match = AMOUNT.fullmatch(split_currency(value)[0] if kind.startswith("price") else value.strip())
     scale = match and (scale_of(match[2]) if match[2] else 1.0)
     if not match or not scale:
         raise InputError(f"{what} is {shown(value)}, but must be a number, or read like {examples}")
@@ -162,9 +146,3 @@ def in_joules(energy: float) -> str:
         if energy >= 3600
         else f"{energy:,.4g} J"
     )
-
-
-def in_bytes(size: float) -> str:
-    """A size for people to read."""
-    power = min(int(math.log(max(size, 1) * 1.0006, 1000)), 5)
-    return f"{size / 1000**power:.3g} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"

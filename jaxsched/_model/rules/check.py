@@ -28,6 +28,7 @@ def broken_rules(plan: "Judged") -> Iterator[str]:
         (_closures, problem.closed),
         (_stocks, problem.stocks or None),
         (_same_order, problem.same_order),
+        (_storage, None if problem.keeps is None else problem.storage),
     ):
         yield from () if applies is None else rule(plan)
 
@@ -189,6 +190,27 @@ def _stocks(plan: "Judged") -> Iterator[str]:
     for name, stock in plan.problem.stocks.items():
         if (used := np.sum(plan.problem.needs.get(name, 0))) > stock * (1 + 4 * TOLERANCE):
             yield f"the tasks use {used:,.15g} {name}, but the stock is {stock:,.15g}"
+
+
+def _storage(plan: "Judged") -> Iterator[str]:
+    problem, gone = plan.problem, plan.finish.copy()
+    np.maximum.at(gone, plan.source, plan.finish[plan.target])
+    gone, is_shared = gone * (1 - plan.slack), np.ndim(problem.storage) == 0
+    disk = problem.machine[plan.processor] * (not is_shared)
+    for own, limit in enumerate(np.ravel(problem.storage)):
+        tasks = np.flatnonzero((disk == own) & (problem.keeps > 0) & (gone > plan.start))
+        start, size = plan.start[tasks], problem.keeps[tasks].astype(np.longdouble)
+        come, go = (
+            np.append(0, size[times.argsort()].cumsum())[np.sort(times).searchsorted(start, "right")]
+            for times in (start, gone[tasks])
+        )
+        for at in np.flatnonzero((come - go > limit * (1 + 4 * TOLERANCE)) & plan.ahead[tasks]):
+            where = "the storage" if is_shared else f"the storage of {plan.labels.machine(own)}"
+            yield (
+                f"when {plan.labels.task(tasks[at])} starts at {start[at]:.10g}, "
+                f"{float(come[at] - go[at]):,.15g} "
+                f"is held, but {where} is {limit:,.15g}"
+            )
 
 
 def _same_order(plan: "Judged") -> Iterator[str]:

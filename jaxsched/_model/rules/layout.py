@@ -12,7 +12,7 @@ from jaxsched._model.errors import ImpossibleError, InputError
 from jaxsched._model.fields import labels_of
 from jaxsched._model.records import Record, member, record
 from jaxsched._model.resources import CORES, TOLERANCE
-from jaxsched._model.rules import calendars
+from jaxsched._model.rules import calendars, storage
 from jaxsched._model.rules.calendars import SHUT, Away
 from jaxsched._model.rules.modes import each_mode
 from jaxsched._model.rules.network import network_of
@@ -25,8 +25,22 @@ if TYPE_CHECKING:
 TIMING_FIELDS = "lags", "setups", "closed", "modes", "holds", "latest_start", "fixed_start", "same_order"
 
 
+class OldPlan(NamedTuple):
+    """A plan from which each moved task costs so much. One whose `processor` is -1 is free to go anywhere."""
+
+    move_cost: float
+    processor: np.ndarray
+    mode: np.ndarray
+    start: np.ndarray
+    finish: np.ndarray
+
+
 class Begun(NamedTuple):
-    """The `[n]` tasks that began before `now` and `stay`, their plan, and the `[m]` `lost` processors."""
+    """The `[n]` tasks that began before `now` and `stay`, their plan, and the `[m]` `lost` processors.
+
+    Attributes:
+        read_until: `[n]`, when the last of each task's children that stay ends.
+    """
 
     now: float
     stay: np.ndarray
@@ -35,6 +49,8 @@ class Begun(NamedTuple):
     start: np.ndarray
     finish: np.ndarray
     lost: np.ndarray
+    read_until: np.ndarray
+    old: OldPlan | None = None
 
 
 @record
@@ -55,6 +71,9 @@ class Rules(Record):
         earlier: as in `Network`, like `later`, `lead`, `order`, `head`, `tail` and `rewinds`.
         group: the first task of those that a plan's order keeps together: a job where all machines take
             the jobs in one order, and else the tasks that greatest lags tie to each other.
+        keeps: each task's output, which lies on its processor's `disk`. A `disk_size` of 0 is no limit, and
+            there is no disk if none can fill up.
+        thrift: each task's turn in an order that holds little on disk.
         option_processor: with `option_mode`, the `C` ways in which each task can run. Some may repeat.
     """
 
@@ -79,12 +98,17 @@ class Rules(Record):
     tail: AnyArray = member("n")
     rewinds: AnyArray = member("", False, bool)
     group: AnyArray = member("n", 0, np.int32)
+    keeps: AnyArray = member("n", 0, np.int32)
+    disk: AnyArray = member("m", 0, np.int32)
+    disk_size: AnyArray = member("D", 0, np.int32)
+    thrift: AnyArray = member("n", 2**30, np.int32)
     option_processor: AnyArray = member("nC", 0, np.int32)
     option_mode: AnyArray = member("nC", 0, np.int32)
 
 
 def has_rules(problem: "Problem") -> bool:
-    return problem._begun is not None or any(getattr(problem, name) is not None for name in TIMING_FIELDS)
+    is_timed = any(getattr(problem, name) is not None for name in TIMING_FIELDS)
+    return is_timed or problem._begun is not None or storage.can_fill(problem)
 
 
 def rules_of(problem: "Problem") -> Rules:
@@ -101,6 +125,9 @@ def rules_of(problem: "Problem") -> Rules:
     _refuse_homeless(
         problem, rows, fits, "fits no machine in any mode, with its needs and the machines that it holds"
     )
+
+    fits &= np.repeat(storage.has_room(problem), ways, axis=0)
+    _refuse_homeless(problem, rows, fits, "keeps more than any machine for it has storage")
 
     def longest(fits: np.ndarray) -> np.ndarray:
         return rows.times.reshape(tasks, -1).max(
@@ -151,6 +178,7 @@ def rules_of(problem: "Problem") -> Rules:
         option_processor=options % len(leader),
         option_mode=options // len(leader),
         **network,
+        **storage.laid_out(problem, network["earlier"], network["later"], network["order"]),
     )._resized({})
 
 

@@ -186,6 +186,11 @@ class _Reader:
         amounts = {str(name): np.where(resource == name, gone, 0) for name in np.unique(resource)}
         return Closures(columns[0], columns[1], columns[2], columns[3], amounts)._resized({})
 
+    def _storage(self, given: Any) -> np.ndarray | None:
+        values = self.machines.spread(given, np.inf, "storage")
+        values = self._array("storage", values, *[self.sizes["k"]] * (np.ndim(values) > 0))
+        return values if np.isfinite(values).any() else None
+
     def _holds(self, given: Any) -> np.ndarray | None:
         holds = np.zeros((self.sizes["n"], self.sizes["k"]), np.int32)
         for where, (task, machine) in _rows("holds", given, 2, 2, "(task, machine)"):

@@ -50,6 +50,7 @@ def simulated(
     first_ready: bool = False,
     with_loads: bool = False,
     with_handovers: bool = False,
+    spacing: float = 0.0,
 ) -> Simulated:
     """Each task takes its `[n]` time, from its `[n]` earliest on. One that can never start does so at `inf`.
 
@@ -58,6 +59,7 @@ def simulated(
             of sites.
         with_handovers: whether to say who takes whose resources. Each transfer then has its ports to itself,
             and only then may the problem have padding.
+        spacing: the least time from one start to the next.
     """
     tasks, edges, machines = len(time), int(problem._topology.edges), len(problem.port)
     transfers = NO_TRANSFERS if with_handovers else transfers_of(problem, plan.processor)
@@ -90,6 +92,7 @@ def simulated(
         start=start,
         finish=finish,
         order=plan.order,
+        spacing=float(spacing),
         first_ready_sites=first_ready * len(problem.machine),
         **draws,
         parent=problem.edges[:edges, 0],

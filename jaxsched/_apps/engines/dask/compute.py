@@ -47,6 +47,9 @@ def compute(
         sizes: the bytes of a task's result, by its key or prefix; by default the task stream's.
         seconds: search for this long. By default as long as is likely to pay.
         optimize_graph: as in `dask.compute`. Fused tasks have other keys than their parts.
+
+    Raises:
+        ImpossibleError: before anything runs, if by the `sizes` some task fits no worker's memory.
     """
     client, describe, given = _prepared(client, times, speeds, sizes, seconds)
 
@@ -56,8 +59,9 @@ def compute(
         except InputError as error:
             warnings.warn(f"the graph runs without a plan: {error}", stacklevel=4)
         else:
+            room = graph.room(problem, given)
             if seconds is not None or planning.worth_planning(problem):
-                steps = graph.steps(problem, planning.planned(problem, seconds), given)
+                steps = graph.steps(*planning.planned(problem, seconds, room), given)
                 wanted, tolerance = list(dask.core.flatten(keys)), stealing.tolerance_of(steps)
                 with _plugged_in(client, following.Follower(steps, wanted, tolerance)):
                     return client.get(graph.annotated(steps), keys, **options)
@@ -83,11 +87,11 @@ def plan(
     Raises:
         InputError: where `compute` would warn.
     """
-    client, describe, _ = _prepared(client, times, speeds, sizes, seconds)
+    client, describe, given = _prepared(client, times, speeds, sizes, seconds)
     problems = []
 
     def capture(expression: Any, keys: list[Any]) -> list[None]:
-        problems.append(describe(expression)[1])
+        problems.append(describe(expression))
         return [None] * len(keys)
 
     with client.as_current():
@@ -96,7 +100,8 @@ def plan(
         )
     if not problems:
         raise InputError("there is no Dask collection to plan")
-    return problems[0], planning.planned(problems[0], seconds)
+    graph, problem = problems[0]
+    return planning.planned(problem, seconds, graph.room(problem, given))
 
 
 def _prepared(

@@ -11,8 +11,10 @@ from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.utils import key_split, parse_bytes
 
 from jaxsched._apps.engines.dask.measures import Measures
+from jaxsched._apps.engines.dask.memory import spilling_share
 from jaxsched._apps.engines.dask.step import Step
-from jaxsched._model.errors import InputError
+from jaxsched._model.byte_sizes import in_bytes
+from jaxsched._model.errors import ImpossibleError, InputError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 
@@ -81,6 +83,26 @@ class TaskGraph:
             machine_names=[worker["name"] for worker in self._workers.values()],
         )
 
+    def room(self, problem: Problem, sizes: Measures) -> dict[str, np.ndarray]:
+        """The `[n]` bytes that results keep, and the `[workers]` storage from which on Dask spills them.
+
+        Raises:
+            ImpossibleError: if a task's inputs and its result fit no worker. Spilling cannot help there.
+        """
+        keeps = np.array([sizes.of(key) or 0 for key in self.keys], float)
+        limits = np.array([worker["memory_limit"] or np.inf for worker in self._workers.values()], float)
+        parent, child = problem.edges.T
+        # Only a real task holds its inputs beside a result of its own.
+        need = (keeps + np.bincount(child, keeps[parent], len(keeps))) * [*map(self._works, self.keys)]
+        most = np.where(np.isfinite(problem.times), limits[self._machine], 0).max(axis=1)
+        for task in np.flatnonzero(need > most)[:1]:
+            raise ImpossibleError(
+                f"the task {self.keys[task]!r} needs {in_bytes(need[task])} for its inputs and its result, "
+                "but "
+                f"its workers have at most {in_bytes(most[task])} of memory. Nothing has run"
+            )
+        return {"keeps": keeps, "storage": spilling_share() * limits}
+
     def steps(self, problem: Problem, schedule: Schedule, sizes: Measures) -> dict[Hashable, Step]:
         """The schedule in Dask's terms."""
         addresses, slowest, steps = list(self._workers), problem.times.max(axis=1), {}
@@ -111,6 +133,9 @@ class TaskGraph:
     def _note(self, kind: str, key: Hashable) -> Any:
         return self.notes.get(kind, {}).get(key)
 
+    def _works(self, key: Hashable) -> bool:
+        return isinstance(self._tasks[key], Task) and not key_split(key).startswith("finalize")
+
     def _may_pin(self, key: Hashable) -> bool:
         """A preferred worker would waive the user's restrictions, and a shuffle sets its own."""
         shuffled = any(key_split(parent) == "shuffle-barrier" for parent in self._tasks[key].dependencies)
@@ -134,11 +159,7 @@ class TaskGraph:
         if not (known := [time for time in found if time is not None]):
             prefixes = ", ".join(map(repr, sorted(set(map(key_split, self.keys)))[:8]))
             raise InputError(f"times has no task of this graph, whose prefixes are such as {prefixes}")
-        works = [
-            isinstance(self._tasks[key], Task) and not key_split(key).startswith("finalize")
-            for key in self.keys
-        ]
-        guesses = statistics.fmean(known) * np.array(works)
+        guesses = statistics.fmean(known) * np.array([*map(self._works, self.keys)])
         return np.array([guess if time is None else time for time, guess in zip(found, guesses, strict=True)])
 
     def _bytes_to_fetch(self, client: Any) -> np.ndarray:

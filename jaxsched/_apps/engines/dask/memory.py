@@ -25,6 +25,11 @@ _MOST_PEAKS = 200
 _SPILLS_AT = 0.6
 
 
+def spilling_share() -> float:
+    """The share of a worker's memory from which on it writes results to disk."""
+    return dask.config.get("distributed.worker.memory.target") or _SPILLS_AT
+
+
 def lifetimes(tasks: Sequence[TaskState], threads: int, queued: bool) -> dict[TaskState, tuple[int, int]]:
     """The first step at which Dask's order holds each result, and the first at which it no longer does.
 
@@ -173,8 +178,7 @@ class Allowance:
         # Dask sends a worker its next task before the last one's result is used, and not every worker alike.
         dasks = min(2 * worker.nthreads / self._threads, 1) * peak
         used = worker.memory.unmanaged_old + booked + max(dasks, worker.nbytes - booked)
-        share = dask.config.get("distributed.worker.memory.target") or _SPILLS_AT
-        return not worker.memory_limit or used + more <= share * worker.memory_limit
+        return not worker.memory_limit or used + more <= spilling_share() * worker.memory_limit
 
     def is_one_guess_too_many(self, task: TaskState, worker: WorkerState) -> bool:
         """A worker gets one task for each thread whose size nothing vouches for. Dask would run as many."""

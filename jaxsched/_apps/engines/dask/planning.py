@@ -1,6 +1,10 @@
 """Plans for no longer than the plan is likely to save, since the run waits for it."""
 
+import contextlib
 import time
+import warnings
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +12,7 @@ from jaxsched._apps.engines.dask.workers import Workers
 from jaxsched._bounds.makespan import lower_bound
 from jaxsched._heuristics.on_host import heft_on_host
 from jaxsched._model.check import check
+from jaxsched._model.errors import ImpossibleError, InvalidScheduleError, NoScheduleError
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
 from jaxsched._solve.solve import solve
@@ -16,7 +21,7 @@ from jaxsched._timing.replay import longest_paths
 
 # Planning gets the lesser of these shares: of the makespan, and of its distance from the lower bound.
 _OF_MAKESPAN, _OF_GAP = 0.02, 0.25
-_MOST_SECONDS, _SEARCHES = 60.0, 8
+_LEAST_SECONDS, _MOST_SECONDS, _SEARCHES = 0.05, 60.0, 8
 _LEAST_GAIN = 0.05
 
 
@@ -33,8 +38,13 @@ def worth_planning(problem: Problem) -> bool:
     return bool(load + slowest > (1 + _LEAST_GAIN) * max(quickest, load))
 
 
-def planned(problem: Problem, seconds: float | None = None) -> Schedule:
-    """A checked schedule, as the workers would run it. By default the search takes what is likely to pay."""
+def planned(
+    problem: Problem, seconds: float | None = None, room: Mapping[str, Any] | None = None
+) -> tuple[Problem, Schedule]:
+    """A checked schedule, as the workers would run it. By default the search takes what is likely to pay.
+
+    `room` has `keeps` and `storage`. If the fastest plan would break them, they join the problem.
+    """
     workers = Workers(problem)
     best = workers.following(heft_on_host(problem))
     if seconds is None:
@@ -43,7 +53,22 @@ def planned(problem: Problem, seconds: float | None = None) -> Schedule:
     if seconds > 0:
         best = _searched(problem, workers, best, seconds)
     check(problem, best)
-    return best
+    if not room or room["keeps"].sum() <= room["storage"].min():
+        return problem, best
+    try:
+        limited = problem.replace(**room)
+        with contextlib.suppress(InvalidScheduleError):
+            check(limited, best)
+            return limited, best
+        solution = solve(limited, max(seconds, _LEAST_SECONDS), exact=False)
+    except (ImpossibleError, NoScheduleError):
+        warnings.warn(
+            "no plan was found that fits the workers' memory, so expect them to spill", stacklevel=2
+        )
+        return problem, best
+    if solution.interrupted:
+        raise KeyboardInterrupt
+    return limited, solution.schedule
 
 
 def _searched(problem: Problem, workers: Workers, first: Schedule, seconds: float) -> Schedule:

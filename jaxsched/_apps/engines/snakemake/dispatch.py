@@ -4,8 +4,8 @@ import graphlib
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
+from jaxsched._apps.engines.snakemake.banker import Banker
 from jaxsched._apps.engines.snakemake.jobs import Job
-from jaxsched._apps.engines.snakemake.temp_files import TempFiles
 from jaxsched._timing.host_profile import Profile, earliest_start, occupy
 
 
@@ -43,7 +43,7 @@ def choose(
     free: Mapping[str, int],
     left: Mapping[Job, float],
     seconds: Callable[[Job], float],
-    temp: TempFiles,
+    temp: Banker,
     lookahead: int,
 ) -> list[Job]:
     """Follows the order, but puts forward the readers of crowded `temp()` files and holds back their makers.
@@ -64,7 +64,7 @@ def choose(
     return to_start(reserving, others, ready, free, left, seconds, temp.take)
 
 
-def _not_held_back(order: Iterable[Job], temp: TempFiles) -> Iterator[Job]:
+def _not_held_back(order: Iterable[Job], temp: Banker) -> Iterator[Job]:
     given: set[Job] = set()
     for job in order:
         is_due = all(one in given or one.began is not None for one in job.parents)

@@ -2,13 +2,16 @@
 
 import dataclasses
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from snakemake_interface_scheduler_plugins.interfaces.jobs import GroupJobSchedulerInterface
 
 # A limit on how many jobs may start at once. They do not hold it.
 JOB_COUNT = "_job_count"
+# The Snakefile of `jaxsched run` has a global of this name. For each task's output it holds the task's
+# `place` in the plan, its `seconds`, and the bytes that it `keeps`.
+TASKS = "JAXSCHED_TASKS"
 
 
 @dataclasses.dataclass(eq=False)
@@ -20,6 +23,7 @@ class Job:
         needs: of the resources that have a limit.
         makes: its `temp()` files, each with its rule.
         reads: the `temp()` files of other jobs.
+        stated: what `jaxsched run` says of it.
         began: when it was chosen, in seconds since the run began.
         ended: when Snakemake knew of its end.
         ran_from: when a cluster started it, if that is known; likewise `ran_until`.
@@ -34,6 +38,7 @@ class Job:
     parents: list["Job"] = dataclasses.field(default_factory=list)
     makes: dict[str, str] = dataclasses.field(default_factory=dict)
     reads: set[str] = dataclasses.field(default_factory=set)
+    stated: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     is_remote: bool = False
     began: float | None = None
     ended: float | None = None
@@ -54,11 +59,12 @@ class Jobs:
     Attributes:
         capacity: the resources that have a limit.
         running: in the order in which they began.
+        tasks: those of `jaxsched run`, by their outputs.
     """
 
     def __init__(self, dag: Any, resources: Mapping[str, Any]) -> None:
         """`resources` are those that are free before any job has begun."""
-        self._dag = dag
+        self._dag, self.tasks = dag, dag.workflow.globals.get(TASKS, {})
         self._of: dict[Any, Job] = {}
         self._waiting: set[Any] = set()
         # Since the last update: the jobs that have ended, and those that were ready and have not begun.
@@ -132,6 +138,7 @@ class Jobs:
         parents += [one for member in job.members for one in self._revealers[member]]
         job.parents = [one for one in dict.fromkeys(parents) if one and one is not job]
         job.reads = {str(path) for member in job.members for path in self._dag.temp_input(member)}
+        job.reads |= self._kept(path for member in job.members for path in member.input)
         job.reads -= job.makes.keys()
 
     def _close_gaps(self, ready: Collection[Job], now: float) -> None:
@@ -159,7 +166,15 @@ class Jobs:
         }
         makes = {str(path): member.rule.name for member in members for path in member.temp_output}
         makes = {} if workflow.storage_settings.notemp else makes
-        return Job(name, rule, members, theirs.priority, needs, makes=makes, is_remote=is_remote)
+        outputs = [str(path) for member in members for path in member.output]
+        makes |= dict.fromkeys(self._kept(outputs), rule)
+        stated = self.tasks.get(outputs[0], {}) if outputs else {}
+        return Job(
+            name, rule, members, theirs.priority, needs, makes=makes, stated=stated, is_remote=is_remote
+        )
+
+    def _kept(self, paths: Iterable[Any]) -> set[str]:
+        return {path for path in map(str, paths) if self.tasks.get(path, {}).get("keeps")}
 
     def _needs(self, resources: Any) -> dict[str, int]:
         return {

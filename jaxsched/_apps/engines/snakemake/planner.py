@@ -6,7 +6,11 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from typing import Any
+
+from jaxsched._apps.engines.snakemake.disk import Disk, as_outputs
+from jaxsched._apps.engines.snakemake.jobs import Job
 
 # The cores are the jobs'. So the search takes two at most, no GPU, and the lowest priority.
 _ENVIRONMENT = {"JAX_PLATFORMS": "cpu", "LOKY_MAX_CPU_COUNT": "2"}
@@ -21,6 +25,25 @@ def started(module: str, **options: Any) -> subprocess.Popen[bytes]:
         env=os.environ | _ENVIRONMENT,
         **options,
     )
+
+
+def request_for(
+    spans: Mapping[Job, tuple[float, float]], capacity: Mapping[str, int], disk: Disk | None
+) -> dict[str, Any]:
+    """What a message says of the jobs, given the start and the finish of each."""
+    index = {job: at for at, job in enumerate(spans)}
+    request: dict[str, Any] = {
+        "names": [job.name for job in spans],
+        "spans": [*spans.values()],
+        "edges": [(index[one], index[job]) for job in spans for one in job.parents if one in index],
+        "needs": {name: [job.needs.get(name, 0) for job in spans] for name in capacity},
+        "pools": dict(capacity),
+        "priorities": [job.priority for job in spans],
+    }
+    if disk:
+        keeps, reads = as_outputs(disk.files, index)
+        request |= {"keeps": keeps.tolist(), "reads": reads.tolist(), "storage": disk.limit}
+    return request
 
 
 class Planner:

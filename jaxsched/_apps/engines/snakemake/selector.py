@@ -1,16 +1,20 @@
 """One run of Snakemake: answers it at once, while it watches its jobs and searches for a better order."""
 
 import atexit
+import math
 import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from jaxsched._apps.engines.snakemake import dispatch
+from jaxsched._apps.engines.snakemake import dispatch, forecast
+from jaxsched._apps.engines.snakemake.banker import Banker
 from jaxsched._apps.engines.snakemake.cluster import Marks
+from jaxsched._apps.engines.snakemake.disk import Disk
+from jaxsched._apps.engines.snakemake.inputs import Inputs
 from jaxsched._apps.engines.snakemake.jobs import JOB_COUNT, Job, Jobs
-from jaxsched._apps.engines.snakemake.planner import Planner
+from jaxsched._apps.engines.snakemake.planner import Planner, request_for
 from jaxsched._apps.engines.snakemake.temp_files import TempFiles
 from jaxsched._apps.engines.snakemake.times import RunTimes
 from jaxsched._apps.engines.snakemake.writer import Writer
@@ -30,16 +34,21 @@ _SEARCH_SHARE, _SEARCH_LIMITS, _REST = 0.01, (0.5, 10.0), 4
 class Selector:
     """Snakemake calls `select`. Two threads share its state, under one lock."""
 
-    def __init__(self, dag: Any, logger: Any, resources: Mapping[str, Any], files: Mapping[str, str]) -> None:
-        """`files` has the path of the "plan" and of its "gantt" chart, if they are wanted."""
+    def __init__(
+        self, dag: Any, logger: Any, resources: Mapping[str, Any], files: Mapping[str, str], storage: float
+    ) -> None:
+        """`files` may have the paths of the "plan" and of its "gantt" chart. `storage` is in bytes."""
         self._logger, self._began, self._files = logger, time.monotonic(), files
         self._marks = Marks(dag.workflow, lambda: self._now)
         self._jobs, needed = Jobs(dag, resources), set(dag.needrun_jobs())
-        self._times = RunTimes(job for job in dag.jobs if job not in needed)
+        inputs = Inputs(dag)
+        self._times = RunTimes((job for job in dag.jobs if job not in needed), inputs)
+        self._disk = Disk(storage, inputs, self._jobs.tasks) if storage < math.inf else None
         # The waiting jobs in their order, and whether a search found it.
         self._order: dict[Job, float] = {}
         self._searched, self._ranked_until, self._unsaved = False, 0.0, False
-        self._temp, self._simulated_until = TempFiles([], {}, self._times.seconds), 0.0
+        self._temp: Banker = TempFiles([], {}, self._times.seconds)
+        self._simulated_until = 0.0
         self._planner: Planner | None = None
         self._error: Exception | None = None
         self._warned: set[str] = set()
@@ -47,7 +56,7 @@ class Selector:
         self._is_closing = False
         self._writer, self._unwritten = Writer(files, self._warn) if files else None, False
         self._lock, self._news, self._over = threading.RLock(), threading.Event(), threading.Event()
-        for work in self._watch, self._search:
+        for work in self._watch, self._search, self._foretell:
             threading.Thread(target=self._guarded, args=(work,), daemon=True).start()
         atexit.register(self._close)
 
@@ -65,7 +74,9 @@ class Selector:
                 self._searched, self._ranked_until = False, 0.0
             if not self._searched and now >= self._ranked_until:
                 self._rank()
-            if changed or now >= self._simulated_until:
+            if self._disk and not jobs.running:
+                self._disk.require_room(self._whole_run(), [*jobs])
+            if changed or now >= self._simulated_until or (self._disk and not jobs.running):
                 self._limit_temp_files(changed)
             chosen = self._chosen(ready, {name: free[name] for name in jobs.capacity}, now)
             for job in (chosen := chosen[: free.get(JOB_COUNT)]):
@@ -93,33 +104,45 @@ class Selector:
         if chosen or left:
             return chosen
         # With nothing running, no event might ever end a wait. Snakemake may offer only some ready jobs.
-        return dispatch.choose(self._order, *state, self._temp, 0) or dispatch.to_start([], ready, *state)[:1]
+        chosen = dispatch.choose(self._order, *state, self._temp, 0)
+        if not chosen and self._disk and ready:
+            # Only guesses stand in its way, since the sizes that are known leave room.
+            return self._disk.in_safe_order(ready)[:1]
+        return chosen or dispatch.to_start([], ready, *state)[:1]
 
     def _limit_temp_files(self, changed: bool) -> None:
-        """Simulates greedy with the times as now known. That may take a twentieth of the time at most."""
+        """Works out the limits from what is now known. That may take a twentieth of the time at most."""
         now = self._now
 
         def seconds(job: Job) -> float:
             start, finish = self._span(job, now)
             return finish - start
 
-        temp = TempFiles(self._whole_run(), self._jobs.capacity, seconds)
-        if changed or temp.is_within_limits:
+        if self._disk:
+            self._temp = self._disk.banker(self._whole_run(), [*self._jobs], self._searched)
+        elif (temp := TempFiles(self._whole_run(), self._jobs.capacity, seconds)).is_within_limits or changed:
             temp.excuse()
             self._temp = temp
         self._simulated_until = now + 20 * (self._now - now)
 
     def _rank(self) -> None:
-        """Orders the waiting jobs by the list rule. That may take a twentieth of the time at most."""
+        """Orders the waiting jobs by the list rule, or by the plan that `jaxsched run` has made."""
         began = self._now
         waiting = [job for job in dispatch.parents_first(self._jobs) if job.began is None]
-        tails = dispatch.longest_path_first(waiting, self._times.seconds)
-        self._order = {job: place for place, job in enumerate(tails)}
+        if self._jobs.tasks:
+            waiting.sort(key=lambda job: job.stated.get("place", math.inf))
+            self._searched = True
+        else:
+            waiting = [*dispatch.longest_path_first(waiting, self._times.seconds)]
+        self._order = {job: place for place, job in enumerate(waiting)}
+        # Ranking may take a twentieth of the time at most.
         self._ranked_until = began + 20 * (self._now - began)
 
     def _notice_ends(self, now: float) -> None:
         for job in self._jobs.notice_ends(now):
             self._times.learn(job)
+            if self._disk and self._disk.learn(job):
+                self._simulated_until = 0.0
             self._unsaved = self._unwritten = True
             self._news.set()
 
@@ -159,6 +182,9 @@ class Selector:
                 else:
                     seconds = sorted([_SEARCH_SHARE * rest, *_SEARCH_LIMITS])[1]
                     jobs = [job for job in self._whole_run() if job.began is None or job.ended is None]
+                    if self._disk:
+                        holding = (file.users[0] for file in self._disk.files if file.users[0].members)
+                        jobs = [*dict.fromkeys([*(job for job in holding if job.ended is not None), *jobs])]
                     request = self._request(jobs, seconds)
                     planner = self._planner = self._planner or Planner()
             if jobs is None:
@@ -168,14 +194,40 @@ class Selector:
             with self._lock:
                 order = [job for at in answer["order"] if (job := jobs[at]) in self._order]
                 # A plan that lacks some jobs is one of an earlier graph.
-                if len(order) == len(self._order) and not self._over.is_set():
+                if order and len(order) == len(self._order) and not self._over.is_set():
                     if not self._searched:
-                        self._logger.info(
-                            f"jaxsched follows a plan that ends after {answer['makespan']:,.0f} s"
-                        )
+                        self._logger.info("jaxsched follows a plan from its search")
                     self._order, self._searched = {job: place for place, job in enumerate(order)}, True
                     self._unwritten = True
             self._over.wait(_REST * seconds)
+
+    def _foretell(self) -> None:
+        """Says when the run will end. That may take a twentieth of the time at most."""
+        forecasts, pause = forecast.Forecasts(), _WATCH_SECONDS
+        while not self._over.wait(pause):
+            with self._lock:
+                now, times, disk = self._now, self._times, self._disk
+                waiting = dispatch.by_priority(self._order)
+                if disk and not self._searched:
+                    waiting = disk.in_safe_order(waiting)
+                seconds = {job: times.left(job, now) for job in self._jobs.running}
+                seconds |= {job: times.seconds(job) for job in waiting}
+                is_known = sum(map(times.is_known, seconds)) >= _KNOWN * len(seconds) > 0
+                doubt = sum(time * times.doubt(job) for job, time in seconds.items())
+                rest = self._rest() if len(seconds) > _MOST_JOBS else None
+            if is_known:
+                storage = (disk.files, disk.limit) if disk else ([], math.inf)
+                rest = rest or forecast.rest_of(seconds, self._jobs.capacity, *storage)
+                if rest >= 1 and (news := forecasts.news(now, rest, doubt / sum(seconds.values()))):
+                    self._say(news)
+            pause = max(1.0, 20 * (self._now - now)) if seconds else _WATCH_SECONDS
+
+    def _say(self, text: str) -> None:
+        """`jaxsched run` keeps Snakemake's own log quiet."""
+        if self._jobs.tasks:
+            print(text, file=sys.stderr)
+        elif not self._over.is_set():
+            self._logger.info(text)
 
     def _rest(self) -> float:
         """The seconds that the waiting jobs take at least, by their longest path and by each resource."""
@@ -197,18 +249,9 @@ class Selector:
         return job.began, now + self._times.left(job, now) if job.ended is None else job.ended
 
     def _request(self, jobs: list[Job], seconds: float) -> dict[str, Any]:
-        """A message about these jobs, as `_cli/planner.py` describes it."""
-        now, index = self._now, {job: at for at, job in enumerate(jobs)}
-        return {
-            "now": now,
-            "seconds": seconds,
-            "names": [job.name for job in jobs],
-            "spans": [self._span(job, now) for job in jobs],
-            "edges": [(index[one], index[job]) for job in jobs for one in job.parents if one in index],
-            "needs": {name: [job.needs.get(name, 0) for job in jobs] for name in self._jobs.capacity},
-            "pools": dict(self._jobs.capacity),
-            "priorities": [job.priority for job in jobs],
-        }
+        now = self._now
+        request = request_for({job: self._span(job, now) for job in jobs}, self._jobs.capacity, self._disk)
+        return request | {"now": now, "seconds": seconds}
 
     def _write(self) -> int:
         """Hands the plan to the writer, if there is one, and returns the count of its jobs."""
@@ -230,6 +273,8 @@ class Selector:
     def _save(self) -> None:
         try:
             self._times.save()
+            if self._disk:
+                self._disk.record.save()
         except (OSError, InputError) as error:
             self._warn(f"the run times are not kept: {error}")
 

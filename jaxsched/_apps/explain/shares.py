@@ -1,7 +1,6 @@
 """What a plan's makespan hangs on, as rows for a table or for JSON."""
 
 import collections
-import itertools
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,10 @@ from jaxsched._gradients.samples import Samples, sampled_replays
 from jaxsched._model.display import machine_names_of, names_by_machine, task_names_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
-from jaxsched._timing.causes import RESOURCE, causes_of, slack_by_rules
+from jaxsched._objectives.reasons import Reasons
+from jaxsched._timing.causes import RESOURCE, slack_by_rules
 from jaxsched._timing.replay import slack
-from jaxsched._timing.usage import lacking, usage_of
-from jaxsched._timing.waits import critical_path
+from jaxsched._timing.waits import last_task
 
 Row = dict[str, Any]
 # Slack under this share of the makespan is rounding.
@@ -78,20 +77,10 @@ def _tasks(problem: Problem, plan: Schedule, samples: Samples, mean: float) -> l
 
 def _path(problem: Problem, plan: Schedule) -> list[Row]:
     """Each task with what it waits for: a resource's name, or one of the words of `causes.py`."""
-    if problem._rules:
-        found, usages, names = causes_of(problem, plan), usage_of(problem, plan), task_names_of(problem)
-        kinds = {task: found[task].kind for task in critical_path(problem, plan)}
-        kinds |= {
-            task: lacking(usages, plan, task) or kind for task, kind in kinds.items() if kind == RESOURCE
-        }
-        return [{"name": names[task], "waits_for": kind} for task, kind in kinds.items()]
-    path, names, edges = critical_path(problem, plan), task_names_of(problem), problem.edges.tolist()
-    start, first = plan.start[path[0]], plan.processor[path[0]]
-    causes = ["nothing" if not start else "processor" if problem.available[first] >= start else "release"]
-    joined, usages = set(map(tuple, edges)), usage_of(problem, plan) if problem._sites else []
-    for pair in itertools.pairwise(path):
-        causes.append("data" if pair in joined else lacking(usages, plan, pair[1]) or "processor")
-    return [{"name": names[task], "waits_for": cause} for task, cause in zip(path, causes, strict=True)]
+    names, path = task_names_of(problem), Reasons(problem, plan).chain(last_task(plan))
+    return [
+        {"name": names[one.task], "waits_for": one.of if one.kind == RESOURCE else one.kind} for one in path
+    ]
 
 
 def _totals(keys: Any, times: np.ndarray) -> list[tuple[Any, float]]:

@@ -18,8 +18,10 @@ from jaxsched._model.errors import InputError
 from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Result, Schedule
+from jaxsched._output import workbook
+from jaxsched._output.report.page import report
 
-Writers = Mapping[str, Callable[..., str]]
+Writers = Mapping[str, Callable[..., str | bytes]]
 PROBLEM_WRITERS: Writers = {
     suffix: row.dump for row in FORMATS.values() if row.dump for suffix in row.suffixes
 }
@@ -28,6 +30,8 @@ SCHEDULE_WRITERS: Writers = {
     ".trace": trace.dump,
     ".json": to_json,
     ".csv": to_csv,
+    ".xlsx": workbook.dump,
+    ".html": report,
     ".sh": sbatch.dump,
 }
 
@@ -44,8 +48,9 @@ def write(
     """Writes the problem, or a schedule of it, atomically.
 
     Args:
-        path: for a problem `.json` or `.dot`; for a schedule `.json`, `.csv`, `.trace.json`, or `.sh` for
-            a script that submits it to Slurm. The other arguments are for that script.
+        path: for a problem `.json` or `.dot`; for a schedule `.json`, `.csv`, `.xlsx`, `.trace.json`, `.html`
+            for the page of `report`, or `.sh` for a script that submits it to Slurm. The other arguments are
+            for that script.
         seconds_per_unit: the unit of the problem's times, if it has no `timescale`. Without either, the
             jobs get no time limit and no release.
         pin: keeps every job to its planned node and turn, for a cluster of one's own.
@@ -76,14 +81,14 @@ def write_file(
         text = sbatch.dump(problem, schedule, submission)
     else:
         text = writer_for(path, SCHEDULE_WRITERS)(problem, schedule)
-    write_atomically(path, text.encode())
+    write_atomically(path, text if isinstance(text, bytes) else text.encode())
 
 
 def is_script(path: FilePath) -> bool:
     return writer_for(path, SCHEDULE_WRITERS) is sbatch.dump
 
 
-def writer_for(path: FilePath, writers: Writers) -> Callable[..., str]:
+def writer_for(path: FilePath, writers: Writers) -> Callable[..., str | bytes]:
     for suffix, writer in writers.items():
         if os.fspath(path).lower().endswith(suffix):
             return writer

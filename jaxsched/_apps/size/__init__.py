@@ -1,0 +1,1 @@
+"""What machine to rent for a workflow."""

@@ -1,0 +1,66 @@
+"""A table of the machines that can be rented."""
+
+import re
+
+from jaxsched._io.text import quantities, sheet
+from jaxsched._io.text.source import FilePath, blamed_on
+from jaxsched._io.text.units import amount, seconds_in, split_currency
+from jaxsched._io.text.values import whole
+from jaxsched._model.byte_sizes import memory_in
+from jaxsched._model.errors import InputError
+
+_NAMES = "name", "type", "machine", "machine type", "instance", "instance type", "instance name"
+_CORES = "cores", "cpus", "vcpus", "cpu", "vcpu"
+_MEMORIES = "memory", "mem", "ram"
+
+
+def read(path: FilePath) -> list[tuple[str, int, float | None, float | None]]:
+    """Rows of a name, cores, bytes of memory and the price of a second. Other columns are left aside."""
+    with blamed_on(path):
+        if not (table := sheet.load(path).headed_by(_NAMES, _CORES)):
+            raise InputError("the table needs a header such as 'name,cores,memory (GB),price (/h)'")
+        name, cores = table.column(_NAMES), table.column(_CORES)
+        assert name is not None and cores is not None
+        counts = table.numbers([cores], required=True)[:, 0].tolist()
+        counts = [whole(count, table.place(row, cores), 1) for row, count in enumerate(counts)]
+        return [*zip(table.texts(name), counts, _memories(table), _prices(table), strict=True)]
+
+
+def _column(table: sheet.Table, words: str) -> int | None:
+    """The one whose header has one of these words. None of its cells may be empty."""
+    found = [
+        at for at, cell in enumerate(table.header.cells) if re.match(rf"(?:{words})(?![a-z])", cell.lower())
+    ]
+    if len(found) > 1:
+        raise InputError(f"the columns {' and '.join(map(table.title, found))} may mean the same: keep one")
+    for row, text in enumerate(table.texts(found[0]) if found else ()):
+        if not text:
+            raise InputError(f"{table.place(row, found[0])} is empty")
+    return found[0] if found else None
+
+
+def _memories(table: sheet.Table) -> list[float] | list[None]:
+    if (at := _column(table, "|".join(_MEMORIES))) is None:
+        return [None] * len(table.rows)
+    sizes, has_unit = quantities.sizes(table.cells([at]), sheet.heading(table.header.cells[at])[1], memory_in)
+    if not has_unit:
+        raise InputError(f"column {table.title(at)} needs a unit, as in 'memory (GB)'")
+    return sizes.tolist()
+
+
+def _prices(table: sheet.Table) -> list[float] | list[None]:
+    """Each cell says for what time it is, or else the header does."""
+    if (at := _column(table, "price|cost|rent")) is None:
+        return [None] * len(table.rows)
+    texts, places = table.texts(at), [table.place(row, at) for row in range(len(table.rows))]
+    if len({split_currency(text)[1] for text in texts} - {None}) > 1:
+        raise InputError(f"column {table.title(at)} has more than one currency")
+    if all("/" in text or "per" in text for text in texts):
+        return [amount(text, "price of time", place) for text, place in zip(texts, places, strict=True)]
+    per = re.search(r"(?:/|per[ _])\s*(\w+)", table.header.cells[at].lower())
+    if not per or not (seconds := seconds_in(per[1])):
+        raise InputError(
+            f"column {table.title(at)} must say for what time its prices are, as in 'price (/h)'"
+        )
+    cells = table.cells([at])._replace(texts=[split_currency(text)[0] for text in texts])
+    return (cells.numbers() / seconds).tolist()

@@ -1,0 +1,1 @@
+"""One page to hand out, which needs no network."""
