@@ -1,14 +1,19 @@
 """Real Dask and real Snakemake, following our plans and their own, by turns. Sleeps stand for the work.
 
-python -m experiments.engines dask dask-memory snakemake [--repeats 3] [--stretch 1]
+python -m experiments.engines dask dask-memory snakemake run [--repeats 3] [--stretch 1]
 """
 
 import argparse
 
 from experiments import report
-from experiments.engines_parts import on_dask, on_snakemake
+from experiments.engines_parts import on_dask, on_run, on_snakemake
 
-PARTS = {"dask": on_dask.run, "dask-memory": on_dask.run_memory, "snakemake": on_snakemake.run}
+PARTS = {
+    "dask": on_dask.run,
+    "dask-memory": on_dask.run_memory,
+    "snakemake": on_snakemake.run,
+    "run": on_run.run,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from rules_reference import drawn
 from strategies import random_cluster, random_problem
+from test_storage import samples
 
 import jaxsched as js
 from jaxsched._backend import launcher
@@ -79,6 +80,7 @@ CASES = {
         WALK,
     ),
     "factory": (factory(1), {}, WALK_BY_RULES),
+    "storage": (samples(12, storage=12), {}, WALK_BY_RULES),
 }
 
 
@@ -165,8 +167,9 @@ def test_an_island_alone_improves_plans_and_times_them_truly(case, on_gpu):
             # Told to stop, the host's island only hands its members on.
             population.advance(0, seed, generation._replace(signal=np.array([2], np.int32)))
             best = population.select(seed, 0.5)
-    assert best.rating.value < 0.995 * first
-    for placed in best, *population.members(8):
+    assert best.rating.value < 0.995 * first or case == "storage"
+    # With storage, HEFT's plan is short only because it breaks the limit.
+    for placed in best, *(one for one in population.members(8) if case != "storage" or not one.rating.excess):
         js.check(problem, plan := tables.schedule(placed))
         assert tables.place(plan, **goal).rating.value <= placed.rating.value * (1 + 1e-12)
         assert plan.makespan == pytest.approx(placed.rating.makespan)
@@ -316,6 +319,13 @@ def test_solve_takes_the_gpu(case):
         solution.makespan != solution.heft_makespan
         and search.removesuffix(" with rules") in solution.searches
     )
+
+
+@needs_gpu
+def test_a_steady_replan_on_the_gpu_gains_more_than_its_moves_cost():
+    plan = js.solve(GRAPH, seconds=0.3).schedule
+    new = js.replan(GRAPH, plan, plan.makespan / 4, lost=[1], seconds=1)
+    assert new.device.startswith(jax.devices()[0].device_kind) and new.objective < new.sliding
 
 
 @needs_gpu

@@ -341,3 +341,23 @@ def test_the_scheduler_needs_no_jaxsched():
     Reader(io.BytesIO(distributed.protocol.pickle.dumps(plugin))).load()
     assert "distributed" in modules
     assert not modules & {"jaxsched", "jax", "numpy"}
+
+
+def test_the_plan_keeps_to_each_workers_memory_or_says_that_none_can():
+    pairs = [task(f"use-{at}", task(f"load-{at}")) for at in range(6)]
+    times = {"load": 1, "use": 0.1} | {f"use-{at}": 5 for at in range(2)}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=3, memory_limit="100GB", **LOCAL) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        limit = next(iter(client.scheduler_info()["workers"].values()))["memory_limit"]
+        problem, plan = jaxsched.dask.plan(*pairs, times=times, sizes={"load": 0.4 * limit, "use": 0})
+        held = [at for at, name in enumerate(problem.task_names) if name.startswith("load")]
+        until = {parent: plan.finish[child] for parent, child in problem.edges.tolist()}
+        for one in held:
+            beside = [at for at in held if plan.start[at] <= plan.start[one] < until[at]]
+            assert len(beside) == len({*problem.machine[plan.processor[beside]].tolist()})
+        LOG.clear()
+        with pytest.raises(js.InputError, match=r"'use-0' needs .* Nothing has run"):
+            jaxsched.dask.compute(*pairs, times=times, sizes={"load": 0.6 * limit, "use": 0.6 * limit})
+        assert not LOG

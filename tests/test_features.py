@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import jaxsched as js
+from jaxsched._apps.engines.commands import Commands
 from jaxsched._model import fields
 from jaxsched._model.entry_points import RULES, SUPPORT
 from jaxsched._model.features import features_of, has
@@ -221,6 +222,13 @@ def invested(problem):
     return result.makespan
 
 
+def as_commands(problem):
+    tasks = len(problem.times)
+    with tempfile.TemporaryDirectory() as folder:
+        Commands(problem, ["true"] * tasks, pathlib.Path(folder)).written(range(tasks), np.ones(tasks))
+        return pathlib.Path(folder, "tasks.json").read_text()
+
+
 def sized(problem):
     (size,) = js.size(problem, [5], generations=1).sizes
     js.check(size.problem, size.solution.schedule)
@@ -288,6 +296,7 @@ ON_HOST = {
         lambda p, _, suffix=suffix: text_of(p, suffix, js.simulate(p, plan_for(p)))
         for suffix in (".json", ".csv", ".trace.json")
     ],
+    "run": lambda p, _: as_commands(p),
     "write a script": lambda p, _: text_of(
         dataclasses.replace(p, machine_names=tuple("abc"[: len(p.rent)])), ".sh", js.simulate(p, plan_for(p))
     ),
@@ -306,6 +315,7 @@ COMPILE_NOTHING = (
     "energy",
     "to_networkx",
     "write",
+    "run",
 )
 # These take no `Problem`, carry all its fields along, or only show or read the times that they are given.
 WITHOUT_A_ROW = {

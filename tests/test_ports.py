@@ -240,3 +240,11 @@ def test_resources_replanning_and_a_checkpoint(tmp_path):
     begun = plan.schedule.start < now
     assert again.makespan <= plan.makespan * (1 + 1e-9)
     np.testing.assert_array_equal(again.schedule.finish[begun], plan.schedule.finish[begun])
+
+
+def test_an_engine_starts_tasks_no_faster_than_its_rate():
+    problem = js.Problem.create(np.full((4, 3), 10.0), [(0, 3)])
+    assert js.simulate(problem, planned([0, 1, 2, 0]), start_rate=0.25).start.tolist() == [0, 4, 8, 12]
+    assert js.simulate(problem, planned([0, 1, 2, 0]), start_rate=1).start.tolist() == [0, 1, 2, 10]
+    with pytest.raises(js.InputError, match="timing rules"):
+        js.simulate(problem.replace(lags=[(1, 2, "SS", 0, 1)]), planned([0, 1, 2, 0]), start_rate=1)

@@ -36,7 +36,9 @@ def test_each_size_its_cost_the_knee_and_the_cheapest_in_time(run, jobs):
     assert [row["makespan"] for row in found["sizes"]] == [None, None, 180, 180, 180, 120, 180, 120]
     assert found["sizes"][0]["too_small"] == "task 'a' needs 2 cores, and 3 more do not fit"
     expected = {"cores": 8, "memory": 4e10, "makespan": 120, "lower_bound": 120, "peak_memory": 4e10}
-    assert found["knee"] == pytest.approx(expected | {"utilisation": 9 / 16, "cost": 24, "too_small": None})
+    assert found["knee"] == pytest.approx(
+        expected | {"utilisation": 9 / 16, "cost": 24, "too_small": None, "name": None}
+    )
     assert [found["smallest"][key] for key in ("cores", "memory", "cost")] == pytest.approx([4, 2e10, 18])
 
 
@@ -95,3 +97,52 @@ def test_heft_on_the_host_is_feasible_with_resources(seed):
 def test_heft_on_the_host_equals_the_scan(seed):
     problem = random_problem(seed, 11, 3, whole=False, missing_links=False)
     np.testing.assert_allclose(heft_on_host(problem).finish, js.heft(problem).finish, rtol=1e-5)
+
+
+def cohort(samples):
+    """An index, two steps for each sample, a joint call for each of 3 chromosomes, and a report."""
+    rows = ["task,rule,duration (s),after", "index,index,5,"]
+    rows += (f"trim {at},trim,2,\nalign {at},align,10,trim {at};index" for at in range(samples))
+    aligned = ";".join(f"align {at}" for at in range(samples))
+    rows += (f"call {at},call,4,{aligned}" for at in range(3))
+    return "\n".join([*rows, "report,report,1,call 0;call 1;call 2"])
+
+
+@pytest.mark.parametrize("samples", [2, 4, 10, 12])
+def test_scaling_gives_the_workflow_that_so_many_samples_would_have(tmp_path, samples):
+    import networkx
+
+    problems = []
+    for count in 4, samples:
+        (tmp_path / "run.csv").write_text(cohort(count))
+        problems.append(js.read(tmp_path / "run.csv", processors=1))
+    found = js.size(problems[0], [4], samples=samples, generations=1)
+    assert (found.per_sample, found.recorded_samples) == (("trim", "align"), 4)
+    graphs = js.to_networkx(found.knee.problem), js.to_networkx(problems[1])
+    assert networkx.is_isomorphic(*graphs, node_match=lambda one, other: one["weight"] == other["weight"])
+
+
+def test_the_engines_overhead_and_rate_of_starts_count():
+    problem = js.Problem.create([[1.0]] * 8)
+    found = [
+        js.size(problem, [8], generations=1, **more).knee for more in ({"overhead": 2}, {"start_rate": 0.5})
+    ]
+    assert [one.makespan for one in found] == [3, 15]
+
+
+def test_requests_are_planned_for_and_lower_ones_shown(run, tmp_path):
+    fields = "task_id\tname\tstatus\trealtime\tpeak_rss"
+    rows = [f"{at}\tALIGN (s{at})\tCOMPLETED\t10s\t1 GB" for at in range(8)]
+    (tmp_path / "used.txt").write_text("\n".join([fields, *rows]))
+    (tmp_path / "asked.txt").write_text("\n".join([f"{fields}\tmemory", *(f"{row}\t8 GB" for row in rows)]))
+    (tmp_path / "types.csv").write_text(
+        "Instance type;vCPUs;RAM (GiB);Price per hour\nbig;8;64;$3,6\nlean;8;16;$0,72"
+    )
+    options = "--machines", "types.csv", "--generations", 1, "--json"
+    status, _, error = run("size", "used.txt", *options)
+    assert status == 2 and "--request used" in error
+    for given in ("asked.txt",), ("used.txt", "--request", "used", "--request", "ALIGN*=8GiB"):
+        found = json.loads(run("size", *given, *options)[1])
+        assert [(one["name"], one["makespan"]) for one in found["sizes"]] == [("lean", 40), ("big", 10)]
+        assert [one["cost"] for one in found["sizes"]] == pytest.approx([0.008, 0.01])
+        assert [one["makespan"] for one in found["with_lower_requests"]] == [10, 10]

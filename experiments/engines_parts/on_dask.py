@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import functools
 import multiprocessing
 import time
 
@@ -9,6 +10,7 @@ import numpy as np
 
 import jaxsched as js
 from experiments import report
+from experiments.engines_parts import recorded
 
 EQUAL, UNEQUAL = (1, 1, 1, 1), (2, 2, 0.5, 0.5)
 # No more than there are cases, or the barrier would never fill.
@@ -31,6 +33,11 @@ def layered(seed, tasks=60, spread=1.0):
     return np.random.default_rng(seed).lognormal(-1, spread, tasks), edges
 
 
+def as_recorded(name, seed):
+    problem = recorded.workflow(name, processors=1)
+    return np.array(problem.times[:, 0]), problem.edges.tolist()
+
+
 def even(seed):
     return np.full(400, 0.1), [(task, task + 200) for task in range(200)]
 
@@ -45,6 +52,9 @@ CASES = {
     "layered, equal, times off by 100%": (layered, EQUAL, 60, 1.0),
     "1,000 tasks, equal workers": (lambda seed: layered(seed, 1000), EQUAL, 60, 0),
     "even": (even, EQUAL, 60, 0),
+} | {
+    f"{name.partition('-')[0]}, 8 equal workers": (functools.partial(as_recorded, name), 2 * EQUAL, 15, 0)
+    for name in recorded.NAMES
 }
 
 
@@ -73,7 +83,7 @@ def _client(workers):
 
 
 def _times(name, seed, stretch):
-    """Dask's own seconds, ours, and our plan's, on a cluster of their own."""
+    """Dask's own seconds, ours, our plan's and the lower bound, on a cluster of their own."""
     import dask
 
     import jaxsched.dask
@@ -100,7 +110,7 @@ def _times(name, seed, stretch):
             began = time.perf_counter()
             compute()
             found.append(time.perf_counter() - began)
-        return *found, jaxsched.dask.plan(*ours, **known)[1].makespan
+        return *found, (planned := jaxsched.dask.plan(*ours, **known))[1].makespan, js.lower_bound(planned[0])
 
 
 def _peaks(name, speeds, stretch):
@@ -165,7 +175,9 @@ def run(options):
         }
         rows = []
         for name, own in runs.items():
-            theirs, ours, plan = np.array([one.result() for one in own]).T
-            shares = 100 * (1 - ours / theirs), 100 * (ours / plan - 1)
+            theirs, ours, plan, bound = np.array([one.result() for one in own]).T
+            shares = 100 * (1 - ours / theirs), 100 * (1 - bound / theirs), 100 * (ours / plan - 1)
             rows.append([name, *(report.spread(column, ".1f") for column in (theirs, ours, *shares))])
-    report.print_table("Dask", ("graph", "Dask, s", "ours, s", "% shorter", "% over our plan"), rows)
+    report.print_table(
+        "Dask", ("graph", "Dask, s", "ours, s", "% shorter", "at most", "% over our plan"), rows
+    )

@@ -33,14 +33,19 @@ def _most_temp_files(log):
 
 
 def _measured(folder, scheduler, limits=("--cores", "16", "--resources", "mem_mb=48000")):
-    """The seconds and the most files."""
+    """The seconds, the most files, and the per cent by which the first forecast is off."""
     command = [sys.executable, "-m", "snakemake", "--forceall", *limits, "--scheduler", scheduler]
     began = time.perf_counter()
     ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     seconds = time.perf_counter() - began
     if ended.returncode or re.search("jaxsched failed|[Ff]alling back", ended.stderr):
         sys.exit(ended.stderr)
-    return seconds, _most_temp_files(ended.stderr)
+    forecast = re.search(r"expects the end in (\d+) s", ended.stderr)
+    return (
+        seconds,
+        _most_temp_files(ended.stderr),
+        100 * (int(forecast[1]) / seconds - 1) if forecast else np.nan,
+    )
 
 
 def _repeat(text, earlier):
@@ -80,9 +85,12 @@ def _print(title, runs):
             report.spread(seconds, ".1f"),
             f"{100 * (1 - seconds.mean() / default):.1f}",
             report.spread(files, ".0f"),
+            report.spread(forecast, ".0f"),
         ]
-        for name, (seconds, files) in measured.items()
+        for name, (seconds, files, forecast) in measured.items()
     ]
     report.print_table(
-        title, ("scheduler", "seconds", "% shorter than the default", "most such files at once"), rows
+        title,
+        ("scheduler", "seconds", "% shorter than the default", "most such files at once", "forecast, % off"),
+        rows,
     )

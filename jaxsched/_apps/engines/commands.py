@@ -16,6 +16,7 @@ import numpy as np
 from jaxsched._apps.engines.snakemake import records
 from jaxsched._model.atomic import write_atomically
 from jaxsched._model.display import task_names_of
+from jaxsched._model.features import require_support
 from jaxsched._model.problem import Problem
 from jaxsched._model.resources import MEMORY
 
@@ -31,6 +32,7 @@ class Commands:
     """
 
     def __init__(self, problem: Problem, commands: Sequence[str], folder: pathlib.Path) -> None:
+        require_support("run", problem)
         self._problem, self.folder = problem, folder
         self._scripts = [command.encode() for command in commands]
         self.ids = [
@@ -99,7 +101,7 @@ class Commands:
                 "seconds": float(seconds[task]),
                 "keeps": int(keeps[task] * unit) if storage < math.inf else 0,
             }
-            | {name: int(need[task]) for name, (need, _) in limits.items() if need[task]}
+            | {name: int(need[task]) for name, (need, _) in limits.items()}
             for task, own in enumerate(self.ids)
         }
         wanted = [f"done/{self.ids[task]}" for task in order]
@@ -110,8 +112,18 @@ class Commands:
         resources = [f"{name}={int(most)}" for name, (_, most) in limits.items() if most < math.inf]
         return [
             *("--snakefile", str(self.folder.absolute() / "Snakefile"), "--directory", str(self.folder)),
-            *("--cores", str(problem.times.shape[1]), "--keep-going", "--nolock", "--rerun-incomplete"),
-            *("--rerun-triggers", "input", "--drop-metadata", "--quiet", "all", "--scheduler", "jaxsched"),
+            *("--cores", str(problem.times.shape[1]), "--keep-going", "--nolock", "--ignore-incomplete"),
+            *(
+                "--rerun-triggers",
+                "input",
+                "--drop-metadata",
+                "--quiet",
+                "rules",
+                "progress",
+                "host",
+                "--scheduler",
+                "jaxsched",
+            ),
             *(["--resources", *resources] if resources else []),
             *(["--scheduler-jaxsched-storage", f"{storage * unit:.0f}B"] if storage < math.inf else []),
         ]

@@ -19,8 +19,8 @@ from jaxsched._timing.replay import replay
 # The bandwidths that are tried, as multiples of the one that is assumed.
 _BANDWIDTHS = (1, 10, 0.1)
 # The shares of a delay that are tried as each task's overhead, and as the spacing of starts. One run cannot
-# tell them apart, and the first carries over best to runs of other sizes.
-_MIXES = (0.0, 1.0), (1.0, 0.1), (1.0, 0.0)
+# tell them apart, and the first mix carries over best to runs of other sizes.
+_MIXES = (1.0, 0.03), (1.0, 0.0), (0.0, 1.0)
 _CLOSE_ENOUGH, _MOST_STEPS = 0.005, 8
 
 

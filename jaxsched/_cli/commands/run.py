@@ -21,7 +21,6 @@ from jaxsched._io.reading import Loaded
 from jaxsched._io.text.source import blamed_on
 from jaxsched._io.text.values import counted, shown
 from jaxsched._model.display import task_names_of
-from jaxsched._model.features import require_support
 from jaxsched._model.resources import MEMORY
 
 # The run waits for its plan, so the search takes this share of the makespan, within limits.
@@ -81,7 +80,6 @@ def _commands_of(loaded: Loaded, folder: pathlib.Path) -> Commands:
     problem, texts = loaded.problem, loaded.workflow.commands
     if not texts:
         raise js.InputError("no column holds the commands: name it with --column command=NAME")
-    require_support("run", problem)
     for task in (task for task, text in enumerate(texts) if not text.strip()):
         raise js.InputError(f"task {shown(task_names_of(problem)[task])} has no command; `true` does nothing")
     memory = loaded.workflow.memory

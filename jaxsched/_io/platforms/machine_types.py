@@ -53,14 +53,20 @@ def _prices(table: sheet.Table) -> list[float] | list[None]:
     if (at := _column(table, "price|cost|rent")) is None:
         return [None] * len(table.rows)
     texts, places = table.texts(at), [table.place(row, at) for row in range(len(table.rows))]
-    if len({split_currency(text)[1] for text in texts} - {None}) > 1:
+    # A currency is only known beside a time, which may be in the header.
+    parts = [split_currency(text if re.search(r"/|\sper\s", text) else f"{text}/h") for text in texts]
+    if len({currency for _, currency in parts} - {None}) > 1:
         raise InputError(f"column {table.title(at)} has more than one currency")
-    if all("/" in text or "per" in text for text in texts):
+    if any("/" in text or "per" in text for text in texts):
+        for place in (
+            place for text, place in zip(texts, places, strict=True) if not re.search("/|per", text)
+        ):
+            raise InputError(f"{place} must say for what time it is, as other prices do")
         return [amount(text, "price of time", place) for text, place in zip(texts, places, strict=True)]
     per = re.search(r"(?:/|per[ _])\s*(\w+)", table.header.cells[at].lower())
     if not per or not (seconds := seconds_in(per[1])):
         raise InputError(
             f"column {table.title(at)} must say for what time its prices are, as in 'price (/h)'"
         )
-    cells = table.cells([at])._replace(texts=[split_currency(text)[0] for text in texts])
+    cells = table.cells([at])._replace(texts=[price.removesuffix("/h") for price, _ in parts])
     return (cells.numbers() / seconds).tolist()

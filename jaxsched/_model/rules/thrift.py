@@ -8,7 +8,12 @@ import numpy as np
 
 
 def thrifty_order(
-    sizes: np.ndarray, reads: np.ndarray, earlier: np.ndarray, later: np.ndarray, order: np.ndarray
+    sizes: np.ndarray,
+    reads: np.ndarray,
+    earlier: np.ndarray,
+    later: np.ndarray,
+    order: np.ndarray,
+    begun: int = 0,
 ) -> tuple[float, list[int]]:
     """The peak if the tasks run one by one, and the order, for the better of two depth-first ones.
 
@@ -18,6 +23,7 @@ def thrifty_order(
         sizes: `[n]`, of the outputs.
         reads: `[e, 2]` rows of a writer and a reader.
         order: topological in the `[p]` precedences from `earlier` to `later`, which include those rows.
+        begun: the tasks below this number come first, and the peak counts from after them.
     """
     tasks, keeps = len(order), sizes.tolist()
     before, after = _lists(tasks, later, earlier), _lists(tasks, earlier, later)
@@ -34,7 +40,13 @@ def thrifty_order(
         def offer(task: int) -> None:
             # A task that frees as much as it writes never makes things worse.
             heapq.heappush(
-                heap, (freed[task] < keeps[task] or not before[task], priority(task, len(done)), task)
+                heap,
+                (
+                    task >= begun,
+                    freed[task] < keeps[task] or not before[task],
+                    priority(task, len(done)),
+                    task,
+                ),
             )
 
         def last_read(writer: int) -> None:
@@ -48,7 +60,7 @@ def thrifty_order(
         while heap:
             if (task := heapq.heappop(heap)[-1]) in done:
                 continue
-            done[task], peak = None, max(peak, held + keeps[task])
+            done[task], peak = None, max(peak, held + keeps[task]) * (task >= begun)
             held += keeps[task] - freed[task]
             for writer in inputs[task]:
                 unread[writer] -= 1

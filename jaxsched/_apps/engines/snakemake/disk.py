@@ -38,8 +38,7 @@ class Disk:
         self._safe: list[Job] = []
         self._guesses: dict[str, float | None] = {}
         self.files: list[File] = []
-        # One made what an earlier run has left. The other never reads what a failed job should have.
-        self._past = Job("an earlier run", "", [], 0, {}, began=0, ended=0)
+        # This one never reads what a failed job should have read.
         self._never = Job("a failed job", "", [], 0, {})
 
     def learn(self, job: Job) -> bool:
@@ -116,10 +115,12 @@ class Disk:
         lost = {path for job in everyone if job not in own for path in job.makes}
         for job in everyone:
             for path in job.reads - lost:
-                users.setdefault(path, [self._past]).append(job if job in own else self._never)
-        place = {job: at for at, job in enumerate([self._past, *run, self._never])}
+                if path not in users:
+                    users[path] = [Job(f"the earlier maker of {path}", "", [], 0, {}, began=0, ended=0)]
+                users[path].append(job if job in own else self._never)
+        place = {job: at for at, job in enumerate([*run, self._never])}
         return {
-            path: sorted(jobs, key=place.__getitem__)
+            path: sorted(jobs, key=lambda job: place.get(job, -1))
             for path, jobs in users.items()
             if any(job.ended is None for job in jobs)
         }
@@ -151,13 +152,16 @@ class Disk:
         """While sizes are unknown, only a depth-first order learns them before the disk is full."""
         if not has_strangers:
             yield run
-            if set(self._safe) == set(run):
-                yield self._safe
-        index = {job: at for at, job in enumerate(run)}
+        if set(self._safe) == set(run):
+            yield self._safe
+        past = [file.users[0] for file in files if not file.users[0].members]
+        index = {job: at for at, job in enumerate([*past, *run])}
+        keeps, reads = as_outputs(files, index)
         pairs = [(index[one], index[job]) for job in run for one in job.parents if one in index]
-        earlier, later = np.array(pairs, int).reshape(-1, 2).T
-        _, order = thrifty_order(*as_outputs(files, index), earlier, later, np.arange(len(run)))
-        yield [run[at] for at in order]
+        earlier, later = np.array([*pairs, *reads], int).reshape(-1, 2).T
+        begun = sum(job.began is not None for job in index)
+        _, order = thrifty_order(keeps, reads, earlier, later, np.arange(len(index)), begun)
+        yield [run[at - len(past)] for at in order if at >= len(past)]
 
 
 def as_outputs(files: list[File], index: Mapping[Job, int]) -> tuple[np.ndarray, np.ndarray]:

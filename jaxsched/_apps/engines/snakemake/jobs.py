@@ -138,7 +138,7 @@ class Jobs:
         parents += [one for member in job.members for one in self._revealers[member]]
         job.parents = [one for one in dict.fromkeys(parents) if one and one is not job]
         job.reads = {str(path) for member in job.members for path in self._dag.temp_input(member)}
-        job.reads |= self._kept(path for member in job.members for path in member.input)
+        job.reads |= self._kept(job.stated.get("parents", ()))
         job.reads -= job.makes.keys()
 
     def _close_gaps(self, ready: Collection[Job], now: float) -> None:

@@ -183,7 +183,7 @@ class Selector:
                     seconds = sorted([_SEARCH_SHARE * rest, *_SEARCH_LIMITS])[1]
                     jobs = [job for job in self._whole_run() if job.began is None or job.ended is None]
                     if self._disk:
-                        holding = (file.users[0] for file in self._disk.files if file.users[0].members)
+                        holding = (file.users[0] for file in self._disk.files)
                         jobs = [*dict.fromkeys([*(job for job in holding if job.ended is not None), *jobs])]
                     request = self._request(jobs, seconds)
                     planner = self._planner = self._planner or Planner()
