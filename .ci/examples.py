@@ -40,8 +40,8 @@ def run_jaxsched(arguments):
             raise
 
 
-def run_snakemake(arguments):
-    ended = subprocess.run([sys.executable, "-m", "snakemake", *arguments], capture_output=True, text=True)
+def run_apart(*arguments):
+    ended = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
     if ended.returncode or "jaxsched failed" in ended.stderr:
         sys.exit(ended.stderr)
 
@@ -58,7 +58,13 @@ def run_page(page):
             exec(compile(text, str(page), "exec"), names)
         else:
             program, *arguments = shlex.split(text, comments=True)
-            {"jaxsched": run_jaxsched, "snakemake": run_snakemake}[program](arguments)
+            if program == "snakemake":
+                run_apart("-m", "snakemake", *arguments)
+            elif arguments[0] == "run":
+                # It takes over the process's signals and its standard input.
+                run_apart("-c", "from jaxsched._cli.app import main; main()", *arguments)
+            else:
+                run_jaxsched(arguments)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,6 @@ def main():
     parser.add_argument(
         "--saga-seconds", type=float, default=10, help="for each heuristic; 0 leaves SAGA out"
     )
-    parser.add_argument("--plot", default="benchmark.png")
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"there is no part {min(unknown)}")

@@ -147,7 +147,7 @@ def slurm() -> Iterator[Cluster]:
 def _loopback_address() -> str:
     """The daemons listen at the address of the machine's name."""
     if not all(map(shutil.which, ("slurmctld", "slurmd", "sbatch", "munged"))) or not _SETTINGS.is_dir():
-        raise UnavailableError("Debian's Slurm is not installed: run .ci/slurm")
+        raise UnavailableError("Debian's Slurm is not installed: run .ci/programs")
     if os.geteuid():
         raise UnavailableError("only root can start Slurm")
     address = socket.gethostbyname(socket.gethostname())

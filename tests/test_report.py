@@ -46,6 +46,13 @@ def test_each_wait_has_its_cause():
         js.explain(problem, plan, job="chair")
 
 
+@pytest.mark.parametrize("objective", ["tardiness", js.objectives.weighted_sum(tardiness=1, makespan=0.1)])
+def test_a_solution_shows_itself_as_text_and_in_a_notebook(objective):
+    solution = js.solve(workshop()[0], generations=1, objective=objective)
+    assert isinstance(solution.optimal, bool) and "makespan=" in repr(solution)
+    assert solution._repr_html_().startswith("<iframe sandbox") and NASTY not in solution._repr_html_()
+
+
 def test_a_workbook_has_dates_and_text_and_reads_back(tmp_path):
     problem, plan = workshop()
     js.write(problem, tmp_path / "plan.xlsx", plan)

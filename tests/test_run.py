@@ -25,6 +25,13 @@ def write(folder, header, rows):
 
 
 @pytest.fixture
+def tmp_path(tmp_path, request):
+    """The folder's name reaches the shell too. Snakemake's executor for Slurm takes only plain ones."""
+    (folder := tmp_path / ("work" if "slurm" in request.fixturenames else "my {work} $HOME")).mkdir()
+    return folder
+
+
+@pytest.fixture
 def start(tmp_path):
     def started(*arguments):
         (tmp_path / "events").touch()

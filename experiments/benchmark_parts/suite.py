@@ -62,8 +62,6 @@ def run(options):
         "proven optima found",
     )
     report.print_table(f"dag-suite; compiling took at most {max(compiling):.1f} s a size", header, summary)
-    if options.plot:
-        _plot({key: gaps(makespans).mean(axis=1) for key, makespans in found.items()}, options.plot)
 
 
 def _cp_sat(problems, options):
@@ -78,24 +76,3 @@ def _cp_sat(problems, options):
         )
         for limit in options.cp_sat_seconds
     }
-
-
-def _plot(mean_gaps, path):
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    axes.axhline(mean_gaps.pop(("HEFT", 0))[0], color="grey", linestyle="--", label="HEFT")
-    for method in dict.fromkeys(name for name, _ in mean_gaps):
-        seconds = sorted(s for name, s in mean_gaps if name == method)
-        values = np.array([mean_gaps[method, s] for s in seconds])
-        middle = values.mean(axis=1)
-        bars = np.abs([middle - values.min(axis=1), values.max(axis=1) - middle])
-        axes.errorbar(seconds, middle, bars, marker="o", capsize=3, label=method)
-    axes.set(xscale="log", xlabel="seconds", ylabel="makespan over the best known (%)")
-    axes.set_yscale("symlog", linthresh=2)
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.set_title(report.hardware(), fontsize=9)
-    axes.legend()
-    figure.savefig(path, dpi=110)

@@ -34,8 +34,10 @@ def layered(seed, tasks=60, spread=1.0):
 
 
 def as_recorded(name, seed):
+    """The tasks are numbered so that parents come first."""
     problem = recorded.workflow(name, processors=1)
-    return np.array(problem.times[:, 0]), problem.edges.tolist()
+    order = problem._topology.order
+    return problem.times[order, 0], np.argsort(order)[problem.edges].tolist()
 
 
 def even(seed):

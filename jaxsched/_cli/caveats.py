@@ -8,7 +8,7 @@ import numpy as np
 from jaxsched._io.reading import Loaded
 from jaxsched._io.text.values import counted
 from jaxsched._model.byte_sizes import in_bytes
-from jaxsched._model.display import figure_text, names_by_machine
+from jaxsched._model.display import figure_text, names_by_machine, time_text
 from jaxsched._model.ports import ports_at_bandwidth
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule
@@ -66,7 +66,7 @@ def _shared_links(problem: Problem, plan: Schedule) -> str | None:
     if shared <= (1 + _SHARING_MATTERS) * plan.makespan:
         return None
     return (
-        f"if each machine's transfers share its link, this plan takes {figure_text(shared)}, which is "
+        f"if each machine's transfers share its link, this plan takes {time_text(problem, shared)}, which is "
         f"{shared / plan.makespan - 1:.0%} longer: --shared-links plans for that"
     )
 

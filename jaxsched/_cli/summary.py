@@ -83,7 +83,7 @@ def amount_text(loaded: Loaded, name: str, amount: float) -> str:
 
 
 def value_text(loaded: Loaded, name: str, value: float) -> str:
-    """That of an objective."""
+    """The value of an objective, with its unit."""
     return (
         amount_text(loaded, name, value) if name == "storage" else objective_text(loaded.problem, name, value)
     )

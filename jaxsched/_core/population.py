@@ -27,7 +27,7 @@ _SUMMED = "cost", "energy", "tardiness", "flow_time", "late_jobs", "max_lateness
 
 
 class Settings(NamedTuple):
-    """Those of `search/population.h`. Work is counted in tasks placed."""
+    """The settings that `search/population.h` reads. Work is counted in tasks placed."""
 
     islands: int
     run_work: float

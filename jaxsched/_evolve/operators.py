@@ -64,7 +64,7 @@ def cut_in_time(graph: Graph, seed: Array, first: Array, second: Array) -> Array
 
 def fittest(key: Array, parents: Array, children: Array) -> Array:
     """`[population]` indices into the parents followed by the children: the better half, the best first."""
-    # No other way to sort is notably faster at any size, on either device: see docs/results/paper.md.
+    # No other way to sort is notably faster at any size, on either device: see docs/results/research.md.
     return lax.top_k(-jnp.concatenate([parents, children]), len(parents))[1]
 
 

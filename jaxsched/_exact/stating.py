@@ -105,7 +105,7 @@ class Translation:
         )
 
     def schedule(self, found: Found) -> Schedule:
-        """Its processors stand for sites, and its times are rounded."""
+        """The schedule of an answer. Its processors stand for sites, and its times are rounded."""
         start = found.start / self.ticks.scale
         finish = start + self._time[found.option]
         order = self._problem._topology.order
@@ -207,7 +207,7 @@ class Translation:
     def _lags(
         self, source: np.ndarray, target: np.ndarray, length: np.ndarray
     ) -> Iterator[tuple[str, int, int, int]]:
-        """Those that lead back in time have a name. A rounded finish may be a tick too soon."""
+        """The lags, of which the greatest ones have a name. A rounded finish may be a tick too soon."""
         name = labels_of(self._problem).task
         for first, second, least in zip(source.tolist(), target.tolist(), length.tolist(), strict=True):
             if least > -self._horizon:

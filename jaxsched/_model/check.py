@@ -96,7 +96,7 @@ class Judged:
         )
 
     def capacity_of(self, resource: str, machine: int) -> float:
-        """That of a machine's cores, or with -1 for the machine that of a pool."""
+        """The capacity of a machine's cores, or of a pool if the machine is -1."""
         if machine < 0:
             return float(self.problem.pools.get(resource, np.inf))
         return max(self.problem.capacity.get(CORES, self.cores)[machine], 1)

@@ -20,7 +20,7 @@ def require_whole(least: int = 1, **values: object) -> None:
 
 
 def require_count(name: str, value: object, least: int) -> None:
-    """Likewise for a count that enters a compiled program: it may be traced, and must fit int32."""
+    """Validates a count that enters a compiled program. It may be traced, and must fit int32."""
     if not is_traced(value):
         require_whole(least, **{name: value})
         if isinstance(value, numbers.Integral) and int(value) >= 2**31:

@@ -25,7 +25,7 @@ from jaxsched._model.fields import (
 
 
 class Support(NamedTuple):
-    """One row.
+    """The features that some public functions support.
 
     Attributes:
         names: the functions that share the row.

@@ -146,7 +146,7 @@ def mapped(problem: "Problem", change: Callable[[np.ndarray, str, Field], Any]) 
 
 
 def records_in(problem: "Problem") -> dict[str, Record]:
-    """Those that the problem has, its layout of the rules among them."""
+    """The records that the problem has, its layout of the rules among them."""
     return {name: getattr(problem, name) for name in (*RECORDS, "_rules") if getattr(problem, name)}
 
 

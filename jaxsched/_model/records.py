@@ -69,7 +69,7 @@ class Record:
 
     @classmethod
     def _blank(cls) -> Self:
-        """One whose axes are all empty."""
+        """A record whose axes are all empty."""
         return cls(
             **{
                 name: {} if about["named"] else np.zeros([0] * len(about["axes"]), about["dtype"])

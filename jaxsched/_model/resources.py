@@ -31,7 +31,7 @@ class Resource(NamedTuple):
 
 
 def resources_of(problem: "Problem") -> Iterator[Resource]:
-    """Those of a problem without padding, the cores first. A core that can run no task is none."""
+    """The resources of a problem without padding, cores first. A core that can run no task is left out."""
     usable = np.isfinite(problem.times.min(axis=0)) * cores_in_each(problem)
     yield Resource(CORES, problem.cores, np.bincount(problem.machine, usable, len(problem.rent)))
     for name, need in sorted(problem.needs.items()):

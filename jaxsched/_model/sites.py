@@ -91,7 +91,7 @@ class Sites:
 
 
 def sites_of(problem: "Problem", labels: Labels, running: Running | None = None) -> Sites:
-    """Those of a problem without padding. `running` has real amounts, in the order of `resources_of`."""
+    """The sites of a problem without padding. `running` has real amounts, ordered as `resources_of`."""
     fits, stated = resources.fitting(problem, labels), list(resources.resources_of(problem))
     spare = Running(np.zeros(1), np.zeros(1), np.zeros((1, len(stated))))
     running = Running(*map(np.concatenate, zip(running, spare, strict=True))) if running else spare

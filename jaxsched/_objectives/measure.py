@@ -27,7 +27,7 @@ class Measure:
         raise NotImplementedError
 
     def fitted(self, problem: Problem, shape: tuple[int, ...]) -> Self:
-        """Its numbers for a concrete problem, in NumPy, and cut or padded to `shape`, which is `(n, m)`."""
+        """The measure with its numbers in NumPy, cut or padded to `shape`, which is `(n, m)`."""
         raise NotImplementedError
 
     @property

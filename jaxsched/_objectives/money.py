@@ -118,7 +118,7 @@ def bill(problem: Problem, schedule: Schedule) -> Bill:
 
 
 def leases(problem: Problem, schedule: Schedule) -> Leases:
-    """Those of the `k` machines."""
+    """When each of the `k` machines is rented."""
     return _Use(problem, schedule).leases()
 
 

@@ -81,28 +81,23 @@ class Reasons:
             kind = causes.PROCESSOR
         if kind == causes.DATA:
             words = f"it follows {other}"
-            words += f", whose data takes {time_text(problem, gap)}" * bool(
-                gap > _ROUNDING * plan.start[task]
-            )
+            if gap > _ROUNDING * plan.start[task]:
+                words += f", whose data takes {time_text(problem, gap)}"
         elif kind == causes.LAG:
             words = f"a lag ties it to {other}"
         elif kind == causes.PROCESSOR:
-            of, words = (
-                machine,
-                f"{machine} is busy with {other}" if after >= 0 else f"{machine} is not yet available",
-            )
+            of = machine
+            words = f"{machine} is busy with {other}" if after >= 0 else f"{machine} is not yet available"
         elif kind == causes.SETUP:
-            of, words = (
-                machine,
-                f"{machine} is set up {self._families(task)}, which takes "
-                f"{time_text(problem, self._setups[task])}",
-            )
-            words += f", after {other}" * (after >= 0)
+            of, takes = machine, time_text(problem, self._setups[task])
+            words = f"{machine} is set up {self._families(task)}, which takes {takes}"
+            words += f", after {other}" if after >= 0 else ""
         elif kind == causes.RESOURCE:
             words = f"not enough {of} is free until {other} ends"
         elif kind == causes.CLOSURE:
             of = self._closed_for(task)
             words = f"{of} is closed until {moment_text(problem, plan.start[task])}"
+            words += f", and it had to wait for {other} before that" if after >= 0 else ""
         else:
             words = {causes.RELEASE: "it is not released sooner", causes.FIXED: "its start is fixed"}.get(
                 kind, "nothing holds it up"

@@ -44,7 +44,7 @@ def with_tardiness(request: Request, plan: Schedule) -> Objective:
 
 
 def limits_in(request: Request) -> set[str]:
-    """Those that could rule a plan out."""
+    """The limits that could rule a plan out."""
     has_budget = request.budget is not None and not COST.lacking(request.problem)
     has_deadlines = request.constrained and (request.limits.due < math.inf).any()
     return {name for name, present in ((DEADLINES, has_deadlines), (BUDGET, has_budget)) if present}

@@ -205,7 +205,7 @@ def _solution(incumbent: Incumbent, method: str, interrupted: bool) -> Solution:
             float(best.makespan),
         ),
         objective_bound=incumbent.value if incumbent.proven else incumbent.objective_bound,
-        optimal=incumbent.proven,
+        optimal=bool(incumbent.proven),
         heft_makespan=incumbent.heft_makespan,
         seconds=request.clock.seconds,
         compile_seconds=request.clock.compile_seconds,

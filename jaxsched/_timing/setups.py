@@ -24,7 +24,7 @@ class Turns(NamedTuple):
 
 
 def turns_of(problem: Problem, schedule: Schedule) -> Turns:
-    """Those of a problem with rules. They are differentiable in its setups."""
+    """The turns on the machines of a problem with rules. They are differentiable in its setups."""
     xp, chosen = namespace(problem, schedule), in_modes(problem, schedule.mode)
     task, processor = xp.arange(len(schedule.start)), xp.asarray(schedule.processor)
     exists = (xp.asarray(chosen.cores) > 0) & (processor >= 0)

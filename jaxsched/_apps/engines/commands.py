@@ -1,7 +1,6 @@
 """A table of commands as a workflow for Snakemake, in a folder that remembers what is done."""
 
 import contextlib
-import fcntl
 import hashlib
 import importlib.resources
 import json
@@ -69,6 +68,8 @@ class Commands:
 
         The tasks' shells inherit that, so it also lasts while the tasks of a killed run go on.
         """
+        import fcntl  # Windows lacks it, and the other commands must load there.
+
         self.folder.mkdir(parents=True, exist_ok=True)
         lock = os.open(self.folder / "lock", os.O_RDWR | os.O_CREAT, 0o666)
         try:

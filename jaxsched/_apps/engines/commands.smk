@@ -21,7 +21,10 @@ rule task:
     log: "logs/{id}.log"
     threads: stated("cores")
     resources: **{name: stated(name) for name in JAXSCHED_RUN["resources"]}
-    params: folder=JAXSCHED_RUN["folder"], script=lambda wildcards: f"{workflow.basedir}/commands/{wildcards.id}"
+    # Snakemake would take braces in a plain text for wildcards.
+    params:
+        folder=lambda _: JAXSCHED_RUN["folder"],
+        script=lambda wildcards: f"{workflow.basedir}/commands/{wildcards.id}",
     shell:
         """
         status=0

@@ -108,7 +108,7 @@ def explain(
 
 
 def objective_in(schedule: Schedule | Result, given: Any = None) -> Objective:
-    """That which a plan was made for, unless another is given."""
+    """The objective that a plan was made for, unless another is given."""
     kept = schedule.goal.objective if isinstance(schedule, Solution) else None
     return MAKESPAN if given is None and kept is None else objective_of(kept if given is None else given)
 

@@ -75,7 +75,7 @@ class Fit(NamedTuple):
 
 
 def calibrated(runs: Sequence[Recorded], bandwidth: float, is_known: bool) -> Fit:
-    """One run cannot tell the causes of a delay apart. So others are tried only if the first does not fit."""
+    """The best fit. Other mixes and bandwidths are tried only if the first does not fit the runs."""
     fits = []
     factors = _BANDWIDTHS[: 1 if is_known or all(len(run.cores) == 1 for run in runs) else None]
     for factor, mix in itertools.product(factors, _MIXES):

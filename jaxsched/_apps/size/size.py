@@ -233,7 +233,7 @@ def _measured(
 
 
 def _knee(sizes: list[Size]) -> Size | None:
-    """That of Eager, Zahorjan and Lazowska (1989), where speed-up times efficiency is greatest."""
+    """The size at which speed-up times efficiency is greatest (Eager, Zahorjan and Lazowska, 1989)."""
     products = [(one.cost or one.cores * (one.makespan or 0)) * (one.makespan or 0) for one in sizes]
     return next(
         (one for one, own in zip(sizes, products, strict=True) if own <= min(products) * (1 + _EQUAL)), None

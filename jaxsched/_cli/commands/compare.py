@@ -1,5 +1,6 @@
 """`jaxsched compare`."""
 
+import functools
 import pathlib
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -9,8 +10,8 @@ import typer
 
 import jaxsched as js
 from jaxsched._cli import options, searching, summary, terminal
+from jaxsched._io.reading import Loaded
 from jaxsched._io.text import json_text
-from jaxsched._model.display import figure_text
 from jaxsched._solve.methods import METHODS
 
 _Row = dict[str, Any]
@@ -43,7 +44,7 @@ def compare(
     if as_json:
         terminal.show_json(json_text.dump({"results": rows}))
     else:
-        _show(rows, {file: loaded.workflow.reading for file, loaded in inputs.items()})
+        _show(rows, inputs)
 
 
 def _runs(problem: js.Problem, methods: list[str], **settings: Any) -> Iterator[_Row]:
@@ -66,26 +67,27 @@ def _runs(problem: js.Problem, methods: list[str], **settings: Any) -> Iterator[
         terminal.complain("left out", reason)
 
 
-def _show(rows: list[_Row], readings: dict[str, list[str]]) -> None:
+def _show(rows: list[_Row], inputs: dict[str, Loaded]) -> None:
     """A table for each file, best first, and for many files each method's mean."""
     files = list(dict.fromkeys(row["file"] for row in rows))
     gaps: dict[str, list[float]] = {row["method"]: [] for row in rows}
     for file in files:
         runs = [row for row in rows if row["file"] == file]
+        time_text = functools.partial(summary.time_text, inputs[file])
         solved = sorted((row for row in runs if row["makespan"] is not None), key=lambda row: row["makespan"])
         cells = [("method", "makespan", "over the best", "seconds")]
         for row in solved:
             gap = round(row["makespan"] / solved[0]["makespan"] - 1, 9) if solved[0]["makespan"] else 0.0
             gaps[row["method"]].append(gap)
             cells.append(
-                (row["method"], figure_text(row["makespan"]), summary.percent(gap), f"{row['seconds']:.2f}")
+                (row["method"], time_text(row["makespan"]), summary.percent(gap), f"{row['seconds']:.2f}")
             )
         cells += [(row["method"], "none found", "", "") for row in runs if row["makespan"] is None]
         if solved:
-            cells.append(("lower bound", figure_text(max(row["lower_bound"] for row in solved)), "", ""))
+            cells.append(("lower bound", time_text(max(row["lower_bound"] for row in solved)), "", ""))
         terminal.say(file)
         terminal.show_table(cells, right=(1, 2, 3))
-        terminal.show_table(("read", line) for line in readings[file][:1])
+        terminal.show_table(("read", line) for line in inputs[file].workflow.reading[:1])
         terminal.say()
     if len(files) > 1:
         ranked = sorted(filter(gaps.get, gaps), key=lambda name: (-len(gaps[name]), np.mean(gaps[name])))

@@ -18,6 +18,7 @@ from jaxsched._evolve.fronts.pareto import NAMED, POINTS, FrontOptions
 from jaxsched._io.reading import Loaded
 from jaxsched._io.schedules.slurm_requests import Submission
 from jaxsched._io.text.values import counted
+from jaxsched._objectives.wording import TIMES
 
 
 @options.reads_problems
@@ -84,7 +85,10 @@ def _deliver(delivery: Delivery, loaded: Loaded, found: Survey, row: int | None)
 
     def draw(path: pathlib.Path) -> None:
         chosen = {} if row is None else {"chosen": front.objectives[row]}
-        js.plot_front(front, path, marks={"HEFT": front_report.heft_values(problem, found)} | chosen)
+        marks = {"HEFT": front_report.heft_values(problem, found)} | chosen
+        unit = f" ({problem.timescale.unit})" if problem.timescale else ""
+        names = tuple(name + unit * (name in TIMES) for name in front.names)
+        js.plot_front(dataclasses.replace(front, names=names), path, marks=marks)
 
     delivery.send(loaded, plan, show, draw, warnings)
 

@@ -149,7 +149,7 @@ def _lines(loaded: Loaded, past: Past, result: Replanned) -> list[summary.Line]:
     else:
         sliding = f"would give {objective_text(problem, name, result.sliding)}"
         gain = result.sliding - result.objective
-        sliding += f"; with {moves}, this plan gains {objective_text(problem, name, gain)}" * (gain > 0)
+        sliding += f"; with {moves}, this plan gains {objective_text(problem, name, gain)}" * bool(gain > 0)
     return [
         ("now", moment_text(problem, past.now)),
         ("tasks", state),

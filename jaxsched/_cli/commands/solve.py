@@ -81,7 +81,7 @@ def solve(
 
 
 def demo(
-    seconds: options.Seconds = None,
+    seconds: Annotated[float, typer.Option(metavar="S", help="Search for this long.")] = 1,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
     output: Outputs = None,

@@ -83,7 +83,7 @@ def resource_arguments(
     capacity: Mapping[str, Any],
     pools: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """Those of `Problem.create`. A resource that no task needs is left out, and the file's own stay."""
+    """The arguments of `Problem.create` for resources. One that no task needs is left out."""
     used = {name: need for name, need in needs.items() if need is not None and need.any()}
     for name in sorted(needs.keys() - used.keys() - {MEMORY}):
         workflow.warnings.append(f"no task needs the platform's {name!r}: a column of that name would say so")

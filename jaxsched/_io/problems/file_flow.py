@@ -105,7 +105,7 @@ class FileFlow:
 
 
 def _joined(pairs: list[tuple[int, int]], asked: list[tuple[int, int]]) -> set[tuple[int, int]]:
-    """Those of the asked pairs that have a path from the first task to the second."""
+    """The asked pairs that have a path from the first task to the second."""
     parents, targets = collections.defaultdict(list), collections.defaultdict(list)
     for parent, child in pairs if asked else ():
         parents[child].append(parent)

@@ -70,7 +70,7 @@ def refuse_unread(table: Table, columns: list[int], noun: str) -> None:
 
 
 def columns_among(table: Table, columns: Sequence[int]) -> list[int]:
-    """Those that hold the kinds or the lags of links. A `type` may hold anything else."""
+    """The columns that hold the kinds or the lags of links. A `type` may hold anything else."""
     found = []
     for at in columns:
         header, cells = roles.of(table.header.cells[at]), {*table.texts(at)}

@@ -154,7 +154,7 @@ def _links(data: Any) -> tuple[list[tuple[int, int]], list[tuple[Any, ...]]]:
 
 
 def _windows(data: Any, tasks: int) -> dict[str, Any]:
-    """Those of tasks and jobs. The tasks without a job form one that does not count."""
+    """The time limits of tasks and jobs. The tasks without a job form one that does not count."""
 
     def column(values: Any, extra: float) -> np.ndarray:
         numbers = np.array([np.inf if value is None or value >= _NEVER else value for value in values], float)

@@ -179,7 +179,7 @@ def _by_number(cells: list[str]) -> list[int]:
 
 
 def headings(row: int, above: list[int]) -> Iterator[int]:
-    """Those that a row is under, the nearest first."""
+    """The headings that a row is under, the nearest first."""
     for _ in range(sizes.NESTING + 1):
         if (row := above[row]) < 0:
             return

@@ -43,7 +43,7 @@ class Submission:
 
 
 class JobRequest(NamedTuple):
-    """One job's. The script turns all but the `options` into options, since they depend on the cluster.
+    """What one job asks for. All but `options` depend on the cluster, so the script words them.
 
     Attributes:
         planned: minutes of run time; like the `limit`, 0 if the unit is unknown.
@@ -102,7 +102,7 @@ def check_names(problem: Problem, submission: Submission) -> None:
 
 
 def requests_of(problem: Problem, schedule: Schedule, submission: Submission) -> Iterator[JobRequest]:
-    """One for each task. The problem has no padding."""
+    """A request for each task. The problem has no padding."""
     nodes, home = node_names(problem), problem.machine[schedule.processor]
     allowed, restricted = _where(problem)
     pinned = submission.pin | _tied(problem) | (restricted & (allowed.sum(axis=1) == 1))

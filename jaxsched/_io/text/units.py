@@ -40,7 +40,7 @@ def seconds_in(unit: str) -> float | None:
 
 
 def name_of(seconds: float, day: float) -> str:
-    """That of a unit of this length, where a day has so many seconds."""
+    """The name of the unit of this length, where a day has so many seconds."""
     return [name for name, scale in UNITS.items() if in_working_time(scale, day) == seconds][-1]
 
 

@@ -112,7 +112,7 @@ def has_rules(problem: "Problem") -> bool:
 
 
 def rules_of(problem: "Problem") -> Rules:
-    """Those of a problem without padding. Raises if they cannot hold for reasons that need no search."""
+    """The rules of a problem without padding. Raises if they plainly cannot hold."""
     rows, tasks = each_mode(problem), len(problem.times)
     ways = len(rows.times) // tasks
     fits = np.all(resources.room_for(rows), axis=0)[:, problem.machine]

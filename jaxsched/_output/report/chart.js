@@ -68,7 +68,8 @@ function drawAxis(context, height) {
   times.forEach((time, at) => {
     if (time < state.from || time > state.to) return;
     box(context, "#00000018", xOf(time), AXIS - 6, 1, height);
-    write(context, labels[at], xOf(time), AXIS / 2 - 2, 2 * (frame.clientWidth - xOf(time)), "center");
+    const half = context.measureText(labels[at]).width / 2;
+    write(context, labels[at], Math.min(xOf(time), frame.clientWidth - half), AXIS / 2 - 2, Infinity, "center");
   });
 }
 

@@ -2,7 +2,7 @@
 
 
 def cpu_cores() -> int:
-    """Those that this process may use, by its affinity mask and its container's quota."""
+    """The cores that this process may use, by its affinity mask and its container's quota."""
     import joblib
 
     return joblib.cpu_count()

@@ -76,7 +76,7 @@ class Evolving:
         return work - earlier
 
     def new_plans(self) -> list[Schedule]:
-        """Its best, unless that has been given out."""
+        """The best plan of `evolve`, unless that has been given out already."""
         earlier, self._given = self._given, self._incumbent.leader
         return [self._given] if self._given and self._given is not earlier else []
 

@@ -34,7 +34,7 @@ _LEAST_EVOLVING_SECONDS, _MOST_PACKED_TASKS = 0.25, 128
 
 
 class Gpus:
-    """Those of one request, which is one of `sharing` that run at once. If a GPU fails, the host goes on.
+    """The GPUs of one request, of which `sharing` run at once. If a GPU fails, the host goes on.
 
     Attributes:
         card: the name of one that has searched.

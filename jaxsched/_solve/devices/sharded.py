@@ -39,7 +39,7 @@ def _migrate(population: Array, fitness: Array) -> People:
 
 
 def _fittest(individual: Array, fitness: Array) -> tuple[Array, Array]:
-    """Of each island's candidate, the best; only the winner's genes travel."""
+    """The best of the islands' candidates. Only the winner's genes travel."""
     all_fitness = lax.all_gather(fitness, AXIS)
     wins = lax.axis_index(AXIS) == all_fitness.argmin()
     return lax.psum(jnp.where(wins, individual, 0), AXIS), all_fitness.min()

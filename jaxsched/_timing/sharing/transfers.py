@@ -32,7 +32,7 @@ NO_TRANSFERS = Transfers(*np.zeros((4, 0), np.int32), *np.zeros((3, 0)), *np.zer
 
 
 def transfers_of(problem: Problem, processor: np.ndarray) -> Transfers:
-    """Those of a problem without padding. Without ports there are none."""
+    """The transfers of a problem without padding. Without ports there are none."""
     if not (ports := problem._ports):
         return NO_TRANSFERS
     parent, child = problem.edges.take(ports.edge, axis=0).T

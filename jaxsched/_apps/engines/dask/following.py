@@ -83,7 +83,7 @@ class Follower(distributed.SchedulerPlugin):
             self._shield.lift()
 
     def remove_worker(self, scheduler: Any, worker: str, **_: Any) -> None:
-        """Likewise."""
+        """Dask calls this when a worker leaves, which also upsets the plan."""
         self.add_worker(scheduler, worker)
 
     def hand_back(self) -> None:
@@ -97,7 +97,7 @@ class Follower(distributed.SchedulerPlugin):
         self._resubmit([task for task in held if task.state == "no-worker"])
 
     def _long_among(self, tasks: list[TaskState]) -> list[TaskState]:
-        """Those that stand out from the others, and take a good part of the run on the slowest worker."""
+        """The tasks that are far longer than the others, and would hold up the run on a slow worker."""
         slowest = {task: step.slowest for task in tasks if (step := self._steps[task.key]).pinned}
         least = max(self._tolerance, _LONG * statistics.fmean(slowest.values() or [0]))
         return [task for task, seconds in slowest.items() if seconds > least]

@@ -88,16 +88,15 @@ class Disk:
         """Raises if the sizes that are known already leave no order within the limit."""
         users, known = self._users(run, everyone), self._expected(run, 0)
         files = [File(own, amount=math.ceil(self._size(path, known, 0))) for path, own in users.items()]
-        most = np.array([self.limit])
-        needs = [
-            Banker(files, [*one, self._never], most, most).need[0] for one in self._orders(run, files, False)
-        ]
-        if min(needs) > self.limit:
-            raise NoRoomError(
-                f"no order of the jobs was found that keeps within {in_bytes(self.limit)} of storage: the "
-                "best "
-                f"needs {in_bytes(min(needs))}"
-            )
+        most, needs = np.array([self.limit]), []
+        for order in self._orders(run, files, has_strangers=False):
+            needs.append(Banker(files, [*order, self._never], most, most).need[0])
+            if needs[-1] <= self.limit:
+                return
+        raise NoRoomError(
+            f"no order of the jobs was found that keeps within {in_bytes(self.limit)} of storage: the best "
+            f"needs {in_bytes(min(needs))}"
+        )
 
     def in_safe_order(self, jobs: Iterable[Job]) -> list[Job]:
         turn = {job: at for at, job in enumerate(self._safe)}

@@ -10,7 +10,7 @@ from jaxsched._timing.host_profile import Profile, earliest_start, occupy
 
 
 def parents_first(jobs: Iterable[Job]) -> list[Job]:
-    """Those that have not failed, and wait for none that has."""
+    """The jobs that have not failed, and wait for none that has."""
     kept: dict[Job, None] = {}
     given = {job: job.parents for job in sorted(jobs, key=lambda job: job.name)}
     for job in graphlib.TopologicalSorter(given).static_order():

@@ -17,7 +17,7 @@ _MOST_POWER = 2.0
 
 
 def bytes_of(path: str) -> int | None:
-    """Of a file, or of all files in a folder."""
+    """The size of a file, or of all files in a folder."""
     with contextlib.suppress(OSError):
         if os.path.isdir(path):
             return sum(file.lstat().st_size for file in pathlib.Path(path).rglob("*"))
@@ -37,7 +37,7 @@ class Inputs:
         self._sources: dict[Any, dict[str, int]] = {}
 
     def size(self, job: Any) -> int:
-        """Of one of Snakemake's jobs; 0 if it has no such file, and none of its sample's earlier jobs has."""
+        """The bytes of the sample that one of Snakemake's jobs works on, or 0 if they are unknown."""
         return sum(self._sources_of(job).values())
 
     def note(self, job: Any) -> None:

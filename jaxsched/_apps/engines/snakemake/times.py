@@ -101,10 +101,12 @@ class RunTimes:
         seconds, source, *_ = self._guesses[job]
         kinds = (job.rule, source), *[("", source)] * (source != _MEASURED)
         took, guessed = next((self._totals[kind] for kind in kinds if kind in self._totals), (1, 1))
-        return max(seconds * took / guessed, _LEAST_SECONDS)
+        # A measured time counts as one more job that was right, so that a few tiny ones cannot rescale it.
+        trust = seconds * (source == _MEASURED)
+        return max(seconds * (took + trust) / (guessed + trust), _LEAST_SECONDS)
 
     def left(self, job: Job, now: float) -> float:
-        """Of a running job. The longer it is overdue, the longer it is expected to go on."""
+        """The seconds that a running job still needs. The longer it is overdue, the more they are."""
         assert job.began is not None
         left = (job.ran_from or job.began) + self.seconds(job) - now
         return max(left, -left / 2, _LEAST_SECONDS)
