@@ -134,7 +134,7 @@ def show(runs, path):
             axes.errorbar(
                 wall, mean, np.abs([mean - least, most - mean]), fmt="-o", ms=4, color=colour, label=solver
             )
-        axes.set(title=title, xscale="log", xlim=(0.9, 75))
+        axes.set(title=title, xscale="log", xlim=(0.7, 75))
         axes.set_yscale("symlog", linthresh=1)
         top = max(1.2 * axes.dataLim.y1, 1.2)
         ticks = [tick for tick in (0, 0.5, 1, 3, 10, 30, 100) if tick <= top]

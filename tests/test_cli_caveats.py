@@ -24,7 +24,7 @@ def test_tasks_that_used_more_cores_than_they_declare(tmp_path):
 
 def test_sharing_is_warned_of_if_it_costs_a_tenth(tmp_path):
     tasks = "task,duration,data,after\na,1,40,\nb,1,40,\nc,1,,a\nd,1,,b\n"
-    assert "takes 10, which is 67% longer" in warned(tmp_path, tasks, [0, 1, 2, 3], [0, 0, 5, 5])
+    assert "takes 10 s, which is 67% longer" in warned(tmp_path, tasks, [0, 1, 2, 3], [0, 0, 5, 5])
     assert not warned(tmp_path, tasks, [0, 1, 2, 3], [0, 0, 9, 9], "port = 10\n" + PLATFORM)
     assert not warned(tmp_path, tasks, [0, 2, 3, 1], [0, 0, 5, 5])
 

@@ -85,7 +85,7 @@ def test_each_worker_runs_its_tasks_in_the_order_of_the_plan(client, monkeypatch
     assert not LOG
     # Six units on the slow worker and 15 on the fast one is a perfect split.
     assert plan.makespan == pytest.approx(6)
-    monkeypatch.setattr(planning, "planned", lambda *_: plan)
+    monkeypatch.setattr(planning, "planned", lambda *_: (problem, plan))
     assert jaxsched.dask.compute(*tasks, **known) == tuple(times)
     for worker in 0, 1:
         planned = [problem.task_names[at] for at in plan.order if plan.processor[at] == worker]
@@ -238,7 +238,7 @@ def test_with_small_results_every_task_runs_where_it_is_planned(client, monkeypa
     known = {"client": client, "times": times, "speeds": {1: 3}}
     problem, plan = jaxsched.dask.plan(*tasks[-wanted:], **known)
     # A search against the clock may find another plan each time.
-    monkeypatch.setattr(planning, "planned", lambda *_: plan)
+    monkeypatch.setattr(planning, "planned", lambda *_: (problem, plan))
     jaxsched.dask.compute(*tasks[-wanted:], **known)
     assert dict(LOG) == dict(zip(problem.task_names, plan.processor.tolist(), strict=True))
 

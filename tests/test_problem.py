@@ -114,3 +114,10 @@ def test_buckets_waste_at_most_a_third():
         1024,
         3072,
     ]
+
+
+def test_due_and_release_times_may_be_given_by_name():
+    problem = js.Problem.create([[1], [1]], task_names=["a", "b"], due={"b": 5}, release={"a": 2})
+    assert (problem.due.tolist(), problem.release.ravel().tolist()) == ([np.inf, 5], [2, 0])
+    with pytest.raises(js.InputError, match="'c'"):
+        js.Problem.create([[1], [1]], task_names=["a", "b"], due={"c": 5})

@@ -21,6 +21,12 @@ def assert_same(one, other):
 
 def test_every_released_call_is_still_valid():
     today = released.interface()
+    # These two now default to the old plan's, as the changelog says.
+    before = {"objective KEYWORD_ONLY None": "objective KEYWORD_ONLY 'makespan'"}
+    before |= {"lost POSITIONAL_OR_KEYWORD None": "lost POSITIONAL_OR_KEYWORD ()"}
+    before |= {"--objective KEYWORD_ONLY None": "--objective KEYWORD_ONLY 'makespan'"}
+    for name in "jaxsched.replan", "jaxsched replan":
+        today[name] = [before.get(one, one) for one in today[name]]
     for name, parameters in json.loads((FOLDER / "interface.json").read_text()).items():
         assert set(parameters) <= set(today[name]), name
         added = set(today[name]) - set(parameters)

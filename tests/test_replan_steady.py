@@ -7,7 +7,9 @@ import json
 
 import numpy as np
 import pytest
+from resources_reference import keeps_to_resources
 from samples import saved
+from strategies import random_cluster
 from test_core_rules import problems, solved
 
 import jaxsched as js
@@ -186,3 +188,23 @@ def test_the_command_line_takes_dates_and_names(run, tmp_path):
     assert "1 only slid" in out
     saved(tmp_path, "plan.csv", (tmp_path / "plan.csv").read_text().replace("2027-01-05", "2027-01-07"))
     assert "only that counts" in run("replan", *dated, "plan.csv", "--now", 1)[2]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_cluster_of_machines_with_many_cores_is_repaired(seed):
+    problem, random = random_cluster(seed, 25, 3), np.random.default_rng(seed)
+    solution = js.solve(problem, generations=1)
+    plan, now = solution.schedule, random.uniform(0.2, 0.6) * solution.makespan
+    assert not js.replan(problem, solution, now, generations=1).changes
+    running = (plan.start < now) & (now < plan.finish)
+    late = dataclasses.replace(plan, finish=plan.finish + 0.1 * plan.makespan * running)
+    events = {}, {"frozen": now}, {"down": {0: 1.2 * now}}, {"lost": [int(plan.processor[plan.order[0]])]}
+    for seen, more in zip((late, late, plan, plan), events, strict=True):
+        try:
+            new = js.replan(problem, seen, now, generations=2, **more)
+        except js.NoScheduleError as error:
+            assert "lost" in more and error.impossible
+            continue
+        ahead = np.where(new.schedule.finish > now, new.schedule.finish, 0)
+        assert keeps_to_resources(problem, new.schedule.processor, new.schedule.start, ahead)
+        assert new.objective <= new.sliding

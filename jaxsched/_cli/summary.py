@@ -17,6 +17,7 @@ from jaxsched._model.byte_sizes import in_bytes
 from jaxsched._model.display import figure_text, processor_names_of, task_titles_of
 from jaxsched._model.problem import Problem
 from jaxsched._model.schedule import Schedule, Solution
+from jaxsched._model.timescale import HOUR
 from jaxsched._objectives import completion, money
 from jaxsched._objectives.objective import FLOW_TIME
 from jaxsched._objectives.wording import objective_text
@@ -182,7 +183,7 @@ def _other_measures(loaded: Loaded, solution: Solution, objective: str) -> list[
 
 def _show_tasks(problem: Problem, solution: Solution) -> None:
     plan, scale = solution.schedule, problem.timescale
-    is_long = scale and plan.makespan * scale.seconds >= 3 * 3600
+    is_long = scale and plan.makespan * scale.seconds >= HOUR
     factor, unit = scale.display(plan.makespan if is_long else 0) if scale else (1.0, "")
     columns: dict[str, Sequence[str]] = {"task": task_titles_of(problem)}
     columns |= (

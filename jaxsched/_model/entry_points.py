@@ -178,9 +178,9 @@ ROWS = (
     Support(
         ("run",),
         (EDGES, RESOURCES, STORAGE),
-        (PORTS, *_GOALS),
+        (AVAILABLE, PORTS, *_GOALS),
         dict.fromkeys(
-            (RELEASE, AVAILABLE, *(rule for rule in RULES if rule != STORAGE)),
+            (RELEASE, *(rule for rule in RULES if rule != STORAGE)),
             "Snakemake starts a task when it can, and would not keep to them",
         ),
     ),

@@ -15,6 +15,7 @@ from jaxsched._model.fields import labels_of, sizes_of
 from jaxsched._model.padding import unpadded
 from jaxsched._model.records import Closures, Lags, Modes
 from jaxsched._model.rules.layout import TIMING_FIELDS, Begun, Rules, has_rules, rules_of
+from jaxsched._model.rules.names import Names
 from jaxsched._model.rules.stating import stated
 from jaxsched._model.sites import ALIKE, Sites, sites_of
 from jaxsched._model.timescale import Timescale
@@ -197,7 +198,7 @@ class Problem:
             latency: `[m, m]`, added to every transfer between two processors.
             release: `[n]` or `[n, m]`, the earliest start of each task.
             available: `[m]`, the earliest start on each processor.
-            due: `[n]`, the time after which a task is late.
+            due: `[n]`, the time after which a task is late. It may also be `{task: time}`, as may `release`.
             machine: `[m]`, the machine that each processor is a core of; by default one each.
             cores: `[n]`, how many of its machine's processors each task holds while it runs; it may be 0.
                 Several need a machine whose processors are alike.
@@ -290,6 +291,11 @@ class Problem:
         machine_names = fields.as_names("machine_names", machine_names, sizes["k"])
         labels = fields.Labels(task_names, processor_names, ends, machine_names)
         fields.validate_values("times", times, "nm", labels)
+        for key, default in ("release", 0), ("due", np.inf):
+            if isinstance(given := numbers[key], Mapping):
+                names = Names("task", tasks, task_names)
+                found = {names.find(task, key): time for task, time in given.items()}
+                numbers[key] = [found.get(task, default) for task in range(tasks)]
         arrays = {key: _full(key, value, sizes, labels) for key, value in (numbers | amounts).items()}
         data = _full("data", data, sizes, labels)
         problem = cls(

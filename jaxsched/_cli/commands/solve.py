@@ -81,7 +81,9 @@ def solve(
 
 
 def demo(
-    seconds: Annotated[float, typer.Option(metavar="S", help="Search for this long.")] = 1,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="S", help="Search for this long; 1 by default.")
+    ] = None,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
     output: Outputs = None,
@@ -93,4 +95,4 @@ def demo(
     problem = js.generators.montage(20, 4)
     note = "a generated workflow in the shape of Montage, on unequal processors"
     loaded = Loaded(problem, Workflow(times=problem.times, assumptions=[note]), "generated")
-    delivery.deliver(loaded, searching.search(problem, seconds=seconds, seed=seed))
+    delivery.deliver(loaded, searching.search(problem, seconds=1 if seconds is None else seconds, seed=seed))

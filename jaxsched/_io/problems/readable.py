@@ -8,7 +8,7 @@ from jaxsched._io.text import sizes
 from jaxsched._model.errors import InputError
 from jaxsched._model.problem import Problem
 
-Dump = Callable[[Problem], str | bytes]
+Dump = Callable[[Problem], str]
 # No format spends more on one run time.
 _MOST_BYTES_A_TIME = 32
 _SAMPLE_SIDE = 128
@@ -32,7 +32,7 @@ def may_lack_room(tasks: int, processors: int) -> bool:
     return tasks * processors * _MOST_BYTES_A_TIME > sizes.FILE_BYTES
 
 
-def check_room(times: np.ndarray, processors: int, dump: Dump) -> None:
+def check_room(times: np.ndarray, processors: int, dump: Callable[[Problem], str | bytes]) -> None:
     """Raises if run times like these, on this many processors, fill more than a file. A sample tells."""
     if not may_lack_room(len(times), processors):
         return

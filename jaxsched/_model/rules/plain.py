@@ -22,7 +22,10 @@ def times_by_mode(problem: Problem) -> np.ndarray:
     if begun := problem._begun:
         tasks = np.flatnonzero(begun.stay)
         times[tasks] = np.inf
-        times[tasks, begun.mode[tasks], begun.processor[tasks]] = begun.finish[tasks] - begun.start[tasks]
+        # A site's first processor stands for the others, so each of them gets the time.
+        leader, took = problem._rules.leader, begun.finish[tasks] - begun.start[tasks]
+        is_there = leader == leader[begun.processor[tasks], None]
+        times[tasks, begun.mode[tasks]] = np.where(is_there, took[:, None], np.inf)
     return times
 
 
@@ -54,6 +57,10 @@ def relaxed(problem: Problem) -> Problem:
         # What has begun may break any rule, so it only holds up what follows it.
         times = np.where(begun.stay[:, None, None], np.where(times < np.inf, 0, np.inf), times)
         release = np.where(begun.stay, begun.finish, release.T).T
+        # A core that is lost must stay unusable, so its finished tasks go to the machine's other cores.
+        others = (problem.machine == problem.machine[begun.processor, None]) & ~begun.lost
+        moved = begun.stay & begun.lost[begun.processor] & others.any(axis=1)
+        times[moved] = np.where(others[moved, None], 0, np.inf)
 
     def least(table: np.ndarray) -> np.ndarray:
         return np.where(exists.T, table.T, np.inf).min(axis=-2).T
