@@ -51,7 +51,7 @@ def test_pareto_prints_the_front_and_saves_the_chosen_plan(run):
     status, out, _ = run("pareto", *JOBS, "--json", "--budget", "4", "-o", "plan.csv", "--plot", "front.svg")
     points = [(p["makespan"] / 3600, round(p["cost"], 6)) for p in json.loads(out)["points"]]
     assert (status, points) == (0, [(2, 6), (4, 4), (8, 2), (12, 0)])
-    assert "14,400" in run("check", *JOBS[:3], "plan.csv")[1]
+    assert "makespan 4 h" in run("check", *JOBS[:3], "plan.csv")[1]
     assert pathlib.Path("front.svg").exists()
     assert "chosen" in run("pareto", *JOBS, "--pick", "-1")[1].splitlines()[4]
     status, out, err = run("pareto", *JOBS, "--pick", "9", "-o", "none.csv", "--plot", "all.svg")

@@ -110,8 +110,8 @@ ROWS = (
     ),
     Support(
         ("upward_rank",),
-        (EDGES, RESOURCES, PORTS, DEADLINES, fields.LAGS, fields.CLOSURES, MODES, fields.STARTS),
-        (RELEASE, AVAILABLE, *_GOALS, fields.SETUPS, fields.HOLDS, STORAGE, fields.SAME_ORDER),
+        (EDGES, RESOURCES, PORTS, DEADLINES, fields.LAGS, fields.CLOSURES, MODES, fields.STARTS, STORAGE),
+        (RELEASE, AVAILABLE, *_GOALS, fields.SETUPS, fields.HOLDS, fields.SAME_ORDER),
     ),
     Support(("lower_bound",), _TIMING + _RULES[:-1], (*_GOALS, DEADLINES, fields.SAME_ORDER)),
     Support(("check",), _TIMING + RULES, _GOALS),
