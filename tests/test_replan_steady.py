@@ -208,3 +208,11 @@ def test_a_cluster_of_machines_with_many_cores_is_repaired(seed):
         ahead = np.where(new.schedule.finish > now, new.schedule.finish, 0)
         assert keeps_to_resources(problem, new.schedule.processor, new.schedule.start, ahead)
         assert new.objective <= new.sliding
+
+
+def test_explain_knows_the_outage_that_a_plan_was_repaired_for(run, tmp_path):
+    (tmp_path / "t.csv").write_text("task,duration,machine,after\na,2,saw,\nb,3,booth,a\n")
+    run("solve", "t.csv", "--generations", 1, "-o", "old.csv")
+    run("replan", "t.csv", "old.csv", "--now", 1, "--down", "booth=6", "--generations", 1, "-o", "new.csv")
+    status, out, error = run("explain", "t.csv", "new.csv", "--task", "b")
+    assert (status, error) == (0, "") and "booth is closed until 6" in out

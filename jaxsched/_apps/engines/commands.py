@@ -80,7 +80,7 @@ class Commands:
         os.dup2(lock, 0)
         os.set_inheritable(0, True)
 
-    def written(self, order: Sequence[int], seconds: np.ndarray) -> list[str]:
+    def written(self, order: Sequence[int], seconds: np.ndarray | None) -> list[str]:
         """Writes the workflow that runs these tasks in this order, and returns Snakemake's arguments."""
         problem, waiting = self._problem, {task: place for place, task in enumerate(order)}
         (self.folder / "commands").mkdir(exist_ok=True)
@@ -99,7 +99,7 @@ class Commands:
                 "parents": [f"done/{self.ids[one]}" for one in self.parents[task] if task in waiting],
                 "cores": max(int(problem.cores[task]), 1),
                 "place": waiting.get(task),
-                "seconds": float(seconds[task]),
+                "seconds": None if seconds is None else float(seconds[task]),
                 "keeps": int(keeps[task] * unit) if storage < math.inf else 0,
             }
             | {name: int(need[task]) for name, (need, _) in limits.items()}

@@ -9,6 +9,7 @@ import typer
 import jaxsched as js
 from jaxsched._apps.explain.explain import Explanation
 from jaxsched._apps.explain.shares import Row, explanation
+from jaxsched._apps.replan import outages
 from jaxsched._cli import options, searching, summary, terminal
 from jaxsched._heuristics.on_host import retimed
 from jaxsched._io.reading import Loaded
@@ -16,6 +17,7 @@ from jaxsched._io.schedules.partial import read_goal
 from jaxsched._io.text import json_text
 from jaxsched._io.text.values import counted
 from jaxsched._model.display import groups_of, moment_text, task_names_of, task_titles_of, time_text
+from jaxsched._model.goal import Goal
 from jaxsched._objectives.wording import objective_text
 
 _VERSION = 1
@@ -63,11 +65,10 @@ def explain(
         raise js.InputError("a schedule was given, so there is no search for --seconds or --generations")
     loaded = reader.read(file)
     searching.use_compilation_cache()
-    goal = (
-        objective.lower()
-        if objective
-        else (read_goal(schedule)[0].objective if schedule else None) or "makespan"
-    )
+    stored = read_goal(schedule)[0] if schedule else Goal()
+    goal = objective.lower() if objective else stored.objective or "makespan"
+    # A repaired plan also waits for the machines that were down.
+    loaded.problem = outages.with_outages(loaded.problem, outages.spans_of(stored.down or {}, 0))
     if schedule:
         plan = _given_plan(loaded, schedule)
     else:

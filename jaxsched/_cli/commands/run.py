@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import importlib.util
+import logging
 import pathlib
 import signal
 import sys
@@ -69,7 +70,7 @@ def run(
         return
     plan = solution.schedule
     order = plan.order[np.argsort(plan.start[plan.order], kind="stable")]
-    stated = rest.problem.times[:, 0] * _unit(loaded)
+    stated = rest.problem.times[:, 0] * _unit(loaded) if loaded.workflow.has_times else None
     arguments = commands.written([task for task in order.tolist() if not done[task]], stated)
     began = time.time()
     status = _snakemake([*arguments, "--retries", str(retries), *(snakemake or ())])
@@ -143,6 +144,9 @@ def _snakemake(arguments: list[str]) -> int:
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)
+    if "--verbose" not in arguments:
+        # Its own option for quiet would hide its errors too.
+        logging.getLogger("snakemake.logging").addFilter(lambda record: record.levelno >= logging.WARNING)
     # Snakemake reads the process's arguments too.
     sys.argv = ["snakemake", *arguments]
     try:

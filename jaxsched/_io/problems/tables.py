@@ -55,7 +55,7 @@ def of_table(table: Table, hints: Hints, **beside: Any) -> Workflow:
         return benchmarks.parse(table, hints)
     if sacct.is_accounts(table):
         return sacct.parse(table, hints)
-    chosen, notes = layout.of_table(table, hints), []
+    chosen, notes, has_times = layout.of_table(table, hints), [], True
     is_timed = any(at in chosen.named or chosen.headers[at].rank < roles.HINTED for at in chosen.of["time"])
     if len(chosen.of["stages"]) > 1 and not is_timed:
         notes = [f"each job passes the stages {chosen.titles(sorted(chosen.of['stages']))} in turn"]
@@ -66,10 +66,11 @@ def of_table(table: Table, hints: Hints, **beside: Any) -> Workflow:
         notes = [f"a duration is the time from {' to '.join(map(table.title, _ends(chosen)))}"]
         chosen = layout.of_table(_with_durations(chosen, hints), hints)
     elif hints.is_run and chosen.of["command"] and not any(chosen.of[role] for role in _MAY_BE_TIMES):
-        notes = ["no column has run times, so a task counts as a minute until it has run"]
+        notes, has_times = ["no column has run times, so a task counts as a minute until it has run"], False
         chosen = layout.of_table(table.with_column("duration (s)", ["60"] * len(table.rows)), hints)
     workflow = task_list.parse(dataclasses.replace(chosen, **beside), hints)
     workflow.reading += notes
+    workflow.has_times = has_times
     return workflow
 
 

@@ -101,6 +101,7 @@ class Workflow:
         mixes_units: whether it has several, which have become seconds.
         shown_unit: the file's own, if the times have been turned into another.
         calendar: the keys of a `Timescale` that the file gives.
+        has_times: whether the `times` come from the file, and do not merely stand in until a first run.
         is_project: whether it is a project planner's, and so needs no machines.
         expects_edges: whether a file of this format without edges is suspect.
         reading: which part of the file was taken for what, a line each.
@@ -146,6 +147,7 @@ class Workflow:
     mixes_units: bool = False
     shown_unit: str | None = None
     calendar: dict[str, Any] = dataclasses.field(default_factory=dict)
+    has_times: bool = True
     is_project: bool = False
     expects_edges: bool = True
     reading: list[str] = dataclasses.field(default_factory=list)
