@@ -10,7 +10,7 @@ import cloudpickle  # type: ignore[import-untyped]
 import dask
 import distributed
 
-from jaxsched._apps.engines.dask import following, memory, planning, stealing, step
+from jaxsched._apps.engines.dask import following, memory, planning, stealing, step, turns
 from jaxsched._apps.engines.dask.graph import TaskGraph
 from jaxsched._apps.engines.dask.measures import Measures, speeds_of, times_and_sizes
 from jaxsched._model.errors import InputError
@@ -19,7 +19,7 @@ from jaxsched._model.schedule import Schedule
 from jaxsched._solve import arguments
 
 # These go to the scheduler whole, so that its host needs no jaxsched.
-for _module in following, memory, stealing, step:
+for _module in following, memory, stealing, step, turns:
     cloudpickle.register_pickle_by_value(_module)
 
 

@@ -1,6 +1,7 @@
 """The scheduler plugin that runs a ready task by the plan if memory allows, and else leaves it to Dask.
 
-No task waits for memory, so a run cannot stall on it. One of unknown size may wait for a free thread.
+No task waits for memory, so a run cannot stall on it. One of unknown size may wait for a free thread, and a
+long one for its turn.
 """
 
 import collections
@@ -16,6 +17,7 @@ from distributed.scheduler import TaskState
 from jaxsched._apps.engines.dask.memory import Allowance, Reserve, Sizes
 from jaxsched._apps.engines.dask.stealing import Shield
 from jaxsched._apps.engines.dask.step import Step
+from jaxsched._apps.engines.dask.turns import Turns
 
 _STIMULUS = "jaxsched"
 # Dask keeps a task in the state `no-worker` for as long as it is restricted to this.
@@ -53,6 +55,7 @@ class Follower(distributed.SchedulerPlugin):
         self._scheduler, self._allowance = scheduler, Allowance(own, sizes, reserve, scheduler.total_nthreads)
         self._shield = Shield(scheduler, self._steps, self._tolerance, self._look_again_soon)
         self._priorities = {task.key: task.priority for task in own}
+        self._turns = Turns({key: self._steps[key] for key in self._priorities}, self._tolerance)
         ready = [task for task in own if all(parent.who_has for parent in task.dependencies)]
         self._decide(ready, is_start=True)
         self._look_again_soon()
@@ -112,6 +115,7 @@ class Follower(distributed.SchedulerPlugin):
             elif not fits or self._must_wait(task, behind=self._held[step.worker]):
                 task.worker_restrictions, task.loose_restrictions = {_NOWHERE}, False
                 heapq.heappush(self._held[step.worker], (step.place, task.key))
+                self._shield.held(task.key)
             else:
                 self._plan_or_leave(task)
 
@@ -135,6 +139,8 @@ class Follower(distributed.SchedulerPlugin):
         could_be_stolen = self._scheduler.idle and task.key not in self._shield.shielded
         if not step.pinned or could_be_stolen or self._scheduler.no_workers_timeout:
             return False
+        if self._shield.is_on_plan(task.key) and self._turns.is_early(step):
+            return True
         return self._is_one_guess_too_many(task) or any(place < step.place for place, _ in behind[:1])
 
     def _is_held(self, task: TaskState) -> bool:
@@ -151,6 +157,7 @@ class Follower(distributed.SchedulerPlugin):
             task.worker_restrictions, task.loose_restrictions = {step.worker}, True
 
     def _unplan(self, task: TaskState) -> None:
+        self._turns.strike(task.key)
         step = self._steps[task.key]
         task.priority = (-step.priority, *self._priorities[task.key][1:])
         if step.pinned and (task.loose_restrictions or self._is_held(task)):

@@ -11,6 +11,8 @@ from jaxsched._apps.engines.dask.step import Step
 # A run has left its plan once a task ends this much early or late: a share of the makespan, and some seconds.
 _SHARE, _SECONDS = 0.05, 0.1
 _FAR_SLOWER = 1.5
+# A timer may go off this much too soon.
+_CLOCK_SECONDS = 0.02
 
 
 def tolerance_of(steps: Mapping[Hashable, Step]) -> float:
@@ -46,6 +48,14 @@ class Shield:
         late = max(self._left(task.key) + self._tolerance, 0)
         self._scheduler.loop.call_later(late, self._expect_end, task.key)
 
+    def held(self, key: Hashable) -> None:
+        """A task is kept from its worker. It is looked at again when it is overdue."""
+        self._scheduler.loop.call_later(max(self._patience(key), 0), self._on_change)
+
+    def is_on_plan(self, key: Hashable) -> bool:
+        """Whether the run keeps to its plan, and this task can still start about when it should."""
+        return not self._has_left and key in self.shielded and self._patience(key) > _CLOCK_SECONDS
+
     def ended(self, task: TaskState) -> None:
         """A task's result is there."""
         if self._left(task.key) > self._tolerance:
@@ -60,9 +70,12 @@ class Shield:
         self._on_change()
 
     def _leave_plan(self) -> None:
-        if self._stealing and not self._has_left:
+        if not self._has_left:
             self._has_left = True
-            self.lift(self._on_fast)
+            self.lift(self._on_fast if self._stealing else self.shielded)
+
+    def _patience(self, key: Hashable) -> float:
+        return self._left(key) - self._steps[key].seconds + self._tolerance
 
     def _left(self, key: Hashable) -> float:
         return self._began + self._steps[key].finish - time.monotonic()
