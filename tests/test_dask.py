@@ -170,9 +170,30 @@ def test_the_search_runs_when_asked(client):
     assert plan.makespan == pytest.approx(8, abs=0.02)
 
 
+def opening(name):
+    logged(name)
+    GATE.set()
+
+
 def gated(name):
     LOG.append((name, distributed.get_worker().name))
     GATE.wait(30)
+
+
+@pytest.mark.parametrize("is_overdue", [False, True])
+def test_a_long_task_waits_for_its_turn_but_not_for_ever(client, always_planned, monkeypatch, is_overdue):
+    """`last` is ready at once, and its worker is idle. If `first` is overdue, it is waiting for `last`."""
+    first = dask.delayed(gated if is_overdue else logged)("first", dask_key_name="first")
+    last = dask.delayed(opening)("last", dask_key_name="last")
+    plan = js.Schedule(
+        np.array([1, 0, 0]), np.array([0, 0.4, 0.2]), np.array([0.2, 0.6, 0.4]), np.array([0, 2, 1]), 0.6
+    )
+    monkeypatch.setattr(planning, "planned", lambda problem, *_: (problem, plan))
+    monkeypatch.setattr(stealing, "_SECONDS", 0.1 if is_overdue else 60)
+    jaxsched.dask.compute(task("next", first), last, client=client, times={"first": 0.2})
+    assert [name for name, where in LOG if where == 0] == (
+        ["last", "next"] if is_overdue else ["next", "last"]
+    )
 
 
 def test_an_idle_worker_steals_only_once_the_run_has_left_its_plan(own_client, always_planned, monkeypatch):

@@ -146,3 +146,18 @@ def test_requests_are_planned_for_and_lower_ones_shown(run, tmp_path):
         assert [(one["name"], one["makespan"]) for one in found["sizes"]] == [("lean", 40), ("big", 10)]
         assert [one["cost"] for one in found["sizes"]] == pytest.approx([0.008, 0.01])
         assert [one["makespan"] for one in found["with_lower_requests"]] == [10, 10]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("Total,12,48", "line 4, column 'name' names no machine"),
+        (",2,8", "line 4, column 'name' names no machine"),
+        ("tiny,2,n/a", "line 4, column 'memory (GB)' must give"),
+    ],
+)
+def test_a_row_that_is_no_machine_is_not_offered_for_rent(run, tmp_path, row, cause):
+    (tmp_path / "tasks.csv").write_text("task,duration (s)\na,1\nb,2\n")
+    (tmp_path / "types.csv").write_text(f"name,cores,memory (GB)\nsmall,4,16\nbig,8,32\n{row}\n")
+    status, _, error = run("size", "tasks.csv", "--machines", "types.csv", "--generations", 1)
+    assert status == 2 and cause in " ".join(error.split())

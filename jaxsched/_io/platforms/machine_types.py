@@ -5,7 +5,7 @@ import re
 from jaxsched._io.text import quantities, sheet
 from jaxsched._io.text.source import FilePath, blamed_on
 from jaxsched._io.text.units import amount, seconds_in, split_currency
-from jaxsched._io.text.values import whole
+from jaxsched._io.text.values import TOTAL, whole
 from jaxsched._model.byte_sizes import memory_in
 from jaxsched._model.errors import InputError
 
@@ -23,7 +23,12 @@ def read(path: FilePath) -> list[tuple[str, int, float | None, float | None]]:
         assert name is not None and cores is not None
         counts = table.numbers([cores], required=True)[:, 0].tolist()
         counts = [whole(count, table.place(row, cores), 1) for row, count in enumerate(counts)]
-        return [*zip(table.texts(name), counts, _memories(table), _prices(table), strict=True)]
+        if not (names := table.texts(name)):
+            raise InputError("the table has no machines")
+        for row, text in enumerate(names):
+            if not text or (row > 1 and counts[row] == sum(counts[:row]) and TOTAL.search(text.lower())):
+                raise InputError(f"{table.place(row, name)} names no machine: name it, or delete the row")
+        return [*zip(names, counts, _memories(table), _prices(table), strict=True)]
 
 
 def _column(table: sheet.Table, words: str) -> int | None:
@@ -45,6 +50,8 @@ def _memories(table: sheet.Table) -> list[float] | list[None]:
     sizes, has_unit = quantities.sizes(table.cells([at]), sheet.heading(table.header.cells[at])[1], memory_in)
     if not has_unit:
         raise InputError(f"column {table.title(at)} needs a unit, as in 'memory (GB)'")
+    for row in (row for row, size in enumerate(sizes) if not size):
+        raise InputError(f"{table.place(row, at)} must give the machine's memory")
     return sizes.tolist()
 
 

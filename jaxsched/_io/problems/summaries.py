@@ -12,11 +12,10 @@ from jaxsched._io.problems.layout import LABELS, Layout
 from jaxsched._io.problems.roles import SURE
 from jaxsched._io.text import decimals, sizes
 from jaxsched._io.text.sheet import Row
-from jaxsched._io.text.values import shown
+from jaxsched._io.text.values import TOTAL, shown
 from jaxsched._model.errors import InputError
 
-_TOTAL = re.compile(r"\b(?:(?:sub|grand)?totals?|(?:zwischen)?summe|gesamt|totale)\b")
-# Any other word beside these may be a task's own, as in "Total station survey".
+# Any other word beside that for a total may be a task's own, as in "Total station survey".
 _OF_TIME = r"(?:(?:all|overall|project|of|run|time|duration|effort|hours|days|tasks?|\([^()]*\)) ?)*"
 # A task may well be called so, and happen to take that long. So these count only where they end the table.
 _STATISTICS: dict[str, Callable[..., np.ndarray]] = {
@@ -54,7 +53,7 @@ def totals(layout: Layout, times: np.ndarray) -> list[int]:
     names = [name_if_apart(row) for row in table.rows]
     end = len(names)
     while end > max(1, len(names) - len(_STATISTICS) - 1) and (
-        statistic(names[end - 1]) or _TOTAL.search(names[end - 1] or "")
+        statistic(names[end - 1]) or TOTAL.search(names[end - 1] or "")
     ):
         end -= 1
     # A total is of the rows since the last one, of all tasks, or by mistake of all rows.
@@ -62,10 +61,10 @@ def totals(layout: Layout, times: np.ndarray) -> list[int]:
     found: list[int] = []
     section = left_out = np.zeros(numbers.shape[1])
     for at, name in enumerate(names):
-        if at and name is not None and (_TOTAL.search(name) or (not name and at > 1)):
+        if at and name is not None and (TOTAL.search(name) or (not name and at > 1)):
             results = [before[at] - section, before[at] - left_out, before[at]]
             # Any task may take as long as the one before it.
-            if not re.fullmatch(_OF_TIME, _TOTAL.sub("", name).strip()) and not name.endswith("total"):
+            if not re.fullmatch(_OF_TIME, TOTAL.sub("", name).strip()) and not name.endswith("total"):
                 results = [result for result in results if not np.allclose(result, numbers[at - 1])]
             results += [numbers[at]] * bool(name and np.isnan(times[at]).all())
         elif at >= end and (measure := statistic(name)) and (at > 1 or measure is np.sum):

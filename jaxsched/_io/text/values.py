@@ -11,6 +11,8 @@ from jaxsched._model.errors import InputError
 from jaxsched._model.fields import LARGEST
 from jaxsched._model.problem import NAME_FIELDS, Problem
 
+# The words by which a table's last row says that it adds up the others.
+TOTAL = re.compile(r"\b(?:(?:sub|grand)?totals?|(?:zwischen)?summe|gesamt|totale)\b")
 _KINDS: dict[type, str] = {dict: "a set of keys and values", list: "a list", str: "text"}
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 100

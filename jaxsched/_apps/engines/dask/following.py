@@ -55,7 +55,7 @@ class Follower(distributed.SchedulerPlugin):
         self._scheduler, self._allowance = scheduler, Allowance(own, sizes, reserve, scheduler.total_nthreads)
         self._shield = Shield(scheduler, self._steps, self._tolerance, self._look_again_soon)
         self._priorities = {task.key: task.priority for task in own}
-        self._turns = Turns({key: self._steps[key] for key in self._priorities}, self._tolerance)
+        self._turns = Turns({key: self._steps[key] for key in self._priorities})
         ready = [task for task in own if all(parent.who_has for parent in task.dependencies)]
         self._decide(ready, is_start=True)
         self._look_again_soon()

@@ -106,7 +106,8 @@ class TaskGraph:
     def steps(self, problem: Problem, schedule: Schedule, sizes: Measures) -> dict[Hashable, Step]:
         """The schedule in Dask's terms."""
         addresses, slowest, steps = list(self._workers), problem.times.max(axis=1), {}
-        for place, task in enumerate(schedule.order):
+        order = schedule.order[np.argsort(schedule.start[schedule.order], kind="stable")]
+        for place, task in enumerate(order):
             key = self.keys[task]
             steps[key] = Step(
                 place,

@@ -1,14 +1,12 @@
 """Plans for no longer than the plan is likely to save, since the run waits for it."""
 
 import contextlib
-import time
 import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from jaxsched._apps.engines.dask.workers import Workers
 from jaxsched._bounds.makespan import lower_bound
 from jaxsched._heuristics.on_host import heft_on_host
 from jaxsched._model.check import check
@@ -21,7 +19,7 @@ from jaxsched._timing.replay import longest_paths
 
 # Planning gets the lesser of these shares: of the makespan, and of its distance from the lower bound.
 _OF_MAKESPAN, _OF_GAP = 0.02, 0.25
-_LEAST_SECONDS, _MOST_SECONDS, _SEARCHES = 0.05, 60.0, 8
+_LEAST_SECONDS, _MOST_SECONDS = 0.05, 60.0
 _LEAST_GAIN = 0.05
 
 
@@ -41,17 +39,16 @@ def worth_planning(problem: Problem) -> bool:
 def planned(
     problem: Problem, seconds: float | None = None, room: Mapping[str, Any] | None = None
 ) -> tuple[Problem, Schedule]:
-    """A checked schedule, as the workers would run it. By default the search takes what is likely to pay.
+    """The problem and a checked schedule. By default the search takes what is likely to pay.
 
     `room` has `keeps` and `storage`. If the fastest plan would break them, they join the problem.
     """
-    workers = Workers(problem)
-    best = workers.following(heft_on_host(problem))
+    best = heft_on_host(problem)
     if seconds is None:
         gap = best.makespan - lower_bound(problem)
         seconds = min(_OF_MAKESPAN * best.makespan, _OF_GAP * gap, _MOST_SECONDS)
     if seconds > 0:
-        best = _searched(problem, workers, best, seconds)
+        best = _searched(problem, seconds)
     check(problem, best)
     if not room or room["keeps"].sum() <= room["storage"].min():
         return problem, best
@@ -60,28 +57,17 @@ def planned(
         with contextlib.suppress(InvalidScheduleError):
             check(limited, best)
             return limited, best
-        solution = solve(limited, max(seconds, _LEAST_SECONDS), exact=False)
+        return limited, _searched(limited, max(seconds, _LEAST_SECONDS))
     except (ImpossibleError, NoScheduleError):
         warnings.warn(
             "no plan was found that fits the workers' memory, so expect them to spill", stacklevel=2
         )
         return problem, best
+
+
+def _searched(problem: Problem, seconds: float) -> Schedule:
+    solution = solve(problem, seconds, exact=False)
     if solution.interrupted:
+        # Ctrl-C is meant for the whole computation.
         raise KeyboardInterrupt
-    return limited, solution.schedule
-
-
-def _searched(problem: Problem, workers: Workers, first: Schedule, seconds: float) -> Schedule:
-    """`solve` may leave a worker idle, which Dask never does. So the workers choose among several plans."""
-    end = time.monotonic() + seconds
-    found = [(workers.likely_makespan(first), first)]
-    for seed in range(_SEARCHES):
-        if (left := end - time.monotonic()) <= 0:
-            break
-        solution = solve(problem, left / (_SEARCHES - seed), seed=seed, exact=False)
-        if solution.interrupted:
-            # Ctrl-C is meant for the whole computation.
-            raise KeyboardInterrupt
-        plan = workers.following(solution.schedule)
-        found.append((workers.likely_makespan(plan), plan))
-    return min(found, key=lambda one: one[0])[1]
+    return solution.schedule

@@ -9,8 +9,8 @@ from collections.abc import Hashable, Mapping
 
 from jaxsched._apps.engines.dask.step import Step
 
-# Waiting costs a round trip to the scheduler, so a task shorter than this share of the tolerance never does.
-_SHORT = 0.2
+# Waiting costs a round trip to the scheduler, so a task shorter than this never does.
+_SHORT_SECONDS = 0.1
 # Planned times have been rounded, by less than this share.
 _ROUNDING = 1e-5
 
@@ -18,8 +18,7 @@ _ROUNDING = 1e-5
 class Turns:
     """The tasks that are still to end on their planned workers."""
 
-    def __init__(self, steps: Mapping[Hashable, Step], tolerance: float) -> None:
-        self._short = _SHORT * tolerance
+    def __init__(self, steps: Mapping[Hashable, Step]) -> None:
         self._steps = {key: step for key, step in steps.items() if step.pinned}
         # By worker, with the first to end at the back.
         self._lines: dict[str, list[Hashable]] = collections.defaultdict(list)
@@ -35,7 +34,7 @@ class Turns:
         line = self._lines[step.worker]
         while line and line[-1] not in self._steps:
             line.pop()
-        if not line or step.seconds < self._short:
+        if not line or step.seconds < _SHORT_SECONDS:
             return False
         first = self._steps[line[-1]]
         return first.place < step.place and first.finish <= step.finish * (1 + _ROUNDING) - step.seconds
