@@ -16,7 +16,7 @@ from jaxsched._model import display
 from jaxsched._model.byte_sizes import in_bytes
 from jaxsched._model.display import figure_text, processor_names_of, task_titles_of
 from jaxsched._model.problem import Problem
-from jaxsched._model.schedule import Schedule, Solution
+from jaxsched._model.schedule import Schedule, Solution, order_by_start
 from jaxsched._model.timescale import HOUR
 from jaxsched._objectives import completion, money
 from jaxsched._objectives.objective import FLOW_TIME
@@ -198,7 +198,7 @@ def _show_tasks(problem: Problem, solution: Solution) -> None:
         times = {"start": plan.start, "finish" + f" ({unit})" * bool(unit): plan.finish}
         columns |= {name: [*map(figure_text, factor * own)] for name, own in times.items()}
     columns |= {"mode": [*map(str, plan.mode)]} if problem.modes else {}
-    order = plan.order[np.argsort(plan.start[plan.order], kind="stable")]
+    order = order_by_start(plan)
     terminal.show_table(
         [[*columns], *([own[task] for own in columns.values()] for task in order)], range(words, 5)
     )

@@ -143,6 +143,11 @@ def register_solution(kind: type) -> None:
 register_solution(Solution)
 
 
+def order_by_start(plan: Schedule) -> np.ndarray:
+    """`[n]`. Tasks that start together keep the plan's order, so a parent stays before its child."""
+    return np.asarray(plan.order)[np.argsort(plan.start[plan.order], kind="stable")]
+
+
 def schedule_in(given: object, argument: str = "schedule") -> Schedule:
     """The schedule itself, or a result's. Every public function takes either."""
     schedule = given.schedule if isinstance(given, Result) else given

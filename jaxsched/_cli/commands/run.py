@@ -23,6 +23,7 @@ from jaxsched._io.text.source import blamed_on
 from jaxsched._io.text.values import counted, shown
 from jaxsched._model.display import task_names_of
 from jaxsched._model.resources import MEMORY
+from jaxsched._model.schedule import order_by_start
 
 # The run waits for its plan, so the search takes this share of the makespan, within limits.
 _SEARCH_SHARE, _SEARCH_LIMITS = 0.01, (0.2, 10.0)
@@ -68,8 +69,7 @@ def run(
     )
     if dry_run:
         return
-    plan = solution.schedule
-    order = plan.order[np.argsort(plan.start[plan.order], kind="stable")]
+    order = order_by_start(solution.schedule)
     stated = rest.problem.times[:, 0] * _unit(loaded) if loaded.workflow.has_times else None
     arguments = commands.written([task for task in order.tolist() if not done[task]], stated)
     began = time.time()

@@ -16,7 +16,7 @@ from jaxsched._apps.engines.dask.step import Step
 from jaxsched._model.byte_sizes import in_bytes
 from jaxsched._model.errors import ImpossibleError, InputError
 from jaxsched._model.problem import Problem
-from jaxsched._model.schedule import Schedule
+from jaxsched._model.schedule import Schedule, order_by_start
 
 MOST_TASKS = 10_000
 _MOST_CELLS = 2**22
@@ -106,8 +106,7 @@ class TaskGraph:
     def steps(self, problem: Problem, schedule: Schedule, sizes: Measures) -> dict[Hashable, Step]:
         """The schedule in Dask's terms."""
         addresses, slowest, steps = list(self._workers), problem.times.max(axis=1), {}
-        order = schedule.order[np.argsort(schedule.start[schedule.order], kind="stable")]
-        for place, task in enumerate(order):
+        for place, task in enumerate(order_by_start(schedule)):
             key = self.keys[task]
             steps[key] = Step(
                 place,

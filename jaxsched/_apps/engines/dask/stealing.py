@@ -72,6 +72,7 @@ class Shield:
     def _leave_plan(self) -> None:
         if not self._has_left:
             self._has_left = True
+            # Without stealing all stay shielded, but those that wait for their turn must be looked at.
             self.lift(self._on_fast if self._stealing else self.shielded)
 
     def _patience(self, key: Hashable) -> float:
